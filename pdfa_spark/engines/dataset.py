@@ -1,0 +1,67 @@
+"""What the rest of the code asks of an engine: partitioned items, mapped, exchanged and folded."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import reduce
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+class Dataset(ABC, Generic[T]):
+    """Large picklable items, such as batches of traces, computed lazily in partitions.
+
+    Functions run on executors or on several threads at once. An `InputError` that one raises reaches the
+    caller as it is.
+    """
+
+    @abstractmethod
+    def transform(self, function: Callable[[Iterator[T]], Iterable[U]]) -> "Dataset[U]":
+        """Apply a function once to each partition."""
+
+    @abstractmethod
+    def exchange(self: "Dataset[tuple[int, U]]", keys: int) -> "Dataset[list[U]]":
+        """Bring together the values of each key, from 0 up to `keys`, in no set order.
+
+        The values of one key must fit in memory. A value tells its size as `nbytes`.
+        """
+
+    @abstractmethod
+    def keep(self) -> "Dataset[T]":
+        """These items, computed once however often they are read, until the engine closes."""
+
+    @abstractmethod
+    def collect(self) -> Iterator[T]:
+        """Stream the items to the driver in partition order, a few at a time."""
+
+    def map(self, function: Callable[[T], U]) -> "Dataset[U]":
+        return self.transform(lambda items: (function(item) for item in items))
+
+    def flat_map(self, function: Callable[[T], Iterable[U]]) -> "Dataset[U]":
+        return self.transform(lambda items: (result for item in items for result in function(item)))
+
+    def fold(self, merge: Callable[[T, T], T]) -> T | None:
+        """Merge all items into one, or None if there are none. The order of merging must not matter."""
+        return next(merged(self.transform(lambda items: merged(items, merge)).collect(), merge), None)
+
+
+def merged(items: Iterator[T], merge: Callable[[T, T], T]) -> Iterator[T]:
+    """The merge of all the items, if there is any."""
+    for first in items:
+        yield reduce(merge, items, first)
+
+
+class Engine(ABC):
+    """Makes datasets, and owns whatever they keep."""
+
+    name: str
+    cores: int
+
+    @abstractmethod
+    def distribute(self, items: Sequence[T]) -> Dataset[T]:
+        """A dataset with one partition for each item, in order."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Drop caches and work files."""

@@ -1,0 +1,114 @@
+"""The engine that runs in this process, on threads, with no JVM."""
+
+import os
+import queue
+import threading
+from collections import defaultdict, deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from pdfa_spark.engines.dataset import Dataset, Engine, T, U
+from pdfa_spark.engines.spool import Spool
+
+Partition = Callable[[], Iterator[T]]
+
+MAX_THREADS = 8  # each holds a few batches, so this bounds memory
+
+
+class EmbeddedEngine(Engine):
+    name = "embedded"
+
+    def __init__(self) -> None:
+        self.cores = min(MAX_THREADS, os.cpu_count() or 1)
+        self.spool = Spool()
+
+    def distribute(self, items: Sequence[T]) -> Dataset[T]:
+        return LocalDataset(self, [partial(iter, [item]) for item in items])
+
+    def close(self) -> None:
+        self.spool.close()
+
+
+class LocalDataset(Dataset[T]):
+    def __init__(self, engine: EmbeddedEngine, partitions: Sequence[Partition[T]]) -> None:
+        self._engine = engine
+        self._partitions = partitions
+
+    def transform(self, function: Callable[[Iterator[T]], Iterable[U]]) -> Dataset[U]:
+        def apply(partition: Partition[T]) -> Iterator[U]:
+            return iter(function(partition()))
+
+        return LocalDataset(self._engine, [partial(apply, partition) for partition in self._partitions])
+
+    def exchange(self: "LocalDataset[tuple[int, U]]", keys: int) -> Dataset[list[U]]:
+        def hold(pairs: Iterator[tuple[int, U]]) -> list[list[tuple[int, Callable[[], U]]]]:
+            return [[(key, self._engine.spool.put(value)) for key, value in pairs]]
+
+        def gather(key: int) -> Iterator[list[U]]:
+            yield [fetch() for fetch in held[key]]
+
+        held = defaultdict(list)
+        for pairs in self.transform(hold).collect():
+            for key, fetch in pairs:
+                held[key].append(fetch)
+        return LocalDataset(self._engine, [partial(gather, key) for key in sorted(held)])
+
+    def keep(self) -> Dataset[T]:
+        def replay(fetches: list[Callable[[], T]]) -> Iterator[T]:
+            return (fetch() for fetch in fetches)
+
+        held = self.transform(lambda items: [[self._engine.spool.put(item) for item in items]]).collect()
+        return LocalDataset(self._engine, [partial(replay, fetches) for fetches in held])
+
+    def collect(self) -> Iterator[T]:
+        if len(self._partitions) == 1:
+            yield from self._partitions[0]()
+            return
+        running: deque[_Prefetch] = deque()
+        try:
+            for partition in self._partitions:
+                running.append(_Prefetch(partition))
+                if len(running) > self._engine.cores:
+                    yield from running[0].items()
+                    running.popleft()
+            for prefetch in running:
+                yield from prefetch.items()
+        finally:
+            for prefetch in running:
+                prefetch.cancel()
+
+
+class _Prefetch(threading.Thread):
+    """Computes one partition, a few items ahead of its reader."""
+
+    _FINISHED = object()
+
+    def __init__(self, partition: Partition[Any]) -> None:
+        super().__init__(daemon=True)
+        self._partition = partition
+        self._ready: queue.Queue[Any] = queue.Queue(maxsize=3)
+        self._cancelled = False
+        self._error: BaseException | None = None
+        self.start()
+
+    def run(self) -> None:
+        try:
+            for item in self._partition():
+                self._ready.put(item)
+                if self._cancelled:
+                    break
+        except BaseException as error:
+            self._error = error
+        self._ready.put(self._FINISHED)
+
+    def items(self) -> Generator[Any, None, None]:
+        while (item := self._ready.get()) is not self._FINISHED:
+            yield item
+        if self._error:
+            raise self._error
+
+    def cancel(self) -> None:
+        self._cancelled = True
+        while not self._ready.empty():
+            self._ready.get_nowait()

@@ -1,0 +1,5 @@
+"""The one error that users are meant to see."""
+
+
+class InputError(ValueError):
+    """A wrong call or bad input. The message says what is wrong, where, and what to do."""

@@ -1,0 +1,1 @@
+"""From files, tables and lists to traces, one module a format."""

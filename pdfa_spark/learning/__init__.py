@@ -1,0 +1,1 @@
+"""AdaCT in stages: routing, counting, decisions and estimation."""

@@ -1,0 +1,1 @@
+"""The automaton, and what can be worked out from it alone."""

@@ -1,0 +1,1 @@
+"""What a model says about traces: scores, verdicts, predictions and change."""

@@ -1,0 +1,1 @@
+"""The papers' algorithms, oracles, hard families and bounds."""

@@ -1,0 +1,1 @@
+"""Traces as flat arrays, and the alphabet that numbers their events."""

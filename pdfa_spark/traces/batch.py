@@ -1,0 +1,120 @@
+"""Traces as flat arrays: the unit that engines move and kernels read."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pdfa_spark.compiled import Array, kernel
+from pdfa_spark.traces.alphabet import Alphabet
+
+BATCH_EVENTS = 1 << 20
+
+
+def offsets_of(lengths: Array) -> Array:
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+@kernel
+def _copy_runs(values: Array, starts: Array, offsets: Array, out: Array) -> None:
+    for run in range(len(starts)):
+        shift = starts[run] - offsets[run]
+        for at in range(offsets[run], offsets[run + 1]):
+            out[at] = values[at + shift]
+
+
+def gather_runs(values: Array, starts: Array, lengths: Array) -> tuple[Array, Array]:
+    """The given runs of `values`, end to end, and their offsets."""
+    offsets = offsets_of(lengths)
+    out = np.empty(offsets[-1], values.dtype)
+    _copy_runs(values, starts, offsets, out)
+    return out, offsets
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Trace i is `names[codes[offsets[i]:offsets[i + 1]]]`, and stands for `weights[i]` equal traces.
+
+    The arrays are writable and contiguous, with the types below: numba compiles again for any other.
+    """
+
+    names: pa.Array  # large_string, distinct; may hold names that no trace uses
+    codes: Array  # int32
+    offsets: Array  # int64, from 0
+    weights: Array  # int64
+    cases: pa.Array | None = None  # large_string
+
+    @staticmethod
+    def from_arrow(events: pa.Array, cases: pa.Array | None = None) -> "Batch":
+        """From an Arrow array of lists of text, which holds no null."""
+        encoded = pc.dictionary_encode(events.flatten())
+        return Batch(
+            encoded.dictionary.cast(pa.large_string()),
+            np.array(encoded.indices, np.int32),
+            offsets_of(np.asarray(pc.list_value_length(events))),
+            np.ones(len(events), np.int64),
+            None if cases is None else cases.cast(pa.large_string()),
+        )
+
+    @staticmethod
+    def from_lists(traces: Iterable[Sequence[str]]) -> "Batch":
+        return Batch.from_arrow(pa.array(traces, pa.large_list(pa.large_string())))
+
+    @staticmethod
+    def concat(batches: Sequence["Batch"]) -> "Batch":
+        if len(batches) <= 1:
+            return batches[0] if batches else Batch.from_lists([])
+        names = pc.dictionary_encode(pa.concat_arrays([batch.names for batch in batches]))
+        recodings = np.split(np.asarray(names.indices), np.cumsum([len(batch.names) for batch in batches]))
+        cases = [batch.cases for batch in batches if batch.cases is not None]
+        return Batch(
+            names.dictionary,
+            np.concatenate([recode[batch.codes] for recode, batch in zip(recodings, batches, strict=False)]),
+            offsets_of(np.concatenate([batch.lengths for batch in batches])),
+            np.concatenate([batch.weights for batch in batches]),
+            pa.concat_arrays(cases) if len(cases) == len(batches) else None,
+        )
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    @property
+    def lengths(self) -> Array:
+        return np.diff(self.offsets)
+
+    @property
+    def nbytes(self) -> int:
+        arrays = (self.names, self.codes, self.offsets, self.weights, self.cases)
+        return sum(array.nbytes for array in arrays if array is not None)
+
+    def symbols(self, alphabet: Alphabet) -> Array:
+        """The events as symbols of an alphabet, laid out like `codes`."""
+        return alphabet.encode(self.names).take(self.codes)
+
+    def take(self, rows: Array) -> "Batch":
+        starts = self.offsets[rows]
+        codes, offsets = gather_runs(self.codes, starts, self.offsets[rows + 1] - starts)
+        cases = None if self.cases is None else self.cases.take(rows)
+        return Batch(self.names, codes, offsets, self.weights[rows], cases)
+
+    def pieces(self, events: int = BATCH_EVENTS) -> Iterator["Batch"]:
+        """This batch in parts of about so many events. A trace is never cut."""
+        piece_of = (self.offsets[:-1] + np.arange(len(self))) // events
+        for rows in np.split(np.arange(len(self)), np.flatnonzero(np.diff(piece_of)) + 1):
+            yield self if len(rows) == len(self) else self.take(rows)
+
+    def trimmed(self) -> "Batch":
+        """The same traces, with only the names that they use."""
+        used = np.bincount(self.codes, minlength=len(self.names)) > 0
+        if used.all():
+            return self
+        recode = (np.cumsum(used) - 1).astype(np.int32)
+        return replace(self, names=self.names.filter(used), codes=recode[self.codes])
+
+    def events(self) -> pa.Array:
+        """The traces as an Arrow array of lists of text."""
+        return pa.LargeListArray.from_arrays(self.offsets, self.names.take(self.codes))
