@@ -1,0 +1,51 @@
+"""Results that a notebook shows as tables, and that otherwise stay what they are."""
+
+from collections.abc import Iterable, Mapping
+from html import escape
+from itertools import islice
+from typing import Any
+
+MAX_ROWS = 30
+MAX_ITEMS = 50  # of a list within one cell
+
+
+class Result(dict[str, Any]):
+    """A dict that a notebook shows as a table. A list of dicts within it becomes a table of its own."""
+
+    def _repr_html_(self) -> str:
+        return as_html(self)
+
+
+class Rows(list[Any]):
+    """A list of dicts that a notebook shows as a table."""
+
+    def _repr_html_(self) -> str:
+        return as_html(self)
+
+
+def as_html(value: Any) -> str:
+    """A dict, a list of dicts, an Arrow table or a plain value as HTML. Text is escaped."""
+    if hasattr(value, "num_rows"):
+        return _table(value.column_names, value.slice(0, MAX_ROWS).to_pylist(), value.num_rows)
+    if isinstance(value, Mapping):
+        rows = (f"<tr><th>{escape(str(key))}</th>{_cells([item])}</tr>" for key, item in value.items())
+        return f"<table>{''.join(rows)}</table>"
+    if isinstance(value, list | tuple):
+        if value and all(isinstance(row, Mapping) for row in value):
+            return _table(list(value[0]), value, len(value))
+        return ", ".join(map(as_html, value[:MAX_ITEMS])) + (", …" if len(value) > MAX_ITEMS else "")
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    return "" if value is None else escape(str(value))
+
+
+def _table(columns: list[str], rows: Iterable[Mapping[str, Any]], total: int) -> str:
+    head = "".join(f"<th>{escape(str(column))}</th>" for column in columns)
+    body = "".join(f"<tr>{_cells(map(row.get, columns))}</tr>" for row in islice(rows, MAX_ROWS))
+    rest = f"<p>The first {MAX_ROWS} of {total:,} rows.</p>" if total > MAX_ROWS else ""
+    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>{rest}"
+
+
+def _cells(values: Iterable[Any]) -> str:
+    # Jupyter reads $...$ as mathematics outside these classes.
+    return "".join(f'<td class="tex2jax_ignore mathjax_ignore">{as_html(value)}</td>' for value in values)
