@@ -16,6 +16,8 @@ class Dataset(ABC, Generic[T]):
     caller as it is.
     """
 
+    engine: "Engine"
+
     @abstractmethod
     def transform(self, function: Callable[[Iterator[T]], Iterable[U]]) -> "Dataset[U]":
         """Apply a function once to each partition."""
@@ -34,6 +36,10 @@ class Dataset(ABC, Generic[T]):
     @abstractmethod
     def collect(self) -> Iterator[T]:
         """Stream the items to the driver in partition order, a few at a time."""
+
+    def gather(self) -> list[T]:
+        """All the items at once, in partition order. For small results, Spark does this faster."""
+        return list(self.collect())
 
     def map(self, function: Callable[[T], U]) -> "Dataset[U]":
         return self.transform(lambda items: (function(item) for item in items))

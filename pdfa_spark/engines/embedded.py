@@ -31,19 +31,21 @@ class EmbeddedEngine(Engine):
 
 
 class LocalDataset(Dataset[T]):
+    engine: EmbeddedEngine
+
     def __init__(self, engine: EmbeddedEngine, partitions: Sequence[Partition[T]]) -> None:
-        self._engine = engine
+        self.engine = engine
         self._partitions = partitions
 
     def transform(self, function: Callable[[Iterator[T]], Iterable[U]]) -> Dataset[U]:
         def apply(partition: Partition[T]) -> Iterator[U]:
             return iter(function(partition()))
 
-        return LocalDataset(self._engine, [partial(apply, partition) for partition in self._partitions])
+        return LocalDataset(self.engine, [partial(apply, partition) for partition in self._partitions])
 
     def exchange(self: "LocalDataset[tuple[int, U]]", keys: int) -> Dataset[list[U]]:
         def hold(pairs: Iterator[tuple[int, U]]) -> list[list[tuple[int, Callable[[], U]]]]:
-            return [[(key, self._engine.spool.put(value)) for key, value in pairs]]
+            return [[(key, self.engine.spool.put(value)) for key, value in pairs]]
 
         def gather(key: int) -> Iterator[list[U]]:
             yield [fetch() for fetch in held[key]]
@@ -52,14 +54,14 @@ class LocalDataset(Dataset[T]):
         for pairs in self.transform(hold).collect():
             for key, fetch in pairs:
                 held[key].append(fetch)
-        return LocalDataset(self._engine, [partial(gather, key) for key in sorted(held)])
+        return LocalDataset(self.engine, [partial(gather, key) for key in sorted(held)])
 
     def keep(self) -> Dataset[T]:
         def replay(fetches: list[Callable[[], T]]) -> Iterator[T]:
             return (fetch() for fetch in fetches)
 
-        held = self.transform(lambda items: [[self._engine.spool.put(item) for item in items]]).collect()
-        return LocalDataset(self._engine, [partial(replay, fetches) for fetches in held])
+        held = self.transform(lambda items: [[self.engine.spool.put(item) for item in items]]).collect()
+        return LocalDataset(self.engine, [partial(replay, fetches) for fetches in held])
 
     def collect(self) -> Iterator[T]:
         if len(self._partitions) == 1:
@@ -69,7 +71,7 @@ class LocalDataset(Dataset[T]):
         try:
             for partition in self._partitions:
                 running.append(_Prefetch(partition))
-                if len(running) > self._engine.cores:
+                if len(running) > self.engine.cores:
                     yield from running[0].items()
                     running.popleft()
             for prefetch in running:

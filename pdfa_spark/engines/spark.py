@@ -46,30 +46,37 @@ class SparkDataset(Dataset[T]):
     """A DataFrame, and the steps still to run on it. They run together, in one `mapInArrow`."""
 
     def __init__(self, engine: SparkEngine, frame: DataFrame, steps: Steps) -> None:
-        self._engine = engine
+        self.engine = engine
         self._frame = frame
         self._steps = steps
 
     def transform(self, function: Callable[[Iterator[T]], Iterable[U]]) -> Dataset[U]:
         steps = self._steps
-        return SparkDataset(self._engine, self._frame, lambda rows: function(iter(steps(rows))))
+        return SparkDataset(self.engine, self._frame, lambda rows: function(iter(steps(rows))))
 
     def exchange(self: "SparkDataset[tuple[int, U]]", keys: int) -> Dataset[list[U]]:
         cells = self._cells(keyed=True).repartition(keys, "key").sortWithinPartitions("key")
-        return SparkDataset(self._engine, cells, _groups)
+        return SparkDataset(self.engine, cells, _groups)
 
     def keep(self) -> Dataset[T]:
         cells = self._cells().cache()
-        self._engine.cached.append(cells)
-        return SparkDataset(self._engine, cells, _items)
+        self.engine.cached.append(cells)
+        return SparkDataset(self.engine, cells, _items)
 
     def collect(self) -> Iterator[T]:
         for row in self._cells().toLocalIterator(prefetchPartitions=True):
             yield _unpack(row.cell)
 
-    def to_frame(self: "SparkDataset[pa.RecordBatch]", schema: str) -> DataFrame:
-        """These Arrow batches as a DataFrame. Their types must be those of the DDL `schema`."""
+    def to_frame(self: "SparkDataset[pa.RecordBatch]", schema: pa.Schema | str) -> DataFrame:
+        """These Arrow batches as a DataFrame."""
         steps = self._steps
+        if isinstance(schema, pa.Schema):
+            from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+
+            wanted = to_arrow_schema(from_arrow_schema(schema))
+            return self._frame.mapInArrow(
+                lambda rows: (b.cast(wanted) for b in steps(rows)), from_arrow_schema(schema)
+            )
         return self._frame.mapInArrow(lambda rows: iter(steps(rows)), schema)
 
     def _cells(self, keyed: bool = False) -> DataFrame:

@@ -1,0 +1,85 @@
+"""Rows as Parquet. On Spark the executors write them, and no row passes through the driver."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain
+
+import pyarrow as pa
+import pyarrow.fs as pafs
+import pyarrow.parquet as pq
+
+from pdfa_spark.engines.dataset import Dataset
+from pdfa_spark.errors import InputError
+from pdfa_spark.storage import files
+
+PART = re.compile(r"pdfa-part-\d+\.parquet")
+# Only a single file can be replaced in one step, so parts are joined unless that would hold up the job.
+JOINED_BYTES = 512 << 20
+_GROUP_BYTES = 32 << 20
+
+
+def write_parquet(
+    rows: Dataset[pa.RecordBatch], schema: pa.Schema, system: pafs.FileSystem, path: str
+) -> None:
+    """Write one file at `path`, or on Spark a folder of parts if there are very many rows."""
+    if rows.engine.name != "spark":
+        _write(rows.collect(), schema, system, path)
+        return
+    work = re.sub(rf"{files.STAMP}(?=\.draft$)", files.stamp(), path)  # a second draft of the same result
+    system.create_dir(work)
+    try:
+        files.write_new(system, f"{work}/_STARTED", b"")
+        parts = rows.transform(partial(_write_part, schema, system, work)).gather()
+        if len(parts) == 1:
+            system.move(parts[0], path)
+        elif sum(info.size for info in system.get_file_info(parts)) <= JOINED_BYTES:
+            joining = rows.engine.distribute([parts]).flat_map(partial(_read, system))
+            [joined] = joining.transform(partial(_write_part, schema, system, work, always=True)).gather()
+            system.move(joined, path)
+        else:
+            system.create_dir(path)
+            for number, part in enumerate(parts):
+                system.move(part, f"{path}/pdfa-part-{number:06}.parquet")
+            files.write_new(system, f"{path}/_SUCCESS", b"")
+    finally:
+        files.remove(system, work)
+
+
+def _write_part(
+    schema: pa.Schema,
+    system: pafs.FileSystem,
+    work: str,
+    batches: Iterator[pa.RecordBatch],
+    always: bool = False,
+) -> Iterator[str]:
+    if files.kind_of(system, f"{work}/_STARTED") != pafs.FileType.File:
+        raise InputError(
+            f"The executors cannot see {work.rsplit('/', 1)[0]}. Write Parquet to a shared folder or an "
+            "object store, or write .csv or .jsonl, which the driver does."
+        )
+    first = next(batches, None)
+    if first is not None or always:
+        # Each attempt at a task has its own file, and only those that Spark accepts reach the result.
+        part = f"{work}/{files.stamp()}.parquet"
+        _write([] if first is None else chain([first], batches), schema, system, part)
+        yield part
+
+
+def _read(system: pafs.FileSystem, parts: list[str]) -> Iterator[pa.RecordBatch]:
+    for part in parts:
+        with pq.ParquetFile(part, filesystem=system) as file:
+            yield from file.iter_batches()
+
+
+def _write(batches: Iterable[pa.RecordBatch], schema: pa.Schema, system: pafs.FileSystem, path: str) -> None:
+    with pq.ParquetWriter(path, schema, filesystem=system) as writer:
+        group, size = [], 0
+        for batch in batches:
+            group.append(batch.cast(schema))
+            size += batch.nbytes
+            if size >= _GROUP_BYTES:
+                writer.write_table(pa.Table.from_batches(group))
+                group, size = [], 0
+        if group:
+            writer.write_table(pa.Table.from_batches(group))

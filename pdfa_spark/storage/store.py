@@ -1,0 +1,173 @@
+"""Saving and loading models. `docs/model-format.md` describes the files."""
+
+import base64
+import json
+import posixpath
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.fs as pafs
+import pyarrow.parquet as pq
+
+from pdfa_spark.errors import InputError
+from pdfa_spark.model.record import Model, sizes
+from pdfa_spark.storage import files, versions
+from pdfa_spark.storage.checkpoints import CHECKPOINT
+from pdfa_spark.storage.files import PathLike, shown
+from pdfa_spark.storage.manifest import (
+    FORMAT,
+    FORMAT_VERSION,
+    MANIFEST,
+    SECTIONS,
+    NewerModel,
+    damaged,
+    find_manifest,
+    is_one_file,
+    looks_like_manifest,
+    read_manifest,
+    to_json,
+)
+from pdfa_spark.storage.tables import SCHEMAS, automaton_of, tables_of
+
+COUNT, EXTRA = "count_", "extra_"  # how the names of the second automaton's and the other tables begin
+
+
+def check_model_path(path: PathLike) -> None:
+    """Refuse a path that cannot be written, or that holds something other than a model."""
+    files.check_writable(path)
+    system, within = files.locate(path)
+    kind = files.kind_of(system, within)
+    if kind == pafs.FileType.NotFound:
+        return
+    if (kind == pafs.FileType.File) != is_one_file(within):
+        raise InputError(
+            f"{shown(path)} is a {'folder' if is_one_file(within) else 'file'}, and a model is a folder, or "
+            "one file whose name ends in .json. Choose another path."
+        )
+    try:
+        read_manifest(path)
+    except NewerModel:
+        raise
+    except InputError:
+        if not _holds_only_remains(system, within):
+            raise InputError(
+                f"{shown(path)} holds something that is not a model, so it is left as it is. "
+                "Choose a new or empty path."
+            ) from None
+
+
+def _holds_only_remains(system: pafs.FileSystem, path: str) -> bool:
+    """Whether a path is empty, or holds a damaged or unfinished model."""
+    if is_one_file(path):
+        start = files.read_bytes(system, path, 4096)
+        return not start or looks_like_manifest(start)
+    names = files.names_in(system, path)
+    if MANIFEST in names:
+        return any(map(versions.VERSION.fullmatch, names)) or _holds_only_remains(
+            system, f"{path}/{MANIFEST}"
+        )
+    return all(
+        any(own.fullmatch(name) for own in (versions.VERSION, files.DRAFT, CHECKPOINT)) for name in names
+    )
+
+
+def save_model(model: Model, path: PathLike) -> None:
+    """Write a model so that a reader, at any moment, finds all of the old one or all of the new one."""
+    check_model_path(path)
+    system, within = files.locate(path)
+    manifest: dict[str, Any] = {"format": FORMAT, "format_version": FORMAT_VERSION}
+    manifest |= {section: getattr(model, section) for section in SECTIONS}
+    manifest["summary"] = sizes(model.automaton) | model.summary
+    plain = tables_of(model.automaton)
+    if model.count_automaton:
+        plain |= {COUNT + name: table for name, table in tables_of(model.count_automaton).items()}
+    extra = {EXTRA + name: table for name, table in model.tables.items()}
+    if is_one_file(within):
+        inline = {name: table.to_pydict() for name, table in plain.items()}
+        inline |= {name: base64.b64encode(_parquet(table)).decode() for name, table in extra.items()}
+        text = json.dumps(json.loads(to_json(manifest)) | {"tables": inline})
+        files.replace_file(system, within, f"{text}\n".encode())
+    else:
+        _save_folder(system, within, manifest, plain | extra)
+
+
+def _save_folder(
+    system: pafs.FileSystem, folder: str, manifest: dict[str, Any], tables: dict[str, pa.Table]
+) -> None:
+    contents = {f"{name}.parquet": _parquet(table) for name, table in tables.items()}
+    version = f"tables-{files.stamp()}"
+    manifest |= {
+        "folder": version,
+        "sha256": {name: versions.checksum(data) for name, data in contents.items()},
+    }
+    try:
+        versions.write_version(system, f"{folder}/{version}", contents)
+        replaced = versions.current_version(system, folder)
+        files.replace_file(system, f"{folder}/{MANIFEST}", f"{to_json(manifest, indent=2)}\n".encode())
+    except BaseException:
+        if versions.current_version(system, folder) != version:
+            versions.remove_version(system, f"{folder}/{version}")
+        raise
+    versions.remove_old_versions(system, folder, replaced)
+
+
+def load_model(path: PathLike) -> Model:
+    manifest = read_manifest(path)
+    while True:
+        try:
+            return _model_of(manifest, _read_tables(path, manifest))
+        except OSError as error:
+            earlier, manifest = manifest, read_manifest(path)
+            if manifest != earlier:  # a writer replaced the model, and removed the old tables under us
+                continue
+            if isinstance(error, FileNotFoundError):
+                raise damaged(path, f"a table is missing from {manifest['folder']}") from error
+            raise
+        except KeyError as error:
+            raise damaged(path, f"{error} is missing") from error
+        except (ValueError, TypeError, AttributeError, OverflowError, pa.ArrowException) as error:
+            raise damaged(path, str(error).rstrip(".")) from error
+
+
+def _read_tables(path: PathLike, manifest: dict[str, Any]) -> dict[str, pa.Table]:
+    if "tables" in manifest:
+        return {
+            name: _table(base64.b64decode(held))
+            if name.startswith(EXTRA)
+            else pa.table(held, schema=SCHEMAS[name.removeprefix(COUNT)])
+            for name, held in manifest["tables"].items()
+        }
+    system, file = find_manifest(path)
+    tables = {}
+    for name, expected in manifest["sha256"].items():
+        data = files.read_bytes(system, posixpath.join(posixpath.dirname(file), manifest["folder"], name))
+        if versions.checksum(data) != expected:
+            raise ValueError(f"{name} has changed since it was written")
+        tables[name.removesuffix(".parquet")] = _table(data)
+    return tables
+
+
+def _model_of(manifest: dict[str, Any], tables: dict[str, pa.Table]) -> Model:
+    counted, extra = (
+        {name.removeprefix(start): table for name, table in tables.items() if name.startswith(start)}
+        for start in (COUNT, EXTRA)
+    )
+    return Model(
+        automaton_of(tables),
+        **{section: manifest[section] for section in SECTIONS},
+        count_automaton=automaton_of(counted) if counted else None,
+        tables=extra,
+    )
+
+
+def _parquet(table: pa.Table) -> pa.Buffer:
+    sink = pa.BufferOutputStream()
+    pq.write_table(table, sink, compression="zstd", write_page_checksum=True)
+    return sink.getvalue()
+
+
+def _table(data: bytes) -> pa.Table:
+    try:
+        return pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True).read()
+    except OSError as error:  # how Arrow reports bad Parquet, even in memory
+        raise ValueError("one of its tables is not valid Parquet") from error

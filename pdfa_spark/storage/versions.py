@@ -1,0 +1,60 @@
+"""The subfolders of a model, one for each time that it was written, and their removal."""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+
+import pyarrow as pa
+import pyarrow.fs as pafs
+
+from pdfa_spark.storage import files
+from pdfa_spark.storage.manifest import MANIFEST
+
+VERSION = re.compile(f"tables-{files.STAMP}")
+# Written before the tables, so that even a half-written version says which files are its own.
+OWN_FILES = "_files.txt"
+
+
+def checksum(data: bytes | pa.Buffer) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def write_version(system: pafs.FileSystem, version: str, contents: Mapping[str, pa.Buffer]) -> None:
+    system.create_dir(version)
+    files.write_new(system, f"{version}/{OWN_FILES}", "\n".join(contents).encode())
+    for name, data in contents.items():
+        files.write_new(system, f"{version}/{name}", data)
+
+
+def current_version(system: pafs.FileSystem, folder: str) -> str | None:
+    try:
+        return json.loads(files.read_bytes(system, f"{folder}/{MANIFEST}"))["folder"]
+    except (FileNotFoundError, ValueError, LookupError, TypeError):
+        return None
+
+
+def remove_version(system: pafs.FileSystem, version: str) -> None:
+    """Remove a version's own files, and its folder if that leaves it empty."""
+    with suppress(OSError):
+        present = files.names_in(system, version)
+        if OWN_FILES in present:
+            own = files.read_bytes(system, f"{version}/{OWN_FILES}").decode(errors="replace").splitlines()
+            for name in [*set(own).intersection(present), OWN_FILES]:
+                files.remove(system, f"{version}/{name}")
+        if not files.names_in(system, version):
+            files.remove(system, version)
+
+
+def remove_old_versions(system: pafs.FileSystem, folder: str, replaced: str | None) -> None:
+    """Remove the version just replaced, and what killed writers left long ago.
+
+    `model.json` points to a version only once, so one that it no longer points to is finished with. A recent
+    version that we never saw it point to may be another writer's, who is about to.
+    """
+    with suppress(OSError):
+        current = current_version(system, folder)
+        for name in files.names_in(system, folder):
+            if VERSION.fullmatch(name) and name != current and (name == replaced or files.is_abandoned(name)):
+                remove_version(system, f"{folder}/{name}")
