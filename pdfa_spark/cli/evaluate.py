@@ -1,0 +1,29 @@
+"""The evaluate command."""
+
+from typing import Any
+
+import click
+
+from pdfa_spark.cli.input_options import input_options
+
+_TEXT = """\
+Traces          {traces:,}
+Events          {events:,} ({new_events:,} of kinds that the model never saw)
+Bits per event  {bits_per_event:.4f}
+Perplexity      {perplexity:.4f}
+Accuracy        {accuracy:.2%} of next events guessed right"""
+
+
+@click.command("evaluate")
+@click.argument("model")
+@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@input_options
+def command(model: str, inputs: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Measure how well a model predicts a log."""
+    from pdfa_spark.scoring.evaluation import evaluate
+    from pdfa_spark.storage.manifest import to_json
+    from pdfa_spark.storage.store import load_model
+
+    result = evaluate(load_model(model), list(inputs), **options)
+    click.echo(to_json(result) if as_json else _TEXT.format(**result))

@@ -1,0 +1,78 @@
+"""From surprise to p-value, without labels: by how surprising held-out training traces were."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from pdfa_spark.compiled import Array
+from pdfa_spark.learning.held_out import Trial
+from pdfa_spark.model.automaton import Automaton
+from pdfa_spark.model.sampling import sample_batch
+from pdfa_spark.scoring.likeliest import once_per_automaton
+from pdfa_spark.scoring.surprise import surprises
+
+STEPS_PER_BIT = 16
+LEVELS = 128 * STEPS_PER_BIT  # the most rows that a table can have
+# Held-out traces were scored by other automata than the final one, whose estimates differ a little. Without
+# slack, the rarest ordinary transition could beat them all and raise an alarm each time it is taken.
+SLACK_BITS = 0.5
+
+OWN_TRACES = 20_000
+OWN_EVENTS = 4_000_000
+
+
+def _levels(bits: Array) -> Array:
+    return np.clip(bits * STEPS_PER_BIT, 0, LEVELS - 1).astype(np.int64)
+
+
+def calibrate(trials: Sequence[Trial], earlier: pa.Table | None = None, decay: float = 1.0) -> pa.Table:
+    """How many held-out `traces` had each `surprise`, and their `events`, ends included.
+
+    The rows of an `earlier` table are added, `decay` times each.
+    """
+    totals = np.zeros((2, LEVELS))
+    for automaton, unseen in trials:
+        levels = _levels(surprises(automaton, unseen).bits)
+        totals[0] += np.bincount(levels, unseen.weights, LEVELS)
+        totals[1] += np.bincount(levels, unseen.weights * (unseen.lengths + 1), LEVELS)
+    if earlier is not None:
+        levels = _levels(earlier["surprise"].to_numpy())
+        totals[:, levels] += decay * np.stack([earlier["traces"].to_numpy(), earlier["events"].to_numpy()])
+    used = np.flatnonzero(totals[0])
+    return pa.table({"surprise": used / STEPS_PER_BIT, "traces": totals[0, used], "events": totals[1, used]})
+
+
+@once_per_automaton
+def _own_table(automaton: Automaton) -> pa.Table:
+    """An automaton with no held-out traces is taken at its word, and calibrated on its own sample."""
+    pilot = sample_batch(automaton, 40, max_length=OWN_EVENTS // 40)
+    traces = min(OWN_TRACES, int(OWN_EVENTS / (1 + pilot.lengths.mean())))
+    return calibrate([Trial(automaton, sample_batch(automaton, traces, max_length=OWN_EVENTS // 40))])
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    at_least: Array  # for each level, the held-out traces at it or above
+    mean_length: float  # with the end
+
+    @staticmethod
+    def of(automaton: Automaton, table: pa.Table | None) -> "Calibration":
+        if table is None or not len(table):
+            table = _own_table(automaton)
+        traces = np.bincount(_levels(table["surprise"].to_numpy()), table["traces"].to_numpy(), LEVELS)
+        return Calibration(np.cumsum(traces[::-1])[::-1], table["events"].to_numpy().sum() / traces.sum())
+
+    @property
+    def floor(self) -> float:
+        """The p-value of a trace that beats all held-out ones."""
+        return float(1 / (1 + self.at_least[0]))
+
+    def p_values(self, bits: Array, lengths: Array) -> Array:
+        """(1 + k) / (1 + n), where k of n held-out traces were as surprising.
+
+        A trace of c times the mean length has c times the chances to surprise, so its k counts c times.
+        """
+        rivals = self.at_least[_levels(bits - SLACK_BITS)] * np.maximum(1.0, (lengths + 1) / self.mean_length)
+        return np.minimum(1.0, (1 + rivals) / (1 + self.at_least[0]))

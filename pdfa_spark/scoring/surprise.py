@@ -1,0 +1,129 @@
+"""The least likely event of each trace, with every event judged in its context."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pdfa_spark.compiled import Array, helper, int64, kernel
+from pdfa_spark.model.automaton import NOWHERE, START, Automaton, Router, step
+from pdfa_spark.scoring.likeliest import likeliest_symbols, once_per_automaton
+from pdfa_spark.traces.alphabet import END
+from pdfa_spark.traces.batch import Batch
+
+# An event is odd if its surprise passes twice the automaton's entropy by this much.
+ODD_NATS = 3.5
+# After an odd event, other ways to go on are tried over so many events, and have to win by this margin.
+LOOKAHEAD = 64
+MARGIN_NATS = 2.0
+MAX_RECOVERIES = 4  # in one trace
+
+
+class Surprises(NamedTuple):
+    """One entry for each trace."""
+
+    log_probs: Array  # natural logarithms, as `likelihood.log_probs` gives them
+    bits: Array  # the surprise of the least likely event
+    places: Array  # its index from 0: the length for the end, and -1 if there was nothing to judge
+    states: Array  # the state in which it came
+
+
+@helper
+def _fit(router: Router, symbols: Array, first: int, last: int, ends: bool, state: int) -> float:
+    """ln p of the next few events from a state."""
+    total = 0.0
+    for at in range(first, min(last + ends, first + LOOKAHEAD)):
+        log_prob, state = step(router, state, symbols[at] if at < last else int64(END))
+        total += log_prob
+    return total
+
+
+@helper
+def _recover(
+    router: Router, likeliest: Array, symbols: Array, at: int, last: int, ends: bool, state: int
+) -> int:
+    """The state that best explains what follows an odd event.
+
+    The event may be just what it seems, or be extra, or stand in for a likely one, or follow a lost one.
+    """
+    best = step(router, state, symbols[at])[1]
+    best_fit = _fit(router, symbols, at + 1, last, ends, best) + MARGIN_NATS
+    for guess in range(1 + 2 * likeliest.shape[1]):
+        other = state
+        if guess > 0:
+            usual = likeliest[state, (guess - 1) // 2]
+            if usual <= END:
+                continue
+            other = step(router, state, usual)[1]
+            if guess % 2 == 0:
+                other = step(router, other, symbols[at])[1]
+        fit = _fit(router, symbols, at + 1, last, ends, other)
+        if fit > best_fit:
+            best, best_fit = other, fit
+    return best
+
+
+@kernel
+def _walk(
+    router: Router, symbols: Array, offsets: Array, ends: bool, odd: float, out: Surprises, redo: Array
+) -> None:
+    for trace in range(len(redo)):
+        first, last = offsets[trace], offsets[trace + 1]
+        state, total, first_odd = int64(START), 0.0, last
+        worst, worst_at, worst_state = 1.0, first - 1, state
+        for at in range(first, last + ends):
+            log_prob, following = step(router, state, symbols[at] if at < last else int64(END))
+            total += log_prob
+            if log_prob < worst:
+                worst, worst_at, worst_state = log_prob, at, state
+                if log_prob < odd:
+                    first_odd = min(first_odd, at)
+            state = following
+        out.log_probs[trace], out.bits[trace] = total, worst
+        out.places[trace], out.states[trace] = worst_at - first, worst_state
+        redo[trace] = first_odd < worst_at
+
+
+@kernel
+def _walk_again(
+    router: Router,
+    likeliest: Array,
+    symbols: Array,
+    offsets: Array,
+    ends: bool,
+    odd: float,
+    out: Surprises,
+    traces: Array,
+) -> None:
+    """As `_walk`, for traces whose worst event may be no more than the echo of an odd one before it."""
+    for trace in traces:
+        first, last = offsets[trace], offsets[trace + 1]
+        state, recoveries = int64(START), 0
+        out.bits[trace] = 1.0
+        for at in range(first, last + ends):
+            log_prob, following = step(router, state, symbols[at] if at < last else int64(END))
+            if log_prob < out.bits[trace]:
+                out.bits[trace], out.places[trace], out.states[trace] = log_prob, at - first, state
+            if log_prob < odd and following != NOWHERE and recoveries < MAX_RECOVERIES:
+                following = _recover(router, likeliest, symbols, at, last, ends, state)
+                recoveries += 1
+            state = following
+
+
+@once_per_automaton
+def _odd_log_prob(automaton: Automaton) -> float:
+    seen = automaton.counts > 0
+    if not seen.any():
+        return -np.inf
+    return float(2 * np.average(np.log(automaton.probs[seen]), weights=automaton.counts[seen]) - ODD_NATS)
+
+
+def surprises(automaton: Automaton, batch: Batch, *, running: bool = False) -> Surprises:
+    """Find each trace's least likely event. The end counts as one, unless the traces are still running."""
+    size = len(batch)
+    out = Surprises(np.empty(size), np.empty(size), np.empty(size, np.int64), np.empty(size, np.int32))
+    redo = np.empty(size, np.bool_)
+    traces = batch.symbols(automaton.alphabet), batch.offsets, not running, _odd_log_prob(automaton)
+    _walk(automaton.router, *traces, out, redo)
+    if redo.any():
+        _walk_again(automaton.router, likeliest_symbols(automaton), *traces, out, np.flatnonzero(redo))
+    return out._replace(bits=np.abs(np.minimum(out.bits, 0.0)) / np.log(2))
