@@ -1,12 +1,16 @@
 """Seeded traces from an automaton."""
 
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
 import numpy as np
 
 from pdfa_spark.compiled import Array, helper, int64, kernel
 from pdfa_spark.hashing import mix, mixed
 from pdfa_spark.model.automaton import NOWHERE, START, Automaton, Router, step
 from pdfa_spark.traces.alphabet import END, FIRST_EVENT, UNKNOWN
-from pdfa_spark.traces.batch import Batch
+from pdfa_spark.traces.batch import BATCH_EVENTS, Batch
 
 MAX_LENGTH = 100_000_000
 
@@ -69,19 +73,67 @@ def _walk(
     return len(seeds)
 
 
+@kernel
+def _walk_both(
+    first: Router, starts: Array, symbols: Array, running: Array, second: Router, steps: Array
+) -> None:
+    start, other = int64(steps[0, 0]), int64(steps[0, 1])
+    here, there = start, other
+    for at in range(len(steps)):
+        symbol = _draw(starts, symbols, running, first.backoffs, here, mix(np.uint64(at)))
+        steps[at, 0], steps[at, 1], steps[at, 2] = here, there, symbol
+        if symbol == END:
+            here, there = start, other
+        else:
+            here, there = step(first, here, symbol)[1], step(second, there, symbol)[1]
+
+
+@lru_cache(maxsize=2)
+def _choices(automaton: Automaton) -> tuple[Router, Array, Array, Array]:
+    running = np.empty(len(automaton.probs))
+    _own_shares(automaton.router, automaton.sources, automaton.symbols, automaton.probs, running)
+    return automaton.router, automaton.starts, automaton.symbols, running
+
+
+def sample_batches(
+    automaton: Automaton, traces: int, seed: int = 0, *, first: int = 0, max_length: int = MAX_LENGTH
+) -> Iterator[Batch]:
+    """Traces number `first` onwards of the endless sample that `seed` names, cut at `max_length` events.
+
+    A trace depends on the seed and its number alone, so any part of the sample can be made anywhere.
+    """
+    names, stop, room = automaton.alphabet.names[FIRST_EVENT:], first + traces, BATCH_EVENTS
+    while first < stop:
+        seeds = mixed(np.arange(first, min(stop, first + BATCH_EVENTS // 8)), seed % 2**64)
+        codes, offsets = np.empty(room, np.int32), np.zeros(len(seeds) + 1, np.int64)
+        made = _walk(*_choices(automaton), seeds, max_length, codes, offsets[1:])
+        if made:
+            yield Batch(names, codes[: offsets[made]], offsets[: made + 1], np.ones(made, np.int64))
+        else:
+            room *= 4
+        first += made
+
+
 def sample_batch(
     automaton: Automaton, traces: int, seed: int = 0, *, first: int = 0, max_length: int = MAX_LENGTH
 ) -> Batch:
-    """Traces number `first` onwards of the endless sample that `seed` names, cut at `max_length` events."""
-    running = np.empty(len(automaton.probs))
-    _own_shares(automaton.router, automaton.sources, automaton.symbols, automaton.probs, running)
-    seeds = mixed(np.arange(first, first + traces), seed % 2**64)
-    names = automaton.alphabet.names[FIRST_EVENT:]
-    parts, done, room = [], 0, 16 * traces + 1024
-    while done < traces:
-        codes, offsets = np.empty(room, np.int32), np.zeros(traces - done + 1, np.int64)
-        arcs = automaton.starts, automaton.symbols, running
-        made = _walk(automaton.router, *arcs, seeds[done:], max_length, codes, offsets[1:])
-        parts.append(Batch(names, codes[: offsets[made]], offsets[: made + 1], np.ones(made, np.int64)))
-        done, room = done + made, 2 * room
-    return Batch.concat(parts)
+    """The traces of `sample_batches`, in one batch."""
+    return Batch.concat(list(sample_batches(automaton, traces, seed, first=first, max_length=max_length)))
+
+
+class Walk(NamedTuple):
+    """For each step, the state of two automata and the symbol that came next."""
+
+    first: Array
+    second: Array  # NOWHERE for the rest of a trace that it finds impossible
+    symbols: Array
+
+
+def walk_both(
+    first: Automaton, second: Automaton, steps: int, states: tuple[int, int] = (START, START)
+) -> Walk:
+    """Trace after trace from `first`, always the same ones, read by `second`. They share an alphabet."""
+    taken = np.empty((steps, 3), np.int32)
+    taken[0, :2] = states
+    _walk_both(*_choices(first), second.router, taken)
+    return Walk(*taken.T)

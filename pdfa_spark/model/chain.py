@@ -1,0 +1,125 @@
+"""An automaton as a Markov chain, and the sparse linear systems that sum over all its traces.
+
+With back-offs the transition matrix P is dense, but (I - W) P is not, where W holds the back-off weights: an
+arc adds its own probability and takes away what backing off would have given its symbol.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pdfa_spark.compiled import Array, kernel
+from pdfa_spark.model.automaton import NOWHERE, START, Automaton, Router, step
+from pdfa_spark.progress import logger
+
+ALWAYS_DIRECT = 1000  # states; beyond this, factorising a well-mixed graph takes seconds
+MAX_DIRECT = 20_000
+RESIDUAL = 1e-10
+MAX_ROUNDS = 30  # of 30 products with the matrix each
+
+
+@kernel
+def _follow(router: Router, states: Array, symbols: Array, log_probs: Array, targets: Array) -> None:
+    for at in range(len(states)):
+        log_probs[at], targets[at] = step(router, states[at], symbols[at])
+
+
+def follow(automaton: Automaton, states: Array, symbols: Array) -> tuple[Array, Array]:
+    """The probability and the next state of each symbol in the state beside it."""
+    log_probs, targets = np.empty(len(states)), np.empty(len(states), np.int32)
+    _follow(automaton.router, states.astype(np.int32), symbols.astype(np.int32), log_probs, targets)
+    return np.exp(log_probs), targets
+
+
+class Chain(NamedTuple):
+    """The entries of (I - W) P, which add up where they repeat, and those of W."""
+
+    sources: Array
+    targets: Array  # NOWHERE ends a trace
+    probs: Array
+    backoffs: Array
+    backoff_weights: Array
+
+    @staticmethod
+    def of(automaton: Automaton) -> "Chain":
+        sources, backoffs = automaton.sources, automaton.backoffs
+        weights = np.where(backoffs == NOWHERE, 0.0, automaton.backoff_weights)
+        hidden_probs, hidden_targets = follow(automaton, backoffs[sources], automaton.symbols)
+        return Chain(
+            np.concatenate([sources, sources]),
+            np.concatenate([automaton.targets, hidden_targets]),
+            np.concatenate([automaton.probs, -weights[sources] * hidden_probs]),
+            backoffs,
+            weights,
+        )
+
+    def consultations(self, start: int) -> Array:
+        """How often one trace from `start` is in each state or backs off to it."""
+        matrix, entry = self._matrix(), np.eye(1, len(self.backoffs), start)[0]
+        shares = _solve(matrix.T.tocsr(), entry, 1 - self.backoff_weights, entry)
+        return np.asarray(shares / (shares @ self._ends()))
+
+    def visits(self, start: int) -> Array:
+        """How often one trace from `start` is in each state."""
+        consulted = self.consultations(start)
+        passed_on = np.bincount(self.backoffs + 1, self.backoff_weights * consulted, len(consulted) + 1)[1:]
+        return np.maximum(0.0, consulted - passed_on)
+
+    def steps(self) -> Array:
+        """The expected number of steps from each state, the end included."""
+        entry = np.eye(1, len(self.backoffs), START)[0]
+        ending = _solve(self._matrix(), 1 - self.backoff_weights, entry, self._ends())
+        return np.asarray((1 - ending) / ending[START])
+
+    def _ends(self) -> Array:
+        """(I - W) times the probability of ending, which is 1 in a state that has no way on."""
+        size, ends = len(self.backoffs), self.targets == NOWHERE
+        dead = (np.bincount(self.sources, minlength=size) == 0) & (self.backoffs == NOWHERE)
+        return np.bincount(self.sources[ends], self.probs[ends], size) + dead
+
+    def _matrix(self) -> Any:
+        """(I - W)(I - P)."""
+        from scipy.sparse import csr_matrix
+
+        states = np.arange(len(self.backoffs))
+        rows = np.concatenate([states, states, self.sources])
+        columns = np.concatenate([states, self.backoffs, self.targets])
+        values = np.concatenate([np.ones(len(states)), -self.backoff_weights, -self.probs])
+        kept = columns != NOWHERE
+        return csr_matrix((values[kept], (rows[kept], columns[kept])), shape=(len(states), len(states)))
+
+
+def _solve(matrix: Any, column: Array, row: Array, right: Array) -> Array:
+    """Solve (matrix + column · row) x = right.
+
+    Where traces hardly ever end, the matrix alone is nearly singular. Callers add a product of two vectors
+    that lifts that one eigenvalue, and undo it by the Sherman-Morrison formula.
+    """
+    from scipy.sparse import bmat
+    from scipy.sparse.linalg import splu
+
+    if len(right) > ALWAYS_DIRECT:
+        solution, residual = _iterate(matrix, column, row, right)
+        if residual < 100 * RESIDUAL:
+            return solution
+        if len(right) > MAX_DIRECT:
+            logger.warning("Expected lengths and visits are approximate: the residual is %.1g.", residual)
+            return solution
+        # Iteration is slow only on long, thin graphs, and those factorise quickly.
+    bordered = bmat([[matrix, column[:, None]], [row[None, :], -np.ones((1, 1))]], "csc")
+    return np.asarray(splu(bordered).solve(np.append(right, 0))[:-1])
+
+
+def _iterate(matrix: Any, column: Array, row: Array, right: Array) -> tuple[Array, float]:
+    """A Krylov solution, and its relative residual."""
+    from scipy.sparse import diags
+    from scipy.sparse.linalg import LinearOperator, gcrotmk, splu
+
+    lifted = LinearOperator(matrix.shape, lambda x: matrix @ x + column * (row @ x), dtype=float)
+    # Runs of near-certain steps would each take an iteration. They are about one entry a row, so they
+    # factorise at no cost. The shift keeps that factor regular.
+    certain = matrix.multiply(matrix < -0.5)
+    certain = certain + diags(np.abs(matrix.diagonal()) + 1e-4 - certain.diagonal())
+    guide = LinearOperator(matrix.shape, splu(certain.tocsc()).solve)
+    solution, _ = gcrotmk(lifted, right, rtol=RESIDUAL, M=guide, m=30, k=10, maxiter=MAX_ROUNDS)
+    return solution, float(np.linalg.norm(lifted @ solution - right) / np.linalg.norm(right))
