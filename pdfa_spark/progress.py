@@ -5,12 +5,50 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any, Protocol
+
+
+class Display(Protocol):
+    """What a terminal's live line needs to be told, beyond the log records."""
+
+    def phase_ended(self) -> None: ...
+
+    def close(self) -> None: ...
+
 
 logger = logging.getLogger("pdfa_spark")
-current_phase: ContextVar[str] = ContextVar("current_phase", default="pdfa-spark")
-
-
+current_phase: ContextVar[str] = ContextVar("current_phase", default="working")
+display: ContextVar[Display | None] = ContextVar("display", default=None)
 _timings: ContextVar[tuple[dict[str, float], ...]] = ContextVar("timings", default=())
+
+
+@contextmanager
+def phase(name: str) -> Iterator[None]:
+    """Name a stretch of work. Spark jobs take the name, and its closing record carries `seconds`."""
+    logger.info(name, extra={"phase": name})
+    token = current_phase.set(name)
+    started = time.perf_counter()
+    try:
+        yield
+    finally:
+        current_phase.reset(token)
+        if shown := display.get():
+            shown.phase_ended()
+    seconds = time.perf_counter() - started
+    for record in _timings.get():
+        record[name] = round(record.get(name, 0.0) + seconds, 3)
+    logger.debug("%s took %.2f s", name, seconds, extra={"seconds": seconds})
+
+
+def status(message: str, done: float | None = None) -> None:
+    """Say how far the work has come; `done` is a share from 0 to 1."""
+    logger.info("%s", message, extra={"done": done})
+
+
+def make_way() -> None:
+    """Take the live line off the terminal, because results are about to print there."""
+    if shown := display.get():
+        shown.close()
 
 
 @contextmanager
@@ -24,22 +62,19 @@ def timings() -> Iterator[dict[str, float]]:
         _timings.reset(token)
 
 
-@contextmanager
-def phase(name: str) -> Iterator[None]:
-    """Name a stretch of work. Spark jobs take the name, and its closing record carries `seconds`."""
-    logger.info(name, extra={"phase": name})
-    token = current_phase.set(name)
-    started = time.perf_counter()
-    try:
-        yield
-    finally:
-        current_phase.reset(token)
-    seconds = time.perf_counter() - started
-    for record in _timings.get():
-        record[name] = round(record.get(name, 0.0) + seconds, 3)
-    logger.debug("%s took %.2f s", name, seconds, extra={"phase": name, "seconds": seconds})
+def announce_compiling() -> None:
+    """From now on, say so the first time that numba compiles one of our kernels and does not load it."""
+    from numba.core import event
 
+    class Announcer(event.Listener):
+        said = False
 
-def status(message: str, done: float | None = None) -> None:
-    """Say how far the work has come; `done` is a share from 0 to 1."""
-    logger.info("%s", message, extra={"done": done})
+        def on_start(self, started: Any) -> None:
+            if not self.said and started.data["dispatcher"].py_func.__module__.startswith("pdfa_spark."):
+                self.said = True
+                logger.info("Compiling kernels. This takes some seconds, and later runs reuse them.")
+
+        def on_end(self, ended: Any) -> None:
+            pass
+
+    event.register("numba:compile", Announcer())

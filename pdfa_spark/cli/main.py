@@ -1,12 +1,22 @@
-"""The command group, and its exit codes."""
+"""The command group, and what surrounds every command: progress, signals, messages and exit codes."""
 
+import logging
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
 from importlib import import_module
+from typing import Any
 
 import click
 
-from pdfa_spark.errors import InputError
+from pdfa_spark.cli.display import printable, showing_progress
+from pdfa_spark.cli.failures import describe
+from pdfa_spark.engines.session import stop_started
+from pdfa_spark.progress import logger
 
 # Each is a module of this package that defines `command`.
 COMMANDS = (
@@ -15,23 +25,65 @@ COMMANDS = (
 )  # fmt: skip
 
 
+def _level_option(names: list[str], level: int, help: str) -> click.Option:
+    def set_level(context: click.Context, option: click.Parameter, given: bool) -> None:
+        if given:
+            logger.setLevel(level)
+
+    return click.Option(names, is_flag=True, expose_value=False, callback=set_level, help=help)
+
+
+_LEVELS = [
+    _level_option(["-q", "--quiet"], logging.WARNING, "Show no progress."),
+    _level_option(["-v", "--verbose"], logging.DEBUG, "Show timings, Spark's own log and whole errors."),
+]
+
+
+@cache
+def command_named(name: str) -> click.Command:
+    command = import_module(f"pdfa_spark.cli.{name}").command
+    command.params += _LEVELS
+    return command
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"pdfa_spark.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+        return command_named(cmd_name) if cmd_name in COMMANDS else None
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=_Commands, params=[*_LEVELS], context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="pdfa-spark")
 def cli() -> None:
     """Learn a probabilistic automaton from event logs, and use it."""
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
+def main(arguments: Sequence[str] | None = None, defaults: Mapping[str, Any] | None = None) -> None:
+    """Run one command and exit. `defaults` has, for each command, values that `arguments` leaves out."""
+    with showing_progress(), _terminating_like_interrupt(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", category=FutureWarning, module="pyspark")
+        try:
+            cli(arguments, prog_name="pdfa-spark", default_map=defaults)
+        except Exception as error:
+            if (failure := describe(error)) is None:
+                raise
+            logger.debug("The whole error:", exc_info=error)
+            click.echo(f"Error: {printable(failure[0])}", err=True)
+            sys.exit(failure[1])
+        finally:
+            stop_started()
+
+
+@contextmanager
+def _terminating_like_interrupt() -> Iterator[None]:
+    """A scheduler stops a job with SIGTERM. Taken like Ctrl-C, it clears drafts and caches on the way out."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        cli(arguments, prog_name="pdfa-spark")
-    except InputError as error:
-        click.echo(f"Error: {error}", err=True)
-        sys.exit(2)
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, earlier)

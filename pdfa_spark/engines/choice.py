@@ -1,29 +1,34 @@
 """Which engine a call runs on."""
 
-import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from typing import Any
 
 from pdfa_spark.engines.dataset import Engine
 from pdfa_spark.engines.embedded import EmbeddedEngine
+from pdfa_spark.engines.session import is_submitted, session_for
+from pdfa_spark.errors import InputError
 
 
 def is_spark_frame(data: object) -> bool:
-    return type(data).__module__.startswith("pyspark.sql") and type(data).__name__ == "DataFrame"
+    return any(
+        kind.__name__ == "DataFrame" and kind.__module__.startswith("pyspark.sql")
+        for kind in type(data).__mro__
+    )
 
 
 @contextmanager
-def open_engine(engine: str = "auto", master: str | None = None, data: object = None) -> Iterator[Engine]:
+def open_engine(engine: str = "auto", master: str | None = None, data: Any = None) -> Iterator[Engine]:
     """Auto means Spark under `spark-submit`, with a master or for a Spark DataFrame; otherwise embedded."""
-    submitted = "PYSPARK_GATEWAY_PORT" in os.environ
-    if engine == "embedded" or (engine == "auto" and not (master or submitted or is_spark_frame(data))):
-        with closing(EmbeddedEngine()) as embedded:
-            yield embedded
-        return
-    from pyspark.sql import SparkSession
+    if engine not in ("auto", "embedded", "spark"):
+        raise InputError(f'There is no engine "{engine}". Choose auto, embedded or spark.')
+    chosen: Engine
+    if engine == "embedded" or (engine == "auto" and not (master or is_submitted() or is_spark_frame(data))):
+        chosen = EmbeddedEngine()
+    else:
+        session = data.sparkSession if is_spark_frame(data) else session_for(master)
+        from pdfa_spark.engines.spark import SparkEngine
 
-    from pdfa_spark.engines.spark import SparkEngine
-
-    builder = SparkSession.builder.appName("pdfa-spark")
-    with closing(SparkEngine((builder.master(master) if master else builder).getOrCreate())) as spark:
-        yield spark
+        chosen = SparkEngine(session)
+    with closing(chosen):
+        yield chosen

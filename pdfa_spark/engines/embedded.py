@@ -39,7 +39,7 @@ class LocalDataset(Dataset[T]):
 
     def transform(self, function: Callable[[Iterator[T]], Iterable[U]]) -> Dataset[U]:
         def apply(partition: Partition[T]) -> Iterator[U]:
-            return iter(function(partition()))
+            return iter(function(_until_cancelled(partition())))
 
         return LocalDataset(self.engine, [partial(apply, partition) for partition in self._partitions])
 
@@ -79,6 +79,19 @@ class LocalDataset(Dataset[T]):
         finally:
             for prefetch in running:
                 prefetch.cancel()
+            for prefetch in running:
+                prefetch.join()  # a thread still in native code when Python exits can crash it
+
+
+class _Cancelled(BaseException):
+    """Nobody waits for this partition any more."""
+
+
+def _until_cancelled(items: Iterator[T]) -> Iterator[T]:
+    for item in items:
+        if getattr(threading.current_thread(), "cancelled", False):
+            raise _Cancelled
+        yield item
 
 
 class _Prefetch(threading.Thread):
@@ -90,16 +103,14 @@ class _Prefetch(threading.Thread):
         super().__init__(daemon=True)
         self._partition = partition
         self._ready: queue.Queue[Any] = queue.Queue(maxsize=3)
-        self._cancelled = False
+        self.cancelled = False
         self._error: BaseException | None = None
         self.start()
 
     def run(self) -> None:
         try:
-            for item in self._partition():
+            for item in _until_cancelled(self._partition()):
                 self._ready.put(item)
-                if self._cancelled:
-                    break
         except BaseException as error:
             self._error = error
         self._ready.put(self._FINISHED)
@@ -111,6 +122,6 @@ class _Prefetch(threading.Thread):
             raise self._error
 
     def cancel(self) -> None:
-        self._cancelled = True
+        self.cancelled = True
         while not self._ready.empty():
             self._ready.get_nowait()

@@ -1,24 +1,19 @@
-"""The engine that runs on Spark, through the DataFrame API and `mapInArrow` alone.
+"""The engine that runs on Spark, through the DataFrame API and `mapInArrow` alone, so Connect works too."""
 
-Items travel as pickled binary cells, so that Spark moves a few large values and converts no rows.
-"""
-
+import os
 import pickle
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import groupby
-from operator import itemgetter
-from typing import Any
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
 
 import pyarrow as pa
+from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
-from pdfa_spark.engines.dataset import Dataset, Engine, T, U
-from pdfa_spark.errors import InputError
-
-Steps = Callable[[Iterator[pa.RecordBatch]], Iterable[Any]]
-
-_CELLS = pa.schema([("key", pa.int64()), ("cell", pa.binary())])
-_CELLS_DDL = "key long, cell binary"
+from pdfa_spark.engines import work_folder
+from pdfa_spark.engines.dataset import Dataset, Engine, T
+from pdfa_spark.engines.spark_dataset import SparkDataset
+from pdfa_spark.progress import current_phase, logger
 
 
 class SparkEngine(Engine):
@@ -26,92 +21,76 @@ class SparkEngine(Engine):
 
     def __init__(self, session: SparkSession) -> None:
         self.session = session
-        self.cores = session.sparkContext.defaultParallelism
-        self.cached: list[DataFrame] = []
+        self._context = None if ".connect." in type(session).__module__ else session.sparkContext
+        # The cores of a cluster may grow with the work that waits. Those of a local master do not.
+        self.is_local = self._context is not None and self._context.master.split("[")[0] == "local"
+        self._cached: list[DataFrame] = []
+        self._caches = True
+
+    @cached_property
+    def cores(self) -> int:  # type: ignore[override]
+        if self._context:
+            return self._context.defaultParallelism
+        # Connect does not tell, but a range has one partition for each core.
+        return self.session.range(1 << 16).selectExpr("max(spark_partition_id()) + 1").collect()[0][0]
+
+    @cached_property
+    def work_folder(self) -> work_folder.WorkFolder | None:
+        parent = os.environ.get(work_folder.VARIABLE)
+        return work_folder.WorkFolder(parent) if parent else None
 
     def distribute(self, items: Sequence[T]) -> Dataset[T]:
-        numbers = self.session.range(len(items), numPartitions=max(1, len(items)))
-        return self.from_frame(numbers).flat_map(lambda rows: (items[at] for at in rows["id"].to_pylist()))
+        held = [pickle.dumps(item, protocol=5) for item in items]  # a task unpickles only its own
+
+        def own(batches: Iterator[pa.RecordBatch]) -> Iterator[T]:
+            return (pickle.loads(held[at]) for batch in batches for at in batch["id"].to_pylist())
+
+        partitions = max(1, len(items))
+        numbers = self.session.range(len(items), numPartitions=partitions)
+        return SparkDataset(self, numbers, own, partitions)
 
     def from_frame(self, frame: DataFrame) -> Dataset[pa.RecordBatch]:
         """The rows of a DataFrame, as Arrow batches."""
-        return SparkDataset(self, frame, lambda rows: rows)
+        return SparkDataset(self, frame, iter)
+
+    def cache(self, frame: DataFrame) -> bool:
+        """Cache a frame until the engine closes. False if the service refuses."""
+        if self._caches:
+            try:
+                self._cached.append(frame.cache())
+            except PySparkException:
+                self._caches = False
+                logger.warning(
+                    "This Spark refuses to cache, so each pass reads the input again. "
+                    "To spare that, set %s to a shared folder.",
+                    work_folder.VARIABLE,
+                )
+        return self._caches
+
+    @contextmanager
+    def named(self) -> Iterator[None]:
+        """Give the jobs that start in this block the name of the current phase, in the Spark UI."""
+        name = f"pdfa-spark: {current_phase.get()}"
+        if self._context is None:
+            tag = name.replace(",", "")
+            self.session.addTag(tag)
+            try:
+                yield
+            finally:
+                self.session.removeTag(tag)
+            return
+        earlier = self._context.getLocalProperty("spark.job.description")
+        self._context.setJobDescription(name)
+        try:
+            yield
+        finally:
+            self._context.setJobDescription(earlier)  # type: ignore[arg-type]
 
     def close(self) -> None:
-        while self.cached:
-            self.cached.pop().unpersist()
-
-
-class SparkDataset(Dataset[T]):
-    """A DataFrame, and the steps still to run on it. They run together, in one `mapInArrow`."""
-
-    def __init__(self, engine: SparkEngine, frame: DataFrame, steps: Steps) -> None:
-        self.engine = engine
-        self._frame = frame
-        self._steps = steps
-
-    def transform(self, function: Callable[[Iterator[T]], Iterable[U]]) -> Dataset[U]:
-        steps = self._steps
-        return SparkDataset(self.engine, self._frame, lambda rows: function(iter(steps(rows))))
-
-    def exchange(self: "SparkDataset[tuple[int, U]]", keys: int) -> Dataset[list[U]]:
-        cells = self._cells(keyed=True).repartition(keys, "key").sortWithinPartitions("key")
-        return SparkDataset(self.engine, cells, _groups)
-
-    def keep(self) -> Dataset[T]:
-        cells = self._cells().cache()
-        self.engine.cached.append(cells)
-        return SparkDataset(self.engine, cells, _items)
-
-    def collect(self) -> Iterator[T]:
-        for row in self._cells().toLocalIterator(prefetchPartitions=True):
-            yield _unpack(row.cell)
-
-    def to_frame(self: "SparkDataset[pa.RecordBatch]", schema: pa.Schema | str) -> DataFrame:
-        """These Arrow batches as a DataFrame."""
-        steps = self._steps
-        if isinstance(schema, pa.Schema):
-            from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
-
-            wanted = to_arrow_schema(from_arrow_schema(schema))
-            return self._frame.mapInArrow(
-                lambda rows: (b.cast(wanted) for b in steps(rows)), from_arrow_schema(schema)
-            )
-        return self._frame.mapInArrow(lambda rows: iter(steps(rows)), schema)
-
-    def _cells(self, keyed: bool = False) -> DataFrame:
-        steps = self._steps
-
-        def pack(rows: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            try:
-                for item in steps(rows):
-                    yield _pack(*item) if keyed else _pack(0, item)
-            except InputError as error:  # sent on as data: a failed task would be retried, with a Java trace
-                yield _pack(0, error)
-
-        return self._frame.mapInArrow(pack, _CELLS_DDL)
-
-
-def _pack(key: int, item: object) -> pa.RecordBatch:
-    return pa.record_batch([[key], [pickle.dumps(item, protocol=5)]], schema=_CELLS)
-
-
-def _unpack(cell: Any) -> Any:
-    item = pickle.loads(cell)
-    if isinstance(item, InputError):
-        raise item
-    return item
-
-
-def _keyed_items(rows: Iterator[pa.RecordBatch]) -> Iterator[tuple[int, Any]]:
-    for batch in rows:
-        for key, cell in zip(batch["key"].to_pylist(), batch["cell"], strict=True):
-            yield key, _unpack(cell.as_buffer())
-
-
-def _items(rows: Iterator[pa.RecordBatch]) -> Iterator[Any]:
-    return (item for _, item in _keyed_items(rows))
-
-
-def _groups(rows: Iterator[pa.RecordBatch]) -> Iterator[list[Any]]:
-    return ([item for _, item in pairs] for _, pairs in groupby(_keyed_items(rows), itemgetter(0)))
+        if folder := vars(self).get("work_folder"):
+            folder.remove()
+        with suppress(
+            Exception
+        ):  # a Spark that has died holds no cache, and its first error is the one to show
+            while self._cached:
+                self._cached.pop().unpersist()

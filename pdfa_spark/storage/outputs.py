@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.fs as pafs
 import pyarrow.parquet as pq
 
+from pdfa_spark import progress
 from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.errors import InputError
 from pdfa_spark.storage import files, text
@@ -50,6 +51,8 @@ def write_rows(
 def _write_text(rows: Dataset[pa.RecordBatch], schema: pa.Schema, format: str, stream: Any) -> None:
     pieces = rows.transform(partial(text.lines, format=format)).collect()
     first = next(pieces, b"")  # so that bad input prints no header
+    if stream.isatty():
+        progress.make_way()
     stream.write(text.header(schema, format))
     stream.write(first)
     for piece in pieces:

@@ -1,0 +1,130 @@
+import operator
+import threading
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from chispa import assert_df_equality
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pdfa_spark import InputError, progress
+from pdfa_spark.engines import cells
+from pdfa_spark.engines.choice import open_engine
+from pdfa_spark.engines.results import deliver
+from pdfa_spark.engines.spool import Spool
+
+
+def noise(seed, size):
+    return np.random.default_rng(seed).integers(256, size=size, dtype=np.uint8)
+
+
+@given(st.lists(st.integers(0, 5000), max_size=6), st.integers(1, 7), st.booleans())
+def test_values_come_back_from_their_cells_however_spark_batches_them(sizes, rows, large):
+    values = [noise(size, size).tobytes() for size in [1, *sizes]]
+    table = pa.Table.from_batches(
+        batch for at, value in enumerate(values) for batch in cells.pack(value, 0, 0, at)
+    )
+    if large:
+        table = table.set_column(4, "cell", table["cell"].cast(pa.large_binary()))
+    assert list(cells.values(table.combine_chunks().to_batches(rows))) == values
+
+
+def test_large_items_are_exchanged_kept_and_folded(engine):
+    size = 6 << 20  # many cells, over several Arrow batches
+    with open_engine(engine) as chosen:
+        pairs = chosen.distribute([0, 1, 2]).flat_map(
+            lambda part: [(key, np.full(size if key == 4 else 3, part + key, np.uint8)) for key in (6, 0, 4)]
+        )
+        sums = pairs.exchange(7).map(lambda arrays: sum(arrays)).keep()
+        assert [(len(total), set(np.unique(total))) for total in sums.collect()] == [
+            (3, {3}),
+            (size, {15}),
+            (3, {21}),
+        ]
+        assert sums.map(len).fold(operator.add) == size + 6
+        assert sums.flat_map(lambda _: []).fold(operator.add) is None
+
+
+def test_bad_input_in_a_task_reaches_the_caller_as_it_is(engine):
+    def check(number):
+        if number == 1:
+            raise InputError("line 7 is broken")
+        return number, np.arange(3)
+
+    with open_engine(engine) as chosen, pytest.raises(InputError, match="^line 7 is broken$"):
+        chosen.distribute([0, 1]).map(check).exchange(2).keep().map(len).fold(operator.add)
+
+
+def test_a_failure_stops_the_other_threads():
+    def endless(number):
+        while number:
+            yield 1
+        raise InputError("broken")
+
+    before = threading.active_count()
+    with open_engine("embedded") as chosen, pytest.raises(InputError):
+        chosen.distribute([0, 1]).flat_map(endless).fold(operator.add)
+    assert threading.active_count() == before
+
+
+def test_the_spool_gives_back_what_did_not_fit_in_memory():
+    spool = Spool(memory=150)
+    fetches = [spool.put(noise(seed, 100)) for seed in range(4)]
+    assert all(np.array_equal(fetches[seed](), noise(seed, 100)) for seed in (3, 0, 2, 1, 3))
+    spool.close()
+
+
+def test_each_slot_reaches_its_own_partition(spark):
+    wanted = [(slot, count, at) for count in (1, 2, 7, 500) for at, slot in enumerate(cells.slots(count))]
+    slot, count, at = (f"array({','.join(map(str, column))})[id]" for column in zip(*wanted, strict=True))
+    assert spark.range(len(wanted)).where(f"pmod(hash({slot}), {count}) = {at}").count() == len(wanted)
+
+
+def test_a_fold_is_one_named_job_and_leaves_no_cache(spark):
+    context = spark.sparkContext
+    held = context._jsc.getPersistentRDDs().size()
+    with open_engine("spark") as chosen:
+        kept = chosen.distribute(range(5)).keep()
+        assert kept.gather() == [0, 1, 2, 3, 4]
+        context.setJobGroup("fold", "the caller's own")
+        with progress.phase("Stage 3"):
+            assert kept.fold(operator.add) == 10
+        [job] = context.statusTracker().getJobIdsForGroup("fold")
+        shown = context._jsc.sc().statusStore().job(job)
+        assert (shown.description().get(), shown.numTasks()) == ("pdfa-spark: Stage 3", 2)
+        assert context.getLocalProperty("spark.job.description") == "the caller's own"
+    assert context._jsc.getPersistentRDDs().size() == held
+
+
+def test_on_a_cluster_the_driver_gets_few_partial_results_and_pages(spark, monkeypatch):
+    monkeypatch.setattr("pdfa_spark.engines.spark_dataset.PAGE_CELLS", 20)
+    monkeypatch.setattr("pdfa_spark.engines.spark_dataset.DRIVER_MERGES", 2)
+    on_driver = []  # executors append to their own copies
+
+    def add(left, right):
+        on_driver.append(1)
+        return left + right
+
+    with open_engine("spark") as chosen:
+        chosen.is_local = False
+        assert chosen.distribute(range(5)).fold(add) == 10
+        assert len(on_driver) == 1
+        items = chosen.distribute([1, 2]).flat_map(lambda part: [bytes([part, at]) * 6000 for at in range(3)])
+        assert list(items.collect()) == [bytes([part, at]) * 6000 for part in (1, 2) for at in range(3)]
+
+
+def test_a_delivered_frame_is_of_the_callers_session_and_outlives_the_work_folder(
+    spark, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("PDFA_SPARK_WORK_DIR", str(tmp_path))
+    frame = spark.newSession().range(3, numPartitions=2)
+    schema = pa.schema({"id": pa.large_string()})
+    with open_engine(data=frame) as chosen:
+        assert chosen.session is frame.sparkSession
+        kept = chosen.from_frame(frame).keep()
+        assert len(list(tmp_path.glob("*/*"))) == 2
+        assert deliver(kept, schema, []).to_pydict() == {"id": ["0", "1", "2"]}
+        result = deliver(kept.map(lambda rows: rows), schema, frame)
+    assert not list(tmp_path.iterdir())
+    assert_df_equality(result, frame.selectExpr("string(id) AS id"), ignore_nullable=True)
