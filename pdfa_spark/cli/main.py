@@ -21,7 +21,7 @@ from pdfa_spark.progress import logger
 # Each is a module of this package that defines `command`.
 COMMANDS = (
     "demo", "traces", "learn", "info", "score", "evaluate", "predict",
-    "sample", "diff", "analyze", "report", "export", "bounds",
+    "sample", "diff", "analyze", "report", "export", "bounds", "compare",
 )  # fmt: skip
 
 

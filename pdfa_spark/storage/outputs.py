@@ -78,13 +78,19 @@ def check_output_path(path: PathLike | None, schema: pa.Schema, inputs: Any = ()
 def check_not_input(path: PathLike, inputs: Any) -> None:
     """Refuse to write over an input. `inputs` is a path or several; data of any other kind is let by."""
     sources: Iterable[Any] = inputs if isinstance(inputs, list | tuple) else [inputs]
-    target = _identity(path)
+    target = f"{_identity(path)}/"
     for source in sources:
         if not isinstance(source, str | os.PathLike):
             return
         for match in [source, *glob.glob(os.fspath(source), recursive=True)]:
-            if f"{_identity(match)}/".startswith(f"{target}/"):
+            read = f"{_identity(match)}/"
+            # Inside an input folder, a new file harms nothing, but one that is there would be read.
+            if read.startswith(target) or (target.startswith(read) and _exists(path)):
                 raise InputError(f"{shown(path)} is an input, and would be lost. Choose another output path.")
+
+
+def _exists(path: PathLike) -> bool:
+    return files.kind_of(*files.locate(path)) != pafs.FileType.NotFound
 
 
 def _identity(path: PathLike) -> str:

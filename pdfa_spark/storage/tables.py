@@ -79,7 +79,7 @@ def automaton_of(tables: Mapping[str, pa.Table]) -> Automaton:
 
 
 def _filled(column: pa.ChunkedArray) -> Array:
-    return np.array(column.fill_null(NOWHERE))
+    return column.fill_null(NOWHERE).to_numpy().copy()
 
 
 def _check(automaton: Automaton) -> None:

@@ -1,6 +1,8 @@
 """Rows as CSV or JSON lines."""
 
 from collections.abc import Iterator
+from functools import cache
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -56,8 +58,13 @@ def _json_lines(rows: pa.RecordBatch) -> pa.Buffer:
 
 
 def _json(values: pa.Array, end: str = "") -> pa.Array:
-    import duckdb
-
-    with duckdb.connect(config={"threads": 1, "arrow_large_buffer_size": True}) as database:
+    with _database().cursor() as database:
         texts = database.from_arrow(pa.table({"value": values})).select(f"to_json(value)::varchar || '{end}'")
         return pa.table(texts).column(0).combine_chunks()
+
+
+@cache
+def _database() -> Any:
+    import duckdb
+
+    return duckdb.connect(config={"threads": 1, "arrow_large_buffer_size": True})
