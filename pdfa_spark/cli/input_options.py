@@ -5,16 +5,51 @@ from typing import Any, TypeVar
 
 import click
 
+from pdfa_spark.inputs.options import FORMATS
+
 F = TypeVar("F", bound=Callable[..., Any])
+
+_OPTIONS = (
+    ("--format", "FORMAT", f"Where the name does not tell: {', '.join(FORMATS)}."),
+    ("--case", "COLUMN", "The case: a column, several (a,b), or a pattern over a log line or message."),
+    ("--event", "COLUMN", "The event: a column, or several (a,b)."),
+    ("--time", "COLUMN", "The time or step number; none keeps the order of the file."),
+    ("--time-format", "FORMAT", "day-first, month-first, a pattern such as %d/%m/%Y, or a unit such as ms."),
+    ("--trace", "COLUMN", "A column that holds whole traces as arrays."),
+    ("--message", "COLUMN", "A column of free text, whose templates become the events."),
+    ("--gap", "DURATION", "Cut a case wherever it pauses for longer than this, such as 30m."),
+    ("--window", "SIZE", "Cut into windows of so many events (100), or of a duration (5m)."),
+    ("--stride", "SIZE", "How far each window starts after the last. By default they do not overlap."),
+    ("--where", "SQL", "Read only the rows, and partitions, that meet this condition."),
+    ("--delimiter", "CHARACTER", "Between CSV fields, if not a comma, semicolon, tab or bar."),
+    ("--encoding", "NAME", "Of text files, if not UTF-8."),
+)
+_REPEATABLE = ("--case", "--event", "--time")
 
 
 def input_options(command: F) -> F:
     """Add the input and engine options. They arrive as keywords that `open_log` takes, None if not given."""
-    options = [
-        click.option("--format", help="The input's format, where its name does not tell."),
-        click.option("--engine", type=click.Choice(["auto", "embedded", "spark"]), default="auto"),
-        click.option("--master", help="A Spark master, such as local[4]."),
-    ]
-    for option in reversed(options):
-        command = option(command)
+    command = click.option(
+        "--skip-bad-rows/--no-skip-bad-rows",
+        default=None,
+        help="Leave out rows that are broken or lack a case, event or time, and count them.",
+    )(engine_options(command))
+    for name, metavar, text in reversed(_OPTIONS):
+        repeats = name in _REPEATABLE
+        command = click.option(name, metavar=metavar, help=text, multiple=repeats, callback=_or_none)(command)
     return command
+
+
+def engine_options(command: F) -> F:
+    """Add --engine and --master."""
+    command = click.option("--master", metavar="URL", help="A Spark master, such as local[4].")(command)
+    return click.option(
+        "--engine",
+        type=click.Choice(["auto", "embedded", "spark"]),
+        default="auto",
+        help="Auto means Spark under spark-submit, with --master or for a catalog table.",
+    )(command)
+
+
+def _or_none(context: click.Context, option: click.Parameter, value: Any) -> Any:
+    return None if value == () else value

@@ -1,6 +1,8 @@
 """An input, read: its traces on an engine, and how they were made."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from pdfa_spark.engines.dataset import Dataset, Engine
@@ -14,6 +16,12 @@ class Log:
     size: int  # roughly how many events: it sizes exchanges, and never changes a result
     reading: dict[str, Any] = field(default_factory=dict)  # the options as resolved, for the model to keep
     skipped_rows: int = 0
-    # A fingerprint for each file or table version read, with the filter. It changes when the content does,
-    # and is empty for data that has no name.
-    sources: dict[str, str] = field(default_factory=dict)
+    find_sources: Callable[[], dict[str, str]] = dict
+
+    @cached_property
+    def sources(self) -> dict[str, str]:
+        """A fingerprint for each file or table read, with the filter on its rows.
+
+        It changes when the content does. Data that has no name has none.
+        """
+        return self.find_sources()

@@ -1,0 +1,25 @@
+"""pdfa-spark traces"""
+
+from typing import Any
+
+import click
+
+from pdfa_spark.cli.input_options import input_options
+
+
+@click.command()
+@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
+@click.option(
+    "-o", "--output", metavar="OUT", help="A .jsonl, .parquet or .csv file, in place of standard output."
+)
+@input_options
+def command(inputs: tuple[str, ...], output: str | None, **options: Any) -> None:
+    """Show the traces as they are read, as JSON lines."""
+    from pdfa_spark.inputs.read import open_log
+    from pdfa_spark.inputs.write import schema_for, write_traces
+    from pdfa_spark.progress import phase
+    from pdfa_spark.storage.outputs import check_output_path
+
+    check_output_path(output, schema_for(output), inputs)
+    with phase("Reading traces"), open_log(inputs, **options) as log:
+        write_traces(log.traces, output, inputs)

@@ -1,0 +1,155 @@
+"""Files as a source: chosen, pruned by partition, and shared out among the engine's tasks."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from importlib import import_module
+from typing import Any, TypeVar, cast
+
+import numpy as np
+import pyarrow as pa
+
+from pdfa_spark.engines.dataset import Engine
+from pdfa_spark.errors import InputError
+from pdfa_spark.inputs.columns import missing_column, spelled
+from pdfa_spark.inputs.formats import lines
+from pdfa_spark.inputs.formats.parts import Part, Reader
+from pdfa_spark.inputs.listing import File, reading
+from pdfa_spark.inputs.options import Options
+from pdfa_spark.inputs.rows import CHUNK_ROWS, Rows
+from pdfa_spark.inputs.source import Scan, Source, placed, respelled
+from pdfa_spark.inputs.values import TEXT
+from pdfa_spark.inputs.where import Condition, parse_where
+
+T = TypeVar("T")
+
+SPLIT_EVENTS = 8 * CHUNK_ROWS
+_FILE_COST = 2000  # opening a file takes about as long as reading this many events
+
+
+class FileSource(Source):
+    def __init__(self, name: str, files: list[File], options: Options, remembered: Mapping[str, Any]) -> None:
+        self.name = name
+        self.partition_columns = list(dict.fromkeys(column for file in files for column in file.partition))
+        kept, self.conditions = prune([file.partition for file in files], parse_where(options.where))
+        if not kept:
+            raise InputError(f"No partition of {name} meets --where {options.where}.")
+        self.files = [(files[at], _options_of(files[at], options, remembered)) for at in kept]
+        self.options, self.head = self._first_rows()
+        self.format, self.named_format = self.options.format, self.files[0][0].named_format
+
+    def _first_rows(self) -> tuple[Options, pa.Table]:
+        first = None
+        for file, options in self.files:
+            with reading(file.name):
+                head = _with_partition(_reader(options).head(file, options), file)
+            if len(head) or options.format in lines.COLUMNS:
+                return options, head
+            if head.num_columns > len(file.partition):
+                first = first or (options, head)
+        if not first:
+            raise InputError(f"{self.name} is empty: it holds no events.")
+        return first
+
+    def scan(self, engine: Engine, columns: Sequence[str]) -> Scan:
+        with ThreadPoolExecutor(8) as threads:
+            parts = [part for found in threads.map(_parts, self.files) for part in found]
+        sizes = [part.events for part, _ in parts]
+        splits = share_out(list(enumerate(parts)), sizes, engine)
+        return Scan(engine.distribute(splits).flat_map(partial(_read, columns=columns)), sum(sizes))
+
+    def fingerprints(self, columns: Sequence[str]) -> dict[str, str]:
+        return {file.address: f"{file.fingerprint()} {file.partition}" for file, _ in self.files}
+
+
+def prune(
+    partitions: Sequence[Mapping[str, Any]], conditions: Sequence[Condition]
+) -> tuple[list[int], list[Condition]]:
+    """The partitions that can meet the conditions, and the conditions that need the rows."""
+    common = [name for name in partitions[0] if all(name in partition for partition in partitions)]
+    table = pa.table({name: [partition[name] for partition in partitions] for name in common})
+    kept, rest = np.ones(len(partitions), bool), []
+    for condition in conditions:
+        if condition.columns and all(spelled(name, common) for name in condition.columns):
+            kept &= condition.holds(respelled(table, condition.columns, ""))
+        else:
+            rest.append(condition)
+    return np.flatnonzero(kept).tolist(), rest
+
+
+def share_out(items: Sequence[T], sizes: Sequence[int], engine: Engine) -> list[list[T]]:
+    """Runs of items, about as many as give each core equal shares of a moderate size."""
+    costs = np.array(sizes, np.int64) + _FILE_COST
+    total = int(costs.sum())
+    count = min(-(-total // CHUNK_ROWS), engine.cores * -(-total // (engine.cores * SPLIT_EVENTS)))
+    splits: dict[int, list[T]] = {}
+    for item, middle in zip(items, np.cumsum(costs) - costs / 2, strict=True):
+        splits.setdefault(int(middle / total * count), []).append(item)
+    return list(splits.values()) or [[]]
+
+
+def data_files(found: list[File], given: str) -> list[File]:
+    """Leave out what a folder holds beside its data, and files with nothing in them."""
+    if len(found) > 1 or found[0].name != given:
+        start = len(re.split(r"[*?\[]", given)[0].rstrip("/").rpartition("/")[0])
+        named = given.rstrip("/") + "/"
+        beside = re.compile(r"(^|/)([._][^/=]*(/|$)|readme[^/]*$|[^/]*\.md$)", re.IGNORECASE)
+        found = [
+            file
+            for file in found
+            if not beside.search(
+                file.name.removeprefix(named) if file.name.startswith(named) else file.name[start:]
+            )
+        ]
+    return [file for file in found if file.size]
+
+
+def _options_of(file: File, options: Options, remembered: Mapping[str, Any]) -> Options:
+    known = (
+        remembered.get("format") if remembered.get("format") not in ("delta", "iceberg", "table") else None
+    )
+    # A name that misled when the model was learned misleads again.
+    trusted = file.named_format if file.named_format != remembered.get("named_format") else None
+    format = options.format or trusted or known or file.named_format
+    if format is None:
+        raise InputError(
+            f"The name of {file.name} does not tell its format. Give --format: lines (a trace on each line), "
+            "id-lines (case,event event ...), pautomac, abbadingo, log (raw log lines), csv, json or parquet."
+        )
+    same = remembered if format == known else {}
+    preferred = {name: getattr(options, name) or same.get(name) for name in ("encoding", "delimiter")}
+    # These only help to find the header.
+    preferred |= {role: getattr(options, role) or remembered.get(role) for role in ("case", "event", "time")}
+    return replace(options, format=format, **preferred)
+
+
+def _reader(options: Options) -> Reader:
+    module = "lines" if options.format in lines.COLUMNS else options.format
+    return cast(Reader, import_module(f"pdfa_spark.inputs.formats.{module}"))
+
+
+def _parts(entry: tuple[File, Options]) -> list[tuple[Part, Options]]:
+    file, options = entry
+    with reading(file.name):
+        return [(part, options) for part in _reader(options).parts(file, options)]
+
+
+def _read(split: list[tuple[int, tuple[Part, Options]]], columns: Sequence[str]) -> Iterator[Rows]:
+    for number, (part, options) in split:
+        file, reader = part.file, _reader(options)
+        with reading(file.name):
+            for rows in placed(reader.read(part, columns, options), number):
+                table = _with_partition(rows.table, file, columns)
+                for name in (name for name in columns if not spelled(name, table.column_names)):
+                    names = reader.head(file, options).column_names
+                    raise missing_column(file.name, f'column "{name}"', names, "Every input must have it.")
+                yield replace(rows, table=table)
+
+
+def _with_partition(table: pa.Table, file: File, wanted: Sequence[str] | None = None) -> pa.Table:
+    for name, value in file.partition.items():
+        if (wanted is None or name in wanted) and not spelled(name, table.column_names):
+            table = table.append_column(name, pa.repeat(pa.scalar(value, TEXT), len(table)))
+    return table

@@ -1,0 +1,202 @@
+"""CSV and TSV, as programs and spreadsheets save them. Every cell is text."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as pacsv
+
+from pdfa_spark.errors import InputError
+from pdfa_spark.inputs import limits
+from pdfa_spark.inputs.columns import roles_among, spelled
+from pdfa_spark.inputs.formats.parts import HEAD_BYTES, Part, byte_ranges
+from pdfa_spark.inputs.listing import File
+from pdfa_spark.inputs.options import Options
+from pdfa_spark.inputs.rows import HEAD_ROWS, Fault, Rows, Tally, quoted
+from pdfa_spark.inputs.values import NO_EVENT, TEXT, mask
+
+DELIMITERS = (",", ";", "\t", "|")
+OWN_HEADER = ["case", "event", "step"]
+_ROWS_ABOVE_HEADER = 50
+
+
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str
+    names: list[str]
+    header_line: int  # from 1
+    rows: list[list[str]]  # the first few
+    row_bytes: int
+
+
+def sniff(file: File, options: Options) -> Dialect:
+    """The delimiter and header that name most of the needed columns, and then that fit most rows."""
+    with Part(file, 0).open_text(options) as stream:
+        text = stream.read(HEAD_BYTES)
+    if len(text) == HEAD_BYTES:
+        text = text.rpartition("\n")[0] or text
+    given = {"\\t": "\t", "tab": "\t"}.get(options.delimiter or "", options.delimiter)
+    if given and len(given.encode()) != 1:
+        raise InputError(f"--delimiter must be one ASCII character, and is {quoted(given)}.")
+    dialects = [_dialect(text, delimiter, options) for delimiter in ([given] if given else DELIMITERS)]
+    return max(dialects, key=lambda scored: scored[0])[1]
+
+
+def _dialect(text: str, delimiter: str, options: Options) -> tuple[tuple[int, ...], Dialect]:
+    # The csv module refuses very long fields and, before Python 3.11, NUL.
+    reader = csv.reader(io.StringIO(text.replace("\0", "?")), delimiter=delimiter, skipinitialspace=True)
+    rows = []
+    try:
+        for row in islice(reader, HEAD_ROWS):
+            if "".join(row).strip():
+                rows.append((reader.line_num, [cell.strip() for cell in row]))
+    except csv.Error:
+        pass
+    if not rows:
+        return (), Dialect(delimiter, [], 0, [], 1)
+    filled = [sum(map(bool, row)) for _, row in rows[:_ROWS_ABOVE_HEADER]]
+    # A title fills fewer cells than the header does.
+    merits = [
+        (roles_among(row, options), 2 * count > max(filled))
+        for (_, row), count in zip(rows, filled, strict=False)
+    ]
+    at = merits.index(max(merits))
+    line, header = rows[at]
+    body = [row for _, row in rows[at + 1 :]]
+    named = max(at for at, name in enumerate(header) if name) + 1
+    fitting = Counter(len(row) for row in body if len(row) >= named and not any(row[len(header) :]))
+    width, count = fitting.most_common(1)[0] if fitting else (len(header), 0)
+    header = (header + [""] * width)[:width]
+    names = [name if name and name not in header[:i] else f"column {i + 1}" for i, name in enumerate(header)]
+    row_bytes = max(1, len(text) // (text.count("\n") + 1))
+    dialect = Dialect(delimiter, names, line, [row for row in body if len(row) == width], row_bytes)
+    return (merits[at][0], width > 1, count, width), dialect
+
+
+def head(file: File, options: Options) -> pa.Table:
+    dialect = sniff(file, options)
+    columns = [pa.array([row[at] for row in dialect.rows], TEXT) for at in range(len(dialect.names))]
+    return pa.table(columns, dialect.names)
+
+
+def parts(file: File, options: Options) -> list[Part]:
+    dialect = sniff(file, options)
+    delimiter, gaps = dialect.delimiter.encode(), len(dialect.names) - 1
+
+    def is_start(lines: list[bytes]) -> bool:
+        """Whole rows only: a cut must not fall inside a quoted value that spans lines."""
+        return len(lines) > 15 and all(
+            line.count(b'"') % 2 == 0 and line.count(delimiter) >= gaps for line in lines
+        )
+
+    return byte_ranges(file, options, dialect.row_bytes, is_start) if dialect.names else []
+
+
+def read(part: Part, columns: Sequence[str], options: Options) -> Iterator[Rows]:
+    dialect = sniff(part.file, options)
+    origin, width = part.origin("line"), len(dialect.names)
+    wanted = [name for column in columns if (name := spelled(column, dialect.names))]
+    broken, skipped = Tally(), list[int]()
+
+    def skip(row: pacsv.InvalidRow) -> str:
+        nonlocal broken
+        skipped.append(row.number)
+        if row.text.replace(dialect.delimiter, "").strip():
+            reason = f"has {row.actual_columns} fields in place of {width}: {quoted(row.text)}"
+            broken += Tally(0, 1, Fault((), row.number, origin, reason))
+        return "skip"
+
+    above = 0 if part.start else dialect.header_line
+    number, rows = above + 1, Rows.starting(pa.table({name: pa.array([], TEXT) for name in wanted}), origin)
+    for table in _blocks(part, dialect, above, skip, options):
+        inside = np.array(skipped, int) - number
+        numbers = (
+            np.setdiff1d(np.arange(len(table) + len(inside)), inside, assume_unique=True) if skipped else None
+        )
+        yield rows  # one block behind, so that the last can take the count of broken rows
+        rows = Rows.starting(table, origin, number)
+        if numbers is not None:
+            rows = replace(rows, numbers=numbers[: len(table)] + number)
+        number = int(rows.numbers[-1]) + 1
+        skipped[:] = [line for line in skipped if line >= number]
+        rows = _cleaned(rows, dialect, wanted)
+    yield replace(rows, dropped=rows.dropped + broken)
+
+
+def _blocks(part: Part, dialect: Dialect, above: int, skip: object, options: Options) -> Iterator[pa.Table]:
+    reading = pacsv.ReadOptions(
+        use_threads=False,
+        block_size=limits.MAX_CSV_ROW,
+        skip_rows=above,
+        column_names=dialect.names,
+        encoding="utf8" if options.is_utf8 else options.encoding,
+    )
+    parsing = pacsv.ParseOptions(
+        delimiter=dialect.delimiter, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=skip
+    )
+    converting = pacsv.ConvertOptions(column_types=dict.fromkeys(dialect.names, TEXT))
+    try:
+        with part.open() as stream:
+            yield from map(pa.table, filter(len, pacsv.open_csv(stream, reading, parsing, converting)))
+    except pa.ArrowInvalid as error:
+        if "straddl" in str(error):
+            raise InputError(
+                f"{part.file.name} has a row longer than the limit of {limits.MAX_CSV_ROW:,} bytes. "
+                "Look for a quote that is never closed."
+            ) from error
+        if not re.search("Empty CSV file|Could not skip initial", str(error)):  # a header and nothing else
+            raise
+
+
+def _cleaned(rows: Rows, dialect: Dialect, wanted: list[str]) -> Rows:
+    table = rows.table
+    unclosed = np.zeros(len(table), bool)
+    last = table.column(-1)[-1].as_py()
+    unclosed[-1] = last.endswith("\n") and dialect.delimiter in last.partition("\n")[2]
+    rows = rows.without(unclosed, lambda _: f"has a quote that is never closed: {quoted(last)}")
+    rows = rows.only(~(_equals(rows.table, [""] * len(dialect.names)) | _equals(rows.table, dialect.names)))
+    cells = {name: _trimmed(rows.table[name]) for name in wanted}
+    if dialect.names == OWN_HEADER:
+        cells = _as_written(cells)
+    return replace(rows, table=pa.table(cells))
+
+
+def _equals(table: pa.Table, cells: list[str]) -> np.ndarray:
+    """Finds empty rows, and the header again where files were joined."""
+    same = mask(pc.equal(pc.utf8_trim(table.column(0), " \t\ufeff"), cells[0]))
+    if not same.any():
+        return same
+    others = (
+        mask(pc.equal(pc.utf8_trim_whitespace(table.column(at)), cells[at])) for at in range(1, len(cells))
+    )
+    return reduce(np.logical_and, others, same)
+
+
+def _trimmed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    trimmed = pc.utf8_trim_whitespace(cells)
+    if trimmed.nbytes == cells.nbytes:
+        return cells
+    late = pc.starts_with(cells, ' "')  # after a space, the parser does not see a quote as one
+    if not pc.any(late).as_py():
+        return trimmed
+    unquoted = pc.replace_substring(pc.replace_substring_regex(trimmed, '^"(.*)"$', r"\1"), '""', '"')
+    return pc.if_else(late, unquoted, trimmed)
+
+
+def _as_written(cells: dict[str, pa.ChunkedArray]) -> dict[str, pa.ChunkedArray]:
+    """Undo what `traces` does in a CSV: it guards formulas with an apostrophe, and gives an empty trace step 0."""
+    for name in cells.keys() & {"case", "event"}:
+        if pc.any(pc.starts_with(cells[name], "'")).as_py():
+            cells[name] = pc.replace_substring_regex(cells[name], r"^'([=+\-@\t\r])", r"\1")
+    if cells.keys() >= {"event", "step"}:
+        empty = pc.and_(pc.equal(cells["step"], "0"), pc.equal(cells["event"], ""))
+        cells["event"] = pc.if_else(empty, NO_EVENT, cells["event"])
+    return cells

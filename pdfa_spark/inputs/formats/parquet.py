@@ -1,0 +1,62 @@
+"""Parquet files, a row group at a time."""
+
+from collections.abc import Iterator, Sequence
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pdfa_spark.inputs.columns import spelled
+from pdfa_spark.inputs.formats.parts import Part
+from pdfa_spark.inputs.listing import File
+from pdfa_spark.inputs.options import Options
+from pdfa_spark.inputs.rows import CHUNK_ROWS, HEAD_ROWS, Origin, Rows
+from pdfa_spark.inputs.values import flattened
+
+
+def head(file: File, options: Options) -> pa.Table:
+    with file.system.open_input_file(file.path) as source:
+        parquet = pq.ParquetFile(source, buffer_size=1 << 16, pre_buffer=False)
+        groups = [at for at in range(parquet.num_row_groups) if parquet.metadata.row_group(at).num_rows][:1]
+        first = next(parquet.iter_batches(HEAD_ROWS, groups), None) if groups else None
+        return flattened(pa.Table.from_batches([first] if first else [], parquet.schema_arrow))
+
+
+def parts(file: File, options: Options) -> list[Part]:
+    metadata = pq.read_metadata(file.path, filesystem=file.system)
+    found, start, values = [], 0, 0
+    for end in range(1, metadata.num_row_groups + 1):
+        values += _values(metadata.row_group(end - 1))
+        if values >= CHUNK_ROWS or end == metadata.num_row_groups:
+            found.append(Part(file, values, start, end))
+            start, values = end, 0
+    return found
+
+
+def _values(group: pq.RowGroupMetaData) -> int:
+    """The rows, or the items of their arrays."""
+    return max((group.column(at).num_values for at in range(group.num_columns)), default=0)
+
+
+def read(part: Part, columns: Sequence[str], options: Options) -> Iterator[Rows]:
+    with part.file.system.open_input_file(part.file.path) as source:
+        described = pq.ParquetFile(source)
+        metadata = described.metadata
+        names = flattened(described.schema_arrow.empty_table()).column_names
+        wanted = [name for column in columns if (name := spelled(column, names))]
+        # Text stays in the file's own dictionaries, so that it is neither copied nor hashed for each row.
+        texts = [column.path for column in metadata.schema if column.physical_type == "BYTE_ARRAY"]
+        parquet = pq.ParquetFile(
+            source,
+            metadata=metadata,
+            read_dictionary=texts,
+            buffer_size=4 << 20,
+            pre_buffer=False,
+            coerce_int96_timestamp_unit="us",  # Spark's old type; as nanoseconds it overflows after 2262
+        )
+        number = 1 + sum(metadata.row_group(at).num_rows for at in range(part.start))
+        for at in range(part.start, part.end or metadata.num_row_groups):
+            group = metadata.row_group(at)
+            size = max(1, CHUNK_ROWS * group.num_rows // max(1, _values(group)))
+            for batch in parquet.iter_batches(size, [at], wanted, use_threads=False):
+                yield Rows.starting(flattened(pa.table(batch)), Origin(part.file.name), number)
+                number += len(batch)

@@ -1,0 +1,109 @@
+"""The parts of a file that can be read apart, and its text a block of lines at a time."""
+
+import io
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Protocol
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pdfa_spark.errors import InputError
+from pdfa_spark.inputs import limits
+from pdfa_spark.inputs.listing import File
+from pdfa_spark.inputs.options import Options
+from pdfa_spark.inputs.rows import Origin, Rows
+from pdfa_spark.inputs.values import TEXT, mask
+
+PART_BYTES = 64 << 20
+BLOCK_BYTES = 8 << 20
+HEAD_BYTES = 256 << 10
+_EXPANSION = 10  # of compressed text
+
+
+@dataclass(frozen=True)
+class Part:
+    file: File
+    events: int  # roughly
+    start: int = 0  # in bytes, or in row groups
+    end: int | None = None
+
+    @staticmethod
+    def whole(file: File, event_bytes: int) -> "Part":
+        return Part(file, file.size * (_EXPANSION if file.compression else 1) // event_bytes)
+
+    @contextmanager
+    def open(self) -> Iterator[pa.NativeFile]:
+        file = self.file
+        if self.end is None:
+            with file.system.open_input_stream(file.path, compression=file.compression) as stream:
+                yield stream
+        else:
+            with file.system.open_input_file(file.path) as whole:
+                yield whole.get_stream(self.start, self.end - self.start)
+
+    @contextmanager
+    def open_text(self, options: Options) -> Iterator[io.TextIOWrapper]:
+        with self.open() as stream:
+            yield io.TextIOWrapper(stream, "utf-8-sig" if options.is_utf8 else options.encoding)
+
+    def origin(self, unit: str) -> Origin:
+        return Origin(self.file.name, unit, self._lines_before)
+
+    def _lines_before(self) -> int:
+        with Part(self.file, 0, 0, self.start).open() as stream:
+            return sum(block.count(b"\n") for block in iter(lambda: stream.read(BLOCK_BYTES), b""))
+
+
+class Reader(Protocol):
+    def head(self, file: File, options: Options) -> pa.Table:
+        """The first rows, with every column."""
+
+    def parts(self, file: File, options: Options) -> list[Part]: ...
+
+    def read(self, part: Part, columns: Sequence[str], options: Options) -> Iterator[Rows]:
+        """At least those of the columns that the file has, in any spelling."""
+
+
+def byte_ranges(
+    file: File, options: Options, event_bytes: int, is_start: Callable[[list[bytes]], bool] = bool
+) -> list[Part]:
+    """Cut a large plain file between lines, where `is_start` accepts the lines that follow."""
+    if file.compression or not options.is_utf8 or file.size < 2 * PART_BYTES:
+        return [Part.whole(file, event_bytes)]
+    cuts = {0, file.size}
+    with file.system.open_input_file(file.path) as whole:
+        for offset in range(PART_BYTES, file.size - PART_BYTES // 2, PART_BYTES):
+            lines = whole.read_at(HEAD_BYTES, offset).split(b"\n")[:-1]
+            for at, line in enumerate(lines):
+                offset += len(line) + 1
+                if is_start(lines[at + 1 : at + 33]):
+                    cuts.add(offset)
+                    break
+    return [Part(file, (end - start) // event_bytes, start, end) for start, end in pairwise(sorted(cuts))]
+
+
+def read_lines(part: Part, options: Options, block: int = BLOCK_BYTES) -> Iterator[Rows]:
+    """The lines that are not blank, trimmed, in the column `line`."""
+    number = 1
+    with part.open_text(options) as stream:
+        while text := stream.read(block):
+            rest = stream.readline(limits.MAX_LINE)
+            if len(rest) == limits.MAX_LINE:
+                line = part.origin("Line").describe(number + text.count("\n"))
+                raise InputError(f"{line} is longer than the limit of {limits.MAX_LINE:,} characters.")
+            if "\0" in text:
+                raise InputError(f"{part.file.name} holds NUL characters. Check its --format and --encoding.")
+            lines = pc.split_pattern(pa.array([(text + rest).removesuffix("\n")], TEXT), "\n").flatten()
+            lines = pc.utf8_trim_whitespace(lines)
+            rows = Rows.starting(pa.table({"line": lines}), part.origin("line"), number)
+            yield rows.only(mask(pc.greater(pc.binary_length(lines), 0)))
+            number += len(lines)
+
+
+def first_lines(file: File, options: Options) -> Rows:
+    blocks = read_lines(Part(file, 0), options, HEAD_BYTES)
+    none = Rows.starting(pa.table({"line": pa.array([], TEXT)}), Origin(file.name))
+    return next(filter(len, blocks), none)

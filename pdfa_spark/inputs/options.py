@@ -1,0 +1,86 @@
+"""What a user can say about how an input is read."""
+
+import codecs
+import difflib
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+from pdfa_spark.errors import InputError
+
+FORMATS = (
+    "csv", "parquet", "json", "delta", "iceberg", "table", "xes", "log",
+    "lines", "id-lines", "pautomac", "abbadingo",
+)  # fmt: skip
+SECONDS = {"ms": 1e-3, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 604800}
+
+Columns = str | Sequence[str] | None
+
+
+@dataclass(frozen=True)
+class Options:
+    """None means not given."""
+
+    format: str | None = None
+    case: Columns = None
+    event: Columns = None
+    time: Columns = None
+    time_format: str | None = None
+    trace: str | None = None
+    message: str | None = None
+    gap: str | None = None
+    window: str | None = None
+    stride: str | None = None
+    where: str | None = None
+    skip_bad_rows: bool | None = None
+    delimiter: str | None = None
+    encoding: str | None = None
+
+    @property
+    def is_utf8(self) -> bool:
+        return codecs.lookup(self.encoding or "utf-8").name.startswith("utf-8")
+
+
+def parse_options(keywords: Mapping[str, Any]) -> Options:
+    known = [field.name for field in fields(Options)]
+    for name in keywords.keys() - known:
+        hint = "".join(f' Did you mean "{close}"?' for close in difflib.get_close_matches(name, known, 1))
+        raise InputError(f'There is no option "{name}".{hint} The input options are: {", ".join(known)}.')
+    given = {name: value for name, value in keywords.items() if value not in (None, (), [])}
+    for name in given.keys() & {"gap", "window", "stride"}:
+        value = given[name]
+        given[name] = f"{value.total_seconds()}s" if isinstance(value, timedelta) else str(value)
+        parse_span(given[name], name)
+    options = Options(**given)
+    if options.format not in (None, *FORMATS):
+        raise InputError(f'There is no format "{options.format}". The formats are: {", ".join(FORMATS)}.')
+    if len(given.keys() & {"event", "message", "trace"}) > 1:
+        raise InputError("Give only one of --event, --message and --trace: each says where the events are.")
+    try:
+        codecs.lookup(options.encoding or "utf-8")
+    except LookupError:
+        raise InputError(f'There is no encoding "{options.encoding}". Try cp1252 or utf-16.') from None
+    return options
+
+
+class Span(NamedTuple):
+    amount: float
+    is_duration: bool  # then the amount is in seconds
+
+
+def parse_span(text: str | None, option: str) -> Span | None:
+    """A duration such as 30m or 1h30m, or a bare number."""
+    if text is None or text.lower() == "none":
+        return None
+    term = rf"(\d+(?:\.\d+)?) *({'|'.join(SECONDS)})(?:ec|econd|ute|our|ay|eek)?s?\b *"
+    spaced = re.sub(r"(?<=[a-z])(?=\d)", " ", text.lower())
+    span = Span(0, False)
+    if re.fullmatch(r"\d+(\.\d+)?", text):
+        span = Span(float(text), False)
+    elif re.fullmatch(f"({term})+", spaced):
+        span = Span(sum(float(amount) * SECONDS[unit] for amount, unit in re.findall(term, spaced)), True)
+    if span.amount <= 0:
+        raise InputError(f'--{option} cannot be "{text}". Give a number above 0, or a duration such as 30m.')
+    return span

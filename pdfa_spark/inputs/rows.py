@@ -1,0 +1,101 @@
+"""Rows as a reader gives them, and the count of those that cannot be used."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pyarrow as pa
+
+from pdfa_spark.compiled import Array
+from pdfa_spark.errors import InputError
+
+HEAD_ROWS = 1000  # what the driver looks at, to find the columns and the kind of time
+CHUNK_ROWS = 1 << 20
+
+Place = tuple[int, ...]  # sorts in the order of the input
+
+
+@dataclass(frozen=True)
+class Origin:
+    name: str
+    unit: str = "row"
+    earlier: Callable[[], int] = int  # counts the lines before this part of a file, if a message needs them
+
+    def describe(self, number: int) -> str:
+        return f"{self.unit} {self.earlier() + number} of {self.name}"
+
+
+@dataclass(frozen=True)
+class Fault:
+    place: Place
+    number: int
+    origin: Origin
+    reason: str
+
+
+@dataclass(frozen=True)
+class Tally:
+    good: int = 0
+    bad: int = 0
+    first: Fault | None = None
+
+    def __add__(self, other: "Tally") -> "Tally":
+        faults = [fault for fault in (self.first, other.first) if fault]
+        first = min(faults, key=lambda fault: (fault.place, fault.number), default=None)
+        return Tally(self.good + other.good, self.bad + other.bad, first)
+
+    def check(self, skip_bad_rows: bool, when_empty: str) -> None:
+        """Refuse an input with bad rows, unless they may be skipped, and one with no good rows."""
+        if self.first and not (skip_bad_rows and self.good):
+            fault, unit = self.first, self.first.origin.unit
+            count = f"1 {unit}" if self.bad == 1 else f"{self.bad:,} {unit}s"
+            example = f"{fault.origin.describe(fault.number)} {fault.reason}"
+            advice = f"Fix the input, or leave such {unit}s out with --skip-bad-rows."
+            if not self.good:
+                advice = f"No {unit} can be used: check the input and its options."
+            raise InputError(
+                f"{count} cannot be used{':' if self.bad == 1 else '. The first:'} {example}. {advice}"
+            )
+        if not self.good:
+            raise InputError(when_empty)
+
+
+@dataclass(frozen=True)
+class Rows:
+    table: pa.Table
+    origin: Origin
+    numbers: range | Array  # of each row in its origin, from 1
+    place: Place = ()
+    dropped: Tally = field(default_factory=Tally)
+
+    @staticmethod
+    def starting(table: pa.Table, origin: Origin, first: int = 1) -> "Rows":
+        return Rows(table, origin, range(first, first + len(table)))
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def at(self, *place: int) -> "Rows":
+        first = self.dropped.first and replace(self.dropped.first, place=place)
+        return replace(self, place=place, dropped=replace(self.dropped, first=first))
+
+    def only(self, wanted: Array) -> "Rows":
+        if wanted.all():
+            return self
+        numbers = self.numbers
+        kept = np.flatnonzero(wanted) + numbers.start if isinstance(numbers, range) else numbers[wanted]
+        return replace(self, table=self.table.filter(wanted), numbers=kept)
+
+    def without(self, bad: Array, reason: Callable[[int], str]) -> "Rows":
+        """These rows less the bad ones, which are counted. `reason` says what is wrong with a row."""
+        if not bad.any():
+            return self
+        row = int(bad.argmax())
+        fault = Fault(self.place, int(self.numbers[row]), self.origin, reason(row))
+        return replace(self.only(~bad), dropped=self.dropped + Tally(0, int(bad.sum()), fault))
+
+
+def quoted(value: object) -> str:
+    """A value of the input, short enough for a message."""
+    text = str(value).encode("unicode_escape").decode() if not str(value).isprintable() else str(value)
+    return f'"{text}"' if len(text) <= 120 else f'"{text[:120]}..."'

@@ -1,0 +1,70 @@
+"""What every kind of input offers: a look at its first rows, and then all of them on an engine."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from pdfa_spark.engines.dataset import Dataset, Engine
+from pdfa_spark.inputs.columns import missing_column, spelled
+from pdfa_spark.inputs.rows import Rows
+from pdfa_spark.inputs.where import Condition, columns_of
+
+
+class Scan(NamedTuple):
+    rows: Dataset[Rows]
+    size: int  # roughly how many events
+
+
+class Source(ABC):
+    name: str
+    head: pa.Table
+    conditions: Sequence[Condition] = ()  # what is left of `--where` once the source has done its part
+    format: str | None = None
+    named_format: str | None = None
+    partition_columns: Sequence[str] = ()
+    is_ordered = True
+
+    @abstractmethod
+    def scan(self, engine: Engine, columns: Sequence[str]) -> Scan:
+        """Rows with at least these columns of the head, in any spelling."""
+
+    def fingerprints(self, columns: Sequence[str]) -> dict[str, str]:
+        """Something that changes with the content, for each file or table. Data with no name has none."""
+        return {}
+
+    def read(self, engine: Engine, columns: Sequence[str], conditions: Sequence[Condition]) -> Scan:
+        """The rows that meet the conditions, with the columns spelled as asked."""
+        names = self.head.column_names
+        for name in columns_of(conditions):
+            if not spelled(name, names):
+                advice = "In --where, text goes in single quotes and an unusual name in double quotes."
+                raise missing_column(self.name, f'column "{name}"', names, advice)
+        wanted = list(dict.fromkeys([*columns, *columns_of(conditions)]))
+        rows, size = self.scan(engine, list(dict.fromkeys(str(spelled(name, names)) for name in wanted)))
+
+        def select(rows: Rows) -> Rows:
+            rows = replace(rows, table=respelled(rows.table, wanted, rows.origin.name))
+            for condition in conditions:
+                rows = rows.only(condition.holds(rows.table))
+            return rows
+
+        return Scan(rows.map(select), size)
+
+
+def respelled(table: pa.Table, columns: Sequence[str], owner: str) -> pa.Table:
+    found = {name: spelled(name, table.column_names) for name in columns}
+    for name in (name for name in columns if found[name] is None):
+        raise missing_column(owner, f'column "{name}"', table.column_names, "Every input must have it.")
+    return pa.table({name: table[found[name]] for name in columns})
+
+
+def placed(blocks: Iterator[Rows], *place: int) -> Iterator[Rows]:
+    return (rows.at(*place, number) for number, rows in enumerate(blocks))
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]

@@ -1,0 +1,159 @@
+"""A time column of any type as numbers that sort as the times do."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pdfa_spark.compiled import Array
+from pdfa_spark.errors import InputError
+from pdfa_spark.inputs import spellings
+from pdfa_spark.inputs.rows import quoted
+from pdfa_spark.inputs.spellings import UNREADABLE
+from pdfa_spark.inputs.values import TEXT, as_text, encode, is_text, join, mask, plain
+
+ORDERS = ("day-first", "month-first")
+UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "days": 86400.0}  # in seconds
+
+# A comma before exactly three digits could be a decimal mark or a thousands mark, so 1,234 is no number.
+_NUMBER = r"^(?P<sign>-?)\+?(?P<whole>\d{1,18}|[1-8]\d{18})(?:[.,](?P<fraction>\d*))?$"
+_UNCLEAR = r"^-?[1-9]\d?\d?,\d{3}$"
+_GROUPED = r"^\d{1,3}(,\d{3}){2,}(\.\d*)?$"
+
+
+class Times(NamedTuple):
+    """Two parts, since no 64 bits hold both nanoseconds and the year 2300."""
+
+    ticks: Array  # int64, or UNREADABLE
+    fractions: Array | None = None  # of a tick; None if there are none
+
+    def take(self, rows: Array) -> "Times":
+        return Times(self.ticks[rows], None if self.fractions is None else self.fractions[rows])
+
+
+@dataclass(frozen=True)
+class Clock:
+    """How a log's times are read. It is settled on the driver, so that every part is read alike."""
+
+    kind: str  # "dates", "times of day" or "numbers"
+    tick: float | None = 1e-6  # in seconds, where that is known
+    pattern: str | None = None
+    day_first: bool = True
+    year_start: int = 1
+
+    def read(self, values: pa.Array) -> Times:
+        ticks, fractions = self._read(values)
+        return Times(ticks, fractions if fractions is not None and fractions.any() else None)
+
+    def _read(self, values: pa.Array) -> Times:
+        if pa.types.is_temporal(values.type) and self.kind != "numbers":
+            return _from_temporal(values)
+        if self.kind == "numbers":
+            return _from_numbers(values)
+        texts = as_text(values)
+        for zone in () if self.pattern or self.kind != "dates" else (None, "UTC"):
+            with suppress(pa.ArrowInvalid):  # ISO 8601 throughout is the usual case, and far faster
+                texts[:20].cast(pa.timestamp("us", zone))
+                return _from_temporal(texts.cast(pa.timestamp("us", zone)))
+        names, codes = encode(texts).renamed(pc.utf8_trim_whitespace)
+        if self.pattern:
+            return _from_pattern(names, self.pattern).take(codes)
+        return Times(
+            *spellings.read_times(names, self.day_first, self.year_start, self.kind == "dates")
+        ).take(codes)
+
+
+def time_values(columns: Sequence[pa.Array | pa.ChunkedArray]) -> pa.Array:
+    """One column as it is; several, such as a date and a time of day, as one text."""
+    if len(columns) == 1:
+        return plain(columns[0])
+    day, *rest = map(plain, columns)
+    day = day.cast(pa.date32()) if pa.types.is_timestamp(day.type) else day
+    return join([as_text(values) for values in (day, *rest)], " ")
+
+
+def choose_clock(sample: pa.Array, time_format: str | None) -> Clock:
+    """The clock that reads most of the sample."""
+    if time_format and "%" in time_format:
+        return Clock("dates", pattern=time_format)
+    if time_format not in (None, *ORDERS, *UNITS):
+        raise InputError(
+            f"--time-format cannot be {quoted(time_format)}. Give a pattern such as '%d/%m/%Y %H:%M', "
+            f"or one of: {', '.join([*ORDERS, *UNITS])}."
+        )
+    if pa.types.is_temporal(sample.type):
+        return Clock("dates")
+    numbers = _from_numbers(sample).ticks
+    numbers = numbers[numbers != UNREADABLE]
+    counting = Clock("numbers", UNITS.get(str(time_format)) or _epoch_unit(numbers))
+    if not is_text(sample.type) or len(numbers) == len(sample) > 0:
+        return counting
+    clocks = [Clock("dates", day_first=time_format != "month-first"), counting, Clock("times of day")]
+    either = Clock("dates", day_first=not clocks[0].day_first)
+    readable = [clock.read(sample).ticks != UNREADABLE for clock in [*clocks, either]]
+    readable[0] |= readable.pop()
+    return clocks[int(np.argmax([each.sum() for each in readable]))]
+
+
+def _epoch_unit(numbers: Array) -> float | None:
+    """The unit in which these are times from 1990 to 2100."""
+    middle = np.median(numbers) if len(numbers) else 0
+    return next((tick for tick in UNITS.values() if tick <= 1 and 6.3e8 < middle * tick < 4.1e9), None)
+
+
+def _integers(values: pa.Array) -> Array:
+    values = values.cast(pa.int64())
+    return np.asarray(values.fill_null(UNREADABLE) if values.null_count else values)
+
+
+def _from_temporal(values: pa.Array) -> Times:
+    if pa.types.is_date(values.type):
+        values = values.cast(pa.timestamp("ms"))
+    ticks = _integers(values.cast(pa.int32()) if pa.types.is_time32(values.type) else values)
+    unit, fractions = values.type.unit, None
+    if unit == "ns":
+        micros = ticks // 1000
+        nanos = ticks - micros * 1000
+        fractions = nanos / 1000 if nanos.any() else None
+    else:
+        micros = ticks if unit == "us" else ticks * round(UNITS[unit] * 1e6)
+    return Times(
+        np.where(ticks == UNREADABLE, UNREADABLE, micros) if values.null_count else micros, fractions
+    )
+
+
+def _from_numbers(values: pa.Array) -> Times:
+    if pa.types.is_integer(values.type):
+        return Times(_integers(values))
+    if pa.types.is_floating(values.type):
+        numbers = values.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        readable = np.abs(numbers) < 9e18
+        numbers = np.where(readable, numbers, 0)
+        return Times(np.where(readable, np.floor(numbers).astype(np.int64), UNREADABLE), numbers % 1)
+    texts = as_text(values)
+    with suppress(pa.ArrowInvalid):
+        return Times(_integers(texts))
+    texts = pc.utf8_trim_whitespace(texts)
+    texts = pc.if_else(pc.match_substring_regex(texts, _GROUPED), pc.replace_substring(texts, ",", ""), texts)
+    sign, whole, fraction = pc.extract_regex(texts, _NUMBER).flatten()
+    ticks, negative = _integers(whole), mask(pc.equal(sign, "-"))
+    fractions = np.asarray(pc.utf8_replace_slice(fraction.fill_null(""), 0, 0, "0.").cast(pa.float64()))
+    ticks = np.where(negative, -ticks - (fractions > 0), ticks)
+    ticks[mask(pc.match_substring_regex(texts, _UNCLEAR))] = UNREADABLE
+    return Times(ticks, np.where(negative, -fractions % 1, fractions))
+
+
+def _from_pattern(texts: pa.Array, pattern: str) -> Times:
+    from pdfa_spark.inputs.sql import query
+
+    parsed = query(
+        "SELECT epoch_us(try_strptime(text, $1)) FROM rows",
+        pa.table({"text": texts.cast(TEXT)}),
+        [pattern],
+        blame=f"--time-format {pattern}",
+    )
+    return Times(_integers(plain(parsed.column(0))))
