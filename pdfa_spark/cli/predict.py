@@ -1,0 +1,64 @@
+"""The predict command."""
+
+from typing import Any
+
+import click
+
+from pdfa_spark.cli.display import printable
+from pdfa_spark.cli.input_options import input_options
+
+LISTED = 10
+
+
+@click.command("predict")
+@click.argument("model_path", metavar="MODEL")
+@click.argument("events", metavar="[EVENT...]", nargs=-1)
+@click.option(
+    "--top", type=int, metavar="N", help=f"How many next events to list. [default: {LISTED}; all in JSON]"
+)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@click.option("-i", "--input", "inputs", multiple=True, help="Predict for each trace of this log instead.")
+@click.option("-o", "--output", help="With --input: a .csv, .jsonl or .parquet path.")
+@input_options
+def command(
+    model_path: str,
+    events: tuple[str, ...],
+    top: int | None,
+    as_json: bool,
+    inputs: tuple[str, ...],
+    output: str | None,
+    **options: Any,
+) -> None:
+    """Say what follows a prefix of events."""
+    if inputs and (events or top is not None):
+        raise click.UsageError(
+            "--input takes the prefixes from a log, so it goes with no EVENT and no --top."
+        )
+    if output and not inputs:
+        raise click.UsageError("--output goes with --input.")
+    from pdfa_spark.scoring.prediction import SCHEMA, Forecast, predict
+    from pdfa_spark.storage.manifest import to_json
+    from pdfa_spark.storage.store import load_model
+
+    model = load_model(model_path)
+    if not inputs:
+        result = predict(model, events, top=LISTED if top is None and not as_json else top)
+        if result["new_events"]:
+            click.echo(f"The model never saw {', '.join(map(repr, result['new_events']))}.", err=True)
+        click.echo(to_json(result) if as_json else printable(_told(result)))
+        return
+    from pdfa_spark.inputs.read import open_log
+    from pdfa_spark.storage.outputs import check_output_path, write_rows
+
+    check_output_path(output, SCHEMA, [model_path, *inputs])
+    with open_log(list(inputs), model.reading, **options) as log:
+        rows = log.traces.map(Forecast(model.automaton).rows)
+        write_rows(rows, SCHEMA, output, format="jsonl" if as_json else "csv")
+
+
+def _told(result: dict[str, Any]) -> str:
+    lines = ["Next event:", *(f"  {row['probability']:7.2%}  {row['event']}" for row in result["next"])]
+    if result["completion"] is not None:
+        way = " -> ".join([*result["completion"], "<end>"])
+        lines.append(f"Likeliest way to the end ({100 * result['completion_probability']:.3g}%): {way}")
+    return "\n".join([*lines, f"Expected events left: {result['events_left']:,.2f}"])

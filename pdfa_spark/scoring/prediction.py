@@ -1,0 +1,110 @@
+"""What follows a prefix, or each running trace of a log."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from pdfa_spark.compiled import Array, int64, kernel
+from pdfa_spark.errors import InputError
+from pdfa_spark.model.analysis import expected_lengths
+from pdfa_spark.model.automaton import NOWHERE, START, Automaton, Router, step
+from pdfa_spark.model.chain import follow
+from pdfa_spark.model.record import Model
+from pdfa_spark.model.ways import likeliest_traces
+from pdfa_spark.notebook import Result
+from pdfa_spark.scoring.likeliest import likeliest_symbols, symbol_names
+from pdfa_spark.traces.alphabet import END, UNKNOWN
+from pdfa_spark.traces.batch import Batch
+
+SCHEMA = pa.schema(
+    {
+        "case": pa.string(),
+        "length": pa.int64(),
+        "next_event": pa.string(),
+        "probability": pa.float64(),
+        "end_probability": pa.float64(),
+        "events_left": pa.float64(),
+    }
+)
+
+
+@kernel
+def _last_states(router: Router, symbols: Array, offsets: Array, states: Array) -> None:
+    for trace in range(len(states)):
+        state = int64(START)
+        for at in range(offsets[trace], offsets[trace + 1]):
+            state = step(router, state, symbols[at])[1]
+        states[trace] = state
+
+
+def last_states(automaton: Automaton, batch: Batch) -> Array:
+    """The state that each trace leads to: NOWHERE if it is impossible."""
+    states = np.empty(len(batch), np.int32)
+    _last_states(automaton.router, batch.symbols(automaton.alphabet), batch.offsets, states)
+    return states
+
+
+def predict(model: Model, events: Any = (), *, top: int | None = None, **options: Any) -> Any:
+    """What follows a list of events: the `top` next ones, the likeliest way to the end, and the events left.
+
+    Given a log in place of the list, returns a row for each of its traces, as `score` does.
+    """
+    if isinstance(events, list | tuple) and all(isinstance(event, str | int) for event in events):
+        return _predict_prefix(model.automaton, [str(event) for event in events], top)
+    from pdfa_spark.engines.results import deliver
+    from pdfa_spark.inputs.read import open_log
+
+    with open_log(events, model.reading, **options) as log:
+        return deliver(log.traces.map(Forecast(model.automaton).rows), SCHEMA, events)
+
+
+def _predict_prefix(automaton: Automaton, events: Sequence[str], top: int | None) -> Result:
+    if top is not None and top < 1:
+        raise InputError(f"Cannot list the top {top} events. Ask for 1 or more.")
+    state = int(last_states(automaton, Batch.from_lists([events]))[0])
+    if state == NOWHERE:
+        raise InputError(
+            "The model gives this prefix no chance, so nothing follows it. `score` names the event."
+        )
+    probs = automaton.row(state)[0]
+    probs[UNKNOWN] = 0
+    ranked = np.argsort(-probs, kind="stable")[: np.count_nonzero(probs)][:top]
+    ways = likeliest_traces(automaton, 1, state)
+    known = automaton.alphabet.encode(events) != UNKNOWN
+    return Result(
+        next=pa.table(
+            {"event": symbol_names(automaton.alphabet).take(ranked), "probability": probs[ranked]}
+        ).to_pylist(),
+        end_probability=float(probs[END]),
+        completion=ways[0].events if ways else None,
+        completion_probability=ways[0].probability if ways else None,
+        events_left=float(expected_lengths(automaton)[state]),
+        new_events=list(dict.fromkeys(event for event, seen in zip(events, known, strict=True) if not seen)),
+    )
+
+
+class Forecast:
+    """The predictions of every state, worked out once, to be looked up for each trace."""
+
+    def __init__(self, automaton: Automaton) -> None:
+        self._automaton = automaton
+        states, likeliest = np.arange(automaton.size), likeliest_symbols(automaton)[:, 0].clip(END)
+        self._by_state = [
+            symbol_names(automaton.alphabet).take(likeliest),
+            pa.array(follow(automaton, states, likeliest)[0]),
+            pa.array(follow(automaton, states, np.full_like(states, END))[0]),
+            pa.array(expected_lengths(automaton)),
+        ]
+
+    def rows(self, batch: Batch) -> pa.RecordBatch:
+        assert batch.cases is not None
+        states = last_states(self._automaton, batch)
+        chosen = pa.array(states, mask=states == NOWHERE)
+        columns = [
+            batch.cases.cast(pa.string()),
+            batch.lengths,
+            *(each.take(chosen) for each in self._by_state),
+        ]
+        return pa.record_batch(columns, schema=SCHEMA)
