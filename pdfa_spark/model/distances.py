@@ -1,4 +1,4 @@
-"""Distances between two automata, or between two states: prefix-L∞, L∞, and each state's nearest neighbour."""
+"""Distances between two automata or two states: prefix-L∞, L∞, and each state's nearest neighbour."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -49,7 +49,8 @@ def prefix_distance(
     MAX_PREFIXES. `error` says what that may have cost. With `whole` it is L∞, max |P(x) - Q(x)|.
     """
     first, second = aligned(first, second)
-    sides, tree = (side_of(first), side_of(second)), Tree.empty(MAX_PREFIXES, first.alphabet.size)
+    sides = side_of(first, whole), side_of(second, whole)
+    tree = Tree.empty(MAX_PREFIXES, first.alphabet.size)
     floor, found = 1 / 16, None
     while True:
         size, extended, value = grow(sides, int(states[0]), int(states[1]), tree, whole, floor, np.inf)
@@ -83,9 +84,9 @@ def nearest_neighbours(
     tolerance: float = TOLERANCE,
     whole: bool = False,
 ) -> dict[int, Neighbour]:
-    """For each safe state, or those of `states`, the other safe state nearest in prefix-L∞ (L∞ with `whole`)."""
-    side, safe = side_of(automaton), np.flatnonzero(automaton.kinds == SAFE)
-    # States with the same likeliest symbol go side by side: a near one found early cuts the other searches short.
+    """For each safe state, or those of `states`, the nearest other one in prefix-L∞ (L∞ with `whole`)."""
+    side, safe = side_of(automaton, whole), np.flatnonzero(automaton.kinds == SAFE)
+    # Like states go side by side, since a near one found early cuts the other searches short.
     likeliest = np.minimum(side.starts[safe], len(side.probs) - 1)
     safe = safe[np.lexsort((side.probs[likeliest], side.symbols[likeliest]))]
     wanted = np.flatnonzero(np.isin(safe, safe if states is None else list(states)))
@@ -93,9 +94,9 @@ def nearest_neighbours(
         return {}
     budget = NEIGHBOUR_PREFIXES // max(len(wanted), 20)
     tree, neighbours = Tree.empty(1 + budget // 8, automaton.alphabet.size), {}
-    for at in wanted:
-        other, exact = nearest((side, side), safe, at, tree, whole, tolerance, budget)
-        size, _, distance = grow((side, side), safe[at], other, tree, whole, tolerance, 2.0)
+    for at in wanted.tolist():
+        other, floor, exact = nearest((side, side), safe, at, tree, whole, tolerance, budget)
+        size, _, distance = grow((side, side), safe[at], other, tree, whole, floor, 2.0)
         witness = next(iter(_largest(automaton, tree, size, 1)), None)
         neighbours[int(safe[at])] = Neighbour(other, distance, witness, exact)
     return dict(sorted(neighbours.items()))

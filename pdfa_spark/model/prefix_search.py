@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdfa_spark.compiled import Array, helper, kernel
+from pdfa_spark.compiled import Array, helper, int64, kernel
 from pdfa_spark.model.automaton import NOWHERE, Automaton, Router, step
+from pdfa_spark.model.ways import costs_to_end
 from pdfa_spark.traces.alphabet import END, FIRST_EVENT
 
 
@@ -22,13 +23,15 @@ class Side(NamedTuple):
     symbols: Array
     probs: Array
     backoff_weights: Array
+    ceilings: Array  # for each state, and last for NOWHERE: nothing compared from there on is likelier
 
 
 @lru_cache(maxsize=2)
-def side_of(automaton: Automaton) -> Side:
+def side_of(automaton: Automaton, whole: bool = False) -> Side:
+    ceilings = np.exp(-costs_to_end(automaton)) if whole else np.ones(automaton.size + 1)
     order = np.lexsort((-automaton.probs, automaton.sources))
     arcs = automaton.symbols[order], automaton.probs[order]
-    return Side(automaton.router, automaton.starts, *arcs, automaton.backoff_weights)
+    return Side(automaton.router, automaton.starts, *arcs, automaton.backoff_weights, ceilings)
 
 
 class Tree(NamedTuple):
@@ -67,7 +70,7 @@ def grow(
     """
     tree.parents[0], tree.states[0, 0], tree.states[0, 1] = NOWHERE, first, second
     tree.masses[0, 0] = tree.masses[0, 1] = 1.0
-    node, size, largest = 0, 1, 0.0
+    node, size = 0, int64(1)
     largest = _settle(sides, tree, size - 1, whole)
     while node < size:
         tree.offered[-1] += 1
@@ -84,10 +87,14 @@ def grow(
                         return size, node, largest
                     tree.offered[symbol] = tree.offered[-1]
                     tree.parents[size], tree.symbols[size] = node, symbol
+                    ceiling = 0.0
                     for each in range(2):
                         log_prob, target = step(sides[each].router, tree.states[node, each], symbol)
                         tree.states[size, each] = target
                         tree.masses[size, each] = tree.masses[node, each] * np.exp(log_prob)
+                        ceiling = max(ceiling, tree.masses[size, each] * sides[each].ceilings[target])
+                    if ceiling <= floor:
+                        continue
                     largest = max(largest, _settle(sides, tree, size, whole))
                     if enough < np.inf:
                         floor = max(floor, largest)
@@ -99,19 +106,22 @@ def grow(
 
 @kernel
 def nearest(
-    sides: tuple[Side, Side], states: Array, at: int, tree: Tree, whole: bool, floor: float, budget: int
-) -> tuple[int, bool]:
+    sides: tuple[Side, Side], states: Array, at: int, tree: Tree, whole: bool, tolerance: float, budget: int
+) -> tuple[int, float, bool]:
     """The other state nearest to `states[at]`, trying those beside it in `states` first.
 
-    Also says whether every search was complete within `budget` prefixes in all.
+    Also returns the floor that its search needed, and whether all were complete within `budget` prefixes.
     """
-    best, distance, complete = NOWHERE, 2.0, True
+    best, distance, needed, complete = NOWHERE, 2.0, 1.0, True
     for turn in range(1, len(states)):
         if budget <= 0:
-            return best, False
+            return best, needed, False
         other = states[(at + (turn + 1) // 2 * (1 if turn % 2 else -1)) % len(states)]
-        size, extended, largest = grow(sides, states[at], other, tree, whole, floor, distance)
-        budget -= size - 1
+        floor, largest, size, extended = distance, 0.0, 0, 0
+        while size == 0 or (floor > max(largest, tolerance) and extended == size):
+            floor = max(floor / 8, largest / 2, tolerance)
+            size, extended, largest = grow(sides, states[at], other, tree, whole, floor, distance)
+            budget -= size - 1
         if largest < distance:
-            best, distance, complete = other, largest, complete and extended == size
-    return best, complete
+            best, distance, needed, complete = other, largest, floor, complete and extended == size
+    return best, needed, complete

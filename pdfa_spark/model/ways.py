@@ -87,8 +87,8 @@ def costs_to_end(automaton: Automaton) -> Array:
 def likeliest_traces(automaton: Automaton, count: int = 10, state: int = START) -> list[Trace]:
     """The `count` likeliest ways from a state to the end, best first; fewer if MAX_STEPS do not find them.
 
-    This is A*, which needs to leave each state only `count` times. A prefix queues its best child and its next
-    sibling, so a large alphabet does not flood the queue.
+    This is A*, which needs to leave each state only `count` times. A prefix queues its best child and its
+    next sibling, so a large alphabet does not flood the queue.
     """
     bounds = costs_to_end(automaton)
 

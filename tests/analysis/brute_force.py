@@ -9,7 +9,7 @@ from pdfa_spark.traces.alphabet import END, FIRST_EVENT, UNKNOWN, Alphabet
 
 
 def backed_off_pdfa(seed, events=("e0", "e1", "e2"), safe=3, contexts=2, stop=1.0, arcs=2):
-    """Shaped like a learned automaton: contexts back off to safe states, those to ground states, those to one."""
+    """As if learned: contexts back off to safe states, those to ground states, and those to one root."""
     random = np.random.default_rng(seed)
     alphabet, root = Alphabet(tuple(events)), safe + contexts + 2
     homes = np.arange(root + 1)

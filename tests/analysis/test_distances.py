@@ -72,6 +72,13 @@ def test_nearest_neighbours_are_those_of_comparing_all_pairs(automaton, whole):
             assert apart[neighbour.state][tuple(neighbour.witness.events)] == approx(nearest)
 
 
+def test_states_that_differ_only_in_long_unlikely_traces_are_told_apart():
+    arcs = [(q, event, p, q + 2) for q in range(60) for event, p in [("a", 0.75), ("b", 0.25)]]
+    twins = Automaton.from_arcs([*arcs, (60, None, 1, NOWHERE), (61, "c", 1, 60)])
+    neighbour = nearest_neighbours(twins, [0], whole=True)[0]
+    assert neighbour.exact and neighbour.distance == approx(0.75**30)
+
+
 @given(automata, automata, seeds)
 def test_kl_is_that_of_the_dense_product(first, second, seed):
     states = seed % first.size, seed // 7 % second.size

@@ -1,0 +1,31 @@
+"""The sample command."""
+
+from typing import Any
+
+import click
+
+from pdfa_spark.cli.input_options import engine_options
+
+
+@click.command("sample")
+@click.argument("model")
+@click.option("-n", "--traces", "n", type=int, required=True, metavar="N", help="How many traces.")
+@click.option("--seed", type=int, default=0, show_default=True, help="The same seed gives the same traces.")
+@click.option(
+    "-o", "--output", help="A .jsonl, .parquet or .csv path. Without it, JSON lines to standard output."
+)
+@click.option(
+    "--rows",
+    type=click.Choice(["traces", "events"]),
+    help="What a row holds.  [default: traces in JSON lines, events in Parquet and CSV]",
+)
+@engine_options
+def command(model: str, n: int, output: str | None, **options: Any) -> None:
+    """Make synthetic traces from a model."""
+    from pdfa_spark.scoring.synthetic import write_sample
+    from pdfa_spark.storage.outputs import check_not_input
+    from pdfa_spark.storage.store import load_model
+
+    if output:
+        check_not_input(output, model)
+    write_sample(load_model(model), n, output, **options)
