@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -26,7 +27,8 @@ def environment(python=sys.executable, **changes):
     """The environment of a shell in which that Python's virtual environment is active."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith(("PYSPARK_", "SPARK_"))}
     path = f"{Path(python).parent}{os.pathsep}{os.environ['PATH']}"
-    return kept | {"PATH": path, "SPARK_LOCAL_IP": "127.0.0.1"} | changes
+    quick = "-XX:TieredStopAtLevel=1"  # short-lived JVMs spend half of their time optimising
+    return kept | {"PATH": path, "SPARK_LOCAL_IP": "127.0.0.1", "JAVA_TOOL_OPTIONS": quick} | changes
 
 
 def free_port():
@@ -61,3 +63,8 @@ def read_until(process, text):
         if text in line:
             return "".join(lines)
     pytest.fail(f"it ended without saying {text!r}:\n{''.join(lines[-60:])}")
+
+
+def discard_output(process):
+    """Keep reading, so that a talkative server never blocks on its pipe."""
+    threading.Thread(target=process.stdout.read, daemon=True).start()

@@ -1,0 +1,45 @@
+"""Models that earlier versions saved, which every later version must open.
+
+`python -m tests.storage.test_saved_models` adds a folder for the current version. Never change a released one.
+"""
+
+import json
+import shutil
+from importlib.metadata import version
+from pathlib import Path
+
+import pytest
+
+import pdfa_spark
+from pdfa_spark.model.generators import random_pdfa
+from pdfa_spark.model.sampling import sample_batch
+
+SAVED = Path(__file__).with_name("saved_models")
+
+
+@pytest.mark.parametrize("name", ["model", "model.json"])
+@pytest.mark.parametrize("release", sorted(path.name for path in SAVED.glob("*")))
+def test_a_saved_model_opens_scores_and_takes_an_update(release, name, tmp_path, run):
+    path, then = SAVED / release / name, json.loads((SAVED / release / "expected.json").read_text())
+    scores = pdfa_spark.load(path).score(then["traces"], engine="embedded")
+    assert scores["log_prob"].to_pylist() == pytest.approx(then["log_prob"], rel=1e-12)
+    assert scores["anomaly"].to_pylist() == then["anomaly"]
+    (tmp_path / "day.txt").write_text("e0 e1\n" * 5)
+    options = "--format", "lines", "--engine", "embedded", "--from", path, "-o", tmp_path / "model"
+    assert run("learn", tmp_path / "day.txt", *options).code == 0
+    assert pdfa_spark.load(tmp_path / "model").summary["traces"] == then["learned_from"] + 5
+
+
+def save_current(folder):
+    traces = sample_batch(random_pdfa(3, 4, branching=2, mean_length=4), 300).events().to_pylist()
+    model = pdfa_spark.learn(traces, counts=True)
+    shutil.rmtree(folder, ignore_errors=True)
+    model.save(folder / "model")
+    model.save(folder / "model.json")
+    scores = model.score(probes := [*traces[:5], ["e0", "never seen"]]).select(["log_prob", "anomaly"])
+    expected = {"learned_from": len(traces), "traces": probes, **scores.to_pydict()}
+    (folder / "expected.json").write_text(json.dumps(expected) + "\n")
+
+
+if __name__ == "__main__":
+    save_current(SAVED / version("pdfa-spark"))
