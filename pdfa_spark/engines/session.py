@@ -20,6 +20,10 @@ def is_submitted() -> bool:
     return "PYSPARK_GATEWAY_PORT" in os.environ
 
 
+def is_local(master: str | None) -> bool:
+    return str(master).split("[")[0] == "local"
+
+
 def session_for(master: str | None) -> Any:
     """The running session, or else a new one, which stays until `stop_started`."""
     try:
@@ -61,13 +65,13 @@ def _start(master: str | None) -> Any:
     settings = SparkConf(_jvm=gateway.jvm)  # what spark-submit and spark-defaults.conf set comes first
     if master:
         settings.setMaster(master)
-    is_local = settings.get("spark.master", "local").split("[")[0] == "local"
+    local = is_local(settings.get("spark.master", "local"))
     defaults = {"spark.ui.showConsoleProgress": "false"}
     if not logger.isEnabledFor(logging.DEBUG):
         defaults["spark.log.level"] = "WARN"
     if not is_submitted():
         settings.setAppName("pdfa-spark").set("spark.ui.showConsoleProgress", "false")
-        if is_local:  # nothing needs to listen on the network
+        if local:  # nothing needs to listen on the network
             defaults |= {"spark.ui.enabled": "false", "spark.driver.host": "127.0.0.1"}
     for key, value in defaults.items():
         settings.setIfMissing(key, value)
@@ -76,7 +80,7 @@ def _start(master: str | None) -> Any:
     except Py4JJavaError as error:
         cause = error.java_exception.getMessage()
         raise InputError(f"Spark could not start: {cause}. Check --master and Spark's settings.") from error
-    if is_local and "PYSPARK_PYTHON" not in os.environ:
+    if local and "PYSPARK_PYTHON" not in os.environ:
         context.pythonExec = sys.executable  # Spark would take whichever python3 is on the PATH
     return SparkSession(context)
 

@@ -12,6 +12,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from pdfa_spark.engines import work_folder
 from pdfa_spark.engines.dataset import Dataset, Engine, T
+from pdfa_spark.engines.session import is_local
 from pdfa_spark.engines.spark_dataset import SparkDataset
 from pdfa_spark.progress import current_phase, logger
 
@@ -23,7 +24,7 @@ class SparkEngine(Engine):
         self.session = session
         self._context = None if ".connect." in type(session).__module__ else session.sparkContext
         # The cores of a cluster may grow with the work that waits. Those of a local master do not.
-        self.is_local = self._context is not None and self._context.master.split("[")[0] == "local"
+        self.is_local = self._context is not None and is_local(self._context.master)
         self._cached: list[DataFrame] = []
         self._caches = True
 

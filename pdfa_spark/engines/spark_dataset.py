@@ -36,7 +36,7 @@ class SparkDataset(Dataset[T]):
 
     def transform(self, function: Callable[[Iterator[T]], Iterable[U]]) -> "SparkDataset[U]":
         steps = partial(_then, self.steps, function)
-        lasting = self.lasting and self.lasting.transform(function)
+        lasting = self.lasting.transform(function) if self.lasting else None
         return SparkDataset(self.engine, self.frame, steps, self.partitions, lasting)
 
     def exchange(self: "SparkDataset[tuple[int, U]]", keys: int) -> "SparkDataset[list[U]]":
@@ -44,9 +44,8 @@ class SparkDataset(Dataset[T]):
         if self.engine.is_local:  # a task costs time to start, so each core gets a few large ones
             tasks = min(keys, self.engine.cores * math.ceil(keys / self.engine.cores / _KEYS_PER_TASK))
         frame = _shuffled(self._cells(keys, tasks), tasks)
-        return SparkDataset(
-            self.engine, frame, cells.groups, tasks, self.lasting and self.lasting.exchange(keys)
-        )
+        lasting = self.lasting.exchange(keys) if self.lasting else None
+        return SparkDataset(self.engine, frame, cells.groups, tasks, lasting)
 
     def keep(self) -> Dataset[T]:
         if folder := self.engine.work_folder:

@@ -68,7 +68,11 @@ def automaton_of(tables: Mapping[str, pa.Table]) -> Automaton:
     _require(len(states) > 0 and kinds.null_count == 0, "it has no states, or one of an unknown kind")
     automaton = Automaton(
         Alphabet(tuple(events.to_pylist())),
-        *(_filled(arcs[name]) for name in ("state", "symbol", "next_state", "probability", "count")),
+        _filled(arcs["state"]),
+        _filled(arcs["symbol"]),
+        _filled(arcs["next_state"]),
+        _filled(arcs["probability"]),
+        _filled(arcs["count"]),
         _filled(states["backoff_state"]),
         _filled(states["backoff_weight"]),
         _filled(kinds).astype(np.uint8),

@@ -20,6 +20,7 @@ from pdfa_spark.storage import files
 from pdfa_spark.storage.outputs import write_rows
 from pdfa_spark.storage.store import load_model, save_model
 from tests.cluster.processes import ROOT, call, slow
+from tests.s3 import s3  # noqa: F401
 from tests.storage.models import assert_same_model, model_number, snapshot
 
 KILLS = 20
@@ -30,7 +31,8 @@ def write_scores(number, path):
     write_rows(EmbeddedEngine().distribute([rows] * 5), rows.schema, path)
 
 
-def overwrite_for_ever(place, started):
+def overwrite_for_ever(place, variables, started):
+    os.environ.update(variables)  # the fork server may be older than the S3 server
     models = [model_number(seed) for seed in range(3)]
     for number in itertools.cycle(range(3)):
         save_model(models[number], place("model"))
@@ -39,20 +41,21 @@ def overwrite_for_ever(place, started):
         started.send(None)
 
 
-def check_kills(place):
+def check_kills(place, seconds):
     """`place` gives the path of a name. Two writers are at work, and both are killed."""
     context, chance = multiprocessing.get_context("forkserver"), random.Random(0)
     context.set_forkserver_preload(["pandas", "pytest", "pdfa_spark.storage.store"])
     for _ in range(KILLS // 2):
         pipes = [context.Pipe(duplex=False) for _ in range(2)]
         writers = [
-            context.Process(target=overwrite_for_ever, args=(place, send), daemon=True) for _, send in pipes
+            context.Process(target=overwrite_for_ever, args=(place, dict(os.environ), send), daemon=True)
+            for _, send in pipes
         ]
         for writer in writers:
             writer.start()
         assert all(receive.poll(30) for receive, _ in pipes)
         for writer in writers:
-            time.sleep(chance.uniform(0, 0.05))
+            time.sleep(chance.uniform(0, seconds))
             writer.kill()
             writer.join()
             assert writer.exitcode == -9
@@ -66,7 +69,12 @@ def check_kills(place):
 
 
 def test_kills_during_overwrites(tmp_path):
-    check_kills(tmp_path.joinpath)
+    check_kills(tmp_path.joinpath, 0.05)
+
+
+@slow
+def test_kills_during_overwrites_on_an_object_store(s3):  # noqa: F811
+    check_kills(f"{s3}/kills/{{}}".format, 0.3)
 
 
 def check_full_disks(folder, fill):

@@ -45,7 +45,7 @@ with open_engine() as engine:
 
 
 def pack_environment(folder):
-    """The fault tests pack it as the docs say. The others borrow this Python's libraries, which is quicker."""
+    """The fault tests pack it as the docs say. The others borrow this Python's libraries, for speed."""
     home, archive = folder / "environment", folder / "environment.tar.gz"
     venv.create(home, symlinks=True, with_pip=FAULTS)
     [packages] = home.glob("lib/*/site-packages")

@@ -1,6 +1,6 @@
 """Models that earlier versions saved, which every later version must open.
 
-`python -m tests.storage.test_saved_models` adds a folder for the current version. Never change a released one.
+`python -m tests.storage.test_saved_models` adds those of this version. Never change a release's.
 """
 
 import json
