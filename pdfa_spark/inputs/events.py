@@ -106,7 +106,7 @@ def _events(rows: Rows, roles: Roles, clock: Clock | None) -> Events:
     cases, no_case = read_cases(table, roles.case)
     parts = [encode(field.of(table)) for field in roles.event or roles.message]
     kinds, no_event = combine(parts), np.logical_and.reduce([part.missing() for part in parts])
-    times = clock and clock.read(time_values([field.of(table) for field in roles.time]))
+    times = clock.read(time_values([field.of(table) for field in roles.time])) if clock else None
 
     def reason(row: int) -> str:
         if no_case[row] or no_event[row]:

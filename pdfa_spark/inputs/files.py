@@ -19,7 +19,7 @@ from pdfa_spark.inputs.formats.parts import Part, Reader
 from pdfa_spark.inputs.listing import File, reading
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.rows import CHUNK_ROWS, Rows
-from pdfa_spark.inputs.source import Scan, Source, placed, respelled
+from pdfa_spark.inputs.source import Scan, Source, emptiness, placed, respelled
 from pdfa_spark.inputs.values import TEXT
 from pdfa_spark.inputs.where import Condition, parse_where
 
@@ -37,8 +37,9 @@ class FileSource(Source):
         if not kept:
             raise InputError(f"No partition of {name} meets --where {options.where}.")
         self.files = [(files[at], _options_of(files[at], options, remembered)) for at in kept]
-        self.options, self.head = self._first_rows()
-        self.format, self.named_format = self.options.format, self.files[0][0].named_format
+        used, self.head = self._first_rows()
+        self.reading = {name: getattr(used, name) for name in ("format", "delimiter", "encoding")}
+        self.reading |= {"named_format": self.files[0][0].named_format}
 
     def _first_rows(self) -> tuple[Options, pa.Table]:
         first = None
@@ -50,7 +51,7 @@ class FileSource(Source):
             if head.num_columns > len(file.partition):
                 first = first or (options, head)
         if not first:
-            raise InputError(f"{self.name} is empty: it holds no events.")
+            raise InputError(emptiness(self.name))
         return first
 
     def scan(self, engine: Engine, columns: Sequence[str]) -> Scan:
@@ -68,6 +69,8 @@ def prune(
     partitions: Sequence[Mapping[str, Any]], conditions: Sequence[Condition]
 ) -> tuple[list[int], list[Condition]]:
     """The partitions that can meet the conditions, and the conditions that need the rows."""
+    if not (partitions and conditions):
+        return list(range(len(partitions))), list(conditions)
     common = [name for name in partitions[0] if all(name in partition for partition in partitions)]
     table = pa.table({name: [partition[name] for partition in partitions] for name in common})
     kept, rest = np.ones(len(partitions), bool), []

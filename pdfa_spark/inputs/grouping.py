@@ -76,7 +76,9 @@ class Grouping:
         limits.check_lengths(np.diff(offsets), cases)
         if times:
             fractions = np.zeros(0) if times.fractions is None else times.fractions
-            _sort_runs(order, offsets, np.require(times.ticks, None, "CW"), fractions, np.empty_like(order))
+            _sort_runs(
+                order, offsets, np.require(times.ticks, None, ["C", "W"]), fractions, np.empty_like(order)
+            )
         batch = Batch(
             names,
             kinds.take(order).astype(np.int32, copy=False),
@@ -101,7 +103,7 @@ def _without_placeholders(batch: Batch) -> Batch:
 def _order_by(keys: Array, count: int) -> tuple[Array, Array]:
     """A stable counting sort: the rows in order of key, and where each key's rows start."""
     order, offsets = np.empty(len(keys), np.int64), np.zeros(count + 2, np.int64)
-    _count_sort(np.require(keys, np.int32, "CW"), offsets, order)
+    _count_sort(np.require(keys, np.int32, ["C", "W"]), offsets, order)
     return order, offsets[:-1]
 
 

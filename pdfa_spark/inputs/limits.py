@@ -35,5 +35,5 @@ def check_not_ids(names: pa.Array, events: int, column: str) -> None:
     if events >= _ENOUGH_TO_TELL_AN_ID and len(names) > 0.9 * events:
         raise InputError(
             f'The event column "{column}" looks like an id: {len(names):,} of {events:,} values are '
-            f'distinct, such as "{names[0]}". Name the kind of event with --event, or free text with --message.'
+            f'distinct, such as "{names[0]}". Name another with --event, or free text with --message.'
         )

@@ -2,9 +2,9 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -23,8 +23,7 @@ class Source(ABC):
     name: str
     head: pa.Table
     conditions: Sequence[Condition] = ()  # what is left of `--where` once the source has done its part
-    format: str | None = None
-    named_format: str | None = None
+    reading: Mapping[str, Any] = {}  # what a model should remember of it
     partition_columns: Sequence[str] = ()
     is_ordered = True
 
@@ -59,7 +58,13 @@ def respelled(table: pa.Table, columns: Sequence[str], owner: str) -> pa.Table:
     found = {name: spelled(name, table.column_names) for name in columns}
     for name in (name for name in columns if found[name] is None):
         raise missing_column(owner, f'column "{name}"', table.column_names, "Every input must have it.")
+    if not columns:
+        return table
     return pa.table({name: table[found[name]] for name in columns})
+
+
+def emptiness(name: str, where: str | None = None) -> str:
+    return f"No row of {name} meets --where {where}." if where else f"{name} is empty: it holds no events."
 
 
 def placed(blocks: Iterator[Rows], *place: int) -> Iterator[Rows]:

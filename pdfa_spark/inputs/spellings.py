@@ -18,9 +18,9 @@ from pdfa_spark.inputs.values import TEXT, encode, join, mask
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 # Only abbreviations that mean one thing, or (in North America) nearly always do.
 ZONE_HOURS = {
-    "": 0, "z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3,
-    "msk": 3, "jst": 9, "kst": 9, "aest": 10, "aedt": 11, "est": -5, "edt": -4, "cst": -6, "cdt": -5,
-    "mst": -7, "mdt": -6, "pst": -8, "pdt": -7,
+    "": 0, "z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2, "eet": 2,
+    "eest": 3, "msk": 3, "jst": 9, "kst": 9, "aest": 10, "aedt": 11, "est": -5, "edt": -4, "cdt": -5,
+    "cst": -6, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7,
 }  # fmt: skip
 
 _MONTH = f"(?:{'|'.join(MONTHS)})[a-z]*\\.?"
@@ -40,17 +40,18 @@ STAMP = (  # at the start of a log line
     r"(?: (?:19|20)\d\d\])?|\d{6,8}[ t]\d{6}z?)"
 )
 _PARTS = (
-    rf"^{_WEEKDAY}(?P<date>{_DATE}|\d{{8}}|\d{{6}}\b)??(?:(?:^|[t_ ,:-]+|\B)(?P<hour>\d\d?)(?P<rest>[:.]\d\d(?:[:.]\d\d)?|\d{{4}})"
-    rf"(?:[.,:](?P<fraction>\d+))? ?(?P<half>[ap]\.?m\.?)?)? ?(?P<zone>{_ZONE})?(?: ?\[\S+\]| [a-z]{{3,4}})??(?P<year> \d{{4}})?$"
+    rf"(?i)^{_WEEKDAY}(?P<date>{_DATE}|\d{{8}}|\d{{6}}\b)??"
+    rf"(?:(?:^|[t_ ,:-]+|\B)(?P<hour>\d\d?)(?P<rest>[:.]\d\d(?:[:.]\d\d)?|\d{{4}})"
+    rf"(?:[.,:](?P<fraction>\d+))? ?(?P<half>[ap]\.?m\.?)?)?"
+    rf" ?(?:(?P<zone>{_ZONE})(?: ?\[\S+\]| [a-z]{{3,4}}| \(.*\))?)?(?P<year> \d{{4}})?$"
 )
-_PARTS = "(?i)" + _PARTS
 _NUMERIC = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)")
 UNREADABLE = np.iinfo(np.int64).min
 DAY = 86_400_000_000
 
 
 def take_apart(texts: pa.Array) -> dict[str, pa.Array]:
-    """The date, hour, rest of the clock, fraction, half of the day and zone of each text; null if it has none."""
+    """The date, hour, rest of the clock, fraction, half of the day and zone of each time; else null."""
     found = pc.extract_regex(pc.replace_substring(texts, "\u202f", " "), _PARTS)
     parts = {field.name: values.cast(TEXT) for field, values in zip(found.type, found.flatten(), strict=True)}
     parts["date"] = join([parts["date"], parts.pop("year")], "")

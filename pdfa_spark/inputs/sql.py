@@ -11,6 +11,7 @@ from pdfa_spark.errors import InputError
 
 _SETTINGS: dict[str, Any] = {
     "threads": 1,  # the engine runs the threads
+    "arrow_large_buffer_size": True,
     "enable_external_access": False,
     "autoinstall_known_extensions": False,
     "python_enable_replacements": False,
@@ -27,7 +28,7 @@ def query(sql: str, rows: pa.Table | None = None, parameters: Sequence[Any] = ()
     try:
         if rows is not None:
             connection.register("rows", rows)
-        return pa.table(connection.execute(sql, parameters).arrow())
+        return pa.table(connection.sql(sql, params=list(parameters) or None))
     except duckdb.Error as error:
         raise InputError(f"Cannot use {blame}: {str(error).splitlines()[0]}") from error
     finally:

@@ -68,9 +68,9 @@ class EventTable:
                 text for text in dates if spellings.read_date(text, True) != spellings.read_date(text, False)
             )
             raise InputError(
-                f'Dates such as "{example}" in the column "{self.roles.time[0]}" are ambiguous: day-first and '
-                "month-first give different traces. Give --time-format day-first, month-first, or a pattern "
-                "such as '%d/%m/%Y %H:%M'."
+                f'Dates such as "{example}" in the column "{self.roles.time[0]}" are ambiguous: '
+                "day-first and month-first give different traces. Give --time-format day-first, "
+                "month-first, or a pattern such as '%d/%m/%Y %H:%M'."
             )
         return clock
 
@@ -100,7 +100,7 @@ def _dates(table: pa.Table, roles: Roles) -> set[str]:
 
 
 def _possible_orders(dates: set[str]) -> list[str]:
-    """The orders that read the most dates. If the other reads some of the rest, they are refused as unreadable."""
+    """The orders that read the most dates."""
     readable = [
         sum(bool(spellings.read_date(text, order == "day-first")) for text in dates) for order in ORDERS
     ]

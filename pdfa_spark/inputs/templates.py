@@ -15,8 +15,9 @@ SAMPLE_MESSAGES = 20_000  # distinct ones, after masking
 MAX_WORDS = 100
 SIMILARITY = 0.7
 
+COLOURS = r"\x1b\[[0-9;]*m"
 _MASKS = (
-    (r"\x1b\[[0-9;]*m", ""),  # terminal colours
+    (COLOURS, ""),
     (r"""[^\s=,;()\[\]{}"']*\d[^\s=,;()\[\]{}"']*""", WILDCARD),  # ids, addresses, sizes
     (r"<\*>(?:[\s,]+<\*>)+", WILDCARD),  # a list of any length is one value
 )

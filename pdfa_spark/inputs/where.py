@@ -74,7 +74,7 @@ def parse_where(where: str | None) -> list[Condition]:
 
 
 def _condition(tree: Node, root: Node) -> Condition:
-    types = {}
+    types: dict[str, str] = {}
     for node in _walk(root):
         operands = list(_operands(node)) if node["class"] != "CONJUNCTION" else []
         is_operator = node["class"] != "FUNCTION" or node.get("is_operator")

@@ -140,7 +140,10 @@ def _blocks(part: Part, dialect: Dialect, above: int, skip: object, options: Opt
         encoding="utf8" if options.is_utf8 else options.encoding,
     )
     parsing = pacsv.ParseOptions(
-        delimiter=dialect.delimiter, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=skip
+        delimiter=dialect.delimiter,
+        newlines_in_values=True,
+        ignore_empty_lines=False,
+        invalid_row_handler=skip,
     )
     converting = pacsv.ConvertOptions(column_types=dict.fromkeys(dialect.names, TEXT))
     try:
@@ -192,10 +195,10 @@ def _trimmed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _as_written(cells: dict[str, pa.ChunkedArray]) -> dict[str, pa.ChunkedArray]:
-    """Undo what `traces` does in a CSV: it guards formulas with an apostrophe, and gives an empty trace step 0."""
+    """In a CSV, `traces` guards formulas with an apostrophe, and gives an empty trace step 0."""
     for name in cells.keys() & {"case", "event"}:
         if pc.any(pc.starts_with(cells[name], "'")).as_py():
-            cells[name] = pc.replace_substring_regex(cells[name], r"^'([=+\-@\t\r])", r"\1")
+            cells[name] = pc.replace_substring_regex(cells[name], r"^'(\s*[=+\-@＝＋－＠]|[\t\r])", r"\1")
     if cells.keys() >= {"event", "step"}:
         empty = pc.and_(pc.equal(cells["step"], "0"), pc.equal(cells["event"], ""))
         cells["event"] = pc.if_else(empty, NO_EVENT, cells["event"])

@@ -86,7 +86,7 @@ def byte_ranges(
 
 
 def read_lines(part: Part, options: Options, block: int = BLOCK_BYTES) -> Iterator[Rows]:
-    """The lines that are not blank, trimmed, in the column `line`."""
+    """The lines that are not blank, trimmed, in the columns `line` and `indented`."""
     number = 1
     with part.open_text(options) as stream:
         while text := stream.read(block):
@@ -97,8 +97,9 @@ def read_lines(part: Part, options: Options, block: int = BLOCK_BYTES) -> Iterat
             if "\0" in text:
                 raise InputError(f"{part.file.name} holds NUL characters. Check its --format and --encoding.")
             lines = pc.split_pattern(pa.array([(text + rest).removesuffix("\n")], TEXT), "\n").flatten()
+            indented = pc.or_(pc.starts_with(lines, " "), pc.starts_with(lines, "\t"))
             lines = pc.utf8_trim_whitespace(lines)
-            rows = Rows.starting(pa.table({"line": lines}), part.origin("line"), number)
+            rows = Rows.starting(pa.table({"line": lines, "indented": indented}), part.origin("line"), number)
             yield rows.only(mask(pc.greater(pc.binary_length(lines), 0)))
             number += len(lines)
 

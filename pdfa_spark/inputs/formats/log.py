@@ -1,0 +1,69 @@
+"""Raw log lines. The usual headers become columns, and what follows them is the message."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pdfa_spark.inputs import spellings
+from pdfa_spark.inputs.columns import spelled
+from pdfa_spark.inputs.formats.parts import Part, byte_ranges, first_lines, read_lines
+from pdfa_spark.inputs.listing import File
+from pdfa_spark.inputs.options import Options
+from pdfa_spark.inputs.rows import HEAD_ROWS, Rows
+from pdfa_spark.inputs.templates import COLOURS
+from pdfa_spark.inputs.values import mask, whole
+
+_LEVEL = "TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|SEVERE|CRITICAL|FATAL"
+_HEADER = (
+    rf"^(?:\[?(?P<time>{spellings.STAMP})\]?[\s:|-]+"
+    rf"(?:(?:(?:\d+|\[[^\]]*\])[\s|-]+){{0,2}}\[?(?P<level>{_LEVEL})\b\]?[\s:|-]*"
+    r"(?:\[[^\]\s]*\] +)?(?:\S+(?::| +-) +)?"
+    r"|(?P<host>[\w.-]+) +(?P<program>[^\s\[:]+)(?:\[(?P<pid>\d+)\])?: +)?)?(?P<message>.*)"
+)
+_STACK_TRACE = (
+    r"^(at [\w.$<>/]+ ?\(|Caused by: |\.\.\. \d+ (more|common frames)"
+    r"|Traceback \(|[\w.$]+(Exception|Error)(:|$))"
+)
+
+
+def head(file: File, options: Options) -> pa.Table:
+    table = _entries(first_lines(file, options), _is_stamped(file, options)).table.slice(0, HEAD_ROWS)
+    found = [name for name in table.column_names if pc.any(pc.not_equal(table[name], "")).as_py()]
+    dated = _share(pc.match_substring_regex(table["time"], rf"{spellings.DATED}|^\d{{6}}")) > 0.5
+    return table.select([name for name in found if name != "time" or dated])
+
+
+def parts(file: File, options: Options) -> list[Part]:
+    return byte_ranges(file, options, 100)
+
+
+def read(part: Part, columns: Sequence[str], options: Options) -> Iterator[Rows]:
+    is_stamped = _is_stamped(part.file, options)
+    for rows in read_lines(part, options):
+        rows = _entries(rows, is_stamped)
+        names = rows.table.column_names
+        yield replace(rows, table=rows.table.select([name for name in names if spelled(name, columns)]))
+
+
+def _is_stamped(file: File, options: Options) -> bool:
+    lines = first_lines(file, options).table["line"]
+    return bool(pc.any(pc.match_substring_regex(lines, rf"^({COLOURS})*\[?{spellings.STAMP}")).as_py())
+
+
+def _share(truths: pa.ChunkedArray) -> float:
+    return pc.mean(truths).as_py() or 0
+
+
+def _entries(rows: Rows, is_stamped: bool) -> Rows:
+    """In a log with time stamps, indented lines and stack traces continue the entry above them."""
+    lines = whole(rows.table["line"])
+    if pc.any(pc.match_substring(lines, "\x1b")).as_py():
+        lines = pc.replace_substring_regex(lines, COLOURS, "")
+    parts = pc.extract_regex(lines, _HEADER)
+    table = pa.Table.from_struct_array(parts).add_column(0, "line", lines)
+    continues = mask(pc.equal(table["time"], "")) & is_stamped
+    if continues.any():
+        continues &= mask(rows.table["indented"]) | mask(pc.match_substring_regex(lines, _STACK_TRACE))
+    return replace(rows, table=table).only(~continues)

@@ -1,0 +1,190 @@
+"""Tables that the lake libraries wrote, Spark's own, and a real S3 server."""
+
+import json
+import os
+import struct
+import sys
+import zlib
+from datetime import date, datetime
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from pdfa_spark.storage.files import locate
+from tests.inputs.helpers import read, reading_of, refusal, sources_of
+from tests.s3 import s3  # noqa: F401
+
+ROWS = pa.table(
+    {
+        "case": ["a", "a", "gone", "b", "b"],
+        "event": ["pay", "open", "open", "typo", "open"],
+        "time": [datetime(2024, 3, day, hour) for day, hour in [(1, 10), (1, 9), (1, 8), (2, 10), (2, 9)]],
+        "day": [date(2024, 3, day) for day in (1, 1, 1, 2, 2)],
+    }
+)
+LIVE = {"a": ["open", "pay"], "b": ["open", "ship"]}
+
+
+def write_delta(path):
+    deltalake = pytest.importorskip("deltalake")
+    deltalake.write_deltalake(path, ROWS, partition_by=["day"])
+    deltalake.DeltaTable(path).delete("\"case\" = 'gone'")
+    deltalake.DeltaTable(path).update({"event": "'ship'"}, predicate="event = 'typo'")
+    return str(path)
+
+
+def write_iceberg(folder, warehouse=None, **properties):
+    sql = pytest.importorskip("pyiceberg.catalog.sql")
+    catalog = sql.SqlCatalog(
+        "tests", uri=f"sqlite:///{folder}/catalog.db", warehouse=warehouse or folder.as_uri(), **properties
+    )
+    catalog.create_namespace("db")
+    table = catalog.create_table("db.log", ROWS.schema)
+    with table.update_spec() as spec:
+        spec.add_identity("day")
+    table.append(ROWS)
+    table.delete("case = 'gone'")
+    fixed = ROWS.slice(3, 1).set_column(1, "event", pa.array(["ship"]))
+    table.overwrite(fixed, overwrite_filter="event = 'typo'")
+    return table.location().removeprefix("file://")
+
+
+@pytest.fixture(scope="module", params=["delta", "iceberg"])
+def lake(request, tmp_path_factory):
+    return (write_delta if request.param == "delta" else write_iceberg)(tmp_path_factory.mktemp("lake"))
+
+
+def test_updates_and_deletes_hold(lake, engine):
+    assert read(lake, engine=engine) == LIVE
+
+
+def test_where_reads_only_its_partition(lake):
+    for where in ("day = '2024-03-02'", "day > DATE '2024-03-01'"):
+        assert read(lake, where=where) == {"b": LIVE["b"]}
+        assert all("day=2024-03-02" in name for name in sources_of(lake, where=where))
+    assert "No row" in refusal(lake, where="day = '2030-01-01'")
+
+
+def test_table_is_never_read_as_plain_parquet(lake):
+    assert read(lake, format="parquet") == LIVE
+    file = next(iter(sources_of(lake))).removeprefix("file://")
+    for part in (file, os.path.dirname(file), f"{lake}/**/*.parquet", os.path.dirname(lake)):
+        assert "deleted rows" in refusal(part)
+
+
+def test_table_has_no_order_of_its_own(lake):
+    assert "no order" in refusal(lake, time="none")
+
+
+def test_missing_library_is_named(lake, monkeypatch):
+    for module in ("deltalake", "pyiceberg.catalog"):
+        monkeypatch.setitem(sys.modules, module, None)
+    assert "pip install 'pdfa-spark[" in refusal(lake)
+
+
+def test_delta_deletion_vectors_and_renamed_columns(tmp_path):
+    """The Delta protocol's own layout, as Databricks writes it."""
+    pytest.importorskip("deltalake")
+    bitmap = pytest.importorskip("pyroaring").BitMap([1]).serialize()
+    vector = struct.pack("<IQI", 1681511377, 1, 0) + bitmap
+    (tmp_path / "vector.bin").write_bytes(
+        b"\1" + struct.pack(">I", len(vector)) + vector + struct.pack(">I", zlib.crc32(vector))
+    )
+    pq.write_table(
+        pa.table({"c1": ["a"] * 3, "c2": ["x", "deleted", "y"], "c3": ["1", "2", "3"]}),
+        tmp_path / "one.parquet",
+    )
+    fields = [
+        {
+            "name": name,
+            "type": "string",
+            "nullable": True,
+            "metadata": {"delta.columnMapping.id": at, "delta.columnMapping.physicalName": f"c{at}"},
+        }
+        for at, name in enumerate(["case", "event", "step", "day", "added"], 1)
+    ]
+    features = ["deletionVectors", "columnMapping"]
+    place = {"storageType": "p", "pathOrInlineDv": (tmp_path / "vector.bin").as_uri(), "offset": 1}
+    actions = {
+        "protocol": {
+            "minReaderVersion": 3,
+            "minWriterVersion": 7,
+            "readerFeatures": features,
+            "writerFeatures": features,
+        },
+        "metaData": {
+            "id": "table",
+            "format": {"provider": "parquet", "options": {}},
+            "schemaString": json.dumps({"type": "struct", "fields": fields}),
+            "partitionColumns": ["day"],
+            "configuration": {"delta.columnMapping.mode": "name", "delta.columnMapping.maxColumnId": "5"},
+        },
+        "add": {
+            "path": "one.parquet",
+            "partitionValues": {"c4": "monday"},
+            "size": (tmp_path / "one.parquet").stat().st_size,
+            "modificationTime": 0,
+            "dataChange": True,
+            "stats": '{"numRecords": 3}',
+            "deletionVector": place | {"sizeInBytes": len(vector), "cardinality": 1},
+        },
+    }
+    (tmp_path / "_delta_log").mkdir()
+    (tmp_path / f"_delta_log/{0:020}.json").write_text(
+        "\n".join(json.dumps({k: v}) for k, v in actions.items())
+    )
+    assert read(tmp_path, where="day = 'monday' AND added IS NULL") == {"a": ["x", "y"]}
+
+
+def test_files_on_s3(s3, engine, run):  # noqa: F811
+    system, root = locate(f"{s3}/inputs/{engine}")
+    pq.write_to_dataset(ROWS, f"{root}/log", partition_cols=["day"], filesystem=system)
+    with system.open_output_stream(f"{root}/log/day=2024-03-02/late.csv.gz") as stream:
+        stream.write(b"case,event,time\nb,close,2024-03-02 11:00\n")
+    url = f"s3://{root}"
+    assert (
+        run(
+            "traces",
+            f"{url}/log",
+            "--where",
+            "day = '2024-03-02'",
+            "-o",
+            f"{url}/out.parquet",
+            "--engine",
+            engine,
+        ).code
+        == 0
+    )
+    assert read(f"{url}/out.parquet") == read(f"{url}/log/*-02/*") == {"b": ["open", "typo", "close"]}
+    assert "does not exist" in refusal(f"{url}/absent.csv")
+
+
+def test_lakes_on_s3(s3, tmp_path):  # noqa: F811
+    store = {"s3.endpoint": os.environ["AWS_ENDPOINT_URL"], "s3.region": os.environ["AWS_REGION"]}
+    assert read(write_delta(f"{s3}/inputs/delta")) == LIVE
+    assert read(write_iceberg(tmp_path, f"{s3}/inputs/iceberg", **store)) == LIVE
+
+
+def test_spark_frames(spark):
+    rows = [
+        ((1,), "y", datetime(2301, 1, 1), "I"),
+        ((1,), "x", datetime(2024, 1, 1), "I"),
+        ((2,), "z", None, "D"),
+    ]
+    frame = spark.createDataFrame(
+        rows, "user struct<id: int>, `concept:name` string, at timestamp, `log level` string"
+    )
+    assert read(frame.repartition(2), where="\"log level\" = 'I'") == {"1": ["x", "y"]}
+    assert "no order" in refusal(frame.drop("at"))
+    assert "colour" in refusal(frame, where="colour = 1")
+    arrays = spark.createDataFrame([(["a", "b"],), ([],), (["c"],)], "events array<string>")
+    assert read(arrays) == {"1": ["a", "b"], "2": [], "3": ["c"]}
+
+
+def test_catalog_table(spark):
+    frame = spark.createDataFrame([("a", "y", 2), ("a", "x", 1)], "`case` string, event string, step int")
+    frame.write.saveAsTable("inputs_log")
+    assert read("inputs_log", reading_of("inputs_log", format="table")) == {"a": ["x", "y"]}
+    assert list(sources_of("inputs_log", format="table", where="step > 1")) == ["inputs_log where step > 1"]
+    assert "absent_log" in refusal("absent_log", format="table")
