@@ -1,5 +1,6 @@
 """Rows that each hold a whole trace."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -35,14 +36,11 @@ def read_traces(rows: Dataset[Rows], roles: Roles, cutting: Cutting) -> tuple[Da
     for place, counted, _ in sorted(counts, key=lambda count: count[0]):
         firsts[place], tally = tally.good + 1, tally + counted
 
-    def named(block: Block) -> list[Batch]:
+    def named(block: Block) -> Iterator[Batch]:
         batch = block.batch
         if batch.cases is None:
             batch = replace(batch, cases=numerals(np.arange(len(batch)) + firsts[block.place]))
-        if not cutting:
-            return list(batch.pieces()) if len(batch) else []
-        empty = batch.take(np.flatnonzero(batch.lengths == 0))
-        return [*(cutting.cut(batch, None) if len(batch.codes) else []), *([empty] if len(empty) else [])]
+        return cutting.cut(batch, None)
 
     return blocks.flat_map(named), tally, sum(events for _, _, events in counts)
 

@@ -50,7 +50,16 @@ class Cutting:
         return Cutting(None, size.amount, step.amount, counts_events=True)
 
     def cut(self, batch: Batch, times: Times | None) -> Iterator[Batch]:
-        """The parts are named after their case: a#1, a#2. With no case they are 1, 2."""
+        """Batches of a moderate size. Parts are named after their case: a#1, a#2, or with no case 1, 2."""
+        if not self:
+            yield from batch.pieces() if len(batch) else ()
+            return
+        if len(batch.codes):
+            yield from self._parts(batch, times)
+        if len(empty := np.flatnonzero(batch.lengths == 0)):
+            yield batch.take(empty)
+
+    def _parts(self, batch: Batch, times: Times | None) -> Iterator[Batch]:
         assert batch.cases is not None
         owners = np.repeat(np.arange(len(batch)), batch.lengths)
         firsts = batch.offsets[:-1][owners]

@@ -111,7 +111,7 @@ def _events(rows: Rows, roles: Roles, clock: Clock | None) -> Events:
     def reason(row: int) -> str:
         if no_case[row] or no_event[row]:
             return f"has no {'case' if no_case[row] else 'event'} ({describe_row(table, row)})"
-        return f"has no readable time ({describe_row(table, row)}); --time-format can name its spelling"
+        return f"has no readable time ({describe_row(table, row)}); {clock and clock.advice}"
 
     bad = no_case | no_event | (times.ticks == UNREADABLE if times else False)
     if bad.any():

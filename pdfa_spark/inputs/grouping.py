@@ -15,7 +15,7 @@ from pdfa_spark.inputs import limits
 from pdfa_spark.inputs.cutting import Cutting
 from pdfa_spark.inputs.events import Events
 from pdfa_spark.inputs.values import NO_EVENT, Coded
-from pdfa_spark.traces.batch import BATCH_EVENTS, Batch, offsets_of
+from pdfa_spark.traces.batch import Batch, offsets_of
 
 BUCKET_EVENTS = 4 << 20
 _FEW_BUCKETS = 8  # smaller inputs still get this many, so that every core has work
@@ -86,18 +86,12 @@ class Grouping:
             np.ones(len(cases), np.int64),
             cases,
         )
-        if self.cutting:
-            yield from self.cutting.cut(batch, times and times.take(order))
-        else:
-            yield from _without_placeholders(batch).pieces(BATCH_EVENTS)
-
-
-def _without_placeholders(batch: Batch) -> Batch:
-    placeholder = pc.index(batch.names, pa.scalar(NO_EVENT, batch.names.type)).as_py()
-    if placeholder < 0:
-        return batch
-    real = batch.codes != placeholder
-    return replace(batch, codes=batch.codes[real], offsets=offsets_of(real)[batch.offsets]).trimmed()
+        placeholder = pc.index(names, pa.scalar(NO_EVENT, names.type)).as_py()
+        if placeholder >= 0:
+            real = batch.codes != placeholder
+            batch = replace(batch, codes=batch.codes[real], offsets=offsets_of(real)[offsets]).trimmed()
+            order = order[real]
+        yield from self.cutting.cut(batch, times.take(order) if times and self.cutting else None)
 
 
 def _order_by(keys: Array, count: int) -> tuple[Array, Array]:

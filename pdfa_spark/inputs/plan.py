@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from pdfa_spark.errors import InputError
-from pdfa_spark.inputs.columns import RoleFinder, spelled
+from pdfa_spark.inputs.columns import spelled
 from pdfa_spark.inputs.cutting import Cutting
 from pdfa_spark.inputs.events import read_cases
 from pdfa_spark.inputs.options import Options, parse_span
+from pdfa_spark.inputs.roles import RoleFinder
+from pdfa_spark.inputs.rows import quoted
 from pdfa_spark.inputs.source import Source, emptiness, respelled
 from pdfa_spark.inputs.spellings import UNREADABLE
 from pdfa_spark.inputs.times import ORDERS, Clock, choose_clock, time_values
@@ -38,6 +40,11 @@ class Plan:
                 f"The rows of {source.name} have no order of their own, and there is no time column with a "
                 "usual name. Name a time or a step number with --time."
             )
+        if source.head.num_columns > len(self.roles.columns) and not self.roles.trace:
+            chosen = (
+                f"{role} = {', '.join(map(quoted, names))}" for role, names in self.roles.to_json().items()
+            )
+            logger.info("Columns used: %s", "; ".join(chosen))
         self.clock, self._time_format = self._choose_clock()
         self.is_order_told = options.time_format in ORDERS
         self.cutting = Cutting.parse(**self._cuts, clock=self.clock)

@@ -16,6 +16,7 @@ from pdfa_spark.compiled import Array
 from pdfa_spark.inputs.values import TEXT, encode, join, mask
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 # Only abbreviations that mean one thing, or (in North America) nearly always do.
 ZONE_HOURS = {
     "": 0, "z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2, "eet": 2,
@@ -24,7 +25,7 @@ ZONE_HOURS = {
 }  # fmt: skip
 
 _MONTH = f"(?:{'|'.join(MONTHS)})[a-z]*\\.?"
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?"
+_WEEKDAY = f"(?:(?:{'|'.join(WEEKDAYS)})[a-z]*,? +)?"
 _DATE = (
     rf"\d{{1,4}}[-/.] ?\d\d?[-/.] ?\d{{1,4}}|\d{{4}}年\d\d?月\d\d?日|\d{{4}}[-/ ]{_MONTH}[-/ ]\d\d?"
     rf"|\d\d?\.?[-/ ]?{_MONTH}[-/ ,]*\d{{2,4}}|{_MONTH} +\d\d?(?:st|nd|rd|th)?(?:,? \d{{4}})?"

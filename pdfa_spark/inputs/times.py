@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -19,10 +20,10 @@ from pdfa_spark.inputs.values import TEXT, as_text, encode, is_text, join, mask,
 ORDERS = ("day-first", "month-first")
 UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "days": 86400.0}  # in seconds
 
-# A comma before exactly three digits could be a decimal mark or a thousands mark, so 1,234 is no number.
 _NUMBER = r"^(?P<sign>-?)\+?(?P<whole>\d{1,18}|[1-8]\d{18})(?:[.,](?P<fraction>\d*))?$"
-_UNCLEAR = r"^-?[1-9]\d?\d?,\d{3}$"
-_GROUPED = r"^\d{1,3}(,\d{3}){2,}(\.\d*)?$"
+_MARKS = r"[, '\x{a0}\x{202f}]"  # between thousands
+_GROUPED = r"^\d{1,3}((,\d{3}){2,}|([ '\x{a0}\x{202f}]\d{3})+)(\.\d*)?$"
+_UNCLEAR = r"^-?[1-9]\d?\d?[.,]\d{3}$"
 
 
 class Times(NamedTuple):
@@ -44,6 +45,13 @@ class Clock:
     pattern: str | None = None
     day_first: bool = True
     year_start: int = 1
+    is_decimal: bool = False  # whether a point or a comma in a number is known to start its fraction
+
+    @property
+    def advice(self) -> str:
+        if self.kind == "numbers":
+            return "times here are numbers, and 1,234 or 1.234 is a decimal only with --time-format s"
+        return "--time-format can name its spelling"
 
     def read(self, values: pa.Array) -> Times:
         ticks, fractions = self._read(values)
@@ -53,12 +61,10 @@ class Clock:
         if pa.types.is_temporal(values.type) and self.kind != "numbers":
             return _from_temporal(values)
         if self.kind == "numbers":
-            return _from_numbers(values)
+            return _from_numbers(values, self.is_decimal)
         texts = as_text(values)
-        for zone in () if self.pattern or self.kind != "dates" else (None, "UTC"):
-            with suppress(pa.ArrowInvalid):  # ISO 8601 throughout is the usual case, and far faster
-                texts[:20].cast(pa.timestamp("us", zone))
-                return _from_temporal(texts.cast(pa.timestamp("us", zone)))
+        if not self.pattern and self.kind == "dates" and (times := _from_iso(texts)):
+            return times
         names, codes = encode(texts).renamed(pc.utf8_trim_whitespace)
         if self.pattern:
             return _from_pattern(names, self.pattern).take(codes)
@@ -89,7 +95,9 @@ def choose_clock(sample: pa.Array, time_format: str | None) -> Clock:
         return Clock("dates")
     numbers = _from_numbers(sample).ticks
     numbers = numbers[numbers != UNREADABLE]
-    counting = Clock("numbers", UNITS.get(str(time_format)) or _epoch_unit(numbers))
+    counting = Clock(
+        "numbers", UNITS.get(str(time_format)) or _epoch_unit(numbers), is_decimal=time_format in UNITS
+    )
     if not is_text(sample.type) or len(numbers) == len(sample) > 0:
         return counting
     clocks = [Clock("dates", day_first=time_format != "month-first"), counting, Clock("times of day")]
@@ -126,7 +134,17 @@ def _from_temporal(values: pa.Array) -> Times:
     )
 
 
-def _from_numbers(values: pa.Array) -> Times:
+def _from_iso(texts: pa.Array) -> Times | None:
+    """ISO 8601 throughout is the usual case, and Arrow reads it far faster than a pattern can."""
+    for unit, zone in product(("us", "ns"), (None, "UTC")):
+        with suppress(pa.ArrowInvalid):
+            texts[:20].cast(pa.timestamp(unit, zone))
+            if unit == "us" or all("17" <= end.as_py() < "22" for end in pc.min_max(texts).values()):
+                return _from_temporal(texts.cast(pa.timestamp(unit, zone)))
+    return None
+
+
+def _from_numbers(values: pa.Array, is_decimal: bool = True) -> Times:
     if pa.types.is_integer(values.type):
         return Times(_integers(values))
     if pa.types.is_floating(values.type):
@@ -138,12 +156,17 @@ def _from_numbers(values: pa.Array) -> Times:
     with suppress(pa.ArrowInvalid):
         return Times(_integers(texts))
     texts = pc.utf8_trim_whitespace(texts)
-    texts = pc.if_else(pc.match_substring_regex(texts, _GROUPED), pc.replace_substring(texts, ",", ""), texts)
+    texts = pc.if_else(
+        pc.match_substring_regex(texts, _GROUPED), pc.replace_substring_regex(texts, _MARKS, ""), texts
+    )
     sign, whole, fraction = pc.extract_regex(texts, _NUMBER).flatten()
     ticks, negative = _integers(whole), mask(pc.equal(sign, "-"))
     fractions = np.asarray(pc.utf8_replace_slice(fraction.fill_null(""), 0, 0, "0.").cast(pa.float64()))
     ticks = np.where(negative, -ticks - (fractions > 0), ticks)
-    ticks[mask(pc.match_substring_regex(texts, _UNCLEAR))] = UNREADABLE
+    # Among whole numbers, 1.234 or 1,234 may be above a thousand.
+    unclear, marked = (mask(pc.match_substring_regex(texts, pattern)) for pattern in (_UNCLEAR, "[.,]"))
+    if not (is_decimal or marked.all() or (marked & ~unclear).any()):
+        ticks[unclear] = UNREADABLE
     return Times(ticks, np.where(negative, -fractions % 1, fractions))
 
 

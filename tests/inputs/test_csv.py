@@ -70,8 +70,8 @@ def test_another_encoding_must_be_named(encoding, tmp_path):
         (",x,3", "has no case"),
         ("a, ,3", "has no event"),
         ("a,x,soon", 'no readable time (case "a", event "x", time "soon")'),
-        ("a,x", "2 fields in place of 3"),
-        ("a,x,3,4", "4 fields in place of 3"),
+        ("a,x", "3 fields and has 2"),
+        ("a,x,3,4", "3 fields and has 4"),
     ],
 )
 def test_bad_rows_are_counted_and_shown_or_skipped(line, cause, tmp_path):

@@ -21,7 +21,7 @@ RECORDS = [{"case": 7, "event": "pay", "time": 10}, {"time": "9", "event": 1.5, 
     ("format", "text", "traces"),
     [
         ("lines", "\ufeffa  b \r\n\r\n\tc", {"1": ["a", "b"], "2": ["c"]}),
-        ("id-lines", "k1, a b,c\nk2,\nk3,d\n", {"k1": ["a", "b,c"], "k2": [], "k3": ["d"]}),
+        ("id-lines", 'k1, a b\nk2,\n,\n"k3","d",\n', {"k1": ["a", "b"], "k2": [], "k3": ["d"]}),
         ("pautomac", "3 2\n2 0 1\n0\n1 1\n", {"1": ["0", "1"], "2": [], "3": ["1"]}),
         ("abbadingo", "2 2\n1 0\n0 2 a b\n", {"1": [], "2": ["a", "b"]}),
         ("json", '["a", 1]\n[]\n', {"1": ["a", "1"], "2": []}),
@@ -39,6 +39,7 @@ def test_whole_traces(format, text, traces, tmp_path):
     ("format", "text", "cause"),
     [
         ("id-lines", "k,a\nb c\n", "line 2 of"),
+        ("id-lines", "k,a,b\n", "one comma"),
         ("pautomac", "a b\n", "number of traces"),
         ("pautomac", "3 2\n1 0\n", "declares 3 traces, and 1 follow"),
         ("abbadingo", "1 2\n1\n", "line 2 of"),
@@ -94,7 +95,8 @@ def test_nested_and_odd_json_keys(tmp_path, engine):
 def test_xes_ignores_nested_attributes_and_takes_any_as_a_column(tmp_path):
     name = '<string key="concept:name" value="{}"/>'.format
     nested = f'<list key="parts">{name("inner")}</list><string key="lifecycle:transition" value="start"/>'
-    text = f"<log><global>{name('none')}</global><trace><event>{name('a &amp; b')}{nested}</event>{name('k')}</trace></log>"
+    text = f"<log><global>{name('none')}</global>"
+    text += f"<trace><event>{name('a &amp; b')}{nested}</event>{name('k')}</trace></log>"
     path = save(tmp_path / "log.xes", text)
     assert read(path) == {"k": ["a & b"]}
     assert read(path, event="concept:name,lifecycle:transition") == {"k": ["a & b|start"]}
@@ -106,14 +108,19 @@ LOG = """\
 java.lang.IllegalStateException: no stock
 \tat app.Shop.pay(Shop.java:12)
 2024-03-01 09:00:01,000 INFO [main] app.Shop - Order 18 was opened by the user bob today
+2024-03-01 09:00:01,000 INFO [main] app.Shop - Order 18 was opened by the user di today
 """
 OPENED = "Order <*> was opened by the user <*> today"
 
 
 def test_log_lines_become_readable_templates_that_last(tmp_path):
     path = save(tmp_path / "app.log.1", LOG)
-    assert read(path, case=r"Order (\d+)") == {"17": [OPENED, "Order <*> failed after <*>"], "18": [OPENED]}
-    later = "2024-04-01 10:00:00 INFO Order 99 was opened by the user cy today\n2024-04-01 10:00:01 INFO Order 99 vanished"
+    assert read(path, case=r"Order (\d+)") == {
+        "17": [OPENED, "Order <*> failed after <*>"],
+        "18": [OPENED] * 2,
+    }
+    later = "2024-04-01 10:00:00 INFO Order 99 was opened by the user cy today\n"
+    later += "2024-04-01 10:00:01 INFO Order 99 vanished"
     known = reading_of(path, case=r"Order (\d+)")
     assert read(save(tmp_path / "later.log", later), known) == {"99": [OPENED, "Order <*> vanished"]}
 
@@ -123,7 +130,17 @@ def test_log_needs_a_case_on_every_entry(tmp_path):
     assert "pattern" in refusal(path)
     assert "line 2 of" in refusal(path, case=r"user (\w+)")
     assert "RE2" in refusal(path, case="(unclosed")
-    assert read(path, case=r"Order (\d+)", event="level") == {"17": ["INFO", "ERROR"], "18": ["INFO"]}
+    assert read(path, case=r"Order (\d+)", event="level") == {"17": ["INFO", "ERROR"], "18": ["INFO"] * 2}
+
+
+def test_opposites_stay_apart_and_keys_stay_readable():
+    texts = [
+        "the door of room 1 is open",
+        "the door of room 2 is shut",
+        *(f"login from host={n} port=1" for n in "abc"),
+    ]
+    found = read({"case": ["a"] * 5, "message": texts})["a"]
+    assert found[1:] == ["the door of room <*> is shut", *["login from host=<*> port=<*>"] * 3]
 
 
 def test_pattern_picks_the_case_out_of_a_message_column():

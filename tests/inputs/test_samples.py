@@ -79,7 +79,7 @@ def groups(labels):
     return set(map(frozenset, lines.values()))
 
 
-@pytest.mark.parametrize(("name", "least"), [("HDFS", 0.99), ("OpenSSH", 0.7), ("Linux", 0.65)])
+@pytest.mark.parametrize(("name", "least"), [("HDFS", 0.99), ("OpenSSH", 0.99), ("Linux", 0.75)])
 def test_grouping_accuracy_against_loghub(name, least, shared):
     """The share of lines whose template holds exactly the lines that Loghub's does."""
     (events,) = read(shared / f"data/rawlogs/{name}_2k.log", window=2000, time="none").values()

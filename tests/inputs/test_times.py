@@ -47,6 +47,7 @@ def test_spelling_gives_the_instant(pattern, local, quarters):
     [
         ["10", "9", "-1"],
         ["1700000000.5", "1700000000.25", "1700000000"],
+        ["1,000,000", "1\xa0100", "20"],
         ["-0,25", "-0,5", "-1"],
         ["1700000000000000002", "1700000000000000001", "1700000000000000000"],
         ["2024-03-01 09:00:00.000000002", "2024-03-01 09:00:00.000000001", "2024-03-01 09:00"],
@@ -104,14 +105,28 @@ def test_told_or_remembered_order_settles_ambiguous_dates():
     assert order(["2024-03-02", "2024-03-01"], reading_of(table(times), time_format="%m/%d/%Y")) == [1, 0]
 
 
+@pytest.mark.parametrize("mark", ".,")
+def test_number_that_may_be_thousands_or_a_decimal(mark):
+    times = ["20", f"1{mark}100"]
+    assert "--time-format s" in refusal(table(times))
+    assert order(times, time_format="s") == [1, 0]
+    assert order([*times, f"0{mark}5"]) == [2, 1, 0]
+
+
+def test_time_that_may_be_a_duration():
+    rows = {"case": ["a"], "event": ["x"], "time": [35], "logged": ["2024-03-01 09:00"]}
+    assert "logged, time" in refusal(rows)
+
+
 def test_wrong_time_format():
     assert "day-first" in refusal(table(["1"]), time_format="yyyy-MM-dd")
     assert "--time-format" in refusal(table(["1"]), time_format="%Q")
 
 
-def test_date_and_time_in_two_columns():
-    rows = {"case": ["a"] * 3, "event": list("xyz"), "Date": ["2024-03-02", "2024-03-01", "2024-03-01"]}
-    assert read(rows | {"Time": ["08:00", "10:00", "9:00"]}) == {"a": list("zyx")}
+@pytest.mark.parametrize("names", [("Date", "Time"), ("Order date", "time"), ("Datum", "Uhrzeit")])
+def test_date_and_time_in_two_columns(names):
+    rows = {"case": ["a"] * 3, "event": list("xyz"), names[0]: ["2024-03-02", "2024-03-01", "2024-03-01"]}
+    assert read(rows | {names[1]: ["08:00", "10:00", "9:00"]}) == {"a": list("zyx")}
 
 
 def test_time_column_with_an_unusual_name_is_not_passed_over():

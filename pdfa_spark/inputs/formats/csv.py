@@ -1,13 +1,9 @@
 """CSV and TSV, as programs and spreadsheets save them. Every cell is text."""
 
-import csv
-import io
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
-from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -16,69 +12,15 @@ import pyarrow.csv as pacsv
 
 from pdfa_spark.errors import InputError
 from pdfa_spark.inputs import limits
-from pdfa_spark.inputs.columns import roles_among, spelled
-from pdfa_spark.inputs.formats.parts import HEAD_BYTES, Part, byte_ranges
+from pdfa_spark.inputs.columns import spelled
+from pdfa_spark.inputs.formats.dialect import Dialect, sniff
+from pdfa_spark.inputs.formats.parts import Part, byte_ranges
 from pdfa_spark.inputs.listing import File
 from pdfa_spark.inputs.options import Options
-from pdfa_spark.inputs.rows import HEAD_ROWS, Fault, Rows, Tally, quoted
+from pdfa_spark.inputs.rows import Fault, Rows, Tally, quoted
 from pdfa_spark.inputs.values import NO_EVENT, TEXT, mask
 
-DELIMITERS = (",", ";", "\t", "|")
 OWN_HEADER = ["case", "event", "step"]
-_ROWS_ABOVE_HEADER = 50
-
-
-@dataclass(frozen=True)
-class Dialect:
-    delimiter: str
-    names: list[str]
-    header_line: int  # from 1
-    rows: list[list[str]]  # the first few
-    row_bytes: int
-
-
-def sniff(file: File, options: Options) -> Dialect:
-    """The delimiter and header that name most of the needed columns, and then that fit most rows."""
-    with Part(file, 0).open_text(options) as stream:
-        text = stream.read(HEAD_BYTES)
-    if len(text) == HEAD_BYTES:
-        text = text.rpartition("\n")[0] or text
-    given = {"\\t": "\t", "tab": "\t"}.get(options.delimiter or "", options.delimiter)
-    if given and len(given.encode()) != 1:
-        raise InputError(f"--delimiter must be one ASCII character, and is {quoted(given)}.")
-    dialects = [_dialect(text, delimiter, options) for delimiter in ([given] if given else DELIMITERS)]
-    return max(dialects, key=lambda scored: scored[0])[1]
-
-
-def _dialect(text: str, delimiter: str, options: Options) -> tuple[tuple[int, ...], Dialect]:
-    # The csv module refuses very long fields and, before Python 3.11, NUL.
-    reader = csv.reader(io.StringIO(text.replace("\0", "?")), delimiter=delimiter, skipinitialspace=True)
-    rows = []
-    try:
-        for row in islice(reader, HEAD_ROWS):
-            if "".join(row).strip():
-                rows.append((reader.line_num, [cell.strip() for cell in row]))
-    except csv.Error:
-        pass
-    if not rows:
-        return (), Dialect(delimiter, [], 0, [], 1)
-    filled = [sum(map(bool, row)) for _, row in rows[:_ROWS_ABOVE_HEADER]]
-    # A title fills fewer cells than the header does.
-    merits = [
-        (roles_among(row, options), 2 * count > max(filled))
-        for (_, row), count in zip(rows, filled, strict=False)
-    ]
-    at = merits.index(max(merits))
-    line, header = rows[at]
-    body = [row for _, row in rows[at + 1 :]]
-    named = max(at for at, name in enumerate(header) if name) + 1
-    fitting = Counter(len(row) for row in body if len(row) >= named and not any(row[len(header) :]))
-    width, count = fitting.most_common(1)[0] if fitting else (len(header), 0)
-    header = (header + [""] * width)[:width]
-    names = [name if name and name not in header[:i] else f"column {i + 1}" for i, name in enumerate(header)]
-    row_bytes = max(1, len(text) // (text.count("\n") + 1))
-    dialect = Dialect(delimiter, names, line, [row for row in body if len(row) == width], row_bytes)
-    return (merits[at][0], width > 1, count, width), dialect
 
 
 def head(file: File, options: Options) -> pa.Table:
@@ -110,21 +52,18 @@ def read(part: Part, columns: Sequence[str], options: Options) -> Iterator[Rows]
         nonlocal broken
         skipped.append(row.number)
         if row.text.replace(dialect.delimiter, "").strip():
-            reason = f"has {row.actual_columns} fields in place of {width}: {quoted(row.text)}"
+            reason = f"should have {width} fields and has {row.actual_columns}: {quoted(row.text)}"
             broken += Tally(0, 1, Fault((), row.number, origin, reason))
         return "skip"
 
     above = 0 if part.start else dialect.header_line
     number, rows = above + 1, Rows.starting(pa.table({name: pa.array([], TEXT) for name in wanted}), origin)
     for table in _blocks(part, dialect, above, skip, options):
-        inside = np.array(skipped, int) - number
-        numbers = (
-            np.setdiff1d(np.arange(len(table) + len(inside)), inside, assume_unique=True) if skipped else None
-        )
         yield rows  # one block behind, so that the last can take the count of broken rows
         rows = Rows.starting(table, origin, number)
-        if numbers is not None:
-            rows = replace(rows, numbers=numbers[: len(table)] + number)
+        if skipped:
+            lines = np.setdiff1d(np.arange(len(table) + len(skipped)) + number, skipped)
+            rows = replace(rows, numbers=lines[: len(table)])
         number = int(rows.numbers[-1]) + 1
         skipped[:] = [line for line in skipped if line >= number]
         rows = _cleaned(rows, dialect, wanted)

@@ -1,6 +1,7 @@
 """JSON lines, or one JSON array of records. Values are text, and a nested one is a column such as user.id."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -28,8 +29,9 @@ _ARRAY = (
 
 
 def head(file: File, options: Options) -> pa.Table:
-    rows = _document(file, options) or first_lines(file, options)
-    rows = Rows.starting(rows.table.slice(0, HEAD_ROWS), rows.origin, *rows.numbers[:1])
+    rows = first_lines(file, options)
+    rows = _document(file, options) if _is_document(rows) else rows
+    rows = replace(rows, table=rows.table.slice(0, HEAD_ROWS), numbers=rows.numbers[:HEAD_ROWS])
     found = _extract(rows, _keys(rows))
     if not len(found) and found.dropped.bad:
         found.dropped.check(False, "")
@@ -37,22 +39,22 @@ def head(file: File, options: Options) -> pa.Table:
 
 
 def parts(file: File, options: Options) -> list[Part]:
-    lines = first_lines(file, options).table["line"]
-    if not len(lines):
-        return []
-    if _is_document(lines):
+    rows = first_lines(file, options)
+    if _is_document(rows):
         return [Part.whole(file, 50)]
-    return byte_ranges(file, options, max(1, lines.nbytes // len(lines)))
+    return byte_ranges(file, options, max(1, rows.table.nbytes // len(rows))) if len(rows) else []
 
 
 def read(part: Part, columns: Sequence[str], options: Options) -> Iterator[Rows]:
-    document = _document(part.file, options)
-    keys = _keys(document or first_lines(part.file, options))
+    first = first_lines(part.file, options)
+    is_document = _is_document(first)
+    first = _document(part.file, options) if is_document else first
+    keys = _keys(first)
     wanted = {name: keys[name] for column in columns if (name := spelled(column, list(keys)))}
     # A key may be absent from the first records, and come later.
     absent = [name for name in columns if not spelled(name, [*keys, *part.file.partition])]
     wanted |= {name: (_path(name.split(".")), False) for name in absent}
-    return (_extract(rows, wanted) for rows in ([document] if document else read_lines(part, options)))
+    return (_extract(rows, wanted) for rows in ([first] if is_document else read_lines(part, options)))
 
 
 def parse_arrays(texts: pa.Array) -> pa.Array:
@@ -67,20 +69,15 @@ def _records(lines: pa.ChunkedArray) -> Iterator[Any]:
             yield json.loads(line)
 
 
-def _is_document(lines: pa.ChunkedArray) -> bool:
+def _is_document(rows: Rows) -> bool:
     """Whether the file is one value that holds the records, and not a record on each line."""
-    first = lines[0].as_py() if len(lines) else ""
-    if first.startswith("["):
-        return first[1:].lstrip()[:1] in ("", "{", "[")
-    if first == "{" or len(lines) > 1 or len(first) > 1 << 20:
-        return first == "{" or len(lines) == 1 and "[{" in first[:1000].replace(" ", "")
-    values = [value for record in _records(lines) if isinstance(record, dict) for value in record.values()]
-    return any(isinstance(value, list) and value and isinstance(value[0], dict) for value in values)
+    start = rows.table["line"][0].as_py()[:10_000] if len(rows) else ""
+    if re.match(r"\[\s*($|[{\[])|{$", start):
+        return True
+    return len(rows) == 1 and bool(re.match(r'\[\s*]|{[^\[]*"\s*:\s*\[\s*{', start))
 
 
-def _document(file: File, options: Options) -> Rows | None:
-    if not _is_document(first_lines(file, options).table["line"]):
-        return None
+def _document(file: File, options: Options) -> Rows:
     with Part(file, 0).open_text(options) as stream:
         text = stream.read(limits.MAX_LINE)
     if len(text) == limits.MAX_LINE:

@@ -44,12 +44,16 @@ def _words(lines: pa.ChunkedArray) -> pa.Array:
 
 
 def _with_ids(rows: Rows) -> Rows:
-    lines = rows.table["line"]
-    rows = rows.without(
-        ~mask(pc.match_substring(lines, ",")),
-        lambda row: f"has no comma between its case and its events: {quoted(lines[row])}",
+    lines = whole(rows.table["line"])
+    if pc.any(pc.match_substring_regex(lines, '"|,$')).as_py():  # saved again by a spreadsheet
+        rows = rows.only(~mask(pc.match_substring_regex(lines, "^(sep=)?,+$")))
+        lines = pc.replace_substring_regex(whole(rows.table["line"]), '^"?(.*?)"?,"(.*)",*$', r"\1,\2")
+        lines = pc.replace_substring_regex(lines, "^([^,]*,[^,]*),+$", r"\1")
+    rows = replace(rows, table=pa.table({"line": lines})).without(
+        mask(pc.not_equal(pc.count_substring(lines, ","), 1)),
+        lambda row: f"is not a case, one comma, and events between spaces: {quoted(lines[row])}",
     )
-    halves = pc.split_pattern(whole(rows.table["line"]), ",", max_splits=1)
+    halves = pc.split_pattern(whole(rows.table["line"]), ",")
     cases, texts = (pc.utf8_trim_whitespace(pc.list_element(halves, at)) for at in (0, 1))
     some = pc.if_else(pc.equal(pc.binary_length(texts), 0), None, texts)
     words = _words(some)

@@ -12,7 +12,7 @@ from pdfa_spark.inputs.formats.parts import Part, byte_ranges, first_lines, read
 from pdfa_spark.inputs.listing import File
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.rows import HEAD_ROWS, Rows
-from pdfa_spark.inputs.templates import COLOURS
+from pdfa_spark.inputs.templates import COLOURS, without_colours
 from pdfa_spark.inputs.values import mask, whole
 
 _LEVEL = "TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|SEVERE|CRITICAL|FATAL"
@@ -58,9 +58,7 @@ def _share(truths: pa.ChunkedArray) -> float:
 
 def _entries(rows: Rows, is_stamped: bool) -> Rows:
     """In a log with time stamps, indented lines and stack traces continue the entry above them."""
-    lines = whole(rows.table["line"])
-    if pc.any(pc.match_substring(lines, "\x1b")).as_py():
-        lines = pc.replace_substring_regex(lines, COLOURS, "")
+    lines = pc.replace_substring(without_colours(whole(rows.table["line"])), "\xa0", " ")
     parts = pc.extract_regex(lines, _HEADER)
     table = pa.Table.from_struct_array(parts).add_column(0, "line", lines)
     continues = mask(pc.equal(table["time"], "")) & is_stamped

@@ -94,8 +94,6 @@ def read_lines(part: Part, options: Options, block: int = BLOCK_BYTES) -> Iterat
             if len(rest) == limits.MAX_LINE:
                 line = part.origin("Line").describe(number + text.count("\n"))
                 raise InputError(f"{line} is longer than the limit of {limits.MAX_LINE:,} characters.")
-            if "\0" in text:
-                raise InputError(f"{part.file.name} holds NUL characters. Check its --format and --encoding.")
             lines = pc.split_pattern(pa.array([(text + rest).removesuffix("\n")], TEXT), "\n").flatten()
             indented = pc.or_(pc.starts_with(lines, " "), pc.starts_with(lines, "\t"))
             lines = pc.utf8_trim_whitespace(lines)
