@@ -7,6 +7,10 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from pdfa_spark.progress import announce_compiling
+
+announce_compiling()
+
 Array = NDArray[Any]
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pdfa_spark.compiled import Array, helper, int64, kernel
 
@@ -57,17 +58,32 @@ def split_keys(keys: Array) -> tuple[Array, Array]:
     return (keys >> 32).astype(np.int32), (keys & 0xFFFFFFFF).astype(np.int32)
 
 
+def numbered(keys: Array) -> tuple[Array, Array]:
+    """The distinct keys, sorted, and the place of each key among them. It hashes, where `np.unique` sorts."""
+    encoded = pc.dictionary_encode(pa.array(keys))
+    found = np.asarray(encoded.dictionary)
+    order = np.argsort(found)
+    places = np.empty(len(order), np.int64)
+    places[order] = np.arange(len(order))
+    return found[order], places.take(np.asarray(encoded.indices))
+
+
 def empty_table(entries: int) -> Array:
     """The keys of a table that holds this many entries at no more than half its slots."""
     return np.full(1 << max(4, (2 * entries).bit_length()), EMPTY, np.int64)
 
 
 @helper
+def spread(key: int) -> int:
+    """A quick hash of 31 bits."""
+    return int64((np.uint64(key ^ (key >> 19)) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(33))
+
+
+@helper
 def find_slot(table: Array, key: int) -> int:
     """The slot that holds `key`, or else the empty one where it belongs."""
     mask = len(table) - 1
-    spread = np.uint64(key ^ (key >> 19)) * np.uint64(0x9E3779B97F4A7C15)
-    slot = int64(spread >> np.uint64(33)) & mask
+    slot = spread(key) & mask
     while table[slot] != key and table[slot] != EMPTY:
         slot = (slot + 1) & mask
     return slot

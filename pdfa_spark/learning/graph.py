@@ -1,0 +1,109 @@
+"""The hypothesis graph that the driver sends to the executors, and the counts that come back."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pdfa_spark.compiled import Array
+from pdfa_spark.hashing import empty_table, insert, numbered, split_keys
+from pdfa_spark.model.automaton import NOWHERE, START
+from pdfa_spark.traces.alphabet import Alphabet
+
+
+class Counts(NamedTuple):
+    """How often each symbol came next at each node, sorted by arc key."""
+
+    keys: Array
+    values: Array
+
+    @staticmethod
+    def summed(keys: Array, values: Array) -> "Counts":
+        distinct, places = numbered(keys)
+        return Counts(distinct, np.bincount(places, values, len(distinct)))
+
+    def merge(self, other: "Counts") -> "Counts":
+        return Counts.summed(
+            np.concatenate([self.keys, other.keys]), np.concatenate([self.values, other.values])
+        )
+
+    def at(self, keys: Array) -> Array:
+        return look_up(self.keys, self.values, keys, 0.0)
+
+
+def heaviest(keys: Array, values: Array) -> tuple[Array, Array, Array]:
+    """Of the pairs in `keys`: each first member, its heaviest second member, and that one's share."""
+    counts = Counts.summed(keys, values)
+    firsts, seconds = split_keys(counts.keys)
+    order = np.lexsort((-counts.values, firsts))
+    tops = order[np.flatnonzero(np.diff(firsts, prepend=-1))]
+    return firsts[tops], seconds[tops], counts.values[tops] / np.bincount(firsts, counts.values)[firsts[tops]]
+
+
+NO_COUNTS = Counts(np.empty(0, np.int64), np.empty(0))
+
+
+def look_up(sorted_keys: Array, values: Array, keys: Array, default: float) -> Array:
+    """The value of each key, or the default where there is none."""
+    places = np.searchsorted(sorted_keys, keys)
+    found = np.append(sorted_keys, -1)[places] == keys
+    return np.where(found, np.append(values, values.dtype.type(default))[places], values.dtype.type(default))
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """Node 0 is the start, node s is the ground state of symbol s, and promoted states follow up to `states`.
+
+    Any further nodes belong to the tries that probe candidates, or are contexts. A segment that finds no
+    arc at a node looks at the node's fallback, and stops if there is none.
+    """
+
+    alphabet: Alphabet
+    states: int
+    keys: Array  # int64 arc keys, sorted
+    targets: Array  # int32; NOWHERE ends a segment
+    fallbacks: Array  # int32, one for each node
+
+    @staticmethod
+    def of(alphabet: Alphabet, states: int, keys: Array, targets: Array, nodes: int = 0) -> "Graph":
+        """A graph without fallbacks, from arcs in any order."""
+        order = np.argsort(keys)
+        fallbacks = np.full(max(states, nodes), NOWHERE, np.int32)
+        return Graph(alphabet, states, keys[order], targets[order].astype(np.int32), fallbacks)
+
+    @staticmethod
+    def initial(alphabet: Alphabet) -> "Graph":
+        return Graph.of(alphabet, alphabet.size, np.empty(0, np.int64), np.empty(0, np.int32))
+
+    @property
+    def safe_states(self) -> int:
+        return 1 + self.states - self.alphabet.size
+
+    def extended(self, keys: Array, targets: Array, fallbacks: Array) -> "Graph":
+        """With one more node for each of `fallbacks`, and more arcs, which replace those of the same key."""
+        keys, firsts = np.unique(np.concatenate([keys, self.keys]), return_index=True)
+        targets = np.concatenate([targets, self.targets])[firsts].astype(np.int32)
+        return Graph(
+            self.alphabet, self.states, keys, targets, np.append(self.fallbacks, fallbacks).astype(np.int32)
+        )
+
+    def only(self, arcs: Array) -> "Graph":
+        return replace(self, keys=self.keys[arcs], targets=self.targets[arcs])
+
+    def is_ground(self, nodes: Array) -> Array:
+        return (nodes > START) & (nodes < self.alphabet.size)
+
+    def is_safe(self, nodes: Array) -> Array:
+        return (nodes == START) | (nodes >= self.alphabet.size) & (nodes < self.states)
+
+    @cached_property
+    def table(self) -> tuple[Array, Array]:
+        """The arcs as a hash table of keys, and the target in each slot."""
+        table = empty_table(len(self.keys))
+        targets = np.empty(len(table), np.int32)
+        targets[insert(table, self.keys)] = self.targets
+        return table, targets
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "table"}

@@ -1,0 +1,56 @@
+"""Priority sampling by content hash: a bounded sample that is the same however the data is split."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pdfa_spark.compiled import Array
+from pdfa_spark.learning.segments import Segments
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The segments of highest priority that fit the budget, highest first."""
+
+    segments: Segments
+    priorities: Array
+    threshold: float  # the highest priority left out; 0 if nothing was
+    budget: int  # events
+
+    @staticmethod
+    def draw(segments: Segments, budget: int, salt: int, threshold: float = 0.0) -> "Sample":
+        """A segment longer than the whole budget is cut short, which makes the sample incomplete."""
+        lengths = segments.batch.lengths
+        if lengths.max(initial=0) >= budget:
+            starts = segments.batch.offsets[:-1].copy()
+            segments = segments.cut(
+                np.arange(len(segments)), starts, starts + np.minimum(lengths, budget - 1), segments.origins
+            )
+            threshold = max(threshold, 0.5)  # below every priority
+        return _best(segments, segments.batch.weights / segments.chances(salt), threshold, budget)
+
+    def merge(self, other: "Sample") -> "Sample":
+        segments = Segments.concat([self.segments, other.segments])
+        priorities = np.concatenate([self.priorities, other.priorities])
+        return _best(segments, priorities, max(self.threshold, other.threshold), self.budget)
+
+    @property
+    def complete(self) -> bool:
+        return self.threshold == 0
+
+    def copies(self) -> Segments:
+        """The sample with the weights that a plain random sample of this size would have."""
+        if self.complete:
+            return self.segments
+        return self.segments.weighted(
+            np.maximum(1, np.rint(self.segments.batch.weights / max(1.0, self.threshold))).astype(np.int64)
+        )
+
+
+def _best(segments: Segments, priorities: Array, threshold: float, budget: int) -> Sample:
+    order = np.flatnonzero(priorities > threshold)
+    order = order[np.argsort(-priorities[order])]
+    fitting = np.searchsorted(np.cumsum(segments.batch.lengths[order] + 1), budget, side="right")
+    if fitting < len(order):
+        threshold, order = float(priorities[order[fitting]]), order[:fitting]
+    return Sample(segments.take(order), priorities[order], threshold, budget)

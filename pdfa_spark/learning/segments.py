@@ -1,0 +1,91 @@
+"""Stretches of traces: whole ones, windows of long ones, and the suffixes that leave the graph."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pdfa_spark.compiled import Array
+from pdfa_spark.hashing import mixed
+from pdfa_spark.model.automaton import START
+from pdfa_spark.traces.alphabet import Alphabet
+from pdfa_spark.traces.batch import Batch, gather_runs, offsets_of
+from pdfa_spark.traces.distinct import trace_hashes
+
+WINDOW = 64
+
+
+def head_length(traces: int) -> int:
+    """How far a trace is followed from its start before windows take over.
+
+    A trace gives one observation for each miss, so a few long ones teach little unless they are cut up.
+    """
+    return min(8 * WINDOW, max(WINDOW, traces // 16))
+
+
+@dataclass(frozen=True, eq=False)
+class Segments:
+    batch: Batch
+    origins: Array  # int32: the state in which each begins
+    ended: Array  # bool: whether the trace ends with it
+    identities: Array  # uint64: from content alone
+
+    @staticmethod
+    def whole(batch: Batch) -> "Segments":
+        count = len(batch)
+        return Segments(batch, np.full(count, START, np.int32), np.ones(count, bool), trace_hashes(batch))
+
+    @staticmethod
+    def concat(parts: Sequence["Segments"]) -> "Segments":
+        return Segments(
+            Batch.concat([part.batch for part in parts]),
+            np.concatenate([part.origins for part in parts]),
+            np.concatenate([part.ended for part in parts]),
+            np.concatenate([part.identities for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.batch)
+
+    def take(self, rows: Array) -> "Segments":
+        return Segments(self.batch.take(rows), self.origins[rows], self.ended[rows], self.identities[rows])
+
+    def chances(self, salt: int) -> Array:
+        """For each segment a number in (0, 1], as if drawn at random, but from its content."""
+        return ((mixed(self.identities, salt) >> 11) + 1) * 2.0**-53
+
+    def first(self, events: int) -> "Segments":
+        """The first segments, with about so many events."""
+        return self.take(np.arange(np.searchsorted(self.batch.offsets[:-1] + np.arange(len(self)), events)))
+
+    def weighted(self, weights: Array) -> "Segments":
+        """With other weights, and without the segments whose weight is now 0."""
+        result = replace(self, batch=replace(self.batch, weights=weights))
+        return result if weights.all() else result.take(np.flatnonzero(weights))
+
+    def cut(self, rows: Array, starts: Array, stops: Array, origins: Array) -> "Segments":
+        """Parts of the segments `rows`, by their places in `batch.codes`."""
+        batch = self.batch
+        codes, offsets = gather_runs(batch.codes, starts, stops - starts)
+        ended = self.ended[rows] & (stops == batch.offsets[rows + 1])
+        return Segments(
+            Batch(batch.names, codes, offsets, batch.weights[rows]), origins, ended, self.identities[rows]
+        )
+
+    def windows(self, head: int, alphabet: Alphabet) -> "Segments":
+        """Long segments as a head and windows. A window begins in the ground state of the event before it."""
+        batch = self.batch
+        pieces = 1 + np.maximum(0, -((head - batch.lengths) // WINDOW))
+        if pieces.sum() == len(self):
+            return self
+        rows = np.repeat(np.arange(len(self)), pieces)
+        number = np.arange(len(rows)) - offsets_of(pieces)[rows]
+        starts = batch.offsets[rows] + np.where(number > 0, head + (number - 1) * WINDOW, 0)
+        return Segments(
+            Batch(batch.names, batch.codes, np.append(starts, len(batch.codes)), batch.weights[rows]),
+            np.where(number > 0, alphabet.encode(batch.names)[batch.codes[starts - 1]], self.origins[rows]),
+            self.ended[rows] & (number == pieces[rows] - 1),
+            np.where(
+                number > 0, mixed(self.identities[rows] + number.astype(np.uint64), 0), self.identities[rows]
+            ),
+        )

@@ -1,0 +1,109 @@
+"""AdaCT in stages: probe the candidates, count on all the data, and decide as many as the counts allow."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from pdfa_spark.learning.corpus import Corpus
+from pdfa_spark.learning.decisions import FEWEST_TRACES, Rules, decide
+from pdfa_spark.learning.evidence import Prior
+from pdfa_spark.learning.forest import decided_graph, plant, probe_graph
+from pdfa_spark.learning.graph import NO_COUNTS, Counts, Graph
+from pdfa_spark.learning.routing import route
+from pdfa_spark.learning.sample import Sample
+from pdfa_spark.learning.segments import Segments
+from pdfa_spark.progress import phase, status
+
+MAX_STAGES = 8  # the last one decides on its sample, so this also bounds the model's size
+DECIDE_ONE_IN = 3000  # a stage decides candidates down to this share of the residual
+
+
+class Residual(NamedTuple):
+    """The segments that leave a graph at a candidate, and the counts of the arcs that all segments took."""
+
+    hits: Counts
+    sample: Sample
+    unresolved: int
+    segments: int
+
+    def merge(self, other: "Residual") -> "Residual":
+        return Residual(
+            self.hits.merge(other.hits),
+            self.sample.merge(other.sample),
+            self.unresolved + other.unresolved,
+            self.segments + other.segments,
+        )
+
+
+@dataclass(frozen=True)
+class Stages:
+    corpus: Corpus
+    prior: Prior
+    rules: Rules
+    budget: int
+    head: int  # events, before windows take over
+    carried: Counts = NO_COUNTS  # from the days before an update
+
+    def run(self, graph: Graph, first: int, finished: Callable[[int, Graph], None]) -> tuple[Graph, Counts]:
+        """The graph with every candidate decided, and the counts that the decisions rested on."""
+        for stage in count(first):
+            with phase(f"Stage {stage}"):
+                residual = self.sample_residual(graph, stage)
+                resolved = 1 - residual.unresolved / residual.segments
+                status(f"{graph.safe_states:,} states, {resolved:.1%} of traces resolved", resolved)
+                if residual.sample.complete or stage >= MAX_STAGES:
+                    break
+                grown = self.decide_largest(graph, residual)
+                if len(grown.keys) == len(graph.keys):
+                    break
+                graph = grown
+                finished(stage, graph)
+        with phase(f"Stage {stage}"):
+            return self.decide_all(graph, residual.hits, residual.sample.segments)
+
+    def sample_residual(self, graph: Graph, stage: int) -> Residual:
+        head, budget = self.head, self.budget
+
+        def sample(traces: Segments) -> Residual:
+            routed = route(graph, traces.windows(head, graph.alphabet))
+            left = routed.residual()
+            totals = int(left.batch.weights.sum()), int(routed.segments.batch.weights.sum())
+            return Residual(routed.hits, Sample.draw(left, budget, stage), *totals)
+
+        return self.corpus.fold(sample, Residual.merge)
+
+    def count(self, graph: Graph) -> Counts:
+        head = self.head
+        return self.corpus.fold(
+            lambda traces: route(graph, traces.windows(head, graph.alphabet)).counts(), Counts.merge
+        )
+
+    def decide_largest(self, graph: Graph, residual: Residual) -> Graph:
+        probe = self.probe(graph, residual.sample)
+        nothing = residual.sample.segments.first(0)
+        forest = plant(probe, self.count(probe).merge(self.carried), nothing)
+        candidates = np.sum(forest.edges["child"][forest.open[: forest.used["open"][0]]] >= graph.states)
+        least = max(FEWEST_TRACES, residual.unresolved / max(DECIDE_ONE_IN, candidates))
+        decide(forest, graph, self.prior, self.rules, least, last=False)
+        return decided_graph(forest, graph)[0]
+
+    def probe(self, graph: Graph, sample: Sample) -> Graph:
+        """The graph with a trie under each candidate: of the prefixes that the sample holds twice, or more
+        often if the counts of so many would not fit the budget."""
+        weight = 2.0
+        while True:
+            forest = plant(graph, NO_COUNTS, sample.copies(), grow_from=weight)
+            traffic = forest.nodes["total"][graph.states : forest.used["nodes"][0]] * max(
+                1.0, sample.threshold
+            )
+            if np.minimum(traffic, graph.alphabet.size).sum() <= self.budget:
+                return probe_graph(forest, graph)
+            weight *= 2
+
+    def decide_all(self, graph: Graph, hits: Counts, residual: Segments) -> tuple[Graph, Counts]:
+        forest = plant(graph, hits.merge(self.carried), residual)
+        decide(forest, graph, self.prior, self.rules, FEWEST_TRACES, last=True)
+        return decided_graph(forest, graph)
