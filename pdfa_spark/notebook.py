@@ -1,5 +1,6 @@
 """Results that a notebook shows as tables, and that otherwise stay what they are."""
 
+import sys
 from collections.abc import Iterable, Mapping
 from html import escape
 from itertools import islice
@@ -49,3 +50,15 @@ def _table(columns: list[str], rows: Iterable[Mapping[str, Any]], total: int) ->
 def _cells(values: Iterable[Any]) -> str:
     # Jupyter reads $...$ as mathematics outside these classes.
     return "".join(f'<td class="tex2jax_ignore mathjax_ignore">{as_html(value)}</td>' for value in values)
+
+
+def show_arrow_tables() -> None:
+    """Have a running notebook show Arrow tables as tables. They have no HTML form of their own."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    if shell is not None:
+        formatter = shell.display_formatter.formatters["text/html"]
+        if "pyarrow.lib.Table" not in formatter:
+            formatter.for_type("pyarrow.lib.Table", as_html)
+
+
+show_arrow_tables()

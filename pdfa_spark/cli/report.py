@@ -1,0 +1,28 @@
+"""The report command."""
+
+import os
+from typing import Any
+
+import click
+
+from pdfa_spark.cli.input_options import input_options
+
+
+@click.command("report")
+@click.argument("model")
+@click.argument("inputs", metavar="[INPUT...]", nargs=-1)
+@click.option("-o", "--output", default="report.html", show_default=True, help="The .html file to write.")
+@click.option("--compare", metavar="MODEL", help="A second model, such as a later one: show what changed.")
+@click.option("--title", help="The heading of the page. By default, the model's name.")
+@click.option("--false-alarm-rate", type=float, metavar="R", help="As for score.")
+@click.option("--running", is_flag=True, help="As for score.")
+@input_options
+def command(model: str, inputs: tuple[str, ...], output: str, title: str | None, **options: Any) -> None:
+    """Draw a model as a web page, with the anomalies in any INPUT."""
+    from pdfa_spark.report.page import write_report
+    from pdfa_spark.storage.files import shown
+    from pdfa_spark.storage.store import load_model
+
+    title = title or os.path.basename(shown(model).rstrip("/"))
+    write_report(load_model(model), output, list(inputs) or None, title=title, **options)
+    click.echo(f"Wrote {shown(output)}. Open it in a browser.", err=True)

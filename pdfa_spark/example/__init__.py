@@ -1,0 +1,1 @@
+"""The demo, and the event log that it makes for itself."""

@@ -1,0 +1,67 @@
+"""The graph that is drawn: home states, and the traffic between them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pdfa_spark.compiled import Array
+from pdfa_spark.hashing import arc_keys, split_keys
+from pdfa_spark.model.analysis import visits
+from pdfa_spark.model.automaton import NOWHERE, START, Automaton
+from pdfa_spark.traces.alphabet import END, UNKNOWN
+from pdfa_spark.traces.batch import offsets_of
+
+NOMINAL_TRACES = 1000  # an automaton that was not learned has no counts, and is drawn as if from so many
+NAMING_SHARE = 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class Flow:
+    """The edges that traces took, by source and then busiest first. States keep the automaton's numbers."""
+
+    size: int  # of the automaton
+    sources: Array
+    symbols: Array
+    targets: Array  # NOWHERE on END
+    counts: Array
+
+    @staticmethod
+    def of(automaton: Automaton) -> "Flow":
+        sources, counts = automaton.sources, automaton.counts
+        if not counts.any():
+            counts = NOMINAL_TRACES * visits(automaton)[sources] * automaton.probs
+        taken = (automaton.homes[sources] == sources) & (counts > 0) & (automaton.symbols != UNKNOWN)
+        arcs = np.flatnonzero(taken)
+        arcs = arcs[np.lexsort((-counts[arcs], sources[arcs]))]
+        targets = home_of(automaton, automaton.targets[arcs])
+        return Flow(automaton.size, sources[arcs], automaton.symbols[arcs], targets, counts[arcs])
+
+    @cached_property
+    def starts(self) -> Array:
+        """The edges of state q are those from `starts[q]` up to `starts[q + 1]`."""
+        return offsets_of(np.bincount(self.sources, minlength=self.size))
+
+    @cached_property
+    def visits(self) -> Array:
+        return np.bincount(self.sources, self.counts, self.size)
+
+    @cached_property
+    def ends(self) -> Array:
+        return np.bincount(self.sources, self.counts * (self.symbols == END), self.size)
+
+    def naming_symbols(self) -> Array:
+        """For each state the symbol on which nearly all traces enter it, or else NOWHERE."""
+        inner = self.targets > START
+        keys, key_of = np.unique(arc_keys(self.targets[inner], self.symbols[inner]), return_inverse=True)
+        states, symbols = split_keys(keys)
+        counts = np.bincount(key_of, self.counts[inner], len(keys))
+        naming = counts >= NAMING_SHARE * np.bincount(states, counts, self.size)[states]
+        names = np.full(self.size, NOWHERE, np.int32)
+        names[states[naming]] = symbols[naming]
+        return names
+
+
+def home_of(automaton: Automaton, states: Array) -> Array:
+    """The home of each state. NOWHERE stays as it is."""
+    return np.where(states == NOWHERE, NOWHERE, automaton.homes[states]).astype(np.int32)
