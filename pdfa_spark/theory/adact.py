@@ -1,0 +1,77 @@
+"""AdaCT as published (section 5.2): each stage decides the largest candidate."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from pdfa_spark.hashing import split_keys
+from pdfa_spark.theory.multisets import Multisets
+from pdfa_spark.theory.nodes import Node, exact_pairs, summarised
+from pdfa_spark.theory.prefixes import Pair
+from pdfa_spark.theory.similarity import DISTINCT, EQUAL, SimilarityTest, Sketch
+from pdfa_spark.theory.suffixes import Multiset, graph_of
+
+
+class Stage(NamedTuple):
+    """The arc that a stage added, and the size of its candidate."""
+
+    source: int
+    symbol: int
+    target: int
+    strings: int
+
+
+class AdaCT:
+    """The hypothesis graph: `safe` nodes in the order of their promotion, and `arcs` between them."""
+
+    def __init__(self, data: Multisets, states: int, test: SimilarityTest, outliers: float = 0.0) -> None:
+        self._data, self._test, self._outliers = data, test, outliers
+        self._max_arcs = states * len(data.alphabet.events)
+        self.arcs: dict[tuple[int, int], int] = {}
+        self.safe = [summarised(data, Multiset(graph_of(data.alphabet, {})), test)]
+
+    def stages(self) -> Iterator[Stage]:
+        """Grow the graph until it has n|Σ| arcs or no trace reaches a candidate."""
+        runner_up, sketching = 0, isinstance(self._test, Sketch)
+        while len(self.arcs) < self._max_arcs:
+            graph = graph_of(self._data.alphabet, self.arcs)
+            largest = self._data.largest_candidate(graph, runner_up, sizes_only=sketching)
+            if largest is None:
+                return
+            exits, runner_up = np.array([largest.key]), largest.runner_up
+            candidate = summarised(self._data, Multiset(graph, exits), self._test, largest.prefixes)
+            target = self._identify(candidate)
+            if target == len(self.safe):
+                self.safe.append(candidate)
+            source, symbol = (int(part[0]) for part in split_keys(exits))
+            self.arcs[source, symbol] = target
+            yield Stage(source, symbol, target, candidate.prefixes.strings)
+
+    def _identify(self, candidate: Node) -> int:
+        """The first safe node that is not distinct from the candidate, or else the number of a new one.
+
+        The tests of the thesis can also say that two nodes are equal, and such a node comes first.
+        """
+        test, undecided = self._test, []
+        for number, verdict in enumerate(self._verdicts(candidate)):
+            if verdict == EQUAL or (verdict != DISTINCT and not test.tells_equal):
+                return number
+            if verdict != DISTINCT:
+                undecided.append(number)
+        return undecided[0] if undecided else len(self.safe)
+
+    def _verdicts(self, candidate: Node) -> Iterator[str]:
+        """Exact verdicts. The slack seldom leaves one in doubt; one more pass then settles the rest."""
+        test, exact = self._test, None
+        for number, node in enumerate(self.safe):
+            pair = Pair.listed(candidate.prefixes, node.prefixes, whole=test.whole)
+            # All the outliers of the sample may sit in the smaller multiset.
+            noise = self._outliers * self._data.strings / pair.strings.min()
+            if verdict := test.foregone(pair, noise):
+                yield verdict
+                continue
+            exact = exact or dict(
+                enumerate(exact_pairs(self._data, candidate, self.safe[number:], test.whole), number)
+            )
+            yield test.interval(exact[number], noise).verdict

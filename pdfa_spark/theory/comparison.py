@@ -1,0 +1,73 @@
+"""Two logs, compared directly by a similarity test."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pdfa_spark.inputs.read import open_log
+from pdfa_spark.notebook import Result
+from pdfa_spark.progress import phase
+from pdfa_spark.theory.multisets import Multisets
+from pdfa_spark.theory.nodes import summarised
+from pdfa_spark.theory.parameters import share
+from pdfa_spark.theory.prefixes import Pair, parent_places
+from pdfa_spark.theory.similarity import SimilarityTest, Sketch, named_test
+from pdfa_spark.theory.suffixes import Multiset, graph_of
+from pdfa_spark.theory.table import DELTA
+from pdfa_spark.traces.alphabet import END, FIRST_EVENT, Alphabet
+
+
+def compare(
+    first: Any,
+    second: Any,
+    *,
+    test: str = "bootstrap",
+    mu: float | None = None,
+    delta: float = DELTA,
+    outliers: float = 0.0,
+    **input_options: Any,
+) -> Result:
+    """An interval on the prefix-L∞ distance between the sources of two logs, and a verdict.
+
+    The verdict is distinct, equal (nearer than `mu`) or unknown, and errs with probability at most δ.
+    """
+    chosen, outliers = named_test(test, delta, mu), share("--outliers", outliers, zero=True)
+    with open_log(first, **input_options) as one, open_log(second, one.reading, **input_options) as other:
+        logs = Multisets.of(one), Multisets.of(other)
+        alphabet = Alphabet().extended(event for log in logs for event in log.alphabet.events)
+        with phase("Comparing"):
+            pair = paired(replace(logs[0], alphabet=alphabet), replace(logs[1], alphabet=alphabet), chosen)
+    return Result(
+        chosen.interval(pair, outliers)._asdict(),
+        distance=float(np.abs(pair.shares[0] - pair.shares[1]).max(initial=0)),
+        witness=_witness(pair, alphabet),
+        traces=pair.strings.tolist(),
+        test=test,
+        mu=chosen.mu,
+        delta=delta,
+    )
+
+
+def paired(first: Multisets, second: Multisets, test: SimilarityTest) -> Pair:
+    """What a test reads of two logs over one alphabet."""
+    whole = Multiset(graph_of(first.alphabet, {}))
+    pair = Pair.listed(*(summarised(log, whole, test).prefixes for log in (first, second)), whole=test.whole)
+    if isinstance(test, Sketch):
+        return pair
+    return pair.settled(pair.rows, *(log.recount([whole], pair.rows)[0] for log in (first, second)))
+
+
+def _witness(pair: Pair, alphabet: Alphabet) -> dict[str, Any] | None:
+    """A prefix that differs most, and more than its parent does."""
+    gaps = np.abs(pair.shares[0] - pair.shares[1])
+    if not gaps.any():
+        return None
+    row = int(np.argmax(np.where(gaps > np.append(gaps, 0)[parent_places(pair.rows)], gaps, 0)))
+    symbols = pair.spelled(row)
+    return {
+        "events": [alphabet.events[symbol - FIRST_EVENT] for symbol in symbols if symbol != END],
+        "whole": symbols[-1] == END,
+        "first": float(pair.shares[0, row]),
+        "second": float(pair.shares[1, row]),
+    }
