@@ -14,7 +14,7 @@ _OPTIONS = (
     ("--case", "COLUMN", "The case: a column, several (a,b), or a pattern over a log line or message."),
     ("--event", "COLUMN", "The event: a column, or several (a,b)."),
     ("--time", "COLUMN", "The time or step number; none keeps the order of the file."),
-    ("--time-format", "FORMAT", "day-first, month-first, a pattern such as %d/%m/%Y, or a unit such as ms."),
+    ("--time-format", "FORMAT", "day-first, month-first, year-first, a pattern (%d/%m/%Y) or a unit (ms)."),
     ("--trace", "COLUMN", "A column that holds whole traces as arrays."),
     ("--message", "COLUMN", "A column of free text, whose templates become the events."),
     ("--gap", "DURATION", "Cut a case wherever it pauses for longer than this, such as 30m."),

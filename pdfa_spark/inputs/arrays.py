@@ -28,7 +28,7 @@ class Block(NamedTuple):
         return self.batch.nbytes
 
 
-def read_traces(rows: Dataset[Rows], roles: Roles, cutting: Cutting) -> tuple[Dataset[Batch], Tally, int]:
+def read_arrays(rows: Dataset[Rows], roles: Roles, cutting: Cutting) -> tuple[Dataset[Batch], Tally, int]:
     """The traces, their tally and their events. They are counted first, since cases number them."""
     blocks = rows.map(lambda rows: _block(rows, roles)).keep()
     counts = blocks.map(lambda block: (block.place, block.tally, len(block.batch.codes))).gather()

@@ -59,6 +59,7 @@ class Field:
 
     column: str
     pattern: str | None = None
+    role: str = ""
 
     def __str__(self) -> str:
         return self.pattern or self.column
@@ -66,15 +67,23 @@ class Field:
     def of(self, table: pa.Table) -> pa.Array | pa.ChunkedArray:
         if self.pattern is None:
             return table[self.column]
-        return pc.extract_regex(plain(table[self.column]), _with_one_group(self.pattern)).flatten()[0]
+        return pc.extract_regex(
+            plain(table[self.column]), _with_one_group(self.pattern, self.role)
+        ).flatten()[0]
 
 
-def _with_one_group(pattern: str) -> str:
-    """Arrow wants every group named. The first is the value; with none, the whole match is."""
-    names = iter(["(?P<value>"])
+def _with_one_group(pattern: str, role: str) -> str:
+    """Arrow wants every group named. The value is the group named after the role, the first, or the match."""
     tokens = r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|(\((?!\?)|\(\?P?<\w+>)"
-    named = re.sub(tokens, lambda found: next(names, "(?:") if found[1] else found[0], pattern)
-    return f"(?P<value>{pattern})" if next(names, None) else named
+    groups = [found for found in re.finditer(tokens, pattern) if found[1]]
+    if not groups:
+        return f"(?P<value>{pattern})"
+    chosen = next((found for found in groups if f"<{role}>" in found[1]), groups[0])
+    for found in reversed(groups):
+        pattern = (
+            pattern[: found.start()] + ("(?P<value>" if found is chosen else "(?:") + pattern[found.end() :]
+        )
+    return pattern
 
 
 @dataclass(frozen=True)

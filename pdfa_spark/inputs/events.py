@@ -111,6 +111,8 @@ def _events(rows: Rows, roles: Roles, clock: Clock | None) -> Events:
     def reason(row: int) -> str:
         if no_case[row] or no_event[row]:
             return f"has no {'case' if no_case[row] else 'event'} ({describe_row(table, row)})"
+        if not all(field.of(table.slice(row, 1))[0].is_valid for field in roles.time):
+            return f"has no readable time ({describe_row(table, row)})"
         return f"has no readable time ({describe_row(table, row)}); {clock and clock.advice}"
 
     bad = no_case | no_event | (times.ticks == UNREADABLE if times else False)

@@ -76,6 +76,8 @@ def list_files(given: str) -> list[File]:
     with reading(shown(given)):
         system, path = locate(given)
         found = system.get_file_info(path)
+        if found.type == pafs.FileType.Unknown:
+            raise InputError(f"{shown(given)} is a pipe or a device. Save what it gives to a file first.")
         if found.type == pafs.FileType.NotFound and glob.has_magic(path):
             root, infos = _matches(system, path)
         else:

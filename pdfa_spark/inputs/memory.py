@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from pdfa_spark.engines.dataset import Engine
 from pdfa_spark.errors import InputError
+from pdfa_spark.inputs.listing import reading
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.rows import CHUNK_ROWS, HEAD_ROWS, Origin, Rows
 from pdfa_spark.inputs.source import Scan, Source
@@ -22,7 +23,8 @@ class MemorySource(Source):
     name = "the data"
 
     def __init__(self, data: Any, options: Options) -> None:
-        self.table = flattened(_as_table(data))
+        with reading(self.name):
+            self.table = flattened(_as_table(data))
         if not len(self.table):
             raise InputError("The data is empty: it holds no events.")
         self.head = self.table.slice(0, HEAD_ROWS)

@@ -59,7 +59,7 @@ def parse_options(keywords: Mapping[str, Any]) -> Options:
     if len(given.keys() & {"event", "message", "trace"}) > 1:
         raise InputError("Give only one of --event, --message and --trace: each says where the events are.")
     try:
-        codecs.lookup(options.encoding or "utf-8")
+        "".encode(options.encoding or "utf-8")
     except LookupError:
         raise InputError(f'There is no encoding "{options.encoding}". Try cp1252 or utf-16.') from None
     return options

@@ -15,8 +15,8 @@ from pdfa_spark.inputs.options import Options, parse_span
 from pdfa_spark.inputs.roles import RoleFinder
 from pdfa_spark.inputs.rows import quoted
 from pdfa_spark.inputs.source import Source, emptiness, respelled
-from pdfa_spark.inputs.spellings import UNREADABLE
-from pdfa_spark.inputs.times import ORDERS, Clock, choose_clock, time_values
+from pdfa_spark.inputs.spellings import ORDERS, UNREADABLE
+from pdfa_spark.inputs.times import UNITS, Clock, choose_clock, time_values
 from pdfa_spark.inputs.where import Condition, joined, parse_where
 from pdfa_spark.progress import logger
 
@@ -78,7 +78,8 @@ class Plan:
             return None, None
         sample = time_values([field.of(self._source.head) for field in self.roles.time])
         asked, known = self._options.time_format, self.remembered.get("time_format")
-        if known and not asked:
+        is_same_column = spelled(str(self.roles.time[0]), self.remembered.get("time", ()))
+        if known and not asked and (is_same_column or known not in UNITS):
             clock = choose_clock(sample, known)
             if (clock.read(sample).ticks != UNREADABLE).any():
                 return clock, known

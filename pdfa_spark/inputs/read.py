@@ -9,7 +9,7 @@ import numpy as np
 
 from pdfa_spark.engines.choice import open_engine
 from pdfa_spark.engines.dataset import Engine
-from pdfa_spark.inputs.arrays import read_traces
+from pdfa_spark.inputs.arrays import read_arrays
 from pdfa_spark.inputs.grouping import Grouping, count_buckets
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.inputs.opening import open_source, with_catalog_format
@@ -53,7 +53,7 @@ def _read(source: Source, plan: Plan, engine: Engine, is_new: bool) -> Log:
     roles, reading = plan.roles, plan.reading()
     rows, size = source.read(engine, roles.columns, plan.conditions)
     if roles.trace:
-        traces, tally, size = read_traces(rows, roles, plan.cutting)
+        traces, tally, size = read_arrays(rows, roles, plan.cutting)
         tally.check(plan.skip_bad_rows, plan.when_empty)
         skipped = tally.bad
     else:

@@ -90,7 +90,7 @@ class RoleFinder:
         return tuple(fields)
 
     def _pattern(self, role: str, pattern: str) -> Field:
-        field = Field(str(self.text), pattern)
+        field = Field(str(self.text), pattern, role)
         try:
             field.of(self.head.slice(0, 1))
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:

@@ -17,6 +17,7 @@ from pdfa_spark.inputs.values import TEXT, encode, join, mask
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+ORDERS = {"day-first": "dmy", "month-first": "mdy", "year-first": "ymd"}
 # Only abbreviations that mean one thing, or (in North America) nearly always do.
 ZONE_HOURS = {
     "": 0, "z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2, "eet": 2,
@@ -41,7 +42,7 @@ STAMP = (  # at the start of a log line
     r"(?: (?:19|20)\d\d\])?|\d{6,8}[ t]\d{6}z?)"
 )
 _PARTS = (
-    rf"(?i)^{_WEEKDAY}(?P<date>{_DATE}|\d{{8}}|\d{{6}}\b)??"
+    rf"(?i)^{_WEEKDAY}(?P<date>{_DATE}|\d{{8}}|\d{{6}}\b)?"
     rf"(?:(?:^|[t_ ,:-]+|\B)(?P<hour>\d\d?)(?P<rest>[:.]\d\d(?:[:.]\d\d)?|\d{{4}})"
     rf"(?:[.,:](?P<fraction>\d+))? ?(?P<half>[ap]\.?m\.?)?)?"
     rf" ?(?:(?P<zone>{_ZONE})(?: ?\[\S+\]| [a-z]{{3,4}}| \(.*\))?)?(?P<year> \d{{4}})?$"
@@ -60,7 +61,7 @@ def take_apart(texts: pa.Array) -> dict[str, pa.Array]:
 
 
 def needs_order(text: str) -> bool:
-    """Whether a date starts with a day and a month, in either order."""
+    """Whether a date is three numbers that do not start with a whole year."""
     return bool(_NUMERIC.fullmatch(text))
 
 
@@ -69,9 +70,12 @@ def lacks_year(text: str) -> bool:
 
 
 @lru_cache(1 << 16)
-def read_date(text: str, day_first: bool) -> date | None:
-    """A date with no year is given the leap year 2000."""
-    words = re.findall(r"\d+|[a-z]{3}(?=[a-z]*)", re.sub(r"([a-z]{3})[a-z]+", r"\1", text.lower()))
+def read_date(text: str, order: str | None) -> date | None:
+    """With no order, a date must have only one reading. One with no year is given the leap year 2000."""
+    if order is None and needs_order(text):
+        readings = {read_date(text, each) for each in ORDERS} - {None}
+        return readings.pop() if len(readings) == 1 else None
+    words = re.findall(r"\d+|(?<![a-z])[a-z]{3}", text.lower())
     numbers = [word for word in words if word.isdigit()]
     month = next((MONTHS.index(word) + 1 for word in words if word in MONTHS), None)
     with suppress(ValueError):
@@ -81,8 +85,8 @@ def read_date(text: str, day_first: bool) -> date | None:
             year, day = numbers if len(numbers[0]) == 4 else reversed([*numbers, "2000"][:2])
         elif len(numbers[0]) == 4:
             year, month, day = numbers
-        elif needs_order(text):
-            day, month, year = numbers if day_first else (numbers[1], numbers[0], numbers[2])
+        elif needs_order(text) and (order != "year-first" or len(numbers[2]) == 2):
+            year, month, day = (numbers[ORDERS[str(order)].index(part)] for part in "ymd")
         else:
             return None
         return date(datetime.strptime(year, "%y" if len(year) == 2 else "%Y").year, int(month), int(day))
@@ -96,14 +100,14 @@ def _zone_minutes(text: str) -> int:
     return int(offset[1] + "1") * (60 * int(offset[2]) + int(offset[3] or 0))
 
 
-def read_times(texts: pa.Array, day_first: bool, year_start: int, dated: bool) -> tuple[Array, Array]:
+def read_times(texts: pa.Array, order: str | None, year_start: int, dated: bool) -> tuple[Array, Array]:
     """Microseconds from 1970 in UTC, or UNREADABLE, and the fraction of a microsecond.
 
     Dates with no year that come before the month `year_start` belong to the next year.
     """
 
     def midnight(text: str | None) -> int:
-        day = read_date(text, day_first) if text and dated else None
+        day = read_date(text, order) if text and dated else None
         if day is None:
             return 0 if text == "" and not dated else UNREADABLE
         wrapped = day.month < year_start and lacks_year(str(text))

@@ -1,5 +1,6 @@
 """The traces of an event table. What needs a look at all of it is settled first: dates, and templates."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -16,7 +17,8 @@ from pdfa_spark.inputs.events import Events, read_events
 from pdfa_spark.inputs.grouping import Grouping
 from pdfa_spark.inputs.rows import Rows, Tally
 from pdfa_spark.inputs.source import digest
-from pdfa_spark.inputs.times import ORDERS, Clock, time_values
+from pdfa_spark.inputs.spellings import ORDERS
+from pdfa_spark.inputs.times import Clock, time_values
 from pdfa_spark.inputs.values import encode, is_text
 from pdfa_spark.traces.batch import Batch
 
@@ -56,23 +58,20 @@ class EventTable:
             return clock
         orders = _possible_orders(dates)
         if len(orders) > 1:
-            dates = self._all_dates()
+            dates |= self._all_dates()
             orders = _possible_orders(dates)
-        if len(orders) > 1 and self.remembered.get("time_format") in ORDERS:
+        if self.remembered.get("time_format") in orders:
             orders = [self.remembered["time_format"]]
         if len(orders) == 1:
             self.learned["time_format"] = orders[0]
-            return replace(clock, day_first=orders[0] == "day-first")
-        if self._outcome(replace(clock, day_first=True)) != self._outcome(replace(clock, day_first=False)):
-            example = min(
-                text for text in dates if spellings.read_date(text, True) != spellings.read_date(text, False)
-            )
+        elif len({self._outcome(replace(clock, order=order)) for order in orders}) > 1:
+            example = min(text for text in dates if not spellings.read_date(text, None))
             raise InputError(
                 f'Dates such as "{example}" in the column "{self.roles.time[0]}" are ambiguous: '
-                "day-first and month-first give different traces. Give --time-format day-first, "
-                "month-first, or a pattern such as '%d/%m/%Y %H:%M'."
+                f"{' and '.join(orders)} give different traces. Name the right one with --time-format, "
+                "or give it a pattern such as '%d/%m/%Y %H:%M'."
             )
-        return clock
+        return replace(clock, order=orders[0])
 
     def _events(self, clock: Clock | None) -> Dataset[Events]:
         return self.rows.transform(partial(read_events, roles=self.roles, clock=clock))
@@ -81,9 +80,11 @@ class EventTable:
         roles = self.roles
         return self.rows.map(lambda rows: _dates(rows.table, roles)).fold(or_) or set()
 
-    def _outcome(self, clock: Clock) -> list[str]:
+    def _outcome(self, clock: Clock) -> str:
         traces = replace(self.grouping, suspect=None).traces(self._events(clock))
-        return traces.map(lambda batch: digest(batch.codes.tobytes(), batch.offsets.tobytes())).gather()
+        return digest(
+            traces.map(lambda batch: digest(batch.codes.tobytes(), batch.offsets.tobytes())).gather()
+        )
 
 
 def _mine(events: Dataset[Events]) -> list[str]:
@@ -101,13 +102,15 @@ def _dates(table: pa.Table, roles: Roles) -> set[str]:
 
 def _possible_orders(dates: set[str]) -> list[str]:
     """The orders that read the most dates."""
-    readable = [
-        sum(bool(spellings.read_date(text, order == "day-first")) for text in dates) for order in ORDERS
-    ]
-    return [order for order, count in zip(ORDERS, readable, strict=True) if count == max(readable)]
+    numeric = list(filter(spellings.needs_order, dates))
+    firsts, _, lasts = map(set, zip(*(re.findall(r"\d+", text) for text in numeric), strict=True))
+    # Years vary less than days do.
+    orders = [order for order in ORDERS if order != "year-first" or len(firsts) <= len(lasts)]
+    readable = [sum(bool(spellings.read_date(text, order)) for text in numeric) for order in orders]
+    return [order for order, count in zip(orders, readable, strict=True) if count == max(readable)]
 
 
 def _year_start(dates: set[str]) -> int:
     """The month after the longest stretch with no date, so that January can follow December."""
-    months = sorted({day.month for text in dates if (day := spellings.read_date(text, True))})
+    months = sorted({day.month for text in dates if (day := spellings.read_date(text, None))})
     return max(months, key=lambda month: (month - months[months.index(month) - 1]) % 12, default=1)

@@ -14,10 +14,9 @@ from pdfa_spark.compiled import Array
 from pdfa_spark.errors import InputError
 from pdfa_spark.inputs import spellings
 from pdfa_spark.inputs.rows import quoted
-from pdfa_spark.inputs.spellings import UNREADABLE
+from pdfa_spark.inputs.spellings import ORDERS, UNREADABLE
 from pdfa_spark.inputs.values import TEXT, as_text, encode, is_text, join, mask, plain
 
-ORDERS = ("day-first", "month-first")
 UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "days": 86400.0}  # in seconds
 
 _NUMBER = r"^(?P<sign>-?)\+?(?P<whole>\d{1,18}|[1-8]\d{18})(?:[.,](?P<fraction>\d*))?$"
@@ -43,7 +42,7 @@ class Clock:
     kind: str  # "dates", "times of day" or "numbers"
     tick: float | None = 1e-6  # in seconds, where that is known
     pattern: str | None = None
-    day_first: bool = True
+    order: str | None = None  # of the numbers in a date such as 03/04/24
     year_start: int = 1
     is_decimal: bool = False  # whether a point or a comma in a number is known to start its fraction
 
@@ -68,9 +67,9 @@ class Clock:
         names, codes = encode(texts).renamed(pc.utf8_trim_whitespace)
         if self.pattern:
             return _from_pattern(names, self.pattern).take(codes)
-        return Times(
-            *spellings.read_times(names, self.day_first, self.year_start, self.kind == "dates")
-        ).take(codes)
+        return Times(*spellings.read_times(names, self.order, self.year_start, self.kind == "dates")).take(
+            codes
+        )
 
 
 def time_values(columns: Sequence[pa.Array | pa.ChunkedArray]) -> pa.Array:
@@ -100,10 +99,13 @@ def choose_clock(sample: pa.Array, time_format: str | None) -> Clock:
     )
     if not is_text(sample.type) or len(numbers) == len(sample) > 0:
         return counting
-    clocks = [Clock("dates", day_first=time_format != "month-first"), counting, Clock("times of day")]
-    either = Clock("dates", day_first=not clocks[0].day_first)
-    readable = [clock.read(sample).ticks != UNREADABLE for clock in [*clocks, either]]
-    readable[0] |= readable.pop()
+    dated = [Clock("dates", order=order).read(sample).ticks != UNREADABLE for order in ORDERS]
+    clocks = [
+        Clock("dates", order=time_format if time_format in ORDERS else None),
+        counting,
+        Clock("times of day"),
+    ]
+    readable = [np.any(dated, axis=0), *(clock.read(sample).ticks != UNREADABLE for clock in clocks[1:])]
     return clocks[int(np.argmax([each.sum() for each in readable]))]
 
 
@@ -146,7 +148,8 @@ def _from_iso(texts: pa.Array) -> Times | None:
 
 def _from_numbers(values: pa.Array, is_decimal: bool = True) -> Times:
     if pa.types.is_integer(values.type):
-        return Times(_integers(values))
+        with suppress(pa.ArrowInvalid):  # beyond 63 bits
+            return Times(_integers(values))
     if pa.types.is_floating(values.type):
         numbers = values.cast(pa.float64()).to_numpy(zero_copy_only=False)
         readable = np.abs(numbers) < 9e18

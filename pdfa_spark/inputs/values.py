@@ -76,8 +76,16 @@ def flattened(table: pa.Table) -> pa.Table:
 
 
 def as_text(values: pa.Array) -> pa.Array:
-    if pa.types.is_floating(values.type):  # NaN is how pandas says "missing"
-        values = pc.if_else(pc.is_nan(values), None, values)
+    if pa.types.is_nested(values.type):
+        raise InputError(
+            f"Values of type {values.type} cannot be a case, an event or a time. For arrays, use --trace."
+        )
+    if pa.types.is_floating(values.type):  # pandas makes floats of ids, with NaN where one is missing
+        integers = values.cast(pa.int64(), safe=False)
+        texts = pc.if_else(pc.is_nan(values), None, values.cast(TEXT))
+        return pc.if_else(
+            pc.equal(integers.cast(values.type, safe=False), values), integers.cast(TEXT), texts
+        )
     values = getattr(values, "storage", values)
     try:
         return values.cast(TEXT)
@@ -88,8 +96,6 @@ def as_text(values: pa.Array) -> pa.Array:
 def encode(column: pa.Array | pa.ChunkedArray) -> Coded:
     """A column as text, with its names in order of first appearance."""
     values = whole(column)
-    if pa.types.is_nested(values.type):
-        raise InputError(f"Values of type {values.type} cannot be cases or events. For arrays, use --trace.")
     if pa.types.is_dictionary(values.type):
         used, codes = _encode(values.indices)
         return Coded(as_text(values.dictionary).take(used), codes)

@@ -15,6 +15,8 @@ from pdfa_spark.inputs.values import is_text, mask, plain
 
 Node = dict[str, Any]
 
+_MOMENT = r"'\d{4}-\d\d-\d\d([ T]\d\d:.*)?'"
+
 
 @dataclass(frozen=True)
 class Condition:
@@ -36,7 +38,10 @@ class Condition:
                 f"CAST(NULLIF({column}, '') AS {self.types[name]}) AS {column}" if is_cast else column
             )
         sql = f"SELECT CAST(({self.sql}) AS BOOLEAN) FROM (SELECT {', '.join(selected)} FROM rows)"
-        return mask(query(sql, pa.table(columns), blame=f"--where {self.sql}").column(0))
+        truths = query(sql, pa.table(columns), blame=f"--where {self.sql}").column(0)
+        if len(truths) != len(table):
+            raise InputError(f"--where {self.sql} must speak of one row at a time.")
+        return mask(truths)
 
 
 def columns_of(conditions: Sequence[Condition]) -> list[str]:
@@ -58,11 +63,10 @@ def parse_where(where: str | None) -> list[Condition]:
         )
     tree = json.loads(_ask("SELECT json_serialize_sql($1::VARCHAR)", f"SELECT ({quoting}\n)"))
     nodes = list(_walk(tree))
-    if (
-        tree["error"]
-        or len(tree["statements"]) != 1
-        or any(node["class"] in ("SUBQUERY", "WINDOW") for node in nodes)
-    ):
+    selected = [
+        each for statement in tree.get("statements", ()) for each in statement["node"].get("select_list", ())
+    ]
+    if len(selected) != 1 or any(node["class"] in ("SUBQUERY", "WINDOW") for node in nodes):
         problem = tree.get("error_message", "it must speak of one row at a time")
         raise InputError(
             f"--where {where} is not an SQL condition: {problem}. Try the form day = '2024-03-01'."
@@ -70,7 +74,7 @@ def parse_where(where: str | None) -> list[Condition]:
     for node in nodes:
         if node["class"] == "COLUMN_REF":
             node["column_names"] = [".".join(node["column_names"])]
-    return [_condition(tree, node) for node in _conjuncts(tree["statements"][0]["node"]["select_list"][0])]
+    return [_condition(tree, node) for node in _conjuncts(selected[0])]
 
 
 def _condition(tree: Node, root: Node) -> Condition:
@@ -80,6 +84,9 @@ def _condition(tree: Node, root: Node) -> Condition:
         is_operator = node["class"] != "FUNCTION" or node.get("is_operator")
         constants = [operand for operand in operands if is_operator and not _names(operand)]
         kind = _ask(f"SELECT typeof({_sql(tree, constants[0])})") if constants else ""
+        is_ordering = re.search("LESSTHAN|GREATERTHAN|BETWEEN", node["type"])
+        if kind and is_ordering and re.fullmatch(_MOMENT, _sql(tree, constants[0])):
+            kind = "TIMESTAMPTZ"
         if re.search("INT$|INTEGER|DECIMAL|DOUBLE|^DATE|^TIME|BOOLEAN", kind):
             kind = kind if re.match("DATE|TIME|BOOLEAN", kind) else "DECIMAL(38, 12)"
             types |= {

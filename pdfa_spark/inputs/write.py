@@ -1,4 +1,4 @@
-"""Traces written so that they read back with no option."""
+"""Traces as tables and files, in forms that read back with no option."""
 
 from typing import Any
 
@@ -6,6 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from pdfa_spark.engines.dataset import Dataset
+from pdfa_spark.engines.results import deliver
+from pdfa_spark.inputs.read import open_log
 from pdfa_spark.storage.files import PathLike
 from pdfa_spark.storage.outputs import write_rows
 from pdfa_spark.traces.batch import Batch, offsets_of
@@ -35,6 +37,15 @@ def step_rows(batch: Batch) -> pa.RecordBatch:
     return pa.record_batch(
         [batch.cases.cast(pa.string()).take(owners), events, pa.array(steps)], schema=STEPS
     )
+
+
+def read_traces(data: Any, **options: Any) -> Any:
+    """The traces as they are read, in the columns `case` and `events`.
+
+    Gives a Spark DataFrame for a Spark DataFrame, and otherwise an Arrow table.
+    """
+    with open_log(data, **options) as log:
+        return deliver(log.traces.map(trace_rows), TRACES, data)
 
 
 def schema_for(path: PathLike | None) -> pa.Schema:

@@ -58,6 +58,7 @@ def test_where_reads_text_as_what_it_is_compared_with(tmp_path):
     text = "case,event,unit cost,due\na,x,9,2024-03-01\na,y,10.5,2024-03-02\nb,z,,2024-03-03\n"
     path = save(tmp_path / "log.csv", text)
     assert read(path, where='"unit cost" > 9.5') == read(path, where="`unit cost` * 2 = 21") == {"a": ["y"]}
+    assert read(path, where="due >= '2024-03-02 00:00'") == {"a": ["y"], "b": ["z"]}
     assert read(path, where="due > DATE '2024-03-02'") == read(path, where="case LIKE 'b%'") == {"b": ["z"]}
 
 

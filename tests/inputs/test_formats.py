@@ -12,6 +12,7 @@ import pytest
 
 from pdfa_spark.inputs import files, limits
 from pdfa_spark.inputs.formats import parts
+from pdfa_spark.inputs.write import read_traces
 from tests.inputs.helpers import read, reading_of, refusal, save
 
 RECORDS = [{"case": 7, "event": "pay", "time": 10}, {"time": "9", "event": 1.5, "case": "7"}]
@@ -170,6 +171,7 @@ def test_tables_in_memory(convert):
 
 
 def test_lists():
+    assert read_traces([["a"]]).to_pylist() == [{"case": "1", "events": ["a"]}]
     assert read([[1, "a"], [], (2,)]) == {"1": ["1", "a"], "2": [], "3": ["2"]}
     assert read(np.array([[1, 2]])) == read(pd.Series([["1", "2"]])) == {"1": ["1", "2"]}
     assert read([[]]) == {"1": []}

@@ -10,7 +10,9 @@ from datetime import date, datetime
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from chispa import assert_df_equality
 
+from pdfa_spark.inputs.write import read_traces
 from pdfa_spark.storage.files import locate
 from tests.inputs.helpers import read, reading_of, refusal, sources_of
 from tests.s3 import s3  # noqa: F401
@@ -81,6 +83,15 @@ def test_missing_library_is_named(lake, monkeypatch):
     for module in ("deltalake", "pyiceberg.catalog"):
         monkeypatch.setitem(sys.modules, module, None)
     assert "pip install 'pdfa-spark[" in refusal(lake)
+
+
+def test_iceberg_table_by_its_name_in_a_catalog(tmp_path, monkeypatch):
+    write_iceberg(tmp_path)
+    monkeypatch.setenv("PYICEBERG_CATALOG__TESTS__URI", f"sqlite:///{tmp_path}/catalog.db")
+    monkeypatch.setattr(
+        "pyiceberg.catalog._ENV_CONFIG", pytest.importorskip("pyiceberg.utils.config").Config()
+    )
+    assert read("tests.db.log", reading_of("tests.db.log", format="iceberg")) == LIVE
 
 
 def test_delta_deletion_vectors_and_renamed_columns(tmp_path):
@@ -179,7 +190,10 @@ def test_spark_frames(spark):
     assert "no order" in refusal(frame.drop("at"))
     assert "colour" in refusal(frame, where="colour = 1")
     arrays = spark.createDataFrame([(["a", "b"],), ([],), (["c"],)], "events array<string>")
-    assert read(arrays) == {"1": ["a", "b"], "2": [], "3": ["c"]}
+    expected = spark.createDataFrame(
+        [("1", ["a", "b"]), ("2", []), ("3", ["c"])], "`case` string, events array<string>"
+    )
+    assert_df_equality(read_traces(arrays), expected)
 
 
 def test_catalog_table(spark):

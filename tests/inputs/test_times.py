@@ -39,7 +39,9 @@ def order(times, remembered=None, **options):
 def test_spelling_gives_the_instant(pattern, local, quarters):
     moment = local.replace(microsecond=0, tzinfo=timezone(timedelta(minutes=15 * quarters)))
     texts = pa.array([moment.strftime(pattern)])
-    assert choose_clock(texts, None).read(texts).ticks[0] == (moment - EPOCH) // timedelta(microseconds=1)
+    assert choose_clock(texts, "day-first").read(texts).ticks[0] == (moment - EPOCH) // timedelta(
+        microseconds=1
+    )
 
 
 @pytest.mark.parametrize(
@@ -56,6 +58,8 @@ def test_spelling_gives_the_instant(pattern, local, quarters):
         ["1:05 PM", "12:30 PM", "12:45 AM"],
         ["Jan  1 00:00:01", "Dec 31 23:59:59", "Dec  9 10:00:00"],
         ["2/1/2024", "1/13/2024", "1/2/2024"],
+        ["01.02.2024", "31.01.2024", "30.01.2024"],
+        ["01/02/24", "31/01/24", "30/01/24"],
         ["1 Feb 2024", "31 Jan 2024", "2023-12-31"],
         [2**62 + 2, 2**62 + 1, 2**62],
         [0.75, 0.5, -0.5],
@@ -90,6 +94,18 @@ def test_one_late_row_settles_day_and_month():
     times = ["04/03/2024", *["03/04/2024"] * 1500, "04/13/2024"]
     rows = pa.table({"case": ["a"] * 1502, "event": ["x", *"y" * 1500, "z"], "time": times})
     assert read(rows)["a"][-2:] == ["x", "z"]
+
+
+def test_year_of_two_digits_may_come_first():
+    times = ["24-04-01", "24-03-15"]
+    assert "day-first and year-first" in refusal(table(times))
+    assert order(times, time_format="year-first") == [1, 0]
+
+
+def test_ambiguous_date_after_many_clear_ones_is_not_guessed():
+    assert "--time-format" in refusal(
+        {"case": ["a"] * 1501, "event": ["x"] * 1501, "time": ["2024-01-01"] * 1500 + ["03/04/2024"]}
+    )
 
 
 def test_both_orders_in_one_column_are_refused():

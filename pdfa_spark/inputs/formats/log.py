@@ -18,9 +18,9 @@ from pdfa_spark.inputs.values import mask, whole
 _LEVEL = "TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|SEVERE|CRITICAL|FATAL"
 _HEADER = (
     rf"^(?:\[?(?P<time>{spellings.STAMP})\]?[\s:|-]+"
-    rf"(?:(?:(?:\d+|\[[^\]]*\])[\s|-]+){{0,2}}\[?(?P<level>{_LEVEL})\b\]?[\s:|-]*"
+    rf"(?:(?:(?:\d+|\[[^\]]*\]|[\w.]+ -)[\s|-]+){{0,2}}\[?(?P<level>{_LEVEL})\b\]?[\s:|-]*"
     r"(?:\[[^\]\s]*\] +)?(?:\S+(?::| +-) +)?"
-    r"|(?P<host>[\w.-]+) +(?P<program>[^\s\[:]+)(?:\[(?P<pid>\d+)\])?: +)?)?(?P<message>.*)"
+    r"|(?P<host>[\w.-]+) +(?P<program>[^\s\[:]+)(?:\[(?P<pid>\d+)\])?:(?: +|$))?)?(?P<message>.*)"
 )
 _STACK_TRACE = (
     r"^(at [\w.$<>/]+ ?\(|Caused by: |\.\.\. \d+ (more|common frames)"
