@@ -10,7 +10,6 @@ from pdfa_spark.compiled import Array
 from pdfa_spark.learning.held_out import Trial
 from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.sampling import sample_batch
-from pdfa_spark.scoring.likeliest import once_per_automaton
 from pdfa_spark.scoring.surprise import surprises
 
 STEPS_PER_BIT = 16
@@ -27,42 +26,41 @@ def _levels(bits: Array) -> Array:
     return np.clip(bits * STEPS_PER_BIT, 0, LEVELS - 1).astype(np.int64)
 
 
-def calibrate(trials: Sequence[Trial], earlier: pa.Table | None = None, decay: float = 1.0) -> pa.Table:
+def calibrate(trials: Sequence[Trial], counts: bool = False) -> pa.Table:
     """How many held-out `traces` had each `surprise`, and their `events`, ends included.
 
-    The rows of an `earlier` table are added, `decay` times each.
+    `counts` says that the trials are those of the automaton over sorted events.
     """
     totals = np.zeros((2, LEVELS))
     for automaton, unseen in trials:
-        levels = _levels(surprises(automaton, unseen).bits)
+        levels = _levels(surprises(automaton, unseen, counts=counts).bits)
         totals[0] += np.bincount(levels, unseen.weights, LEVELS)
         totals[1] += np.bincount(levels, unseen.weights * (unseen.lengths + 1), LEVELS)
-    if earlier is not None:
-        levels = _levels(earlier["surprise"].to_numpy())
-        totals[:, levels] += decay * np.stack([earlier["traces"].to_numpy(), earlier["events"].to_numpy()])
     used = np.flatnonzero(totals[0])
     return pa.table({"surprise": used / STEPS_PER_BIT, "traces": totals[0, used], "events": totals[1, used]})
 
 
-@once_per_automaton
-def _own_table(automaton: Automaton) -> pa.Table:
+def _own_table(automaton: Automaton, counts: bool) -> pa.Table:
     """An automaton with no held-out traces is taken at its word, and calibrated on its own sample."""
     pilot = sample_batch(automaton, 40, max_length=OWN_EVENTS // 40)
     traces = min(OWN_TRACES, int(OWN_EVENTS / (1 + pilot.lengths.mean())))
-    return calibrate([Trial(automaton, sample_batch(automaton, traces, max_length=OWN_EVENTS // 40))])
+    return calibrate([Trial(automaton, sample_batch(automaton, traces, max_length=OWN_EVENTS // 40))], counts)
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
     at_least: Array  # for each level, the held-out traces at it or above
     mean_length: float  # with the end
+    slack: float
 
     @staticmethod
-    def of(automaton: Automaton, table: pa.Table | None) -> "Calibration":
+    def of(automaton: Automaton, table: pa.Table | None, counts: bool = False) -> "Calibration":
         if table is None or not len(table):
-            table = _own_table(automaton)
+            table = _own_table(automaton, counts)
         traces = np.bincount(_levels(table["surprise"].to_numpy()), table["traces"].to_numpy(), LEVELS)
-        return Calibration(np.cumsum(traces[::-1])[::-1], table["events"].to_numpy().sum() / traces.sum())
+        mean_length = table["events"].to_numpy().sum() / traces.sum()
+        # With counts, surprise and rarity are two estimates, and each has its slack.
+        return Calibration(np.cumsum(traces[::-1])[::-1], mean_length, SLACK_BITS * (1 + counts))
 
     @property
     def floor(self) -> float:
@@ -74,5 +72,5 @@ class Calibration:
 
         A trace of c times the mean length has c times the chances to surprise, so its k counts c times.
         """
-        rivals = self.at_least[_levels(bits - SLACK_BITS)] * np.maximum(1.0, (lengths + 1) / self.mean_length)
+        rivals = self.at_least[_levels(bits - self.slack)] * np.maximum(1.0, (lengths + 1) / self.mean_length)
         return np.minimum(1.0, (1 + rivals) / (1 + self.at_least[0]))

@@ -1,0 +1,79 @@
+"""Anomaly detection on HDFS with `learn --counts`, on the published split and on others like it.
+
+python benchmarks/hdfs.py FOLDER [--splits N]
+
+FOLDER holds hdfs_train, hdfs_test_normal_sample and hdfs_test_abnormal. The normal test blocks are a sample,
+so false alarms are scaled up to all of them, and F1 is an estimate.
+"""
+
+import argparse
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+import pdfa_spark
+
+NORMAL_TEST_BLOCKS = 552_640
+
+Traces = list[list[str]]
+
+
+class Outcome(NamedTuple):
+    best_f1: float  # at the best threshold on p_value, chosen with the labels
+    default_f1: float  # of the column `anomaly`
+    recall: float
+    false_alarms: int  # in the sample
+
+
+def read(path: Path) -> Traces:
+    return [line.partition(",")[2].split() for line in path.read_text().splitlines()]
+
+
+def split(folder: Path, seed: int) -> tuple[Traces, Traces]:
+    """Normal traces to train on and to test on. Seed 0 is the published split; others have its sizes."""
+    train, test = read(folder / "hdfs_train"), read(folder / "hdfs_test_normal_sample")
+    if seed == 0:
+        return train, test
+    pool = train + test
+    pool = [pool[at] for at in np.random.default_rng(seed).permutation(len(pool))]
+    return pool[: len(train)], pool[len(train) :]
+
+
+def measure(folder: Path, seed: int = 0, counts: bool = True) -> Outcome:
+    train, normal = split(folder, seed)
+    model = pdfa_spark.learn(train, counts=counts)
+    good, bad = model.score(normal), model.score(read(folder / "hdfs_test_abnormal"))
+
+    def f1(found: np.ndarray, false_alarms: np.ndarray) -> np.ndarray:
+        return 2 * found / (found + len(bad) + false_alarms * NORMAL_TEST_BLOCKS / len(good))
+
+    thresholds = np.unique(bad["p_value"])
+    at_each = (np.searchsorted(np.sort(rows["p_value"]), thresholds, side="right") for rows in (bad, good))
+    found, false_alarms = (np.sum(rows["anomaly"].to_numpy()) for rows in (bad, good))
+    return Outcome(
+        float(f1(*at_each).max()), float(f1(found, false_alarms)), found / len(bad), int(false_alarms)
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--splits", type=int, default=20, help="how many other splits to draw")
+    parser.add_argument("--order-only", action="store_true", help="learn without --counts")
+    arguments = parser.parse_args()
+    row = "| {} | {:.3f} | {:.3f} | {:.3f} | {:.0f} |".format
+    print("| Split | Best F1 | Default F1 | Recall | False alarms |\n|---|---|---|---|---|")
+    outcomes = []
+    for seed in range(arguments.splits + 1):
+        outcomes.append(measure(arguments.folder, seed, not arguments.order_only))
+        print(row(seed or "published", *outcomes[-1]), flush=True)
+    if arguments.splits:
+        for name, summary in [("lowest", np.min), ("median", np.median), ("highest", np.max)]:
+            print(row(f"{name} of the others", *summary(outcomes[1:], axis=0)))
+
+
+if __name__ == "__main__":
+    main()
