@@ -103,7 +103,7 @@ def _training(
         )
     elif counts and previous.count_automaton is None:
         raise InputError("--counts cannot be added in an update. Learn a first model with --counts.")
-    given = {"budget": budget, "max_states": max_states, "outliers": outliers}
+    given: dict[str, Any] = {"budget": budget, "max_states": max_states, "outliers": outliers}
     earlier = {name: previous.settings[name] for name in given} if previous else {}
     settings = Settings(**earlier | {name: value for name, value in given.items() if value is not None})
     for wrong, message in (

@@ -76,7 +76,7 @@ class Training:
             passes, count_automaton = passes + counted.passes + (not self.previous), counted.automaton
         summary = sizes(ordered.automaton) | totals | {"passes": passes}
         settings = {"method": "adact", "counts": self.counts} | asdict(self.settings)
-        summary |= {"held_out_bits_per_event": ordered.held_out_bits}  # type: ignore[dict-item]
+        summary |= {"held_out_bits_per_event": ordered.held_out_bits}
         return Model(ordered.automaton, settings, summary, log.reading, count_automaton, tables)
 
     def _fit(

@@ -9,7 +9,7 @@ from pdfa_spark.learning.estimation import STATE_LEVEL, Estimate
 from pdfa_spark.learning.graph import Graph
 from pdfa_spark.model.automaton import CONTEXT, GROUND, NOWHERE, SAFE, START, Automaton
 
-LEAST_EFFECT = 0.05  # nats over all its events, for a context to stay
+LEAST_EFFECT = 0.01  # nats over all its events, for a context to stay
 UNSET = -2
 
 

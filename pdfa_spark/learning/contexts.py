@@ -16,8 +16,8 @@ from pdfa_spark.learning.smoothing import Rows, smooth
 
 MAX_DEPTH = 8
 MAX_ARCS = 1_000_000
-LEAST_GAIN = 8.0  # nats, for a depth to count
-LEAST_GAIN_PER_EVENT = 1e-5
+LEAST_GAIN = 2.0  # nats, for a depth to count
+LEAST_GAIN_PER_EVENT = 4e-6
 
 
 def with_contexts(graph: Graph, sample: Segments) -> tuple[Graph, Array]:

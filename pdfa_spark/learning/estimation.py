@@ -48,7 +48,7 @@ def estimate(graph: Graph, levels: Array, counts: Counts, sweeps: int = 2) -> Es
     weights[ROOT] = 0.0
 
     fits: dict[int, Smoothed] = {}
-    for sweep in range(sweeps):
+    for _ in range(sweeps):
         # Upward: a fallback learns from what its rows could not explain themselves, as in Kneser-Ney.
         seen, influence = direct.copy(), np.empty(len(keys))
         for level in range(len(by_level) - 1, 0, -1):
@@ -67,7 +67,7 @@ def estimate(graph: Graph, levels: Array, counts: Counts, sweeps: int = 2) -> Es
             owners, rows = numbered(nodes[arcs])
             base = probs[parents[arcs]]
             base_without = base + influence[arcs] * (probs_without[parents[arcs]] - base)
-            fit = fits[level] = smooth(Rows(rows, seen[arcs], base, base_without), by_row=sweep == sweeps - 1)
+            fit = fits[level] = smooth(Rows(rows, seen[arcs], base, base_without))
             probs[arcs], probs_without[arcs], weights[owners] = fit.probs, fit.probs_without, fit.weights
     return Estimate(keys, parents, by_level, direct, probs, probs_without, weights)
 

@@ -14,7 +14,7 @@ from pdfa_spark.traces.alphabet import END, UNKNOWN
 
 ROOT = UNKNOWN  # the ground state of unknown events is also the last back-off of every state
 
-CERTAIN = 0.97  # the share at which the last few events are taken to tell the state
+CERTAIN = 0.995  # the share at which the last few events are taken to tell the state
 WAY_BACK_EVENTS = 100_000  # looked at
 WAY_BACK_DEPTH = 5
 WAY_BACK_SHARE = 1 / 1000  # of the events, that a node on the way back must match
@@ -41,17 +41,18 @@ def grounded(graph: Graph, counts: Counts) -> Graph:
 def with_way_back(graph: Graph, sample: Segments) -> Graph:
     """Add arcs from the ground to the safe states, wherever the last few events tell which one a trace is in.
 
-    Until they do, the trace passes through new nodes that remember those events.
+    Until they do, the trace passes through new nodes that remember those events. Each distinct trace counts once,
+    because it is the rare ones that come this way.
     """
     steps = Steps.of(graph, sample.first(WAY_BACK_EVENTS))
-    often = max(FEWEST_TRACES, WAY_BACK_SHARE * steps.weights.sum())
+    often = max(FEWEST_TRACES, WAY_BACK_SHARE * len(steps.nodes))
     goes_on = np.append(steps.follows[1:], False)
     at = np.flatnonzero(steps.follows & goes_on)
     nodes, levels, size = steps.symbols[at - 1], [], len(graph.fallbacks)
     for _ in range(WAY_BACK_DEPTH):
         keys, arcs = numbered(arc_keys(nodes, steps.symbols[at]))
-        _, states, shares = heaviest(arc_keys(arcs, steps.nodes[at + 1]), steps.weights[at])
-        traffic = np.bincount(arcs, steps.weights[at], len(keys))
+        _, states, shares = heaviest(arc_keys(arcs, steps.nodes[at + 1]), np.ones(len(at)))
+        traffic = np.bincount(arcs, minlength=len(keys))
         free = look_up(graph.keys, graph.keys, keys, -1) < 0
         told = free & (shares >= CERTAIN) & (traffic >= 2 * FEWEST_TRACES) & graph.is_safe(states)
         unsure = free & ~told & (traffic >= often)

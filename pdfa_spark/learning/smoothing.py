@@ -16,7 +16,8 @@ from pdfa_spark.learning.evidence import log_rising
 STRENGTHS = np.append(4.0 ** np.arange(-1, 8), 1e9)  # α; the last one leaves the back-off row as it is
 DISCOUNTS = (0.0, 0.3, 0.6, 0.75, 0.9)
 FITTED_ARCS = 10_000
-EM_ROUNDS = 12
+EM_ROUNDS = 30
+TELLING = 10  # events; smaller rows say next to nothing about α
 
 
 class Rows(NamedTuple):
@@ -61,13 +62,16 @@ def _add_evidence(
                 evidence[row, choice] -= log_rising(strengths[choice], totals[row])
 
 
-def _own_strengths(level: Rows, totals: Array, shared: float) -> tuple[Array, float]:
+def _own_strengths(level: Rows, totals: Array) -> tuple[Array, float]:
     """Each row's α, averaged by Dirichlet-multinomial evidence, and the gain over α = ∞."""
     evidence = np.zeros((len(totals), len(STRENGTHS)))
-    _add_evidence(level.rows, level.counts, level.base_without, totals, STRENGTHS, evidence)
+    # B has seen these very events, which flatters large α; leaving one out overshoots. Halfway is about fair.
+    _add_evidence(
+        level.rows, level.counts, (level.base + level.base_without) / 2, totals, STRENGTHS, evidence
+    )
     best = evidence.max(axis=1)
     likelihoods = np.exp(evidence - best[:, None])
-    telling, prior = likelihoods[totals > 1], np.where(shared == STRENGTHS, 1.0, 0.05)
+    telling, prior = likelihoods[totals > TELLING], np.ones(len(STRENGTHS))
     for _ in range(EM_ROUNDS):
         prior = prior * np.einsum("rc,r->c", telling, 1 / np.einsum("rc,c->r", telling, prior)) + 0.01
     posterior = likelihoods * (prior / prior.sum())
@@ -78,7 +82,7 @@ def _own_strengths(level: Rows, totals: Array, shared: float) -> tuple[Array, fl
     )
 
 
-def smooth(level: Rows, by_row: bool = True) -> Smoothed:
+def smooth(level: Rows) -> Smoothed:
     rows, counts, base, base_without = level
     tables, fewer = _tables(counts), np.maximum(counts - 1, 0)
     fewer_tables = _tables(fewer)
@@ -104,9 +108,9 @@ def smooth(level: Rows, by_row: bool = True) -> Smoothed:
         np.full(len(totals), STRENGTHS[best[1]]),
         float(gains[best]),
     )
-    if by_row and (discount < 0.5 or STRENGTHS[best[1]] > 100):
+    if discount < 0.5 or STRENGTHS[best[1]] > 100:
         discount = 0.0
-        strengths, gain = _own_strengths(level, totals, STRENGTHS[best[1]])
+        strengths, gain = _own_strengths(level, totals)
 
     masses = strengths + discount * row_tables
     pull = masses[rows] * base

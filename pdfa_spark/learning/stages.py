@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +18,7 @@ from pdfa_spark.progress import phase, status
 
 MAX_STAGES = 8  # the last one decides on its sample, so this also bounds the model's size
 DECIDE_ONE_IN = 3000  # a stage decides candidates down to this share of the residual
+SAMPLED_TRACES = 15  # or to so many traces of the sample
 
 
 class Residual(NamedTuple):
@@ -47,22 +47,19 @@ class Stages:
     head: int  # events, before windows take over
     carried: Counts = NO_COUNTS  # from the days before an update
 
-    def run(self, graph: Graph, first: int, finished: Callable[[int, Graph], None]) -> tuple[Graph, Counts]:
+    def run(self, graph: Graph, stage: int, finished: Callable[[int, Graph], None]) -> tuple[Graph, Counts]:
         """The graph with every candidate decided, and the counts that the decisions rested on."""
-        for stage in count(first):
+        while True:
             with phase(f"Stage {stage}"):
                 residual = self.sample_residual(graph, stage)
                 resolved = 1 - residual.unresolved / residual.segments
-                status(f"{graph.safe_states:,} states, {resolved:.1%} of traces resolved", resolved)
-                if residual.sample.complete or stage >= MAX_STAGES:
-                    break
-                grown = self.decide_largest(graph, residual)
+                status(f"States: {graph.safe_states:,}. Traces resolved: {resolved:.1%}", resolved)
+                last = residual.sample.complete or stage >= MAX_STAGES
+                grown = graph if last else self.decide_largest(graph, residual)
                 if len(grown.keys) == len(graph.keys):
-                    break
-                graph = grown
-                finished(stage, graph)
-        with phase(f"Stage {stage}"):
-            return self.decide_all(graph, residual.hits, residual.sample.segments)
+                    return self.decide_all(graph, residual.hits, residual.sample.segments)
+                finished(stage, graph := grown)
+            stage += 1
 
     def sample_residual(self, graph: Graph, stage: int) -> Residual:
         head, budget = self.head, self.budget
@@ -85,8 +82,11 @@ class Stages:
         probe = self.probe(graph, residual.sample)
         nothing = residual.sample.segments.first(0)
         forest = plant(probe, self.count(probe).merge(self.carried), nothing)
-        candidates = np.sum(forest.edges["child"][forest.open[: forest.used["open"][0]]] >= graph.states)
-        least = max(FEWEST_TRACES, residual.unresolved / max(DECIDE_ONE_IN, candidates))
+        candidates = int(np.sum(forest.edges["child"][forest.open[: forest.used["open"][0]]] >= graph.states))
+        sampled = int(residual.sample.copies().batch.weights.sum())
+        # The paper's proof needs no more than the average candidate. Smaller ones need a trie worth testing.
+        one_in = max(1, candidates, min(DECIDE_ONE_IN, sampled // SAMPLED_TRACES))
+        least = max(FEWEST_TRACES, residual.unresolved / one_in)
         decide(forest, graph, self.prior, self.rules, least, last=False)
         return decided_graph(forest, graph)[0]
 
