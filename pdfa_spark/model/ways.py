@@ -9,7 +9,7 @@ import numpy as np
 
 from pdfa_spark.compiled import Array
 from pdfa_spark.hashing import arc_keys
-from pdfa_spark.model.automaton import NOWHERE, START, Automaton
+from pdfa_spark.model.automaton import GROUND, NOWHERE, START, Automaton
 from pdfa_spark.traces.alphabet import END, FIRST_EVENT, UNKNOWN, Alphabet
 
 MAX_STEPS = 2_000_000
@@ -37,7 +37,7 @@ class Ways(NamedTuple):
         return events[::-1] if node == self.root else None
 
 
-def _cheapest_paths(
+def cheapest_paths(
     sources: Array, targets: Array, costs: Array, size: int, start: int
 ) -> tuple[Array, Array]:
     """Dijkstra: the cost of reaching each node, and the last edge on the way (-1 if there is none)."""
@@ -57,15 +57,17 @@ def _cheapest_paths(
 def shortest_ways(automaton: Automaton) -> Ways:
     """For each home state the fewest events that lead there, and of those the likeliest: `.to(state)`.
 
-    Only listed arcs count, which in a learned automaton are the steps seen in training.
+    Only listed arcs count, which in a learned automaton are the steps seen in training. A way passes
+    through a ground state only where it must.
     """
     homes = automaton.homes
     from_home = homes[automaton.sources] == automaton.sources
     arcs = np.flatnonzero(from_home & (automaton.symbols >= FIRST_EVENT) & (automaton.probs > 0))
     sources, surprises = automaton.sources[arcs], -np.log(automaton.probs[arcs])
-    costs = 1 + surprises / (1 + surprises.sum())  # no sum of surprises outweighs one event
+    costs = surprises + (1 + surprises.sum())  # no surprise outweighs one more event
+    costs += costs.sum() * (automaton.kinds[sources] == GROUND)
     root = int(homes[START])
-    _, last = _cheapest_paths(sources, homes[automaton.targets[arcs]], costs, automaton.size, root)
+    _, last = cheapest_paths(sources, homes[automaton.targets[arcs]], costs, automaton.size, root)
     parents, symbols = np.append(sources, NOWHERE), np.append(automaton.symbols[arcs], END)
     return Ways(automaton.alphabet, parents[last], symbols[last], root)
 
@@ -81,7 +83,7 @@ def costs_to_end(automaton: Automaton) -> Array:
     sources = np.concatenate([automaton.sources[named], backing])
     targets = np.concatenate([automaton.targets[named], automaton.backoffs[backing]]) % (size + 1)
     probs = np.concatenate([automaton.probs[named], automaton.backoff_weights[backing]])
-    return _cheapest_paths(targets, sources, np.maximum(-np.log(probs), 1e-300), size + 1, size)[0]
+    return cheapest_paths(targets, sources, np.maximum(-np.log(probs), 1e-300), size + 1, size)[0]
 
 
 def likeliest_traces(automaton: Automaton, count: int = 10, state: int = START) -> list[Trace]:

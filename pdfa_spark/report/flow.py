@@ -9,6 +9,7 @@ from pdfa_spark.compiled import Array
 from pdfa_spark.hashing import arc_keys, split_keys
 from pdfa_spark.model.analysis import visits
 from pdfa_spark.model.automaton import NOWHERE, START, Automaton
+from pdfa_spark.model.ways import cheapest_paths
 from pdfa_spark.traces.alphabet import END, UNKNOWN
 from pdfa_spark.traces.batch import offsets_of
 
@@ -49,6 +50,12 @@ class Flow:
     @cached_property
     def ends(self) -> Array:
         return np.bincount(self.sources, self.counts * (self.symbols == END), self.size)
+
+    def onward_edges(self) -> Array:
+        """For each state the first edge of its busiest way to the end, or -1 if there is none."""
+        costs = np.maximum(self.counts, 1e-9) ** -2  # a way costs little more than its thinnest edge
+        end = self.size
+        return cheapest_paths(self.targets % (end + 1), self.sources, costs, end + 1, end)[1]
 
     def naming_symbols(self) -> Array:
         """For each state the symbol on which nearly all traces enter it, or else NOWHERE."""

@@ -1,14 +1,22 @@
+import json
+
 import numpy as np
 import pytest
 from hypothesis import given
 from pytest import approx
 
+import pdfa_spark
 from pdfa_spark import InputError
 from pdfa_spark.model import chain
 from pdfa_spark.model.analysis import analyze, expected_lengths, visits
 from pdfa_spark.model.automaton import NOWHERE, Automaton
 from pdfa_spark.model.generators import random_pdfa
+from pdfa_spark.model.record import Model
+from pdfa_spark.model.sampling import sample_batch
 from pdfa_spark.model.ways import likeliest_traces, shortest_ways
+from pdfa_spark.scoring.prediction import last_states
+from pdfa_spark.storage.store import save_model
+from pdfa_spark.traces.batch import Batch
 from tests.analysis.brute_force import (
     automata,
     backed_off_pdfa,
@@ -105,3 +113,18 @@ def test_analyze_describes_a_process_worked_out_by_hand():
     assert (state["visits"], state["expected_remaining"]) == approx((4 / 3, 4 / 3))
     assert state["nearest"].pop("prefix") == ["close"]
     assert state["nearest"] == approx({"state": 2, "distance": 0.75, "here": 0.75, "there": 0, "exact": True})
+
+
+def test_the_command_tells_the_same_in_words_and_in_json(run, tmp_path):
+    save_model(Model(RETRY), tmp_path / "model")
+    assert json.loads(run("analyze", tmp_path / "model", "--json").out) == analyze(RETRY)
+    words = run("analyze", tmp_path / "model").out
+    assert "2.33 events" in words and "75%  open -> close" in words and "Reached by: open" in words
+
+
+def test_each_way_leads_to_its_state_in_a_learned_automaton():
+    automaton = pdfa_spark.learn(sample_batch(random_pdfa(40), 500)).automaton
+    states = analyze(automaton)["states"]
+    reached = last_states(automaton, Batch.from_lists([state["shortest_way"] for state in states]))
+    assert automaton.homes[reached].tolist() == [state["state"] for state in states]
+    assert_matches_the_dense_inverse(automaton)

@@ -1,0 +1,96 @@
+"""The diff command."""
+
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import click
+
+from pdfa_spark.cli.display import printable
+from pdfa_spark.cli.input_options import input_options
+from pdfa_spark.cli.wording import percent, way
+
+Row = dict[str, Any]
+
+
+@click.command("diff")
+@click.argument("model")
+@click.argument("inputs", metavar="MODEL|INPUT...", nargs=-1, required=True)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@click.option("-o", "--output", help="Also write that object to this .json path.")
+@click.option("--fail-on-change", is_flag=True, help="Exit with code 3 if the process has changed.")
+@click.option(
+    "--false-alarm-rate",
+    type=float,
+    default=0.05,
+    show_default=True,
+    metavar="R",
+    help="At most this chance of calling noise a change.",
+)
+@click.option(
+    "--top", type=int, default=10, show_default=True, help="How many differences of each kind to list."
+)
+@input_options
+def command(
+    model: str,
+    inputs: tuple[str, ...],
+    as_json: bool,
+    output: str | None,
+    fail_on_change: bool,
+    **options: Any,
+) -> None:
+    """Say what changed from a model to another, or to new data."""
+    from pdfa_spark.scoring.drift import check_result_path, diff
+    from pdfa_spark.storage.files import write_atomically
+    from pdfa_spark.storage.manifest import to_json
+    from pdfa_spark.storage.store import load_model
+
+    if output:
+        check_result_path(output, [model, *inputs])
+    result = diff(load_model(model), list(inputs), **options)
+    if output:
+        write_atomically(output, f"{to_json(result)}\n".encode())
+    click.echo(to_json(result) if as_json else printable("\n".join(_lines(result, options["top"]))))
+    if fail_on_change and result["changed"]:
+        sys.exit(3)
+
+
+def _lines(result: Row, top: int) -> Iterator[str]:
+    yield (
+        "Changed: the difference is more than sampling noise."
+        if result["changed"]
+        else "Unchanged, within sampling noise."
+    )
+    bound = "at least " if result["distance_error"] > 1e-5 else ""
+    yield f"Distance (prefix-L∞): {bound}{result['distance']:.4g}"
+    about = "about " if result["kl_standard_error"] else ""
+    yield f"KL divergence: {about}{result['kl_bits_per_event']:.4g} bits per event"
+    for title, key in ("New events", "new_events"), ("Vanished events", "vanished_events"):
+        if names := result[key]:
+            yield f"{title}: {', '.join(names[:top])}" + f" and {len(names) - top:,} more" * (
+                len(names) > top
+            )
+    yield from _table("Steps whose chance changed", result["changes"], lambda row: _step(row, row["prefix"]))
+    if not result["changes"]:  # otherwise these are mostly its echoes
+        yield from _table(
+            "Pairs of events that changed",
+            result["changed_pairs"],
+            lambda row: _step(row, [] if row["previous"] is None else [row["previous"]]),
+        )
+        yield from _table("Events whose share changed", result["changed_events"], _event)
+    yield from _table("Prefixes that differ most", result["prefixes"], lambda row: way(row["prefix"]))
+
+
+def _event(row: Row) -> str:
+    return "<end>" if row["event"] is None else row["event"]
+
+
+def _step(row: Row, prefix: list[str]) -> str:
+    return f"{_event(row)}, " + (f"after {way(prefix)}" if prefix else "at the start")
+
+
+def _table(title: str, rows: list[Row], label: Callable[[Row], str]) -> Iterator[str]:
+    if rows:
+        yield f"\n{title}:\n{'before':>10}{'after':>10}"
+    for row in rows:
+        yield f"{percent(row['before']):>10}{percent(row['after']):>10}  {label(row)}"
