@@ -1,9 +1,10 @@
-"""How items travel through Spark: pickled, and cut into cells of one size.
+"""How items travel through Spark: pickled, compressed, and cut into cells of one size.
 
 Spark sizes its Arrow batches and its cache blocks in rows, 10,000 at a time. Small cells bound those in
 bytes on any version and with any settings, and no item is too large to pass.
 """
 
+import io
 import pickle
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -25,9 +26,21 @@ ORDER = ("key", "item", "part")
 _NAMES = ("slot", *ORDER, "cell")
 
 
+def to_bytes(value: object) -> pa.Buffer:
+    """Compressed, because Spark copies each byte many times over and LZ4 costs about one copy."""
+    sink = pa.BufferOutputStream()
+    with pa.CompressedOutputStream(sink, "lz4") as stream:
+        stream.write(pickle.dumps(value, protocol=5))
+    return sink.getvalue()
+
+
+def from_bytes(data: bytes | pa.Buffer) -> Any:
+    return pickle.load(io.BufferedReader(pa.CompressedInputStream(pa.BufferReader(data), "lz4")))
+
+
 def pack(value: object, slot: int, key: int, item: int) -> Iterator[pa.RecordBatch]:
     """The cells of a value. No other value in the dataset may have the same `item` number."""
-    data = pa.py_buffer(pickle.dumps(value, protocol=5))
+    data = to_bytes(value)
     for start in range(0, data.size, _BATCH_CELLS * CELL_BYTES):
         piece = data[start : start + _BATCH_CELLS * CELL_BYTES]
         offsets = np.append(np.arange(0, piece.size, CELL_BYTES), piece.size).astype(np.int32)
@@ -45,7 +58,7 @@ def pack(value: object, slot: int, key: int, item: int) -> Iterator[pa.RecordBat
 def join(runs: Iterable[tuple[int, int, Any]]) -> Iterator[tuple[int, Any]]:
     """Each key and value, from (key, item, bytes) in order. A value that is an `InputError` is raised."""
     for (key, _), parts in groupby(runs, itemgetter(0, 1)):
-        value = pickle.loads(b"".join(part for _, _, part in parts))
+        value = from_bytes(b"".join(part for _, _, part in parts))
         if isinstance(value, InputError):
             raise value
         yield key, value

@@ -1,19 +1,20 @@
 """The engine that runs on Spark, through the DataFrame API and `mapInArrow` alone, so Connect works too."""
 
 import os
-import pickle
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 
 import pyarrow as pa
+from pyspark import StorageLevel
 from pyspark.errors import PySparkException
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame, Row, SparkSession
 
-from pdfa_spark.engines import work_folder
+from pdfa_spark.engines import cells
 from pdfa_spark.engines.dataset import Dataset, Engine, T
 from pdfa_spark.engines.session import is_local
 from pdfa_spark.engines.spark_dataset import SparkDataset
+from pdfa_spark.engines.work_folder import WORK_DIR, WorkFolder
 from pdfa_spark.progress import current_phase, logger
 
 
@@ -36,15 +37,24 @@ class SparkEngine(Engine):
         return self.session.range(1 << 16).selectExpr("max(spark_partition_id()) + 1").collect()[0][0]
 
     @cached_property
-    def work_folder(self) -> work_folder.WorkFolder | None:
-        parent = os.environ.get(work_folder.VARIABLE)
-        return work_folder.WorkFolder(parent) if parent else None
+    def work_folder(self) -> WorkFolder | None:
+        parent = os.environ.get(WORK_DIR)
+        return WorkFolder(parent) if parent else None
+
+    @cached_property
+    def shared_folder(self) -> WorkFolder | None:
+        """A folder that the driver and the executors all reach, if one is known."""
+        if self.work_folder or not self.is_local:
+            return self.work_folder
+        from pyspark import SparkFiles  # a Connect client may lack it
+
+        return WorkFolder(SparkFiles.getRootDirectory())  # Spark removes it even if we are killed
 
     def distribute(self, items: Sequence[T]) -> Dataset[T]:
-        held = [pickle.dumps(item, protocol=5) for item in items]  # a task unpickles only its own
+        held = [cells.to_bytes(item).to_pybytes() for item in items]  # a task unpickles only its own
 
         def own(batches: Iterator[pa.RecordBatch]) -> Iterator[T]:
-            return (pickle.loads(held[at]) for batch in batches for at in batch["id"].to_pylist())
+            return (cells.from_bytes(held[at]) for batch in batches for at in batch["id"].to_pylist())
 
         partitions = max(1, len(items))
         numbers = self.session.range(len(items), numPartitions=partitions)
@@ -58,15 +68,23 @@ class SparkEngine(Engine):
         """Cache a frame until the engine closes. False if the service refuses."""
         if self._caches:
             try:
-                self._cached.append(frame.cache())
+                # On disk, where the system's own cache makes it as quick, and it cannot crowd a small heap.
+                self._cached.append(frame.persist(StorageLevel.DISK_ONLY))
             except PySparkException:
                 self._caches = False
                 logger.warning(
                     "This Spark refuses to cache, so each pass reads the input again. "
                     "To spare that, set %s to a shared folder.",
-                    work_folder.VARIABLE,
+                    WORK_DIR,
                 )
         return self._caches
+
+    def rows_of(self, frame: DataFrame) -> Iterator[Row]:
+        """A frame's rows, streamed a partition at a time."""
+        if self._context is None:
+            return frame.toLocalIterator()
+        # The DataFrame's own iterator keeps every partition in the driver's heap (seen in Spark 4.3).
+        return frame.rdd.toLocalIterator(prefetchPartitions=True)
 
     @contextmanager
     def named(self) -> Iterator[None]:
@@ -88,10 +106,9 @@ class SparkEngine(Engine):
             self._context.setJobDescription(earlier)  # type: ignore[arg-type]
 
     def close(self) -> None:
-        if folder := vars(self).get("work_folder"):
-            folder.remove()
-        with suppress(
-            Exception
-        ):  # a Spark that has died holds no cache, and its first error is the one to show
+        for held in vars(self).values():
+            if isinstance(held, WorkFolder):
+                held.remove()
+        with suppress(Exception):  # a Spark that has died holds no cache
             while self._cached:
                 self._cached.pop().unpersist()

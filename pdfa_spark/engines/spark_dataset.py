@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 Steps = Callable[[Iterator[pa.RecordBatch]], Iterable[Any]]
 
 DRIVER_MERGES = 8  # the most partial results that a fold sends to the driver
-PAGE_CELLS = 32 << 10  # about as many as the driver holds at once while it collects
+PAGE_CELLS = 16 << 10  # about as many as the driver holds at once while it collects
 _KEYS_PER_TASK = 4
 
 
@@ -74,6 +74,8 @@ class SparkDataset(Dataset[T]):
         return list(self._fetch(self._cells()))
 
     def collect(self) -> Iterator[T]:
+        if folder := self.engine.shared_folder:  # files pass many times faster than Spark's rows
+            return (item for path in self.transform(folder.write).gather() for item in folder.read(path))
         # Streaming straight from the plan would run one partition at a time, and hold all of it in the
         # driver. So one parallel job fills the cache, and the driver reads that in pages.
         frame = self._cells()
@@ -114,7 +116,7 @@ class SparkDataset(Dataset[T]):
 
     def _stream(self, frame: DataFrame) -> Iterator[T]:
         with self.engine.named():
-            values = _values_of_rows(frame.toLocalIterator(prefetchPartitions=True))
+            values = _values_of_rows(self.engine.rows_of(frame))
             first = list(islice(values, 1))
         yield from first
         yield from values

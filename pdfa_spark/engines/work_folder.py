@@ -1,7 +1,6 @@
-"""Kept datasets as files on shared storage, for Spark services that refuse `cache`."""
+"""Datasets as files on shared storage: to keep them where Spark refuses `cache`, and to collect them."""
 
 import os
-import pickle
 import uuid
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,9 +8,10 @@ from typing import Any
 
 import pyarrow.fs as pafs
 
+from pdfa_spark.engines.cells import from_bytes, to_bytes
 from pdfa_spark.errors import InputError
 
-VARIABLE = "PDFA_SPARK_WORK_DIR"
+WORK_DIR = "PDFA_SPARK_WORK_DIR"
 
 
 class WorkFolder:
@@ -26,19 +26,19 @@ class WorkFolder:
 
     def write(self, items: Iterator[Any]) -> Iterator[str]:
         if self._system.get_file_info(self._path).type != pafs.FileType.Directory:
-            raise InputError(f"The executors cannot see {self._path}. Set {VARIABLE} to a shared folder.")
+            raise InputError(f"The executors cannot see {self._path}. Set {WORK_DIR} to a shared folder.")
         path = f"{self._path}/{uuid.uuid4().hex}"
-        with self._system.open_output_stream(path, compression="lz4") as stream:
+        with self._system.open_output_stream(path, compression=None) as stream:
             for item in items:
-                data = pickle.dumps(item, protocol=5)
+                data = to_bytes(item)
                 stream.write(len(data).to_bytes(8, "little"))
                 stream.write(data)
         yield path
 
     def read(self, path: str) -> Iterator[Any]:
-        with self._system.open_input_stream(path, compression="lz4") as stream:
+        with self._system.open_input_stream(path, compression=None) as stream:
             while size := stream.read(8):
-                yield pickle.loads(stream.read(int.from_bytes(size, "little")))
+                yield from_bytes(stream.read(int.from_bytes(size, "little")))
 
     def remove(self) -> None:
         with suppress(OSError):

@@ -31,18 +31,16 @@ def test_values_come_back_from_their_cells_however_spark_batches_them(sizes, row
 
 
 def test_large_items_are_exchanged_kept_and_folded(engine):
-    size = 6 << 20  # many cells, over several Arrow batches
+    sizes = {6: 3, 0: 5, 4: 6 << 20}  # the last fills several Arrow batches
     with open_engine(engine) as chosen:
         pairs = chosen.distribute([0, 1, 2]).flat_map(
-            lambda part: [(key, np.full(size if key == 4 else 3, part + key, np.uint8)) for key in (6, 0, 4)]
+            lambda part: [(key, noise(part, size)) for key, size in sizes.items()]
         )
-        sums = pairs.exchange(7).map(lambda arrays: sum(arrays)).keep()
-        assert [(len(total), set(np.unique(total))) for total in sums.collect()] == [
-            (3, {3}),
-            (size, {15}),
-            (3, {21}),
-        ]
-        assert sums.map(len).fold(operator.add) == size + 6
+        sums = pairs.exchange(7).map(sum).keep()
+        for key, found in zip(sorted(sizes), sums.collect(), strict=True):
+            assert np.array_equal(found, sum(noise(part, sizes[key]) for part in range(3)))
+            assert found.flags.writeable
+        assert sums.map(len).fold(operator.add) == sum(sizes.values())
         assert sums.flat_map(lambda _: []).fold(operator.add) is None
 
 
@@ -110,8 +108,12 @@ def test_on_a_cluster_the_driver_gets_few_partial_results_and_pages(spark, monke
         chosen.is_local = False
         assert chosen.distribute(range(5)).fold(add) == 10
         assert len(on_driver) == 1
-        items = chosen.distribute([1, 2]).flat_map(lambda part: [bytes([part, at]) * 6000 for at in range(3)])
-        assert list(items.collect()) == [bytes([part, at]) * 6000 for part in (1, 2) for at in range(3)]
+        items = chosen.distribute([1, 2]).flat_map(
+            lambda part: [noise([part, at], 12_000).tobytes() for at in range(3)]
+        )
+        assert list(items.collect()) == [
+            noise([part, at], 12_000).tobytes() for part in (1, 2) for at in range(3)
+        ]
 
 
 def test_a_delivered_frame_is_of_the_callers_session_and_outlives_the_work_folder(
