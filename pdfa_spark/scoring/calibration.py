@@ -16,7 +16,9 @@ STEPS_PER_BIT = 16
 LEVELS = 128 * STEPS_PER_BIT  # the most rows that a table can have
 # Held-out traces were scored by other automata than the final one, whose estimates differ a little. Without
 # slack, the rarest ordinary transition could beat them all and raise an alarm each time it is taken.
+# An estimate from c events is good to 1.44 / √c bits, so common surprises need less of it.
 SLACK_BITS = 0.5
+SLACK_AT_ONE_EVENT = 5.0
 
 OWN_TRACES = 20_000
 OWN_EVENTS = 4_000_000
@@ -49,18 +51,18 @@ def _own_table(automaton: Automaton, counts: bool) -> pa.Table:
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    at_least: Array  # for each level, the held-out traces at it or above
+    at_least: Array  # for each level, the held-out traces that reach it
     mean_length: float  # with the end
-    slack: float
 
     @staticmethod
     def of(automaton: Automaton, table: pa.Table | None, counts: bool = False) -> "Calibration":
         if table is None or not len(table):
             table = _own_table(automaton, counts)
-        traces = np.bincount(_levels(table["surprise"].to_numpy()), table["traces"].to_numpy(), LEVELS)
-        mean_length = table["events"].to_numpy().sum() / traces.sum()
+        surprise, traces, events = (table[name].to_numpy() for name in ("surprise", "traces", "events"))
         # With counts, surprise and rarity are two estimates, and each has its slack.
-        return Calibration(np.cumsum(traces[::-1])[::-1], mean_length, SLACK_BITS * (1 + counts))
+        slack = (1 + counts) * np.clip(SLACK_AT_ONE_EVENT / np.sqrt(traces), 1 / STEPS_PER_BIT, SLACK_BITS)
+        reaching = np.bincount(_levels(surprise + slack), traces, LEVELS)
+        return Calibration(np.cumsum(reaching[::-1])[::-1], events.sum() / traces.sum())
 
     @property
     def floor(self) -> float:
@@ -72,5 +74,5 @@ class Calibration:
 
         A trace of c times the mean length has c times the chances to surprise, so its k counts c times.
         """
-        rivals = self.at_least[_levels(bits - self.slack)] * np.maximum(1.0, (lengths + 1) / self.mean_length)
+        rivals = self.at_least[_levels(bits)] * np.maximum(1.0, (lengths + 1) / self.mean_length)
         return np.minimum(1.0, (1 + rivals) / (1 + self.at_least[0]))

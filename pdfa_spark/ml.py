@@ -1,0 +1,167 @@
+"""An Estimator and a Model for `pyspark.ml` pipelines."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from pyspark.ml import Estimator, Model
+from pyspark.ml.param import Param, Params, TypeConverters
+from pyspark.ml.util import (
+    DefaultParamsReadable,
+    DefaultParamsReader,
+    DefaultParamsWritable,
+    DefaultParamsWriter,
+)
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+from pyspark.sql.pandas.types import from_arrow_schema
+
+from pdfa_spark.api import learn, load
+from pdfa_spark.errors import InputError
+from pdfa_spark.pdfa import Pdfa
+from pdfa_spark.scoring.scores import SCHEMA, explain
+from pdfa_spark.scoring.verdicts import FALSE_ALARM_RATE, Judge
+from pdfa_spark.traces.batch import Batch
+
+_SCORES = SCHEMA.remove(SCHEMA.get_field_index("case"))
+
+
+def _param(name: str, doc: str, convert: Any = TypeConverters.toString) -> Param[Any]:
+    return Param(Params._dummy(), name, doc, convert)
+
+
+class _PdfaParams(Params, DefaultParamsWritable):
+    traceCol = _param("traceCol", "a column with an array of events in each row")
+    caseCol = _param("caseCol", "in a table of events, the column that names the case")
+    eventCol = _param("eventCol", "in a table of events, the column that names the event")
+    timeCol = _param("timeCol", "in a table of events, the column that orders them")
+    outputPrefix = _param("outputPrefix", "put before the name of each column that transform adds")
+    falseAlarmRate = _param(
+        "falseAlarmRate", "the share of normal traces that may be flagged", TypeConverters.toFloat
+    )
+    running = _param("running", "whether traces may have more events to come", TypeConverters.toBoolean)
+
+    def __init__(self, **params: Any) -> None:
+        super().__init__()
+        self._setDefault(outputPrefix="", falseAlarmRate=FALSE_ALARM_RATE, running=False)
+        self.setParams(**params)
+
+    def setParams(self, **params: Any) -> Any:
+        if unknown := [name for name in params if not self.hasParam(name)]:
+            known = ", ".join(param.name for param in self.params)
+            raise InputError(f'{type(self).__name__} has no parameter "{unknown[0]}". It has: {known}.')
+        return self._set(**{name: value for name, value in params.items() if value is not None})
+
+    def _given(self, **names: Param[Any]) -> dict[str, Any]:
+        return {option: self.getOrDefault(param) for option, param in names.items() if self.isSet(param)}
+
+    def _columns(self) -> dict[str, Any]:
+        return self._given(trace=self.traceCol, case=self.caseCol, event=self.eventCol, time=self.timeCol)
+
+
+class PdfaModel(_PdfaParams, Model, DefaultParamsReadable["PdfaModel"]):
+    """Scores traces with its `pdfa`, which is what `pdfa_spark.learn` and `pdfa_spark.load` return.
+
+    Rows that hold a trace each keep their columns and gain those of `score`; they may be a stream. A table of
+    events becomes one row for each case.
+    """
+
+    def __init__(self, pdfa: Pdfa | None = None, **params: Any) -> None:
+        super().__init__(**params)
+        self.pdfa = pdfa
+
+    def _transform(self, dataset: DataFrame) -> DataFrame:
+        if self.pdfa is None:
+            raise InputError(
+                "This PdfaModel has no automaton. Fit a PdfaEstimator, or pass it a loaded model."
+            )
+        rate, running = self.getOrDefault(self.falseAlarmRate), self.getOrDefault(self.running)
+        prefix = self.getOrDefault(self.outputPrefix)
+        if column := self._trace_column(dataset, self.pdfa.reading.get("trace")):
+            return _with_scores(dataset, column, Judge(self.pdfa, rate, running), prefix)
+        if dataset.isStreaming:
+            raise InputError("A stream needs one finished trace a row. Name its array column with traceCol.")
+        scores = self.pdfa.score(dataset, false_alarm_rate=rate, running=running, **self._columns())
+        return scores.toDF("case", *(prefix + name for name in _SCORES.names))
+
+    def _trace_column(self, dataset: DataFrame, remembered: str | None) -> str | None:
+        arrays = [field.name for field in dataset.schema if isinstance(field.dataType, T.ArrayType)]
+        if self.isSet(self.traceCol):
+            if (name := self.getOrDefault(self.traceCol)) not in arrays:
+                columns = ", ".join(f"{column} ({kind})" for column, kind in dataset.dtypes)
+                raise InputError(
+                    f'There is no array column "{name}" for traceCol. The columns are: {columns}.'
+                )
+            return str(name)
+        if remembered in arrays:
+            return remembered
+        return arrays[0] if len(arrays) == 1 and not self.isSet(self.eventCol) else None
+
+    def write(self) -> "_ModelWriter":
+        return _ModelWriter(self)
+
+    @classmethod
+    def read(cls) -> "_ModelReader":
+        return _ModelReader(cls)
+
+
+class PdfaEstimator(_PdfaParams, Estimator[PdfaModel], DefaultParamsReadable["PdfaEstimator"]):
+    """Learns a PDFA from a column of traces or from a table of events. Usual names need no parameter."""
+
+    counts = _param("counts", "also learn how often each event comes", TypeConverters.toBoolean)
+    method = _param("method", "adact or paper")
+    maxStates = _param("maxStates", "the most safe states to learn", TypeConverters.toInt)
+    delta = _param("delta", "the chance of failure that the paper's method allows", TypeConverters.toFloat)
+
+    def _fit(self, dataset: DataFrame) -> PdfaModel:
+        settings = self._given(
+            counts=self.counts, method=self.method, max_states=self.maxStates, delta=self.delta
+        )
+        model = PdfaModel(learn(dataset, **settings, **self._columns()))
+        return self._copyValues(model._resetUid(self.uid))
+
+
+def _with_scores(dataset: DataFrame, column: str, judge: Judge, prefix: str) -> DataFrame:
+    added = pa.schema(field.with_name(prefix + field.name) for field in _SCORES)
+    if taken := [name for name in dataset.columns if name.lower() in map(str.lower, added.names)]:
+        raise InputError(f'The column "{taken[0]}" is there already. Rename it, or set outputPrefix.')
+
+    def score_rows(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for rows in batches:
+            *kept, traces = rows.columns
+            if traces.null_count or traces.flatten().null_count:
+                raise InputError(
+                    f'The column "{column}" holds a null trace or event. Filter those out first.'
+                )
+            scores = explain(judge, Batch.from_arrow(traces)).select(_SCORES.names)
+            yield pa.record_batch([*kept, *scores.columns], names=rows.schema.names[:-1] + added.names)
+
+    as_text = F.col("`" + column.replace("`", "``") + "`").cast("array<string>").alias(added.names[0])
+    schema = T.StructType([*dataset.schema, *from_arrow_schema(added)])
+    return dataset.select("*", as_text).mapInArrow(score_rows, schema)
+
+
+# The model's one-file form goes through Spark, so that a path means what it does for any other stage.
+class _ModelWriter(DefaultParamsWriter):
+    instance: Any
+
+    def saveImpl(self, path: str) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            self.instance.pdfa.save(file := Path(folder, "model.json"))
+            rows = self.sparkSession.createDataFrame([(file.read_text().strip(),)], "value string")
+        rows.coalesce(1).write.text(f"{path}/data")
+        super().saveImpl(path)
+
+
+class _ModelReader(DefaultParamsReader[Any]):
+    def load(self, path: str) -> PdfaModel:
+        model: PdfaModel = super().load(path)
+        with tempfile.TemporaryDirectory() as folder:
+            (file := Path(folder, "model.json")).write_text(
+                self.sparkSession.read.text(f"{path}/data").collect()[0][0]
+            )
+            model.pdfa = load(file)
+        return model
