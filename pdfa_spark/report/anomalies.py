@@ -16,7 +16,7 @@ from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.model.automaton import START
 from pdfa_spark.scoring.likeliest import likeliest_symbols, symbol_names
 from pdfa_spark.scoring.scores import explain
-from pdfa_spark.scoring.verdicts import COUNTS, Judge
+from pdfa_spark.scoring.verdicts import COUNTS, Judge, Verdicts
 from pdfa_spark.traces.alphabet import END
 from pdfa_spark.traces.batch import Batch, gather_runs
 
@@ -25,6 +25,8 @@ KEPT_GROUPS = 2000  # while folding
 SHOWN_GROUPS = 100
 EXAMPLES = 3
 EXAMPLE_EVENTS = 1000
+NEAR_MISSES = 5
+TRACE = ["case", "length", "position", "events"]
 
 # What the order automaton expected follows from the state. What the counts lacked does not.
 CAUSE = ["state", "event", "reason", "wanted"]
@@ -36,6 +38,7 @@ class Digest:
     groups: pa.Table  # each cause with its `count`, largest first
     examples: pa.Table  # the shortest few anomalies of each
     complete: bool  # False once a small group was let go, so that a count may be too low
+    near_misses: pa.Table  # the rarest traces that are no anomalies
 
 
 def summarize_scores(judge: Judge, traces: Dataset[Batch]) -> dict[str, Any]:
@@ -52,6 +55,7 @@ def summarize_scores(judge: Judge, traces: Dataset[Batch]) -> dict[str, Any]:
         "bins": sorted(digest.bins.items()),
         "groups": [_described(judge, group, examples[_cause(group)]) for group in shown],
         "complete": digest.complete,
+        "nearMisses": digest.near_misses.select([*TRACE, "p_value"]).to_pylist(),
     }
 
 
@@ -66,49 +70,58 @@ def _described(judge: Judge, group: dict[str, Any], examples: list[dict[str, Any
     return group | {
         "event": None if first["position"] > first["length"] else group["event"],
         "expected": [None if symbol == END else names[symbol].as_py() for symbol in expected if symbol >= 0],
-        "examples": [{key: row[key] for key in ("case", "length", "position", "events")} for row in examples],
+        "examples": [{key: row[key] for key in TRACE} for row in examples],
     }
 
 
 def _digest(judge: Judge, batch: Batch) -> Digest:
     verdicts = judge.verdicts(batch)
-    bins = np.ceil(BINS_PER_DECADE * np.log10(verdicts.p_values / judge.threshold))
-    bins = np.where(verdicts.anomalies, np.minimum(bins, 0), np.maximum(bins, 1)).astype(np.int64)
-    found, counts = np.unique(bins, return_counts=True)
-
+    scores = pa.table(explain(judge, batch, verdicts)).append_column("row", [np.arange(len(batch))])
     rows = np.flatnonzero(verdicts.anomalies)
-    told = explain(judge, batch, verdicts).take(rows)
+    told = scores.take(rows)
     in_counts = verdicts.objectors[rows] == COUNTS  # such a fault has no one place
     states = np.where(in_counts, START, verdicts.states[rows])
     flagged = pa.table(
-        {name: told[name] for name in ("case", "length", "position", "reason")}
+        {name: told[name] for name in ("case", "length", "position", "reason", "row")}
         | {
             "state": judge.automaton.homes[states],
             "context": states,
             "event": told["event"].fill_null(""),
             "wanted": pc.if_else(pa.array(in_counts), told["expected"], ""),
-            "row": rows,
         }
     )
     ones = flagged.select(CAUSE).append_column("count", pa.array(np.ones(len(rows), np.int64)))
     groups, examples, complete = _bounded(ones, flagged)
-    rows = examples["row"].to_numpy()
-    codes, offsets = gather_runs(
-        batch.codes, batch.offsets[rows], batch.lengths[rows].clip(0, EXAMPLE_EVENTS)
-    )
-    examples = examples.append_column(
-        "events", pa.LargeListArray.from_arrays(offsets, batch.names.take(codes))
-    )
-    return Digest(
-        Counter(dict(zip(found.tolist(), counts.tolist(), strict=True))), groups, examples, complete
-    )
+    near_misses = _with_events(_rarest(scores.filter(~verdicts.anomalies)), batch)
+    return Digest(_bins(judge, verdicts), groups, _with_events(examples, batch), complete, near_misses)
+
+
+def _bins(judge: Judge, verdicts: Verdicts) -> Counter[int]:
+    bins = np.ceil(BINS_PER_DECADE * np.log10(verdicts.p_values / judge.threshold))
+    bins = np.where(verdicts.anomalies, np.minimum(bins, 0), np.maximum(bins, 1)).astype(np.int64)
+    found, counts = np.unique(bins, return_counts=True)
+    return Counter(dict(zip(found.tolist(), counts.tolist(), strict=True)))
+
+
+def _with_events(traces: pa.Table, batch: Batch) -> pa.Table:
+    rows = traces["row"].to_numpy()
+    lengths = np.minimum(batch.lengths[rows], EXAMPLE_EVENTS)
+    codes, offsets = gather_runs(batch.codes, batch.offsets[rows], lengths)
+    return traces.append_column("events", pa.LargeListArray.from_arrays(offsets, batch.names.take(codes)))
+
+
+def _rarest(traces: pa.Table) -> pa.Table:
+    order = [("p_value", "ascending"), ("surprise", "descending"), ("case", "ascending")]
+    return traces.take(pc.select_k_unstable(traces, NEAR_MISSES, order)) if len(traces) else traces
 
 
 def _merged(first: Digest, second: Digest) -> Digest:
     groups, examples, complete = _bounded(
         pa.concat_tables([first.groups, second.groups]), pa.concat_tables([first.examples, second.examples])
     )
-    return Digest(first.bins + second.bins, groups, examples, complete and first.complete and second.complete)
+    complete = complete and first.complete and second.complete
+    near_misses = _rarest(pa.concat_tables([first.near_misses, second.near_misses]))
+    return Digest(first.bins + second.bins, groups, examples, complete, near_misses)
 
 
 def _bounded(counts: pa.Table, examples: pa.Table) -> tuple[pa.Table, pa.Table, bool]:

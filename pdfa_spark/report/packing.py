@@ -14,7 +14,7 @@ from pdfa_spark.report.flow import NOMINAL_TRACES, Flow, home_of
 from pdfa_spark.report.pruning import rank_edges
 from pdfa_spark.traces.batch import offsets_of
 
-SLIDER_EDGES = 250  # Graphviz takes about a second for so many, and nobody can read more
+SLIDER_EDGES = 400  # more take Graphviz seconds, and nobody can read them
 SLIDER_STEP = 1.15  # each notch shows this many times the edges
 MAX_EDGES = 200_000  # for the search and the panels
 MAX_ARCS = 1_200_000  # for the surprise of a trace
@@ -49,7 +49,6 @@ def pack_model(automaton: Automaton, max_arcs: int = MAX_ARCS) -> dict[str, Any]
         "mainCut": cuts.index(ranking.main),
         "traffic": float(flow.counts.sum()),
         "nominal": None if automaton.counts.any() else NOMINAL_TRACES,
-        "stateCount": int(np.count_nonzero(flow.visits)),
         "arcs": _packed_arcs(automaton, max_arcs),
         "approximate": len(automaton.probs) > max_arcs,
         "reasons": _reasons(automaton, safe[_largest(flow.visits[safe], MAX_REASONS)]),

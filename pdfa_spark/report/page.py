@@ -1,6 +1,5 @@
 """The report: one HTML file that holds its data, its scripts and its layout library."""
 
-import json
 import os
 from html import escape
 from importlib.resources import files
@@ -15,8 +14,10 @@ from pdfa_spark.progress import phase
 from pdfa_spark.report.anomalies import EXAMPLE_EVENTS, summarize_scores
 from pdfa_spark.report.destination import check_destination
 from pdfa_spark.report.packing import MAX_ARCS, pack_model
+from pdfa_spark.scoring.drift import diff
 from pdfa_spark.scoring.verdicts import Judge
 from pdfa_spark.storage.files import PathLike, shown, write_atomically
+from pdfa_spark.storage.manifest import to_json
 from pdfa_spark.storage.store import load_model
 
 # In the order in which they run, as one module.
@@ -49,8 +50,6 @@ def write_report(
         with open_log(data, model.reading, **options) as log, phase("Scoring"):
             parts["scores"] = summarize_scores(judge, log.traces)
     if other is not None:
-        from pdfa_spark.scoring.drift import diff
-
         parts["changes"] = diff(model, other)
     with phase("Writing the report"):
         write_atomically(path, page(model, title, parts).encode())
@@ -64,7 +63,7 @@ def page(model: Model, title: str | None, parts: dict[str, Any], max_arcs: int =
     return Template(_source("web/page.html")).substitute(
         title=escape(title or "Process model"),
         # With no "<" in it, nothing in the data can close its script tag.
-        data=json.dumps(content, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c"),
+        data=to_json(content).replace("<", "\\u003c"),
         styles=_source("web/page.css") + _source("web/graph.css"),
         scripts="\n".join(_source(f"web/{name}.js") for name in SCRIPTS),
         notice=_source("vendor/NOTICE.txt"),

@@ -11,18 +11,19 @@ from pdfa_spark.model.automaton import NOWHERE, START
 from pdfa_spark.report.flow import Flow
 
 # The main paths: what fits a laptop's screen.
-MAIN_STATES = 26
-MAIN_EDGES = 44
+MAIN_STATES = 34
+MAIN_EDGES = 42
 MAIN_SHARE = 0.95  # of all traffic, beyond which more edges are only clutter
 FEW_EDGES = 36  # so few are shown in full
 
-CLOSING_BONUS = 3.0  # how much busier an edge must be to prolong a path that another edge would finish
+NOTABLE_END = 0.2  # where this share of traces end, the end is drawn with the state
+THINNED_OUT = 0.1  # a path is left unfinished where it has less than this share of its first traffic
 
 
 @dataclass(frozen=True)
 class Ranking:
     edges: Array  # of the flow. Each leaves the start, or a state that an earlier one enters.
-    stops: list[int]  # the lengths at which no path is left unfinished
+    stops: list[int]  # the lengths at which a path has just been followed as far as it goes
     main: int  # the length that shows the main paths
 
 
@@ -31,50 +32,42 @@ def rank_edges(flow: Flow, limit: int | None = None) -> Ranking:
     edges: list[int] = []
     stops: list[int] = []
     wanted = len(flow.counts) if limit is None else max(limit, MAIN_EDGES)
-    for edge, finished in _grow(flow):
-        edges.append(edge)
-        if finished:
-            stops.append(len(edges))
+    for path in _paths(flow):
+        edges += path
+        stops.append(len(edges))
         if len(edges) >= wanted:
             break
-    ranked = np.array(edges, np.int64)
+    ranked = np.array(edges[:wanted], np.int64)
     return Ranking(ranked, stops, _main_length(flow, ranked, stops))
 
 
-def _grow(flow: Flow) -> Iterator[tuple[int, bool]]:
-    """Take the busiest edge out of the drawing, and follow it until it ends or rejoins; and again.
-
-    Each edge comes with whether it finishes such a path.
-    """
+def _paths(flow: Flow) -> Iterator[list[int]]:
+    """Take the busiest edge out of the drawing, then the busiest way on until that ends or rejoins."""
     counts, targets, starts = flow.counts.tolist(), flow.targets.tolist(), flow.starts.tolist()
+    onward = flow.onward_edges()
     drawn = {NOWHERE}
-    taken: set[int] = set()
-    frontier: list[tuple[float, int]] = []
+    frontier: list[tuple[float, int]] = []  # a heap of the edges out of the drawing
 
-    def follow(state: int) -> Iterator[tuple[int, bool]]:
-        path: set[int] = set()
-        choices: list[tuple[float, int]] = []
+    def follow(state: int, least: float) -> Iterator[int]:
         while state not in drawn:
-            if state not in path:
-                path.add(state)
-                for edge in range(starts[state], starts[state + 1]):
-                    bonus = CLOSING_BONUS if targets[edge] in drawn else 1.0
-                    heapq.heappush(choices, (-bonus * counts[edge], edge))
+            drawn.add(state)
+            taken = onward[state] if onward[state] >= 0 and counts[onward[state]] >= least else None
+            for edge in range(starts[state], starts[state + 1]):
+                if edge == taken:
+                    continue
+                if targets[edge] == NOWHERE and counts[edge] >= NOTABLE_END * flow.visits[state]:
+                    yield edge
+                else:
                     heapq.heappush(frontier, (-counts[edge], edge))
-            if not choices:  # traces that never end
-                break
-            edge = heapq.heappop(choices)[1]
-            taken.add(edge)
-            state = targets[edge]
-            yield edge, state in drawn
-        drawn.update(path)
+            if taken is not None:
+                yield int(taken)
+                state = targets[taken]
 
-    yield from follow(START)
+    if path := list(follow(START, 0.0)):
+        yield path
     while frontier:
         edge = heapq.heappop(frontier)[1]
-        if edge not in taken:
-            yield edge, targets[edge] in drawn
-            yield from follow(targets[edge])
+        yield [edge, *follow(targets[edge], THINNED_OUT * counts[edge])]
 
 
 def _main_length(flow: Flow, edges: Array, stops: list[int]) -> int:

@@ -1,5 +1,6 @@
 // Scored data: how its p-values are spread, and its anomalies by cause.
 
+const NEAR_MISS = 0.05;
 const GROUPS_DRAWN = 3; // the graph opens with the states of so many, whatever the slider says
 
 function histogram({ bins, binsPerDecade, threshold }) {
@@ -37,16 +38,17 @@ function causeText({ state, event, reason, wanted, expected }) {
 
 function showAnomalies() {
   const { traces, anomalies, threshold, groups, complete } = report.scores;
+  const nearMisses = report.scores.nearMisses.filter((trace) => trace.p_value < NEAR_MISS);
   const badges = new Map();
   for (const { state, count, wanted } of groups) if (!wanted) badges.set(state, (badges.get(state) ?? 0) + count);
 
-  const example = (group, { case: name, length, position, events }) => html("button.link", {
-    onclick(click) {
-      click.stopPropagation();
-      const cut = length > events.length;
-      showTrace({ events, position, cut, title: `Case ${name}`, cause: causeText(group) });
-    },
-  }, name);
+  const open = ({ case: name, length, position, events }, cause) => (click) => {
+    click.stopPropagation();
+    showTrace({ events, position, cause, cut: length > events.length, title: `Case ${name}` });
+  };
+  const example = (group, trace) => html("button.link", { onclick: open(trace, causeText(group)) }, trace.case);
+  const nearMiss = (trace) =>
+    barRow(html("span.link", {}, trace.case), `p = ${roughFormat.format(trace.p_value)}`, 0, { onclick: open(trace) });
   async function pointAtGroup(group) {
     const [{ events, position }] = group.examples;
     const steps = await walk([...events, null].slice(0, group.wanted ? undefined : position)), last = steps.at(-1).edge;
@@ -65,12 +67,13 @@ function showAnomalies() {
 
   showPanel("Anomalies",
     html("h2.title", {}, `${counted(anomalies, "anomaly", "anomalies")} in ${counted(traces, "trace")}`),
-    note(`Chance alone would flag up to about ${whole(threshold * traces)}.`),
+    note(threshold * traces < 1 ? "Chance alone would seldom flag one." : `Chance alone would flag up to about ${whole(threshold * traces)}.`),
     traces > 0 && histogram(report.scores),
     groups.length > 0 && heading("By cause"),
     !complete && html("p.caveat", {}, "There were too many causes to follow them all, so these counts may be low."),
     groups.map(card),
-    rest > 0 && note(`${whole(rest)} more have rarer causes. The score command lists them all.`));
+    rest > 0 && note(`${whole(rest)} more have rarer causes. The score command lists them all.`),
+    nearMisses.length > 0 && [heading("The rarest cases that were not flagged"), nearMisses.map(nearMiss)]);
   const largest = groups.filter((group) => !group.wanted).slice(0, GROUPS_DRAWN);
   pointAt({ edges: joined(largest.flatMap((group) => wayTo(group.state).slice(-1))), badges });
 }

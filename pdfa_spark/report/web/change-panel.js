@@ -18,20 +18,23 @@ async function pointAtChange(change) {
 }
 
 async function showChanges() {
-  const { changed, distance, changes, prefixes, new_events: gained, vanished_events: lost } = report.changes;
+  const { changed, distance, changes, prefixes, changed_pairs: pairs, changed_events: events, new_events: gained, vanished_events: lost } = report.changes;
   const paths = await Promise.all(changes.map(changedPath));
   const card = (change, at) => html("div.card", { onclick: (click) => (choose(click.currentTarget), pointAtChange(change)) },
     html("button", {}, html("div", {},
       html(`b.${direction(change)}`, {}, shift(change)), " ", eventChip(change.event), placeText(paths[at].edge.source))));
   const prefixRow = (found) => barRow(eventChain(found.prefix, 7), shift(found), Math.abs(found.after - found.before) / distance,
     { onclick: () => showTrace({ events: found.prefix }) });
-  const names = (title, events) => events.length > 0 && [heading(title), html("p.options", {},
-    events.slice(0, NAMES_LISTED).map(eventChip), events.length > NAMES_LISTED && `and ${whole(events.length - NAMES_LISTED)} more`)];
+  const pairRow = (found) => html("p", {}, html(`b.${direction(found)}`, {}, shift(found)), " ", eventChip(found.event),
+    found.previous === undefined ? " overall" : found.previous === null ? placeText(START) : [" after ", eventChip(found.previous)]);
+  const names = (title, list) => list.length > 0 && [heading(title), html("p.options", {},
+    list.slice(0, NAMES_LISTED).map(eventChip), list.length > NAMES_LISTED && `and ${whole(list.length - NAMES_LISTED)} more`)];
 
   showPanel("Changes",
     html("h2.title", {}, changed ? "The process has changed" : "No change beyond sampling noise"),
     note("The graph is that of the first model. Figures go from the first to the second."),
     changes.length > 0 && [heading("Steps whose chance changed"), changes.map(card)],
+    changed && !changes.length && [heading("Spread over many states"), [...pairs, ...events].map(pairRow)],
     names("Events only in the second model", gained),
     names("Events only in the first model", lost),
     prefixes.length > 0 && [heading("Share of traces that begin with"), prefixes.map(prefixRow)]);

@@ -26,25 +26,26 @@ function redraw(leastScale) {
   }
   const all = [...shown.values()], { stateCount, moved } = draw(all, marks);
 
+  put(byId("legend"), legend());
   const focus = canvas.querySelector(`[data-state="${spotlight.focus ?? selected ?? START}"]`);
   if (moved || (focus && !inView(focus))) fit(leastScale, focus);
   const share = all.reduce((sum, edge) => sum + edge.count, 0) / report.traffic;
-  put(byId("shown"), `${whole(stateCount)} of ${counted(report.stateCount, "state")}, `,
-    `${percent(share)} of all steps`, cut && "; the path is drawn in part");
-  put(byId("legend"), legend());
+  put(byId("shown"), `Showing ${counted(stateCount, "state")}, ${percent(share)} of all steps`,
+    cut && "; the path is drawn in part");
 }
 
 /** Only the signs that are on the screen are explained. */
 function legend() {
   const signs = [
-    [".state.named", "named", `a state: the event that leads to it, and its visits${report.nominal ? ` in ${whole(report.nominal)} traces` : ""}`],
+    [".state.named", "named", `state: the event that leads to it, how often${report.nominal ? ` in ${whole(report.nominal)} traces` : ""}`],
     [".state.unnamed", "unnamed", "entered on several events"],
     [".state.ground", "ground", "only the last event is known"],
     [".arrow", "traffic", "wider is busier"],
-    [".goes-on", "dots", "goes on"],
-    [".badge", "alarm", "anomalies right after it"],
-    [".arrow.more, .stop.more", "more", "more likely"],
-    [".arrow.less, .stop.less", "less", "less likely"],
+    [".loop", "again", "stays"],
+    [".goes-on", "dots", "most of what follows is hidden"],
+    [".badge", "alarm", "anomalies"],
+    [".arrow.more, .tag.more", "more", "more likely"],
+    [".arrow.less, .tag.less", "less", "less likely"],
   ];
   return signs.map(([selector, sign, text]) =>
     canvas.querySelector(selector) && html("span", {}, html(`i.sign.${sign}`), text));

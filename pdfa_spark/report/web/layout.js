@@ -2,10 +2,14 @@
 
 const graphviz = await Viz.instance();
 const POINTS_PER_INCH = 72;
+const LOOP_PORTS = "tailport=se headport=ne"; // from the foot of a stack back to its top
+const NAME_WIDTHS = [220, 400, 640];
 const MANY_ARROWS = 90; // beyond this, Graphviz is told to settle for less
+const CURVED_ARROWS = 130; // more take seconds to route round the boxes
 
-function sceneAsDot({ boxes, arrows }, direction) {
+function sceneAsDot({ boxes, arrows }) {
   const effort = arrows.length > MANY_ARROWS ? "nslimit=1 nslimit1=2 mclimit=0.2" : "mclimit=4";
+  const splines = arrows.length > CURVED_ARROWS ? "line" : "spline";
   const busiest = Math.max(1e-9, ...arrows.map((arrow) => arrow.count));
   const labelled = arrows.some((arrow) => arrow.label); // labels take a rank of their own
   const numbers = new Map(boxes.map((box, at) => [box, at]));
@@ -16,14 +20,17 @@ function sceneAsDot({ boxes, arrows }, direction) {
     const size = label && `width="${label.width}" height="${label.height}"`;
     const room = label ? `label=<<table border="0" fixedsize="true" ${size}><tr><td></td></tr></table>>` : "";
     const weight = 1 + Math.round((9 * count) / busiest);
-    return `${numbers.get(from)} -> ${numbers.get(to)} [id=${at} weight=${weight} ${room}]`;
+    const ports = from === to ? LOOP_PORTS : "";
+    return `${numbers.get(from)} -> ${numbers.get(to)} [id=${at} weight=${weight} ${ports} ${room}]`;
   });
-  return `digraph { rankdir=${direction} nodesep=0.25 ranksep=${labelled ? 0.25 : 0.36} ${effort}
+  return `digraph { nodesep=0.3 ranksep=${labelled ? 0.2 : 0.32} splines=${splines} ${effort}
     node [shape=box fixedsize=true label=""] edge [arrowsize=0.8] ${nodes.join("\n")} ${edges.join("\n")} }`;
 }
 
-function layOut(scene, direction) {
-  const result = JSON.parse(graphviz.renderString(sceneAsDot(scene, direction), { format: "json0" }));
+const onItsSide = (dot) => dot.replace("{", "{ rankdir=LR").replaceAll(LOOP_PORTS, "");
+
+function layOut(dot) {
+  const result = JSON.parse(graphviz.renderString(dot, { format: "json0" }));
   const [width, height] = result.bb.split(",").slice(2).map(Number);
   const point = (text) => {
     const [x, y] = text.split(",").slice(-2).map(Number);
@@ -37,10 +44,17 @@ function layOut(scene, direction) {
   return { width, height, centres: result.objects.map((node) => point(node.pos)), routes };
 }
 
-/** Top to bottom, unless left to right lets a small scene be drawn clearly larger. */
-function bestLayout(scene, scaleOf) {
-  const down = layOut(scene, "TB");
-  if (scaleOf(down) >= 1 || scene.arrows.length > MANY_ARROWS) return down;
-  const across = layOut(scene, "LR");
-  return scaleOf(across) > 1.15 * scaleOf(down) ? across : down;
+/** Long names suit one line in a narrow graph and several in a wide one, and a broad tree is best on its side. */
+function bestLayout(dotFor, arrowCount, scaleOf) {
+  const [narrowest, ...wider] = NAME_WIDTHS, dots = [dotFor(narrowest)];
+  let best = { ...layOut(dots[0]), nameWidth: narrowest };
+  if (arrowCount > MANY_ARROWS) return best;
+  const consider = (dot, nameWidth, margin) => {
+    const other = !dots.includes(dot) && layOut(dot);
+    dots.push(dot);
+    if (other && scaleOf(other) >= margin * scaleOf(best)) best = { ...other, nameWidth };
+  };
+  for (const nameWidth of wider) consider(dotFor(nameWidth), nameWidth, 1);
+  if (best.width > 2 * best.height && scaleOf(best) < 0.85) consider(onItsSide(dots[0]), narrowest, 1.2);
+  return best;
 }

@@ -41,7 +41,7 @@ function edgeAt(at) {
   return { source: flow.sources[at], event: nameOf(flow.symbols[at]), target: flow.targets[at], count: flow.counts[at] };
 }
 
-const edgeKey = (edge) => JSON.stringify([edge.source, edge.event]);
+const edgeKey = (edge) => JSON.stringify([edge.source, edge.event, edge.target]);
 
 /** The edges that training traces took out of a state, busiest first. */
 function edgesFrom(state) {
@@ -59,7 +59,7 @@ function busiestEdges(test, limit) {
 function findEdge(source, event, target) {
   const symbol = event === null ? END : symbolOf(event);
   for (let at = bisect(flow.sources, source); flow.sources[at] === source; at++) {
-    if (flow.symbols[at] === symbol) return edgeAt(at);
+    if (flow.symbols[at] === symbol && flow.targets[at] === target) return edgeAt(at);
   }
   return { source, event, target, count: 0 };
 }

@@ -1,47 +1,69 @@
 // From a list of edges to what is drawn: boxes of states, and the arrows between them.
 
-/** Edges between the same two states share one arrow. An edge that ends a trace is no arrow but a tag. */
-function bundle(edges) {
-  const arrows = new Map();
-  for (const edge of edges.filter(({ target }) => target !== NOWHERE)) {
-    const key = `${edge.source} ${edge.target}`;
-    if (!arrows.has(key)) arrows.set(key, { source: edge.source, target: edge.target, count: 0, edges: [] });
-    arrows.get(key).count += edge.count;
-    arrows.get(key).edges.push(edge);
+/** Each state with the edges that enter it, loop on it and stop in it, and its name and count on the screen. */
+function gatherStates(edges) {
+  const nodes = new Map();
+  const nodeOf = (state) => nodes.get(state) ?? nodes.set(state, { state, entries: [], loops: [], stops: [], exits: [] }).get(state);
+  nodeOf(START);
+  for (const edge of edges) {
+    if (edge.target === NOWHERE) nodeOf(edge.source).stops.push(edge);
+    else if (edge.target === edge.source) nodeOf(edge.source).loops.push(edge);
+    else {
+      nodeOf(edge.source).exits.push(edge);
+      nodeOf(edge.target).entries.push(edge);
+    }
   }
-  return [...arrows.values()];
+  for (const node of nodes.values()) {
+    node.event = node.state === START ? undefined : stateEvent(node.state) ?? onlyEvent(node.entries);
+    node.symbol = node.event === undefined ? NOWHERE : symbolOf(node.event);
+    node.count = node.event === undefined ? states.visits[node.state] : 0;
+  }
+  for (let at = 0; at < flow.counts.length; at++) {
+    const node = nodes.get(flow.targets[at]);
+    if (node?.symbol === flow.symbols[at]) node.count += flow.counts[at];
+  }
+  return nodes;
 }
 
-/** An arrow needs no label where the state that it enters is named after its event. */
-const isPlain = (arrow) => arrow.edges.every((edge) => edge.event === stateEvent(arrow.target));
+/** A state with no usual event is named after the one that is drawn entering it, if there is only one. */
+function onlyEvent(entries) {
+  const seen = entries.filter((edge) => edge.count > 0);
+  const events = new Set((seen.length ? seen : entries).map((edge) => edge.event));
+  return events.size === 1 ? [...events][0] : undefined;
+}
+
+/** The state in which all kinds of traces end is drawn once for each way in, and spares the long arrows. */
+function copiesOf(node) {
+  const { state, event, entries, exits, loops } = node;
+  const final = event === undefined && state !== START && states.ends[state] > 0.9 * states.visits[state];
+  if (!final || exits.length || loops.length || !entries.length) return [node];
+  return entries.map((edge) => ({ ...node, entries: [edge], event: edge.event, count: edge.count }));
+}
+
+/** Edges between the same two states share one arrow. It is plain if the name of its target says it all. */
+function arrowsInto(target, byState) {
+  return [...new Set(target.entries.map((edge) => edge.source))].map((source) => {
+    const edges = target.entries.filter((edge) => edge.source === source);
+    const count = edges.reduce((sum, edge) => sum + edge.count, 0);
+    return { source: byState.get(source), target, edges, count, plain: edges.every((edge) => edge.event === target.event) };
+  });
+}
 
 /** States that follow one another with no branch are stacked in one box, so that long processes fit. */
-function buildScene(edges, mustShow) {
-  const arrows = bundle(edges);
-  const degrees = new Map([[START, { in: 1, out: 0 }]]);
-  for (const state of edges.flatMap(({ source, target }) => [source, target])) {
-    if (state !== NOWHERE && !degrees.has(state)) degrees.set(state, { in: 0, out: 0 });
-  }
-  for (const { source, target } of arrows) {
-    degrees.get(source).out++;
-    degrees.get(target).in++;
-  }
-  const stacks = (arrow) =>
-    degrees.get(arrow.source).out === 1 && degrees.get(arrow.target).in === 1 && arrow.count > 0 &&
-    stateEvent(arrow.source) !== undefined && isPlain(arrow) && !arrow.edges.some(mustShow) &&
-    2 * arrow.count > Math.max(states.visits[arrow.source], states.visits[arrow.target]);
+function buildScene(edges, needsArrow) {
+  const byState = gatherStates(edges), nodes = [...byState.values()].flatMap(copiesOf);
+  nodes.sort((a, b) => (a.exits.length === 0) - (b.exits.length === 0)); // the foot of a stack comes after the rest
+  const stacks = ({ source, target, plain, count, edges }) =>
+    plain && source.state !== START && source.exits.length === 1 && target.entries.length === 1 &&
+    !needsArrow(edges[0]) && 3 * count > Math.max(source.count, target.count);
 
-  // Edges come in order from the start, so the box of an arrow's source is there before its target's.
-  const boxOf = new Map(), drawn = [];
-  const boxFor = (state) => boxOf.get(state) ?? boxOf.set(state, { states: [state] }).get(state);
-  boxFor(START);
-  for (const arrow of arrows) {
-    const from = boxFor(arrow.source);
-    if (stacks(arrow) && !boxOf.has(arrow.target)) {
-      from.states.push(arrow.target);
-      boxOf.set(arrow.target, from);
-    } else drawn.push({ ...arrow, from, to: boxFor(arrow.target) });
+  const boxOf = new Map(), arrows = [];
+  for (const node of nodes) {
+    const entering = arrowsInto(node, byState);
+    const box = entering.some(stacks) && boxOf.get(entering[0].source);
+    if (!box) arrows.push(...entering);
+    boxOf.set(node, box || { nodes: [] }).get(node).nodes.push(node);
   }
-  for (const state of degrees.keys()) boxFor(state);
-  return { boxes: [...new Set(boxOf.values())], arrows: drawn, stateCount: degrees.size };
+  for (const arrow of arrows) Object.assign(arrow, { from: boxOf.get(arrow.source), to: boxOf.get(arrow.target) });
+  return { nodes, boxes: [...new Set(boxOf.values())], arrows, stateCount: byState.size };
 }

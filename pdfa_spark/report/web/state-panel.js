@@ -1,6 +1,6 @@
 // One state: how it is reached, what follows, and what sets it apart.
 
-const FOLLOWERS = 15, ENTRIES = 5;
+const FOLLOWERS = 6, ENTRIES = 3;
 
 const stateChip = (state) => html("span.event.place", { title: `state ${state}` }, stateName(state));
 const placeText = (state) =>
@@ -8,10 +8,10 @@ const placeText = (state) =>
 
 let lastState = START;
 
-function showState(state = lastState) {
+function showState(state = lastState, listed = FOLLOWERS) {
   lastState = state;
   const visits = states.visits[state], ends = states.ends[state], way = wayTo(state);
-  const followers = edgesFrom(state).filter((edge) => edge.event !== null).slice(0, FOLLOWERS);
+  const all = edgesFrom(state).filter((edge) => edge.event !== null), followers = all.slice(0, listed);
   const others = visits - followers.reduce((sum, edge) => sum + edge.count, ends);
   const row = (label, count, onclick) =>
     barRow(label, [whole(count), html("b", {}, percent(count / visits))], count / visits, { onclick });
@@ -19,11 +19,13 @@ function showState(state = lastState) {
 
   showPanel("State",
     html("h2.title", {}, stateName(state)),
-    note(`${states.kinds[state] === GROUND ? "Ground state" : "State"} ${state}, ${counted(visits, "visit")}. `,
+    note(stateEvent(state) !== undefined && `State ${state}, `, `${counted(visits, "visit")}. `,
       ends ? `Traces end here ${counted(ends, "time")} (${percent(ends / visits)}).` : "No trace ends here."),
     followers.length > 0 && heading("What follows"),
     followers.map((edge) => row(eventChip(edge.event), edge.count, () => showState(edge.target))),
-    others > 1e-6 * visits && row(html("span.note", {}, "other events"), others),
+    others > 1e-6 * visits && (all.length > listed
+      ? row(html("span.link", {}, counted(all.length - listed, "other event")), others, () => showState(state, 5 * listed))
+      : row(html("span.note", {}, "other events"), others)),
     ends > 0 && row(eventChip(null), ends),
     heading("How it is reached"),
     state === START ? note("Every trace begins here.")
@@ -44,7 +46,7 @@ function showState(state = lastState) {
 
 function reason(state) {
   if (states.kinds[state] === GROUND) {
-    return note("It is not one that the learner told apart. It takes the traces whose past was too rare " +
+    return note("It is a ground state, not one that the learner told apart. It takes the traces whose past was too rare " +
       "for a state of its own, and remembers only their last event.");
   }
   const found = report.reasons[state];

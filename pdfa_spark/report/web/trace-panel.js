@@ -40,7 +40,7 @@ function showTrace(trace) {
 
 function typicalTraces() {
   const row = ({ events, probability }) => barRow(
-    events.length ? eventChain(events, 7) : eventChip(null), percent(probability), probability,
+    events.length ? eventChain(events, 9) : eventChip(null), percent(probability), probability / report.typical[0].probability,
     { onclick: () => showTrace({ events }) });
   return report.typical.length > 0 && [heading("Or pick one of the likeliest traces"), report.typical.map(row)];
 }

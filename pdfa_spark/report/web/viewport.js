@@ -3,7 +3,7 @@
 const viewport = byId("viewport"), canvas = byId("canvas");
 const camera = { x: 0, y: 0, scale: 1 };
 const MARGIN = 18;
-const READABLE_SCALE = 0.66, LARGEST_FIT = 1.25;
+const READABLE_SCALE = 0.66, LARGEST_FIT = 1.15;
 
 function moveCamera(change) {
   Object.assign(camera, change);
