@@ -6,17 +6,28 @@ from typing import TYPE_CHECKING, Any
 from pdfa_spark.errors import InputError
 
 if TYPE_CHECKING:
-    from pdfa_spark.api import learn, load, read_traces
+    from pdfa_spark.api import learn, load
     from pdfa_spark.example.demo import demo
+    from pdfa_spark.inputs.write import read_traces
     from pdfa_spark.pdfa import Pdfa
+    from pdfa_spark.theory.bounds import bounds
+    from pdfa_spark.theory.comparison import compare
 
-__all__ = ["InputError", "Pdfa", "demo", "learn", "load", "read_traces"]
+__all__ = ["InputError", "Pdfa", "bounds", "compare", "demo", "learn", "load", "read_traces"]
+
+# Imported on first use, so that `--help` and `info` do not wait for numba and Arrow.
+_MODULES = {
+    "Pdfa": "pdfa",
+    "bounds": "theory.bounds",
+    "compare": "theory.comparison",
+    "demo": "example.demo",
+    "learn": "api",
+    "load": "api",
+    "read_traces": "inputs.write",
+}
 
 
 def __getattr__(name: str) -> Any:
-    # Imported on first use, so that `--help` and `info` do not wait for numba and Arrow.
-    if name not in __all__:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(
-        import_module("pdfa_spark." + {"Pdfa": "pdfa", "demo": "example.demo"}.get(name, "api")), name
-    )
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

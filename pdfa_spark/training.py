@@ -98,7 +98,7 @@ class Training:
             automaton, known = learn_automaton(corpus, sample, total, known, self.settings, resume)
             with phase("Calibrating"):
                 trials = running.result()
-                tables = known.to_tables() | {"calibration": calibrate(trials)}
+                tables = known.to_tables() | {"calibration": calibrate(trials, counts=prefix == COUNT_PREFIX)}
         return _Fitted(
             automaton,
             {prefix + name: table for name, table in tables.items()},

@@ -15,7 +15,7 @@ from pdfa_spark.cli.input_options import input_options
 @click.option("--counts", is_flag=True, help="Also learn how often each event comes in a trace.")
 @click.option("--from", "from_model", metavar="MODEL", help="Add the input to this model.")
 @click.option("--decay", type=float, metavar="F", help="With --from: first multiply the old counts by F.")
-@click.option("--max-states", type=int, metavar="N", help="At most N states. Only the paper method needs it.")
+@click.option("--max-states", type=int, metavar="N", help="At most N states. The paper method assumes 100.")
 @click.option(
     "--outliers", type=float, metavar="ETA", help="Make no state that this share of traces could cause."
 )

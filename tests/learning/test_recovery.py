@@ -1,0 +1,55 @@
+"""The default method against sources whose truth is known."""
+
+import numpy as np
+import pytest
+
+import pdfa_spark
+from pdfa_spark.model.generators import random_pdfa
+from pdfa_spark.model.likelihood import log_probs
+from pdfa_spark.model.sampling import sample_batch
+from pdfa_spark.traces.batch import Batch
+from tests.learning.helpers import as_lists, excess
+
+
+@pytest.mark.parametrize("states", [12, 40, 120])
+@pytest.mark.parametrize("budget", [None, 60_000])
+def test_finds_the_states_of_a_random_target(states, budget):
+    source = random_pdfa(states, seed=states)
+    model = pdfa_spark.learn(sample_batch(source, 60_000), budget=budget)
+    assert model.info()["states"] == pytest.approx(states, rel=0.05)
+    assert excess(model, source, sample_batch(source, 10_000, seed=1)) < 0.002
+    assert (model.info()["passes"] > 1) == (budget is not None)
+
+
+@pytest.mark.parametrize("traces", [2000, 100, 1])
+def test_few_long_traces_teach_as_much_as_many_short_ones(traces):
+    source = random_pdfa(40, mean_length=3e6 / traces if traces > 1 else 1e12)
+    model = pdfa_spark.learn(sample_batch(source, traces, max_length=3_000_000))
+    assert excess(model, source, sample_batch(source, 1 + traces // 10, seed=1, max_length=300_000)) < 0.02
+
+
+def test_a_long_trace_finds_its_way_back_after_an_odd_event():
+    source = random_pdfa(40)
+    model = pdfa_spark.learn(sample_batch(source, 50_000))
+    traces = [trace for trace in as_lists(sample_batch(source, 50_000, seed=1)) if len(trace) > 50]
+    clean = log_probs(model.automaton, Batch.from_lists(traces))
+    odd = log_probs(model.automaton, Batch.from_lists([[*trace[:3], "odd", *trace[3:]] for trace in traces]))
+    # The event itself costs about 20 nats. Staying among the ground states would cost 40 more.
+    assert np.median(clean - odd) < 35
+
+
+def test_contexts_capture_what_the_graph_misses():
+    """A mixture of two sources is no small PDFA."""
+    sources = [random_pdfa(6, 4, seed=seed) for seed in (1, 2)]
+    model = pdfa_spark.learn(Batch.concat([sample_batch(source, 20_000) for source in sources]), max_states=3)
+    unseen = Batch.concat([sample_batch(source, 5000, seed=1) for source in sources])
+    truth = np.logaddexp(*(log_probs(source, unseen) for source in sources)) - np.log(2)
+    assert model.info()["states"] <= 3 < model.info()["context_states"]
+    assert log_probs(model.automaton, unseen).sum() / truth.sum() < 1.06
+
+
+def test_outliers_make_no_states():
+    source = random_pdfa(12)
+    data = Batch.concat([sample_batch(source, 50_000), sample_batch(random_pdfa(30, seed=5), 250)])
+    assert pdfa_spark.learn(data).info()["states"] > 20
+    assert pdfa_spark.learn(data, outliers=0.005).info()["states"] == 12

@@ -1,0 +1,33 @@
+"""The model depends on the traces alone: not on the engine, the partitions or their order."""
+
+import numpy as np
+import pytest
+
+import pdfa_spark
+from pdfa_spark.engines.choice import open_engine
+from pdfa_spark.inputs.log import Log
+from pdfa_spark.learning.corpus import PART_EVENTS
+from pdfa_spark.learning.learner import Settings
+from pdfa_spark.model.generators import random_pdfa
+from pdfa_spark.model.sampling import sample_batch
+from pdfa_spark.traces.batch import Batch
+from pdfa_spark.training import Training
+from tests.learning.helpers import assert_same_automaton
+
+# Two sources together are not deterministic, so that ties and near ties decide much of the graph.
+TRACES = Batch.concat([sample_batch(random_pdfa(8, 6, seed=seed), 3000) for seed in (1, 2)])
+
+
+@pytest.mark.parametrize("budget", [2_000_000, 20_000])
+@pytest.mark.parametrize("partitions", [1, 3, 16])
+def test_shuffled_traces_in_any_partitions(engine, partitions, budget):
+    expected = pdfa_spark.learn(TRACES, budget=budget)
+    assert expected.info()["passes"] >= 7 or budget > 20_000
+    shuffled = np.array_split(np.random.default_rng(partitions).permutation(len(TRACES)), partitions)
+    with open_engine(engine) as chosen:
+        traces = chosen.distribute([TRACES.take(rows) for rows in shuffled])
+        # The size only sets into how many parts equal traces are merged.
+        model = Training(Settings(budget)).run(Log(chosen, traces, (min(partitions, 3) - 1) * PART_EVENTS))
+    assert_same_automaton(model.automaton, expected.automaton)
+    assert model.tables["calibration"].equals(expected.tables["calibration"])
+    assert model.summary["passes"] == expected.summary["passes"]
