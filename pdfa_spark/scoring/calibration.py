@@ -10,6 +10,7 @@ from pdfa_spark.compiled import Array
 from pdfa_spark.learning.held_out import Trial
 from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.sampling import sample_batch
+from pdfa_spark.scoring.count_faults import oddness
 from pdfa_spark.scoring.surprise import surprises
 
 STEPS_PER_BIT = 16
@@ -31,11 +32,11 @@ def _levels(bits: Array) -> Array:
 def calibrate(trials: Sequence[Trial], counts: bool = False) -> pa.Table:
     """How many held-out `traces` had each `surprise`, and their `events`, ends included.
 
-    `counts` says that the trials are those of the automaton over sorted events.
+    `counts` says that the trials are those of the automaton over sorted events, whose `surprise` is oddness.
     """
     totals = np.zeros((2, LEVELS))
     for automaton, unseen in trials:
-        levels = _levels(surprises(automaton, unseen, counts=counts).bits)
+        levels = _levels(oddness(automaton, unseen)[0] if counts else surprises(automaton, unseen).bits)
         totals[0] += np.bincount(levels, unseen.weights, LEVELS)
         totals[1] += np.bincount(levels, unseen.weights * (unseen.lengths + 1), LEVELS)
     used = np.flatnonzero(totals[0])
@@ -59,7 +60,7 @@ class Calibration:
         if table is None or not len(table):
             table = _own_table(automaton, counts)
         surprise, traces, events = (table[name].to_numpy() for name in ("surprise", "traces", "events"))
-        # With counts, surprise and rarity are two estimates, and each has its slack.
+        # Oddness adds up several estimates, so it needs twice the slack.
         slack = (1 + counts) * np.clip(SLACK_AT_ONE_EVENT / np.sqrt(traces), 1 / STEPS_PER_BIT, SLACK_BITS)
         reaching = np.bincount(_levels(surprise + slack), traces, LEVELS)
         return Calibration(np.cumsum(reaching[::-1])[::-1], events.sum() / traces.sum())

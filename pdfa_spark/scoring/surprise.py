@@ -16,7 +16,6 @@ ODD_NATS = 3.5
 LOOKAHEAD = 64
 MARGIN_NATS = 2.0
 MAX_RECOVERIES = 4  # in one trace
-COMMON_TRACES = 16
 
 
 class Surprises(NamedTuple):
@@ -65,25 +64,17 @@ def _recover(
 
 @kernel
 def _walk(
-    router: Router,
-    rarities: Array,
-    symbols: Array,
-    offsets: Array,
-    ends: bool,
-    odd: float,
-    out: Surprises,
-    redo: Array,
+    router: Router, symbols: Array, offsets: Array, ends: bool, odd: float, out: Surprises, redo: Array
 ) -> None:
     for trace in range(len(redo)):
         first, last = offsets[trace], offsets[trace + 1]
         state, total, first_odd = int64(START), 0.0, last
         worst, worst_at, worst_state = -1.0, first - 1, state
         for at in range(first, last + ends):
-            symbol = symbols[at] if at < last else int64(END)
-            log_prob, following = step(router, state, symbol)
+            log_prob, following = step(router, state, symbols[at] if at < last else int64(END))
             total += log_prob
-            if rarities[symbol] - log_prob > worst:
-                worst, worst_at, worst_state = rarities[symbol] - log_prob, at, state
+            if -log_prob > worst:
+                worst, worst_at, worst_state = -log_prob, at, state
                 if log_prob < odd:
                     first_odd = min(first_odd, at)
             state = following
@@ -95,7 +86,6 @@ def _walk(
 @kernel
 def _walk_again(
     router: Router,
-    rarities: Array,
     symbols: Array,
     offsets: Array,
     ends: bool,
@@ -109,10 +99,9 @@ def _walk_again(
         first, last = offsets[trace], offsets[trace + 1]
         state, recoveries, worst = int64(START), 0, -1.0
         for at in range(first, last + ends):
-            symbol = symbols[at] if at < last else int64(END)
-            log_prob, following = step(router, state, symbol)
-            if rarities[symbol] - log_prob > worst:
-                worst, out.places[trace], out.states[trace] = rarities[symbol] - log_prob, at - first, state
+            log_prob, following = step(router, state, symbols[at] if at < last else int64(END))
+            if -log_prob > worst:
+                worst, out.places[trace], out.states[trace] = -log_prob, at - first, state
             if log_prob < odd and following != NOWHERE and recoveries < MAX_RECOVERIES:
                 following = _recover(router, likeliest, symbols, at, last, ends, state)
                 recoveries += 1
@@ -128,29 +117,14 @@ def _odd_log_prob(automaton: Automaton) -> float:
     return float(2 * np.average(np.log(automaton.probs[seen]), weights=automaton.counts[seen]) - ODD_NATS)
 
 
-@once_per_automaton
-def _rarities(automaton: Automaton) -> Array:
-    """For each symbol, the nats by which it is rarer than once in `COMMON_TRACES` training traces."""
-    at_home = automaton.homes[automaton.sources] == automaton.sources
-    seen = np.bincount(automaton.symbols[at_home], automaton.counts[at_home], automaton.alphabet.size) + 0.5
-    return np.log(np.maximum(1.0, seen[END] / seen / COMMON_TRACES))
-
-
-def surprises(
-    automaton: Automaton, batch: Batch, *, running: bool = False, counts: bool = False
-) -> Surprises:
-    """Find each trace's least likely event. The end counts as one, unless the traces are still running.
-
-    With `counts` the traces are sorted, and an event's rarity is added to its surprise. Normal traces keep
-    bringing new combinations of common events, which would otherwise rank with faults.
-    """
+def surprises(automaton: Automaton, batch: Batch, *, running: bool = False) -> Surprises:
+    """Find each trace's least likely event. The end counts as one, unless the traces are still running."""
     size = len(batch)
     out = Surprises(np.empty(size), np.empty(size), np.empty(size, np.int64), np.empty(size, np.int32))
     redo = np.empty(size, np.bool_)
-    rarities = _rarities(automaton) if counts else np.zeros(automaton.alphabet.size)
     traces = batch.symbols(automaton.alphabet), batch.offsets, not running
-    walk = automaton.router, rarities, *traces, _odd_log_prob(automaton), out
+    walk = automaton.router, *traces, _odd_log_prob(automaton), out
     _walk(*walk, redo)
-    if redo.any() and not counts:
+    if redo.any():
         _walk_again(*walk, np.flatnonzero(redo), likeliest_symbols(automaton))
     return out._replace(bits=np.maximum(out.bits, 0.0) / np.log(2))

@@ -9,7 +9,7 @@ from pdfa_spark.errors import InputError
 from pdfa_spark.model.automaton import NOWHERE, Automaton
 from pdfa_spark.model.record import Model
 from pdfa_spark.scoring.calibration import Calibration
-from pdfa_spark.scoring.count_faults import as_logged, lacking_symbols
+from pdfa_spark.scoring.count_faults import as_logged, lacking_symbols, oddness
 from pdfa_spark.scoring.sorted_events import sort_events
 from pdfa_spark.scoring.surprise import surprises
 from pdfa_spark.traces.batch import Batch
@@ -78,14 +78,14 @@ class Judge:
 
     def _add_counts(self, automaton: Automaton, batch: Batch, verdicts: Verdicts) -> None:
         counted = sort_events(batch, self._event_order)
-        found = surprises(automaton, counted, counts=True)
-        p_values = self._in_counts.p_values(found.bits, batch.lengths) / (1 - self._share)
+        bits, places, states = oddness(automaton, counted)
+        p_values = self._in_counts.p_values(bits, batch.lengths) / (1 - self._share)
         np.minimum(verdicts.p_values, p_values, out=verdicts.p_values)
         verdicts.objectors[p_values <= self.threshold] |= COUNTS
         # Where both object, the order names the very event.
         if len(rows := np.flatnonzero(verdicts.objectors == COUNTS)):
-            counted, places = counted.take(rows), found.places[rows]
-            lacking = lacking_symbols(automaton, self._event_order, counted, places, found.states[rows])
+            counted, places = counted.take(rows), places[rows]
+            lacking = lacking_symbols(automaton, self._event_order, counted, places, states[rows])
             places = np.where(lacking == NOWHERE, places, counted.lengths)
             verdicts.places[rows], verdicts.states[rows] = as_logged(
                 self.automaton, batch.take(rows), counted, places

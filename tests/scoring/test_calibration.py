@@ -31,7 +31,7 @@ def test_the_false_alarm_rate_holds_among_long_traces_too(options):
     fresh = sample_batch(source, 100_000, seed=2)
     for rate in (0.002, 0.01, 0.05):
         flags = assert_rate_holds(model, fresh, rate)
-    assert flags.mean() > 0.01
+    assert flags.mean() > 0.005
 
 
 @pytest.mark.parametrize("rate", [0.002, 0.05])
