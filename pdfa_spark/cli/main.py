@@ -64,6 +64,8 @@ def main(arguments: Sequence[str] | None = None, defaults: Mapping[str, Any] | N
     """Run one command and exit. `defaults` has, for each command, values that `arguments` leaves out."""
     with showing_progress(), _terminating_like_interrupt(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", category=FutureWarning, module="pyspark")
+        for name in ("SQLQueryContextLogger", "DataFrameQueryContextLogger"):
+            logging.getLogger(name).disabled = True  # pyspark 4 would log each error that it raises, as JSON
         try:
             cli(arguments, prog_name="pdfa-spark", default_map=defaults)
         except Exception as error:

@@ -34,7 +34,7 @@ class SparkEngine(Engine):
         if self._context:
             return self._context.defaultParallelism
         # Connect does not tell, but a range has one partition for each core.
-        return self.session.range(1 << 16).selectExpr("max(spark_partition_id()) + 1").collect()[0][0]
+        return self.session.range(1 << 16).selectExpr("spark_partition_id()").distinct().count()
 
     @cached_property
     def work_folder(self) -> WorkFolder | None:

@@ -8,7 +8,7 @@ from pdfa_spark.model.generators import random_pdfa
 from pdfa_spark.model.sampling import sample_batch
 
 TARGET = random_pdfa(12, seed=3)
-BUDGET = 3000  # events: small enough that learning `write_log`'s default takes several stages
+BUDGET = 30_000  # events: small enough that learning `write_log`'s default takes several stages
 
 
 def write_events(batch, folder, parts=2):

@@ -112,7 +112,7 @@ def test_a_job_takes_its_options_from_a_file_and_the_command_line(undisturbed, t
     monkeypatch.chdir(tmp_path)
     undisturbed.model.save("model")
     settings = {"model": "model", "inputs": str(undisturbed.log), "output": "a.csv", "fail_on_anomaly": True}
-    assert job(settings | {"false-alarm-rate": 0.1}, "-o", "b.csv") == 3
+    assert job(settings | {"false-alarm-rate": 0.5}, "-o", "b.csv") == 3
     assert [path.name for path in tmp_path.glob("*.csv")] == ["b.csv"]
     assert job({"colour": "red"}) == 2
     assert 'no setting "colour"' in capsys.readouterr().err

@@ -78,7 +78,7 @@ class Cluster:
 
     def executors(self):
         family = psutil.Process(self.process.pid).children(recursive=True)
-        return [child for child in family if "--executor-id" in child.cmdline()]
+        return [child for child in family if "--executor-id" in (child.as_dict(["cmdline"])["cmdline"] or [])]
 
 
 @pytest.fixture(scope="module")

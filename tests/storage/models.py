@@ -55,7 +55,9 @@ def assert_same_model(found, expected):
     assert (found.count_automaton is None) == (expected.count_automaton is None)
     if expected.count_automaton:
         assert_same_automaton(found.count_automaton, expected.count_automaton)
-    assert found.tables == expected.tables
+    assert found.tables.keys() == expected.tables.keys()
+    for name in found.tables.keys() - {"inputs"}:  # the same traces may come from other files
+        assert found.tables[name] == expected.tables[name], name
     assert found.settings == expected.settings
 
 
