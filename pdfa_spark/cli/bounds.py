@@ -29,8 +29,8 @@ Lemma 20 tells two states apart once {test_size:,} traces reach each."""
 
 
 @click.command("bounds")
-@click.argument("inputs", metavar="[INPUT]...", nargs=-1)
-@click.option("--model", help="A model to estimate the parameters from.")
+@click.argument("inputs", metavar="[MODEL] [INPUT]...", nargs=-1)
+@click.option("--model", help="The same as MODEL.")
 @click.option("--max-states", "--states", "states", type=int, help="n, a bound on the number of states.")
 @click.option("--symbols", type=int, help="The size of the alphabet.")
 @click.option("--length", type=float, help="L, the largest expected length from any state.")
@@ -42,12 +42,15 @@ Lemma 20 tells two states apart once {test_size:,} traces reach each."""
 def command(inputs: tuple[str, ...], model: str | None, as_json: bool, **options: Any) -> None:
     """Work out the paper's sample sizes.
 
-    Parameters that are not given are estimated: the alphabet and L from INPUT, the rest from --model. With
+    Parameters that are not given are estimated: the alphabet and L from INPUT, the rest from MODEL. With
     none of these, the Reber grammar serves as an example.
     """
+    from pdfa_spark.scoring.drift import _is_model
     from pdfa_spark.storage.manifest import to_json
     from pdfa_spark.storage.store import load_model
     from pdfa_spark.theory.bounds import bounds
 
+    if model is None and inputs and _is_model(inputs[0]):
+        model, inputs = inputs[0], inputs[1:]
     result = bounds(None if model is None else load_model(model), list(inputs) or None, **options)
     click.echo(to_json(result) if as_json else _TEXT.format(**result))

@@ -49,29 +49,36 @@ class AdaCT:
             yield Stage(source, symbol, target, candidate.prefixes.strings)
 
     def _identify(self, candidate: Node) -> int:
-        """The first safe node that is not distinct from the candidate, or else the number of a new one.
+        """The safe node to merge the candidate with, or else the number of a new one."""
+        target = self._first_alike(candidate, 0.0)
+        if target == len(self.safe) and self._outliers:
+            return self._first_alike(candidate, self._outliers * self._data.strings)
+        return target
+
+    def _first_alike(self, candidate: Node, excused: float) -> int:
+        """The first safe node that is not distinct, if so many strings may be outliers.
 
         The tests of the thesis can also say that two nodes are equal, and such a node comes first.
         """
-        test, undecided = self._test, []
-        for number, verdict in enumerate(self._verdicts(candidate)):
-            if verdict == EQUAL or (verdict != DISTINCT and not test.tells_equal):
+        undecided = []
+        for number, verdict in enumerate(self._verdicts(candidate, excused)):
+            if verdict == EQUAL or (verdict != DISTINCT and not self._test.tells_equal):
                 return number
             if verdict != DISTINCT:
                 undecided.append(number)
         return undecided[0] if undecided else len(self.safe)
 
-    def _verdicts(self, candidate: Node) -> Iterator[str]:
+    def _verdicts(self, candidate: Node, excused: float) -> Iterator[str]:
         """Exact verdicts. The slack seldom leaves one in doubt; one more pass then settles the rest."""
-        test, exact = self._test, None
+        test, exact = self._test, dict[int, Pair]()
         for number, node in enumerate(self.safe):
             pair = Pair.listed(candidate.prefixes, node.prefixes, whole=test.whole)
-            # All the outliers of the sample may sit in the smaller multiset.
-            noise = self._outliers * self._data.strings / pair.strings.min()
+            noise = excused / pair.strings.min()  # all the outliers may sit in the smaller multiset
             if verdict := test.foregone(pair, noise):
                 yield verdict
                 continue
-            exact = exact or dict(
-                enumerate(exact_pairs(self._data, candidate, self.safe[number:], test.whole), number)
-            )
+            if number not in exact:
+                exact.update(
+                    enumerate(exact_pairs(self._data, candidate, self.safe[number:], test.whole), number)
+                )
             yield test.interval(exact[number], noise).verdict

@@ -51,9 +51,9 @@ def learn_paper(
     chosen = replace(chosen, delta=confidence_per_test(states, len(data.alphabet.events), delta))
     with phase("Learning as published"):
         learner = AdaCT(data, states, chosen, outliers)
-        for number, stage in enumerate(learner.stages(), 1):
+        for stage, _ in enumerate(learner.stages(), 1):
             found = len(learner.safe)
-            status(f"stage {number}, {found} states", 1 - stage.strings / data.strings)
+            status(f"Stage {stage}. States: {found}", stage / (found * len(data.alphabet.events)))
     if len(learner.safe) > states:
         logger.warning(
             "AdaCT found %d states, so the guarantee for --max-states %d does not hold. Give a larger bound.",

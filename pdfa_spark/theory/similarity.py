@@ -89,15 +89,17 @@ class Sketch(UniformConvergence):
 class Bootstrap(SimilarityTest):
     """The half-width is a quantile of r² distances, each between two resamples less their samples."""
 
-    resamples: int = 20
+    resamples: int = 100
 
     def half_width(self, pair: Pair) -> float:
+        from scipy.spatial.distance import cdist
+
         random = np.random.default_rng(0)
         first, second = (
             _resampled(pair.rows, counts, strings, self.resamples, random) / strings - counts / strings
             for counts, strings in zip(pair.counts, pair.strings, strict=True)
         )
-        distances = [np.abs(second - each).max(axis=1, initial=0) for each in first]
+        distances = cdist(first, second, "chebyshev")
         # r resamples show no tail beyond 1/r, so a normal one continues it.
         level, z = max(self.delta, 1 / self.resamples), NormalDist().inv_cdf
         spread = np.quantile(distances, 1 - level) * z(self.delta / 2) / z(level / 2)
@@ -118,7 +120,7 @@ def _resampled(rows: Array, counts: Array, strings: int, times: int, random: np.
     children = csc_matrix((np.ones(size - 1), (parents, np.arange(size - 1))), shape=(size, size))
     leaving = (identity(size) - children).tocsc()
     drawn = random.multinomial(strings, leaving @ np.append(counts, strings) / strings, times)
-    return np.asarray(splu(leaving).solve(drawn.T.astype(float)).T[:, :-1])
+    return np.asarray(splu(leaving).solve(drawn.T.astype(float)).T[:, :-1], order="C")
 
 
 TESTS: dict[str, type[SimilarityTest]] = {

@@ -25,7 +25,7 @@ def test_parameters_come_from_options_then_the_sample_then_the_model(run, tmp_pa
     model, log = tmp_path / "model", tmp_path / "log.txt"
     save_model(Model(parity([1, 1, 1])), model)
     log.write_text("a b\na b\na b c d e\n")
-    assert parameters(run("bounds", "--model", model, "--json")) == pytest.approx([8, 2, 4, 0.25])
+    assert parameters(run("bounds", model, "--json")) == pytest.approx([8, 2, 4, 0.25])
     both = run("bounds", log, "--format", "lines", "--model", model, "--mu", 0.1, "--json")
     assert parameters(both) == pytest.approx([8, 5, 3, 0.1])
 
