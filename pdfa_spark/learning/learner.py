@@ -17,6 +17,7 @@ from pdfa_spark.learning.evidence import Prior
 from pdfa_spark.learning.graph import NO_COUNTS, Counts, Graph
 from pdfa_spark.learning.grounding import grounded, with_way_back
 from pdfa_spark.learning.knowledge import Knowledge, settled_part
+from pdfa_spark.learning.rewiring import rewired
 from pdfa_spark.learning.routing import route
 from pdfa_spark.learning.sample import Sample
 from pdfa_spark.learning.segments import Segments, head_length
@@ -54,6 +55,7 @@ def learn_automaton(
     copies = sample.copies()
     stages = replace(settings.stages(corpus, copies, traces, known.graph.alphabet), carried=known.carried)
     graph, counts = stages.run(resume.graph or known.graph, resume.stage, resume.finished)
+    graph, counts = _mended(graph, counts, copies, stages.head)
     settled = settled_part(graph, counts)
     with phase("Counting the finished graph"):
         graph, levels = _completed(graph, counts, copies)
@@ -75,9 +77,19 @@ def learn_in_memory(traces: Segments, alphabet: Alphabet, settings: Settings) ->
     graph, counts = stages.decide_all(
         Graph.initial(alphabet), NO_COUNTS, traces.windows(stages.head, alphabet)
     )
-    graph, levels = _completed(graph, counts, traces)
+    graph, levels = _completed(*_mended(graph, counts, traces, stages.head), traces)
     numbers = state_numbers(graph, np.full(graph.states, NOWHERE))
     return assemble(graph, levels, estimate(graph, levels, route(graph, traces).counts()), numbers)
+
+
+def _mended(graph: Graph, counts: Counts, sample: Segments, head: int) -> tuple[Graph, Counts]:
+    """Rewired, if most of the events were learned from windows."""
+    lengths = sample.batch.lengths
+    return (
+        rewired(graph, counts, sample)
+        if np.sum(lengths) > 2 * np.sum(np.minimum(lengths, head))
+        else (graph, counts)
+    )
 
 
 def _completed(graph: Graph, counts: Counts, sample: Segments) -> tuple[Graph, Array]:

@@ -7,6 +7,8 @@ import numpy as np
 from pdfa_spark.compiled import Array
 from pdfa_spark.learning.segments import Segments
 
+ROUNDING_SALT = 1 << 32  # no stage has this number
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:
@@ -42,9 +44,9 @@ class Sample:
         """The sample with the weights that a plain random sample of this size would have."""
         if self.complete:
             return self.segments
-        return self.segments.weighted(
-            np.maximum(1, np.rint(self.segments.batch.weights / max(1.0, self.threshold))).astype(np.int64)
-        )
+        expected = self.segments.batch.weights / max(1.0, self.threshold)
+        rounded = np.ceil(expected - self.segments.chances(ROUNDING_SALT))  # up or down, without bias
+        return self.segments.weighted(np.maximum(1, rounded).astype(np.int64))
 
 
 def _best(segments: Segments, priorities: Array, threshold: float, budget: int) -> Sample:

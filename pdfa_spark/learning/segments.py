@@ -12,7 +12,7 @@ from pdfa_spark.traces.alphabet import Alphabet
 from pdfa_spark.traces.batch import Batch, gather_runs, offsets_of
 from pdfa_spark.traces.distinct import trace_hashes
 
-WINDOW = 64
+WINDOW = 24
 
 
 def head_length(traces: int) -> int:
@@ -20,7 +20,7 @@ def head_length(traces: int) -> int:
 
     A trace gives one observation for each miss, so a few long ones teach little unless they are cut up.
     """
-    return min(8 * WINDOW, max(WINDOW, traces // 16))
+    return min(512, max(64, traces // 16))
 
 
 @dataclass(frozen=True, eq=False)

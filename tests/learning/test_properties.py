@@ -67,7 +67,9 @@ def test_a_probe_counts_prefixes_exactly(log):
     counts, prefixes = route(probe, segments).counts(), {START: ()}
     for node, symbol, target in zip(*split_keys(probe.keys), probe.targets, strict=True):
         prefixes[target] = (*prefixes[node], symbol)
-    found = {(*prefixes[node], a): n for node, a, n in zip(*split_keys(counts.keys), counts.values, strict=True)}
+    found = {
+        (*prefixes[node], a): n for node, a, n in zip(*split_keys(counts.keys), counts.values, strict=True)
+    }
     coded = [(*ALPHABET.encode(events), END) for events in log]
     assert found == Counter(events[: length + 1] for events in coded for length in range(len(events)))
 
@@ -76,7 +78,9 @@ def test_a_probe_counts_prefixes_exactly(log):
 def test_a_sample_does_not_depend_on_how_the_traces_are_split(log, budget, parts):
     segments = merged(log)
     whole = Sample.draw(segments, budget, 3)
-    pieces = [Sample.draw(segments.take(np.arange(part, len(segments), parts)), budget, 3) for part in range(parts)]
+    pieces = [
+        Sample.draw(segments.take(np.arange(part, len(segments), parts)), budget, 3) for part in range(parts)
+    ]
     joined = reduce(Sample.merge, pieces)
     assert as_lists(joined.segments.batch) == as_lists(whole.segments.batch)
     assert joined.threshold == whole.threshold

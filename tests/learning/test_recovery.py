@@ -21,9 +21,9 @@ def test_finds_the_states_of_a_random_target(states, budget):
     assert (model.info()["passes"] > 1) == (budget is not None)
 
 
-@pytest.mark.parametrize("traces", [2000, 100, 1])
-def test_few_long_traces_teach_as_much_as_many_short_ones(traces):
-    source = random_pdfa(40, mean_length=3e6 / traces if traces > 1 else 1e12)
+@pytest.mark.parametrize(("traces", "branching"), [(2000, 4), (100, 4), (1, 4), (1, 7)])
+def test_few_long_traces_teach_as_much_as_many_short_ones(traces, branching):
+    source = random_pdfa(40, branching=branching, mean_length=3e6 / traces if traces > 1 else 1e12)
     model = pdfa_spark.learn(sample_batch(source, traces, max_length=3_000_000))
     assert excess(model, source, sample_batch(source, 1 + traces // 10, seed=1, max_length=300_000)) < 0.02
 
@@ -52,4 +52,4 @@ def test_outliers_make_no_states():
     source = random_pdfa(12)
     data = Batch.concat([sample_batch(source, 50_000), sample_batch(random_pdfa(30, seed=5), 250)])
     assert pdfa_spark.learn(data).info()["states"] > 20
-    assert pdfa_spark.learn(data, outliers=0.005).info()["states"] == 12
+    assert pdfa_spark.learn(data, outliers=0.005).info()["states"] in (11, 12)

@@ -27,7 +27,9 @@ def safe_arcs(model, least):
     automaton = model.automaton
     homes, busy = automaton.homes, (automaton.kinds[automaton.sources] == SAFE) & (automaton.counts >= least)
     busy &= automaton.symbols > 0
-    return set(zip(automaton.sources[busy], automaton.symbols[busy], homes[automaton.targets[busy]], strict=True))
+    return set(
+        zip(automaton.sources[busy], automaton.symbols[busy], homes[automaton.targets[busy]], strict=True)
+    )
 
 
 @pytest.mark.parametrize(("traces", "budget"), [(1000, None), (10_000, 30_000)])
@@ -42,10 +44,12 @@ def test_seven_days_come_within_one_percent_of_one_run(traces, budget):
 
 
 def test_seven_days_of_a_real_log(shared):
-    log = pdfa_spark.read_traces(shared / "data/process/sepsis.csv")["events"].to_pylist()
+    log = pdfa_spark.read_traces(shared / "data/hdfs/hdfs_train", format="id-lines")["events"].to_pylist()
     seen, unseen = [trace for at, trace in enumerate(log) if at % 5], Batch.from_lists(log[::5])
     daily = day_by_day([seen[day::7] for day in range(7)])
-    assert bits_per_event(daily.automaton, unseen) < 1.01 * bits_per_event(pdfa_spark.learn(seen).automaton, unseen)
+    assert bits_per_event(daily.automaton, unseen) < 1.01 * bits_per_event(
+        pdfa_spark.learn(seen).automaton, unseen
+    )
 
 
 @pytest.mark.parametrize("budget", [None, 20_000])
@@ -53,7 +57,9 @@ def test_ids_stay_and_behaviour_that_comes_twice_a_day_grows_states(budget):
     first = model = pdfa_spark.learn(sample_batch(SOURCE, 20_000), budget=budget)
     rare = ["audit", "hold", "release"]
     for day in range(1, 4):
-        model = pdfa_spark.learn([*as_lists(sample_batch(SOURCE, 20_000, seed=day)), rare, rare], from_model=model)
+        model = pdfa_spark.learn(
+            [*as_lists(sample_batch(SOURCE, 20_000, seed=day)), rare, rare], from_model=model
+        )
     assert model.automaton.alphabet.events == (*first.automaton.alphabet.events, *rare)
     assert safe_arcs(first, 100) <= safe_arcs(model, 100)
     assert model.info()["states"] == first.info()["states"] + 3
