@@ -22,7 +22,6 @@ from pdfa_spark.model.automaton import GROUND, SAFE, START
 
 FEWEST_TRACES = 3  # for a state
 MERGE_MARGIN = 3.0  # nats by which a merge must beat a new state
-REENTRY_COST = 10.0  # nats against the first merge into the start, to which most processes never return
 ROOT_REACH, ROOT_RIVALS = 8192, 32  # states looked at, and weighed in full, for a candidate
 INNER_REACH, INNER_RIVALS = 128, 4  # the same for the nodes below it
 ROUND_SPAN = 1.1  # a round takes every candidate within this factor of the largest
@@ -86,8 +85,6 @@ def _shortlist(
         state = rivals.touched[number]
         rival = rivals.states[state]
         prior = math.log((rival.arrivals + max(rival.entries, 1) / spread) / (decided + 1))
-        if state == START and rival.entries == 1:
-            prior -= REENTRY_COST
         score = prior + rival.fit - node.total * math.log(1 + forest.nodes[state].total / STRENGTH)
         if listed < most or score > best[most - 1].score:
             place = min(listed, most - 1)
