@@ -55,8 +55,8 @@ class Chain(NamedTuple):
 
     def consultations(self, start: int) -> Array:
         """How often one trace from `start` is in each state or backs off to it."""
-        matrix, entry = self._matrix(), np.eye(1, len(self.backoffs), start)[0]
-        shares = _solve(matrix.T.tocsr(), entry, 1 - self.backoff_weights, entry)
+        entry = np.eye(1, len(self.backoffs), start)[0]
+        shares = _solve(self._matrix(), 1 - self.backoff_weights, entry, entry, "T")
         return np.asarray(shares / (shares @ self._ends()))
 
     def visits(self, start: int) -> Array:
@@ -89,8 +89,8 @@ class Chain(NamedTuple):
         return csr_matrix((values[kept], (rows[kept], columns[kept])), shape=(len(states), len(states)))
 
 
-def _solve(matrix: Any, column: Array, row: Array, right: Array) -> Array:
-    """Solve (matrix + column · row) x = right.
+def _solve(matrix: Any, column: Array, row: Array, right: Array, way: str = "N") -> Array:
+    """Solve (matrix + column · row) x = right, or with `way` "T" the transposed system.
 
     Where traces hardly ever end, the matrix alone is nearly singular. Callers add a product of two vectors
     that lifts that one eigenvalue, and undo it by the Sherman-Morrison formula.
@@ -99,7 +99,7 @@ def _solve(matrix: Any, column: Array, row: Array, right: Array) -> Array:
     from scipy.sparse.linalg import splu
 
     if len(right) > ALWAYS_DIRECT:
-        solution, residual = _iterate(matrix, column, row, right)
+        solution, residual = _iterate(matrix, column, row, right, way)
         if residual < 100 * RESIDUAL:
             return solution
         if len(right) > MAX_DIRECT:
@@ -107,19 +107,23 @@ def _solve(matrix: Any, column: Array, row: Array, right: Array) -> Array:
             return solution
         # Iteration is slow only on long, thin graphs, and those factorise quickly.
     bordered = bmat([[matrix, column[:, None]], [row[None, :], -np.ones((1, 1))]], "csc")
-    return np.asarray(splu(bordered).solve(np.append(right, 0))[:-1])
+    return np.asarray(splu(bordered).solve(np.append(right, 0), way)[:-1])
 
 
-def _iterate(matrix: Any, column: Array, row: Array, right: Array) -> tuple[Array, float]:
+def _iterate(matrix: Any, column: Array, row: Array, right: Array, way: str) -> tuple[Array, float]:
     """A Krylov solution, and its relative residual."""
     from scipy.sparse import diags
     from scipy.sparse.linalg import LinearOperator, gcrotmk, splu
 
-    lifted = LinearOperator(matrix.shape, lambda x: matrix @ x + column * (row @ x), dtype=float)
     # Runs of near-certain steps would each take an iteration. They are about one entry a row, so they
-    # factorise at no cost. The shift keeps that factor regular.
+    # factorise at no cost. The diagonal must outweigh them, or a long run would blow up.
     certain = matrix.multiply(matrix < -0.5)
-    certain = certain + diags(np.abs(matrix.diagonal()) + 1e-4 - certain.diagonal())
-    guide = LinearOperator(matrix.shape, splu(certain.tocsc()).solve)
+    certain = certain - diags(certain.diagonal())
+    diagonal = np.maximum(np.abs(matrix.diagonal()), -certain @ np.ones(len(right))) + 1e-4
+    factors = splu((certain + diags(diagonal)).tocsc())
+    guide = LinearOperator(matrix.shape, lambda x: factors.solve(x, way))
+    if way == "T":
+        matrix, column, row = matrix.T, row, column
+    lifted = LinearOperator(matrix.shape, lambda x: matrix @ x + column * (row @ x), dtype=float)
     solution, _ = gcrotmk(lifted, right, rtol=RESIDUAL, M=guide, m=30, k=10, maxiter=MAX_ROUNDS)
     return solution, float(np.linalg.norm(lifted @ solution - right) / np.linalg.norm(right))
