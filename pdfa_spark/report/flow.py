@@ -29,14 +29,14 @@ class Flow:
 
     @staticmethod
     def of(automaton: Automaton) -> "Flow":
-        sources, counts = automaton.sources, automaton.counts
+        counts = automaton.counts
         if not counts.any():
-            counts = NOMINAL_TRACES * visits(automaton)[sources] * automaton.probs
-        taken = (automaton.homes[sources] == sources) & (counts > 0) & (automaton.symbols != UNKNOWN)
-        arcs = np.flatnonzero(taken)
-        arcs = arcs[np.lexsort((-counts[arcs], sources[arcs]))]
-        targets = home_of(automaton, automaton.targets[arcs])
-        return Flow(automaton.size, sources[arcs], automaton.symbols[arcs], targets, counts[arcs])
+            counts = NOMINAL_TRACES * visits(automaton)[automaton.sources] * automaton.probs
+        arcs, counts = _travelled_arcs(automaton, counts)
+        sources = automaton.homes[automaton.sources[arcs]]
+        order = np.lexsort((-counts, sources))
+        targets = home_of(automaton, automaton.targets[arcs[order]])
+        return Flow(automaton.size, sources[order], automaton.symbols[arcs[order]], targets, counts[order])
 
     @cached_property
     def starts(self) -> Array:
@@ -67,6 +67,25 @@ class Flow:
         names = np.full(self.size, NOWHERE, np.int32)
         names[states[naming]] = symbols[naming]
         return names
+
+
+def _travelled_arcs(automaton: Automaton, counts: Array) -> tuple[Array, Array]:
+    """One arc for each edge, and its traffic.
+
+    A home's arc counts its contexts' steps too. But on the way back from the ground a context leads to
+    another state than its home does, and those steps make an edge of their own.
+    """
+    sources, homes = automaton.sources, automaton.homes[automaton.sources]
+    on_home = (sources == homes) | (automaton.backoffs[sources] == homes)  # deeper contexts count in these
+    arcs = np.flatnonzero(on_home & (counts > 0) & (automaton.symbols != UNKNOWN))
+    _, steps = np.unique(arc_keys(homes[arcs], automaton.symbols[arcs]), return_inverse=True)
+    targets = home_of(automaton, automaton.targets[arcs])
+    _, first, edges = np.unique(arc_keys(steps, targets + 1), return_index=True, return_inverse=True)
+    own = sources[arcs] == homes[arcs]
+    of_contexts = np.bincount(steps, counts[arcs] * ~own)[steps]
+    traffic = np.bincount(edges, counts[arcs] - own * of_contexts)
+    taken = traffic > 1e-9 * counts[arcs[first]]
+    return arcs[first[taken]], traffic[taken]
 
 
 def home_of(automaton: Automaton, states: Array) -> Array:

@@ -1,3 +1,4 @@
+import filecmp
 from collections import Counter
 
 import numpy as np
@@ -39,6 +40,16 @@ def test_groups_agree_with_the_scores(shop, orders):
 
 def test_the_summary_is_the_same_however_the_data_is_split(shop, orders, engine):
     assert summary_of(shop, orders, engine, parts=4) == summary_of(shop, orders)
+
+
+def test_a_spark_frame_gives_the_same_page_as_a_list(shop, orders, spark, tmp_path):
+    traces = orders.events().to_pylist()
+    frame = spark.createDataFrame(
+        [(str(at + 1), trace) for at, trace in enumerate(traces)], "case string, events array<string>"
+    )
+    shop.report(tmp_path / "spark.html", frame, case="case", trace="events")
+    shop.report(tmp_path / "list.html", traces)
+    assert filecmp.cmp(tmp_path / "spark.html", tmp_path / "list.html", shallow=False)
 
 
 def test_data_with_no_anomaly_has_no_group(shop):

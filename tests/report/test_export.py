@@ -13,6 +13,7 @@ from pdfa_spark.example.shop import ordinary_orders
 from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.generators import random_pdfa
 from pdfa_spark.model.record import Model
+from pdfa_spark.model.sampling import sample_batch
 from pdfa_spark.report.export import export, pruned_graph
 from pdfa_spark.report.flow import Flow
 from pdfa_spark.report.pruning import MAIN_EDGES, MAIN_STATES, rank_edges
@@ -57,6 +58,16 @@ def test_all_edges_carry_the_counts_of_the_log(shop):
         event for trace in ordinary_orders(3000).events().to_pylist() for event in [*trace, None]
     )
     assert graph["traffic_share"] == pytest.approx(1)
+
+
+def test_the_process_behind_one_long_trace_is_drawn_and_its_traffic_adds_up():
+    model = learn(sample_batch(random_pdfa(10, mean_length=1e9), 1, max_length=50_000))
+    graph, balance = pruned_graph(model.automaton, "all"), Counter()
+    for edge in graph["edges"]:
+        balance[edge["source"]] -= edge["count"]
+        balance[edge["target"] or 0] += edge["count"]
+    assert sum(edge["count"] for edge in graph["edges"]) == 50_001
+    assert set(balance.values()) == {0}
 
 
 def test_the_three_formats_are_pruned_alike(run, shop, tmp_path):

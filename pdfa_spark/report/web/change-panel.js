@@ -9,35 +9,88 @@ const direction = ({ before, after }) => (after > before ? "more" : "less");
 /** The edges that lead to a changed step, and that step with its mark. */
 async function changedPath(change) {
   const edges = (await walk([...change.prefix, change.event])).map(({ edge }) => edge);
-  return { way: edges.slice(0, -1), edge: { ...edges.at(-1), tone: direction(change), caption: shift(change) } };
+  return {
+    way: edges.slice(0, -1),
+    edge: { ...edges.at(-1), tone: direction(change), caption: shift(change) },
+  };
 }
 
 async function pointAtChange(change) {
   const { way, edge } = await changedPath(change);
-  pointAt({ edges: [...way.map((step) => ({ ...step, tone: "path" })), edge], dim: true, focus: edge.source });
+  pointAt({
+    edges: [...way.map((step) => ({ ...step, tone: "path" })), edge],
+    dim: true,
+    focus: edge.source,
+  });
 }
 
 async function showChanges() {
-  const { changed, distance, changes, prefixes, changed_pairs: pairs, changed_events: events, new_events: gained, vanished_events: lost } = report.changes;
+  const {
+    changed,
+    distance,
+    changes,
+    prefixes,
+    changed_pairs: pairs,
+    changed_events: events,
+    new_events: gained,
+    vanished_events: lost,
+  } = report.changes;
   const paths = await Promise.all(changes.map(changedPath));
-  const card = (change, at) => html("div.card", { onclick: (click) => (choose(click.currentTarget), pointAtChange(change)) },
-    html("button", {}, html("div", {},
-      html(`b.${direction(change)}`, {}, shift(change)), " ", eventChip(change.event), placeText(paths[at].edge.source))));
-  const prefixRow = (found) => barRow(eventChain(found.prefix, 7), shift(found), Math.abs(found.after - found.before) / distance,
-    { onclick: () => showTrace({ events: found.prefix }) });
-  const pairRow = (found) => html("p", {}, html(`b.${direction(found)}`, {}, shift(found)), " ", eventChip(found.event),
-    found.previous === undefined ? " overall" : found.previous === null ? placeText(START) : [" after ", eventChip(found.previous)]);
-  const names = (title, list) => list.length > 0 && [heading(title), html("p.options", {},
-    list.slice(0, NAMES_LISTED).map(eventChip), list.length > NAMES_LISTED && `and ${whole(list.length - NAMES_LISTED)} more`)];
+  const card = (change, at) =>
+    html(
+      "div.card",
+      { onclick: (click) => (choose(click.currentTarget), pointAtChange(change)) },
+      html(
+        "button",
+        {},
+        html(
+          "div",
+          {},
+          html(`b.${direction(change)}`, {}, shift(change)),
+          " ",
+          eventChip(change.event),
+          placeText(paths[at].edge.source),
+        ),
+      ),
+    );
+  const prefixRow = (found) =>
+    barRow(eventChain(found.prefix, 7), shift(found), Math.abs(found.after - found.before) / distance, {
+      onclick: () => showTrace({ events: found.prefix }),
+    });
+  const pairRow = (found) =>
+    html(
+      "p",
+      {},
+      html(`b.${direction(found)}`, {}, shift(found)),
+      " ",
+      eventChip(found.event),
+      found.previous === undefined
+        ? " overall"
+        : found.previous === null
+          ? placeText(START)
+          : [" after ", eventChip(found.previous)],
+    );
+  const names = (title, list) =>
+    list.length > 0 && [
+      heading(title),
+      html(
+        "p.options",
+        {},
+        list.slice(0, NAMES_LISTED).map(eventChip),
+        list.length > NAMES_LISTED && `and ${whole(list.length - NAMES_LISTED)} more`,
+      ),
+    ];
 
-  showPanel("Changes",
+  showPanel(
+    "Changes",
     html("h2.title", {}, changed ? "The process has changed" : "No change beyond sampling noise"),
     note("The graph is that of the first model. Figures go from the first to the second."),
     changes.length > 0 && [heading("Steps whose chance changed"), changes.map(card)],
     changed && !changes.length && [heading("Spread over many states"), [...pairs, ...events].map(pairRow)],
     names("Events only in the second model", gained),
     names("Events only in the first model", lost),
-    prefixes.length > 0 && [heading("Share of traces that begin with"), prefixes.map(prefixRow)]);
+    prefixes.length > 0 && [heading("Share of traces that begin with"), prefixes.map(prefixRow)],
+  );
   const edges = paths.slice(0, CHANGES_DRAWN).map(({ edge }) => edge);
   pointAt({ edges: joined(edges), focus: edges[0]?.source });
 }

@@ -19,7 +19,11 @@ function put(node, ...children) {
 /** `html("p.note.small", {title: "x"}, "text", child)` */
 function html(selector, attributes = {}, ...children) {
   const [tag, ...classes] = selector.split(".");
-  return fill(document.createElement(tag), { class: classes.join(" ") || undefined, ...attributes }, children);
+  return fill(
+    document.createElement(tag),
+    { class: classes.join(" ") || undefined, ...attributes },
+    children,
+  );
 }
 
 function svg(tag, attributes = {}, ...children) {

@@ -46,7 +46,8 @@ function layOut(dot) {
 
 /** Long names suit one line in a narrow graph and several in a wide one, and a broad tree is best on its side. */
 function bestLayout(dotFor, arrowCount, scaleOf) {
-  const [narrowest, ...wider] = NAME_WIDTHS, dots = [dotFor(narrowest)];
+  const [narrowest, ...wider] = NAME_WIDTHS,
+    dots = [dotFor(narrowest)];
   let best = { ...layOut(dots[0]), nameWidth: narrowest };
   if (arrowCount > MANY_ARROWS) return best;
   const consider = (dot, nameWidth, margin) => {
@@ -55,6 +56,6 @@ function bestLayout(dotFor, arrowCount, scaleOf) {
     if (other && scaleOf(other) >= margin * scaleOf(best)) best = { ...other, nameWidth };
   };
   for (const nameWidth of wider) consider(dotFor(nameWidth), nameWidth, 1);
-  if (best.width > 2 * best.height && scaleOf(best) < 0.85) consider(onItsSide(dots[0]), narrowest, 1.2);
+  if (best.width > 2 * best.height && scaleOf(best) < 0.85) consider(onItsSide(dots[0]), narrowest, 1.05);
   return best;
 }

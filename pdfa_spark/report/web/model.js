@@ -1,7 +1,10 @@
 // The model as Python packed it: the graph of home states, and the arcs that give a trace its surprise.
 
-const START = 0, NOWHERE = -1;
-const END = 0, UNKNOWN = 1, FIRST_EVENT = 2;
+const START = 0,
+  NOWHERE = -1;
+const END = 0,
+  UNKNOWN = 1,
+  FIRST_EVENT = 2;
 const GROUND = 1;
 
 const report = JSON.parse(byId("report-data").textContent);
@@ -10,7 +13,8 @@ async function unpack(packed) {
   const types = { uint8: Uint8Array, int32: Int32Array, float32: Float32Array, float64: Float64Array };
   const arrays = {};
   for (const [name, { type, data }] of Object.entries(packed)) {
-    const text = atob(data), bytes = new Uint8Array(text.length);
+    const text = atob(data),
+      bytes = new Uint8Array(text.length);
     for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
     const stream = new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"));
     arrays[name] = new types[type](await new Response(stream).arrayBuffer());
@@ -38,7 +42,12 @@ function bisect(values, value, low = 0, high = values.length) {
 
 /** An edge's `event` is its name, or null where traces end. */
 function edgeAt(at) {
-  return { source: flow.sources[at], event: nameOf(flow.symbols[at]), target: flow.targets[at], count: flow.counts[at] };
+  return {
+    source: flow.sources[at],
+    event: nameOf(flow.symbols[at]),
+    target: flow.targets[at],
+    count: flow.counts[at],
+  };
 }
 
 const edgeKey = (edge) => JSON.stringify([edge.source, edge.event, edge.target]);
@@ -53,7 +62,10 @@ function edgesFrom(state) {
 function busiestEdges(test, limit) {
   const found = [];
   for (let at = 0; at < flow.counts.length; at++) if (test(at)) found.push(at);
-  return found.sort((a, b) => flow.counts[b] - flow.counts[a]).slice(0, limit).map(edgeAt);
+  return found
+    .sort((a, b) => flow.counts[b] - flow.counts[a])
+    .slice(0, limit)
+    .map(edgeAt);
 }
 
 function findEdge(source, event, target) {
@@ -75,8 +87,10 @@ function wayTo(state) {
 
 function takeStep(arcs, state, symbol) {
   for (let bits = 0; state !== NOWHERE; bits += arcs.backoffBits[state], state = arcs.backoffs[state]) {
-    const end = arcs.starts[state + 1], at = bisect(arcs.symbols, symbol, arcs.starts[state], end);
-    if (at < end && arcs.symbols[at] === symbol) return { bits: bits + arcs.bits[at], next: arcs.targets[at] };
+    const end = arcs.starts[state + 1],
+      at = bisect(arcs.symbols, symbol, arcs.starts[state], end);
+    if (at < end && arcs.symbols[at] === symbol)
+      return { bits: bits + arcs.bits[at], next: arcs.targets[at] };
   }
   return { bits: Infinity, next: NOWHERE };
 }
@@ -88,7 +102,10 @@ async function walk(events) {
   let state = START;
   for (const event of events) {
     const { bits, next } = takeStep(arcs, state, event === null ? END : symbolOf(event));
-    steps.push({ bits, edge: findEdge(arcs.homes[state], event, next === NOWHERE ? NOWHERE : arcs.homes[next]) });
+    steps.push({
+      bits,
+      edge: findEdge(arcs.homes[state], event, next === NOWHERE ? NOWHERE : arcs.homes[next]),
+    });
     if (next === NOWHERE) break;
     state = next;
   }
@@ -97,10 +114,12 @@ async function walk(events) {
 
 /** The event after which a state is named, if nearly all traces enter it on one. */
 const stateEvent = (state) => (states.names[state] === NOWHERE ? undefined : nameOf(states.names[state]));
-const stateName = (state) => (state === START ? "Start" : stateEvent(state) ?? `State ${state}`);
+const stateName = (state) => (state === START ? "Start" : (stateEvent(state) ?? `State ${state}`));
 
 function eventChip(name) {
-  return name === null ? html("span.event.end", {}, "end of trace") : html("span.event", { title: name }, name);
+  return name === null
+    ? html("span.event.end", {}, "end of trace")
+    : html("span.event", { title: name }, name);
 }
 
 function eventChain(events, limit = 12) {

@@ -3,7 +3,8 @@
 /** Each state with the edges that enter it, loop on it and stop in it, and its name and count on the screen. */
 function gatherStates(edges) {
   const nodes = new Map();
-  const nodeOf = (state) => nodes.get(state) ?? nodes.set(state, { state, entries: [], loops: [], stops: [], exits: [] }).get(state);
+  const nodeOf = (state) =>
+    nodes.get(state) ?? nodes.set(state, { state, entries: [], loops: [], stops: [], exits: [] }).get(state);
   nodeOf(START);
   for (const edge of edges) {
     if (edge.target === NOWHERE) nodeOf(edge.source).stops.push(edge);
@@ -14,7 +15,7 @@ function gatherStates(edges) {
     }
   }
   for (const node of nodes.values()) {
-    node.event = node.state === START ? undefined : stateEvent(node.state) ?? onlyEvent(node.entries);
+    node.event = node.state === START ? undefined : (stateEvent(node.state) ?? onlyEvent(node.entries));
     node.symbol = node.event === undefined ? NOWHERE : symbolOf(node.event);
     node.count = node.event === undefined ? states.visits[node.state] : 0;
   }
@@ -45,25 +46,41 @@ function arrowsInto(target, byState) {
   return [...new Set(target.entries.map((edge) => edge.source))].map((source) => {
     const edges = target.entries.filter((edge) => edge.source === source);
     const count = edges.reduce((sum, edge) => sum + edge.count, 0);
-    return { source: byState.get(source), target, edges, count, plain: edges.every((edge) => edge.event === target.event) };
+    return {
+      source: byState.get(source),
+      target,
+      edges,
+      count,
+      plain: edges.every((edge) => edge.event === target.event),
+    };
   });
 }
 
 /** States that follow one another with no branch are stacked in one box, so that long processes fit. */
 function buildScene(edges, needsArrow) {
-  const byState = gatherStates(edges), nodes = [...byState.values()].flatMap(copiesOf);
+  const byState = gatherStates(edges),
+    nodes = [...byState.values()].flatMap(copiesOf);
   nodes.sort((a, b) => (a.exits.length === 0) - (b.exits.length === 0)); // the foot of a stack comes after the rest
   const stacks = ({ source, target, plain, count, edges }) =>
-    plain && source.state !== START && source.exits.length === 1 && target.entries.length === 1 &&
-    !needsArrow(edges[0]) && 3 * count > Math.max(source.count, target.count);
+    plain &&
+    source.state !== START &&
+    source.exits.length === 1 &&
+    target.entries.length === 1 &&
+    !needsArrow(edges[0]) &&
+    3 * count > Math.max(source.count, target.count);
 
-  const boxOf = new Map(), arrows = [];
+  const boxOf = new Map(),
+    arrows = [];
   for (const node of nodes) {
     const entering = arrowsInto(node, byState);
     const box = entering.some(stacks) && boxOf.get(entering[0].source);
     if (!box) arrows.push(...entering);
-    boxOf.set(node, box || { nodes: [] }).get(node).nodes.push(node);
+    boxOf
+      .set(node, box || { nodes: [] })
+      .get(node)
+      .nodes.push(node);
   }
-  for (const arrow of arrows) Object.assign(arrow, { from: boxOf.get(arrow.source), to: boxOf.get(arrow.target) });
+  for (const arrow of arrows)
+    Object.assign(arrow, { from: boxOf.get(arrow.source), to: boxOf.get(arrow.target) });
   return { nodes, boxes: [...new Set(boxOf.values())], arrows, stateCount: byState.size };
 }
