@@ -16,7 +16,7 @@ from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.model.automaton import START
 from pdfa_spark.scoring.likeliest import likeliest_symbols, symbol_names
 from pdfa_spark.scoring.scores import explain
-from pdfa_spark.scoring.verdicts import COUNTS, Judge, Verdicts
+from pdfa_spark.scoring.verdicts import Judge, Verdicts
 from pdfa_spark.traces.alphabet import END
 from pdfa_spark.traces.batch import Batch, gather_runs
 
@@ -79,7 +79,8 @@ def _digest(judge: Judge, batch: Batch) -> Digest:
     scores = pa.table(explain(judge, batch, verdicts)).append_column("row", [np.arange(len(batch))])
     rows = np.flatnonzero(verdicts.anomalies)
     told = scores.take(rows)
-    in_counts = verdicts.objectors[rows] == COUNTS  # such a fault has no one place
+    # A fault in the counts has no one place.
+    in_counts = pc.is_in(told["reason"], pa.array(["too few", "too many"])).to_numpy()
     states = np.where(in_counts, START, verdicts.states[rows])
     flagged = pa.table(
         {name: told[name] for name in ("case", "length", "position", "reason", "row")}
