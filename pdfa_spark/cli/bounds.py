@@ -45,12 +45,12 @@ def command(inputs: tuple[str, ...], model: str | None, as_json: bool, **options
     Parameters that are not given are estimated: the alphabet and L from INPUT, the rest from MODEL. With
     none of these, the Reber grammar serves as an example.
     """
-    from pdfa_spark.scoring.drift import _is_model
+    from pdfa_spark.scoring.drift import is_model
     from pdfa_spark.storage.manifest import to_json
     from pdfa_spark.storage.store import load_model
     from pdfa_spark.theory.bounds import bounds
 
-    if model is None and inputs and _is_model(inputs[0]):
+    if model is None and inputs and is_model(inputs[0]):
         model, inputs = inputs[0], inputs[1:]
     result = bounds(None if model is None else load_model(model), list(inputs) or None, **options)
     click.echo(to_json(result) if as_json else _TEXT.format(**result))

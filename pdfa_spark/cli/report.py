@@ -20,11 +20,11 @@ from pdfa_spark.cli.input_options import input_options
 def command(model: str, inputs: tuple[str, ...], output: str, title: str | None, **options: Any) -> None:
     """Draw a model as a web page, with the anomalies in any INPUT."""
     from pdfa_spark.report.page import write_report
-    from pdfa_spark.scoring.drift import _is_model
+    from pdfa_spark.scoring.drift import is_model
     from pdfa_spark.storage.files import shown
     from pdfa_spark.storage.store import load_model
 
-    if inputs and not options["compare"] and _is_model(inputs[0]):  # as diff takes it
+    if inputs and not options["compare"] and is_model(inputs[0]):  # as diff takes it
         options["compare"], inputs = inputs[0], inputs[1:]
     title = title or os.path.basename(shown(model).rstrip("/"))
     write_report(load_model(model), output, list(inputs) or None, title=title, **options)

@@ -70,7 +70,7 @@ def check_result_path(path: str, inputs: list[str]) -> None:
 
 def _observed(other: Any, model: Model, options: dict[str, Any]) -> Observed:
     paths = paths_of(other)
-    if any(map(_is_model, paths)):
+    if any(map(is_model, paths)):
         if len(paths) > 1:
             raise InputError("A model is compared with one other model, or with inputs. Name only one model.")
         other = load_model(paths[0])
@@ -80,7 +80,8 @@ def _observed(other: Any, model: Model, options: dict[str, Any]) -> Observed:
         return Observed.of_log(log, model)
 
 
-def _is_model(path: str) -> bool:
+def is_model(path: str) -> bool:
+    """Whether a path holds a model, even a damaged one, and not a log."""
     try:
         system, file = find_manifest(path)
     except InputError:

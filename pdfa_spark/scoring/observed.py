@@ -4,12 +4,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from pdfa_spark.compiled import Array
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.learning.corpus import Corpus, merge_equal, take_census
 from pdfa_spark.learning.knowledge import Knowledge
 from pdfa_spark.learning.learner import Resume, Settings, learn_automaton
+from pdfa_spark.learning.sample import Sample
 from pdfa_spark.learning.segments import Segments
 from pdfa_spark.model.analysis import expected_lengths
 from pdfa_spark.model.automaton import START, Automaton
@@ -18,6 +20,7 @@ from pdfa_spark.model.sampling import sample_batch
 from pdfa_spark.progress import phase
 from pdfa_spark.traces.alphabet import END, FIRST_EVENT, UNKNOWN, Alphabet
 
+KEPT = "update_traces"
 DRAWN_EVENTS = 1_000_000
 
 
@@ -32,9 +35,10 @@ class Observed(NamedTuple):
     def of_model(model: Model, seed: int) -> "Observed":
         """From the sample that a model keeps. One that keeps none is sampled, which adds noise of its own."""
         automaton, size = model.automaton, model.summary.get("traces")
-        if "update_traces" in model.tables:
-            known = Knowledge.from_tables(model.tables, automaton.alphabet)
-            return Observed(automaton, _plain(known.sample, known.threshold), not known.threshold, size)
+        if KEPT in model.tables:
+            known = Knowledge.from_tables(Knowledge.none().to_tables() | model.tables, automaton.alphabet)
+            sample = Sample(known.sample, np.empty(0), known.threshold, 0)
+            return Observed(automaton, sample.copies(), sample.complete, size)
         count = int(min(size or np.inf, 1 + DRAWN_EVENTS // (1 + expected_lengths(automaton)[START])))
         drawn = sample_batch(automaton, count, seed, max_length=DRAWN_EVENTS)
         traces = replace(Segments.whole(drawn), ended=drawn.lengths < DRAWN_EVENTS)
@@ -51,7 +55,7 @@ class Observed(NamedTuple):
         known = Knowledge.none().widened(Alphabet().extended(census.names.to_pylist()))
         corpus, sample = Corpus.of(traces, census), census.sample
         automaton, _ = learn_automaton(corpus, sample, census.traces, known, settings, Resume())
-        return Observed(automaton, _plain(sample.segments, sample.threshold), sample.complete, census.traces)
+        return Observed(automaton, sample.copies(), sample.complete, census.traces)
 
     def symbol_counts(self, alphabet: Alphabet) -> Array:
         """How often training saw each symbol of an alphabet that has all the automaton's events."""
@@ -64,9 +68,7 @@ class Observed(NamedTuple):
         return np.bincount(np.append(batch.symbols(alphabet), np.full(len(batch), END)), None, alphabet.size)
 
 
-def _plain(sample: Segments, threshold: float) -> Segments:
-    """A priority sample as a plain one. Weights are rounded at random: a bias would pass for a change."""
-    if threshold <= 1:
-        return sample
-    weights = np.ceil(np.maximum(1, sample.batch.weights / threshold) - sample.chances(3))
-    return sample.weighted(weights.astype(np.int64))
+def kept_traces(sample: Sample, alphabet: Alphabet) -> dict[str, pa.Table]:
+    """The table that a model needs for a sound `diff`, if it does not keep all that an update needs."""
+    known = replace(Knowledge.none().widened(alphabet), sample=sample.segments, threshold=sample.threshold)
+    return {KEPT: known.to_tables()[KEPT]}

@@ -1,5 +1,7 @@
 import json
+import subprocess
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,6 +20,7 @@ from pdfa_spark.scoring.observed import Observed
 from pdfa_spark.traces.alphabet import END
 from pdfa_spark.traces.batch import Batch
 from tests.analysis.brute_force import move, prefixes
+from tests.cluster.processes import environment, spark_program
 
 SOURCE = random_pdfa(8, 5, branching=3, seed=2)
 
@@ -229,3 +232,21 @@ def test_a_wrong_call_gets_a_message(run, files, monkeypatch, arguments, message
     monkeypatch.chdir(files)
     result = run("diff", "model", *arguments)
     assert result.code == 2 and message in result.err
+
+
+def test_the_bias_of_the_paper_method_is_not_taken_for_change():
+    assert not learned(SOURCE, 500, 1, method="paper").diff(learned(SOURCE, 2000, 2, method="paper"))[
+        "changed"
+    ]
+
+
+@pytest.mark.spark
+def test_the_job_fails_on_change_under_spark_submit(files):
+    job = Path(__file__).parents[2] / "jobs/drift.py"
+    settings = {"model": "model", "inputs": "new.json", "output": "d.json", "fail-on-change": True}
+    (files / "settings.json").write_text(json.dumps(settings))
+    submit = [spark_program("spark-submit"), "--master", "local[2]", "--conf", "spark.ui.enabled=false"]
+    done = subprocess.run(
+        [*submit, job, "--config", "settings.json"], cwd=files, env=environment(), timeout=300
+    )
+    assert done.returncode == 3 and json.loads((files / "d.json").read_text())["changed"]
