@@ -12,7 +12,7 @@ from pdfa_spark.inputs.columns import Field, Roles
 from pdfa_spark.inputs.rows import CHUNK_ROWS, Place, Rows, Tally, quoted
 from pdfa_spark.inputs.spellings import UNREADABLE
 from pdfa_spark.inputs.times import Clock, Times, time_values
-from pdfa_spark.inputs.values import TEXT, Coded, combine, encode
+from pdfa_spark.inputs.values import NO_EVENT, TEXT, Coded, combine, encode
 
 
 @dataclass(frozen=True)
@@ -107,6 +107,14 @@ def _events(rows: Rows, roles: Roles, clock: Clock | None) -> Events:
     parts = [encode(field.of(table)) for field in roles.event or roles.message]
     kinds, no_event = combine(parts), np.logical_and.reduce([part.missing() for part in parts])
     times = clock.read(time_values([field.of(table) for field in roles.time])) if clock else None
+
+    if times and roles.time == (Field("step"),) and (is_empty := no_event & (times.ticks == 0)).any():
+        # This is how `traces` and `sample` write an empty trace.
+        names = pa.concat_arrays([kinds.names, pa.array([NO_EVENT], TEXT)])
+        kinds = Coded(names, np.where(is_empty, len(kinds.names), kinds.codes)).only(
+            np.ones(len(table), bool)
+        )
+        no_event = no_event & ~is_empty
 
     def reason(row: int) -> str:
         if no_case[row] or no_event[row]:

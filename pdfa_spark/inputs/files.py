@@ -1,7 +1,7 @@
 """Files as a source: chosen, pruned by partition, and shared out among the engine's tasks."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -60,6 +60,9 @@ class FileSource(Source):
         sizes = [part.events for part, _ in parts]
         splits = share_out(list(enumerate(parts)), sizes, engine)
         return Scan(engine.distribute(splits).flat_map(partial(_read, columns=columns)), sum(sizes))
+
+    def leave_out(self, names: Collection[str]) -> None:
+        self.files = [(file, options) for file, options in self.files if file.address not in names]
 
     def fingerprints(self, columns: Sequence[str]) -> dict[str, str]:
         return {file.address: f"{file.fingerprint()} {file.partition}" for file, _ in self.files}

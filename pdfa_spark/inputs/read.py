@@ -1,6 +1,6 @@
 """The one way in: any input becomes a `Log`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -30,11 +30,13 @@ def open_log(
     *,
     engine: str = "auto",
     master: str | None = None,
+    seen: Collection[tuple[str, str]] = (),
     **options: Any,
 ) -> Iterator[Log]:
     """Read `data` on the engine that suits it.
 
     `remembered` is a model's `reading`, which is followed where it fits the input. `options` override it.
+    Files whose name and fingerprint are in `seen` are left out, unless all of them are.
     """
     given = with_catalog_format(data, parse_options(options), remembered or {})
     engine = "spark" if given.format == "table" and engine == "auto" else engine
@@ -46,7 +48,27 @@ def open_log(
             yield Log(chosen, chosen.distribute(list(batch.pieces())), len(batch.codes))
         else:
             source = open_source(data, chosen, given, remembered or {})
-            yield _read(source, Plan(source, given, remembered or {}), chosen, is_new=remembered is None)
+            plan = Plan(source, given, remembered or {})
+            if seen:
+                _leave_out(source, plan, {(name, mark) for name, mark in seen})
+            yield _read(source, plan, chosen, is_new=remembered is None)
+
+
+def _sources(source: Source, plan: Plan) -> dict[str, tuple[str, str]]:
+    """For each file or table, its name and its fingerprint under the filter on rows."""
+    rest = f" where {joined(plan.conditions)}" if plan.conditions else ""
+    marks = source.fingerprints(plan.roles.columns)
+    return {name: (name + rest, digest(mark, rest)) for name, mark in marks.items()}
+
+
+def _leave_out(source: Source, plan: Plan, seen: set[tuple[str, str]]) -> None:
+    sources = _sources(source, plan)
+    old = {name for name, entry in sources.items() if entry in seen}
+    if 0 < len(old) < len(sources):
+        logger.info(
+            "Leaving out %s of %s files, which the model has seen.", f"{len(old):,}", f"{len(sources):,}"
+        )
+        source.leave_out(old)
 
 
 def _read(source: Source, plan: Plan, engine: Engine, is_new: bool) -> Log:
@@ -69,8 +91,4 @@ def _read(source: Source, plan: Plan, engine: Engine, is_new: bool) -> Log:
     if skipped:
         logger.warning("Skipped %s bad row%s.", f"{skipped:,}", "s" * (skipped > 1))
 
-    def find_sources() -> dict[str, str]:
-        rest = f" where {joined(plan.conditions)}" if plan.conditions else ""
-        return {name + rest: digest(mark, rest) for name, mark in source.fingerprints(roles.columns).items()}
-
-    return Log(engine, traces, size, reading, skipped, find_sources)
+    return Log(engine, traces, size, reading, skipped, lambda: dict(_sources(source, plan).values()))

@@ -2,7 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -34,6 +34,10 @@ class Source(ABC):
     def fingerprints(self, columns: Sequence[str]) -> dict[str, str]:
         """Something that changes with the content, for each file or table. Data with no name has none."""
         return {}
+
+    def leave_out(self, names: Collection[str]) -> None:
+        """Pass over some of the files that `fingerprints` names, but never all."""
+        raise NotImplementedError(f"{self.name} is read as a whole")
 
     def read(self, engine: Engine, columns: Sequence[str], conditions: Sequence[Condition]) -> Scan:
         """The rows that meet the conditions, with the columns spelled as asked."""

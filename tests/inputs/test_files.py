@@ -87,6 +87,13 @@ def test_fingerprints_follow_content_and_filter(days):
     assert sources_of([["a"]]) == {}
 
 
+def test_files_that_were_seen_are_left_out_unless_all_were(days):
+    seen = sources_of(days, where="day < 10 AND level = 'I'").items()
+    assert read(days, seen=seen, where="level = 'I'") == {"a": ["x10"], "only10": ["y"]}
+    assert len(sources_of(days, seen=seen, where="level = 'I'")) == 1
+    assert read(days, seen=seen) == read(days, seen=sources_of(days).items()) == read(days)
+
+
 def test_missing_and_empty_inputs(tmp_path):
     assert "does not exist" in refusal(tmp_path / "absent.csv")
     assert "matches no file" in refusal(tmp_path / "*.csv")

@@ -18,7 +18,7 @@ from pdfa_spark.inputs.formats.parts import Part, byte_ranges
 from pdfa_spark.inputs.listing import File
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.rows import Fault, Rows, Tally, quoted
-from pdfa_spark.inputs.values import NO_EVENT, TEXT, mask
+from pdfa_spark.inputs.values import TEXT, mask
 
 OWN_HEADER = ["case", "event", "step"]
 
@@ -134,11 +134,8 @@ def _trimmed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _as_written(cells: dict[str, pa.ChunkedArray]) -> dict[str, pa.ChunkedArray]:
-    """In a CSV, `traces` guards formulas with an apostrophe, and gives an empty trace step 0."""
+    """In a CSV, `traces` guards formulas with an apostrophe."""
     for name in cells.keys() & {"case", "event"}:
         if pc.any(pc.starts_with(cells[name], "'")).as_py():
             cells[name] = pc.replace_substring_regex(cells[name], r"^'(\s*[=+\-@＝＋－＠]|[\t\r])", r"\1")
-    if cells.keys() >= {"event", "step"}:
-        empty = pc.and_(pc.equal(cells["step"], "0"), pc.equal(cells["event"], ""))
-        cells["event"] = pc.if_else(empty, NO_EVENT, cells["event"])
     return cells

@@ -91,16 +91,16 @@ def open_table(path: str, options: Options) -> LakeSource:
             table = load_catalog(catalog).load_table(identifier)  # type: ignore[assignment]
         else:
             raise InputError(f"{name} is neither an Iceberg table's folder nor a name like catalog.db.table.")
-        tasks = list(_pruned(table, conditions).plan_files())[::-1]  # oldest first
+        partition_columns = [
+            str(table.schema().find_column_name(each.source_id)) for each in table.spec().fields
+        ]
+        tasks, conditions = _plan(table, conditions, partition_columns)
         # Snapshots are most of the metadata, and no executor needs them.
         slim = table.metadata.model_copy(update={"snapshots": [], "snapshot_log": [], "metadata_log": []})
-        partition_columns = [
-            table.schema().find_column_name(field.source_id) for field in table.spec().fields
-        ]
     source = LakeSource(
         name, [IcebergFile(slim, table.io, task) for task in tasks], conditions, options.where
     )
-    source.reading, source.partition_columns = {"format": "iceberg"}, list(filter(None, partition_columns))
+    source.reading, source.partition_columns = {"format": "iceberg"}, partition_columns
     return source
 
 
@@ -113,15 +113,26 @@ def _store() -> dict[str, str]:
     return {**settings, "py-io-impl": "pyiceberg.io.pyarrow.PyArrowFileIO"}
 
 
-def _pruned(table: Any, conditions: Sequence[Condition]) -> Any:
-    """A scan that skips files by each condition that pyiceberg understands. Rows are filtered later."""
+def _plan(
+    table: Any, conditions: list[Condition], partition_columns: list[str]
+) -> tuple[list[Any], list[Condition]]:
+    """The files that can meet the conditions, oldest first, and the conditions that need their rows."""
+    from pyiceberg.expressions import AlwaysTrue
     from pyiceberg.expressions.parser import parse
     from pyiceberg.expressions.visitors import bind
 
-    scan = table.scan()
+    understood = {}
     for condition in conditions:
-        with suppress(Exception):
-            simple = re.sub(r"CAST\(('[^']*') AS \"?DATE\"?\)", r"\1", condition.sql)
-            bind(table.schema(), parse(simple), case_sensitive=True)
-            scan = scan.filter(simple)
-    return scan
+        with suppress(Exception):  # pyiceberg knows only simple comparisons
+            expression = parse(re.sub(r"CAST\(('[^']*') AS \"?DATE\"?\)", r"\1", condition.sql))
+            bind(table.schema(), expression, case_sensitive=True)
+            understood[condition.sql] = expression
+    whole = {each.sql for each in conditions if set(each.columns) <= set(partition_columns)} & set(understood)
+    scan = table.scan()
+    for sql in whole or understood:
+        scan = scan.filter(understood[sql])
+    tasks = list(scan.plan_files())[::-1]
+    # Unlike SQL, pyiceberg lets null pass a test for inequality.
+    if all(task.residual == AlwaysTrue() and None not in list(task.file.partition) for task in tasks):
+        conditions = [each for each in conditions if each.sql not in whole]
+    return tasks, conditions

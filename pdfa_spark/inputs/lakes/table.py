@@ -1,6 +1,6 @@
 """A lake table as a source: the live data files of its current version."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Protocol
@@ -44,6 +44,9 @@ class LakeSource(Source):
         sizes = [file.events for file in self.files]
         splits = share_out(list(enumerate(self.files)), sizes, engine)
         return Scan(engine.distribute(splits).flat_map(partial(_read, columns=columns)), sum(sizes))
+
+    def leave_out(self, names: Collection[str]) -> None:
+        self.files = [file for file in self.files if file.name not in names]
 
     def fingerprints(self, columns: Sequence[str]) -> dict[str, str]:
         return {file.name: file.fingerprint for file in self.files}
