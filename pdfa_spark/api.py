@@ -14,6 +14,7 @@ from pdfa_spark.storage.checkpoints import Checkpoints
 from pdfa_spark.storage.files import PathLike
 from pdfa_spark.storage.store import check_model_path, load_model
 from pdfa_spark.training import Training
+from pdfa_spark.updates import History
 
 LEAST_BUDGET, MAX_BUDGET = 1000, 100_000_000
 SHOWN_INPUTS = 20
@@ -62,7 +63,9 @@ def learn(
     training = _training(previous, counts, decay, max_states, outliers, budget, output)
 
     with timings() as seconds:
-        with open_log(data, previous.reading if previous else None, **input_options) as log:
+        with open_log(
+            data, previous.reading if previous else None, seen=History.of(previous).files, **input_options
+        ) as log:
             if method == "paper":
                 from pdfa_spark.theory.paper import learn_paper
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from pdfa_spark.errors import InputError
 from pdfa_spark.model.record import Model
 
 _SCHEMA = pa.schema([("source", pa.string()), ("fingerprint", pa.string()), ("digest", pa.string())])
@@ -26,19 +25,19 @@ class History:
     def digests(self) -> list[str]:
         return list(dict.fromkeys(digest for _, _, digest in self.rows))
 
+    @property
+    def files(self) -> set[tuple[str, str]]:
+        """The name and fingerprint of every source."""
+        return {(source, fingerprint) for source, fingerprint, _ in self.rows}
+
     def holds(self, sources: dict[str, str], digest: int) -> bool:
-        """Whether this very input was learned before. An input of which only a part was is refused."""
-        known = {(source, fingerprint) for source, fingerprint, _ in self.rows}
-        again = [source for source, fingerprint in sources.items() if (source, fingerprint) in known]
+        """Whether this input was learned before: as these very files, or as the same traces under their names."""
         same_traces = {source for source, _, earlier in self.rows if earlier == f"{digest:016x}"}
-        if sources and len(again) == len(sources) or same_traces >= set(sources or [""]):
-            return True
-        if again:
-            raise InputError(
-                f"The model has already learned from {len(again):,} of these {len(sources):,} inputs, such as "
-                f"{again[0]}. Name only the new ones, or pick the new partition with --where."
-            )
-        return False
+        return (
+            bool(sources)
+            and self.files.issuperset(sources.items())
+            or same_traces.issuperset(sources or [""])
+        )
 
     def extended(self, sources: dict[str, str], digest: int) -> "History":
         return History(

@@ -22,6 +22,7 @@ from pdfa_spark.model.automaton import GROUND, SAFE, START
 
 FEWEST_TRACES = 3  # for a state
 MERGE_MARGIN = 3.0  # nats by which a merge must beat a new state
+FORCED_TRACES = 30  # to believe that only one symbol can come next
 ROOT_REACH, ROOT_RIVALS = 8192, 32  # states looked at, and weighed in full, for a candidate
 INNER_REACH, INNER_RIVALS = 128, 4  # the same for the nodes below it
 ROUND_SPAN = 1.1  # a round takes every candidate within this factor of the largest
@@ -129,13 +130,15 @@ def _choose(
     listed, new = _weigh(forest, profile, size, rivals)
     small = profile.nodes[0].total < FEWEST_TRACES or profile.nodes[0].total <= rules.excused
     lenient = rules.excused > 0 and not small
+    # Where one symbol always comes next the prior already expects it, and no state could win by the margin.
+    forced = profile.nodes[0].end == 1 and profile.nodes[0].total >= FORCED_TRACES
     for _ in range(listed):
         top = 0
         for number in range(listed):
             if rivals.best[number].score > rivals.best[top].score:
                 top = number
         rival = rivals.best[top]
-        if rival.score <= new + MERGE_MARGIN and not lenient:
+        if rival.score <= new + (0.0 if forced else MERGE_MARGIN) and not lenient:
             break
         if not is_distinct(forest, profile, size, int64(rival.state), rules.excused):
             if rival.arrivals == 0 and forest.nodes[edge.node].kind == SAFE:

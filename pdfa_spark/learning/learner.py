@@ -83,13 +83,11 @@ def learn_in_memory(traces: Segments, alphabet: Alphabet, settings: Settings) ->
 
 
 def _mended(graph: Graph, counts: Counts, sample: Segments, head: int) -> tuple[Graph, Counts]:
-    """Rewired, if most of the events were learned from windows."""
+    """Rewired, if most events were learned from windows."""
     lengths = sample.batch.lengths
-    return (
-        rewired(graph, counts, sample)
-        if np.sum(lengths) > 2 * np.sum(np.minimum(lengths, head))
-        else (graph, counts)
-    )
+    if np.sum(lengths) > 2 * np.sum(np.minimum(lengths, head)):
+        return rewired(graph, counts, sample)
+    return graph, counts
 
 
 def _completed(graph: Graph, counts: Counts, sample: Segments) -> tuple[Graph, Array]:

@@ -22,7 +22,7 @@ def test_summary_for_people_and_for_programs(run, log, tmp_path):
     summary = json.loads(run("learn", log, "--format", "lines", "-o", tmp_path / "model", "--json").out)
     entropy = -(0.75 * math.log2(0.75) + 0.25 * math.log2(0.25)) / 3.75
     assert summary["held_out_bits_per_event"] == pytest.approx(entropy, rel=0.03)
-    assert (summary["transitions"], summary["skipped_rows"]) == (4, 0)
+    assert (summary["states"], summary["transitions"], summary["skipped_rows"]) == (4, 4, 0)
     assert summary["input"] == [str(log)] and "Stage 1" in summary["seconds"]
 
 

@@ -72,7 +72,7 @@ def test_the_same_day_twice_counts_once(run, tmp_path):
         (tmp_path / f"day{day}.jsonl").write_text("\n".join(lines))
     model = tmp_path / "model"
     assert run("learn", tmp_path / "day1.jsonl", "-o", model, "--counts").code == 0
-    assert run("learn", tmp_path / "day2.jsonl", "-o", model, "--from", model).code == 0
+    assert run("learn", tmp_path / "day*.jsonl", "-o", model, "--from", model).code == 0
     once = pdfa_spark.load(model)
     for again in ("day2.jsonl", "day1.jsonl", "day*.jsonl"):
         assert "already" in run("learn", tmp_path / again, "-o", model, "--from", model).err

@@ -1,0 +1,33 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+help: ## List the targets
+	@grep -E '^[a-z]+:.*##' Makefile | sed -E 's/:.*## /\t/'
+
+demo: $(VENV)/.installed ## Learn, score and report on the bundled example, in ./demo
+	$(BIN)/pdfa-spark demo
+
+test: $(VENV)/.dev ## Run the tests; those on Spark need a JDK 17 or later
+	$(BIN)/pytest -n 2 --dist loadgroup -ra $(ARGS)
+
+lint: $(VENV)/.dev ## Check style everywhere, and types in the source
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+faults: $(VENV)/.dev ## Kill executors, drivers and writers, and fill the disk
+	PDFA_FAULTS=1 $(BIN)/pytest tests/cluster
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+.PHONY: help demo test lint faults
