@@ -32,6 +32,6 @@ def test_one_trace_that_is_99_percent_of_the_log(spark, tmp_path, traces):
     log = write_events(varied.take(rows), tmp_path)
     model = pdfa_spark.learn(log, engine="spark")
     assert model.summary["events"] == pq.read_table(log).num_rows
-    assert np.exp(model.log_prob(varied.take(rows[-1:]).events().to_pylist())[0]) == pytest.approx(
+    assert np.exp(model.log_prob(varied.take(rows[-1:]).events().to_pylist()[0])) == pytest.approx(
         0.99, abs=0.005
     )

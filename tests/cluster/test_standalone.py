@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import signal
 import sys
 import sysconfig
 import tarfile
@@ -89,14 +88,16 @@ def cluster(tmp_path_factory):
         yield Cluster(folder, process)
 
 
-def test_an_executor_killed_in_mid_pass_changes_nothing(cluster, undisturbed, tmp_path):
+def test_executors_killed_in_mid_pass_change_nothing(cluster, undisturbed, tmp_path):
     job = cluster.submission(ROOT / "jobs/learn.py", undisturbed.log, "-o", tmp_path, "--budget", BUDGET)
     with running(*job, cwd=cluster.folder) as driver:
         read_until(driver, "Stage 2")
-        victim, _ = cluster.executors()
-        victim.send_signal(signal.SIGSTOP)  # so that it dies holding a task, however short the pass
-        time.sleep(3)
-        victim.kill()
+        victims = cluster.executors()
+        for victim in victims:  # frozen first, so that one dies holding a task however short the pass
+            victim.suspend()
+        time.sleep(4)
+        for victim in victims:
+            victim.kill()
         rest = driver.stdout.read()
         assert driver.wait() == 0, rest
     assert "ExecutorLostFailure" in rest
