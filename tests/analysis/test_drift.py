@@ -1,7 +1,4 @@
-import json
-import subprocess
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,22 +17,7 @@ from pdfa_spark.scoring.observed import Observed
 from pdfa_spark.traces.alphabet import END
 from pdfa_spark.traces.batch import Batch
 from tests.analysis.brute_force import move, prefixes
-from tests.cluster.processes import environment, spark_program
-
-SOURCE = random_pdfa(8, 5, branching=3, seed=2)
-
-
-def traces(source, n, seed):
-    return sample_batch(source, n, seed).events().to_pylist()
-
-
-def learned(source, n, seed, **options):
-    return pdfa_spark.learn(sample_batch(source, n, seed), engine="embedded", **options)
-
-
-def doubled(source, arc):
-    probs = source.probs * np.where(np.arange(len(source.probs)) == arc, 2, 1)
-    return replace(source, probs=probs / np.bincount(source.sources, probs)[source.sources])
+from tests.analysis.sources import SOURCE, doubled, learned, traces
 
 
 def state_after(source, events):
@@ -122,7 +104,7 @@ def test_one_doubled_weight_is_found_and_pointed_at():
     assert (first["before"], first["after"]) == approx((source.probs[arc], after.probs[arc]), abs=0.02)
 
 
-def test_a_deep_change_is_pointed_at_though_noise_outweighs_it_in_the_distance():
+def test_a_deep_change_is_pointed_at():
     def pipeline(weight):
         arcs = [(q, "next", 0.75, q + 1) for q in range(12)] + [(q, None, 0.25, NOWHERE) for q in range(12)]
         last = [(12, "retry", weight / (9 + weight), 13), (12, "done", 9 / (9 + weight), 13)]
@@ -197,56 +179,7 @@ def test_data_gives_what_its_model_gives_on_either_engine(engine):
     assert model.diff(log, engine=engine) == expected and expected["changed"]
 
 
-@pytest.fixture
-def files(baseline, tmp_path):
-    baseline.save(tmp_path / "model")
-    learned(SOURCE, 500, 5).save(tmp_path / "same.json")
-    log = traces(doubled(SOURCE, 2), 3000, 1)
-    (tmp_path / "new.json").write_text("".join(f"{json.dumps({'events': trace})}\n" for trace in log))
-    return tmp_path
-
-
-def test_only_the_gate_makes_change_a_failure(run, files):
-    told = run("diff", files / "model", files / "new.json")
-    assert told.code == 0 and told.out.startswith("Changed") and "Steps whose chance changed" in told.out
-    gated = run(
-        "diff", files / "model", files / "new.json", "--fail-on-change", "--json", "-o", files / "d.json"
-    )
-    assert gated.code == 3 and json.loads(gated.out) == json.loads((files / "d.json").read_text())
-    passed = run("diff", files / "model", files / "same.json", "--fail-on-change", "-o", files / "d.json")
-    assert passed.code == 0 and json.loads((files / "d.json").read_text())["changed"] is False
-
-
-@pytest.mark.parametrize(
-    "arguments, message",
-    [
-        (["new.json", "-o", "same.json"], "not an earlier diff"),
-        (["new.json", "-o", "new.json"], "is an input"),
-        (["new.json", "-o", "out.csv"], "ends in .json"),
-        (["new.json", "same.json"], "only one model"),
-        (["missing"], "missing"),
-        (["new.json", "--false-alarm-rate", "2"], "below 1"),
-    ],
-)
-def test_a_wrong_call_gets_a_message(run, files, monkeypatch, arguments, message):
-    monkeypatch.chdir(files)
-    result = run("diff", "model", *arguments)
-    assert result.code == 2 and message in result.err
-
-
 def test_the_bias_of_the_paper_method_is_not_taken_for_change():
     assert not learned(SOURCE, 500, 1, method="paper").diff(learned(SOURCE, 2000, 2, method="paper"))[
         "changed"
     ]
-
-
-@pytest.mark.spark
-def test_the_job_fails_on_change_under_spark_submit(files):
-    job = Path(__file__).parents[2] / "jobs/drift.py"
-    settings = {"model": "model", "inputs": "new.json", "output": "d.json", "fail-on-change": True}
-    (files / "settings.json").write_text(json.dumps(settings))
-    submit = [spark_program("spark-submit"), "--master", "local[2]", "--conf", "spark.ui.enabled=false"]
-    done = subprocess.run(
-        [*submit, job, "--config", "settings.json"], cwd=files, env=environment(), timeout=300
-    )
-    assert done.returncode == 3 and json.loads((files / "d.json").read_text())["changed"]
