@@ -24,7 +24,7 @@ class Pdfa(Model):
         return self.summary | sizes(self.automaton) | {"settings": self.settings, "reading": self.reading}
 
     def save(self, path: PathLike) -> None:
-        """Write to a folder, or to one file if the path ends in .json. An older model there is replaced whole."""
+        """Write to a folder, or to one file if the path ends in .json. It replaces an older model whole."""
         save_model(self, path)
 
     def log_prob(self, events: Sequence[Any]) -> float:

@@ -44,16 +44,16 @@ def command(inputs: tuple[str, ...], as_json: bool, **options: Any) -> None:
 
 
 def _told(summary: dict[str, Any], path: str) -> str:
-    def counted(key: str, noun: str = "") -> str:
-        noun = noun or key
-        return f"{summary[key]:,} {noun if summary[key] != 1 else noun.removesuffix('es' if key == 'passes' else 's')}"
+    def counted(key: str, noun: str, plural: str = "s") -> str:
+        return f"{summary[key]:,} {noun}{plural * (summary[key] != 1)}"
 
     lines = [
-        f"Learned {counted('states')} and {counted('transitions')} from {counted('traces')} "
-        f"({counted('events')}, {counted('symbols', 'kinds')}) in {counted('passes')}."
+        f"Learned {counted('states', 'state')} and {counted('transitions', 'transition')} "
+        f"from {counted('traces', 'trace')} "
+        f"({counted('events', 'event')}, {counted('symbols', 'kind')}) in {counted('passes', 'pass', 'es')}."
     ]
     if (bits := summary.get("held_out_bits_per_event")) is not None:
         lines.append(f"Held-out traces take {bits:.3f} bits per event.")
     if summary["skipped_rows"]:
-        lines.append(f"Skipped {counted('skipped_rows', 'bad rows')}.")
+        lines.append(f"Skipped {counted('skipped_rows', 'bad row')}.")
     return "\n".join([*lines, f"The model is in {path}."])

@@ -70,7 +70,7 @@ def assemble(graph: Graph, levels: Array, estimate: Estimate, numbers: Array) ->
 
 
 def _needed(levels: Array, fallbacks: Array, estimate: Estimate, counts: Array, targets: Array) -> Array:
-    """The nodes to keep: contexts that differ from their fallback, and all that those rest on or come from."""
+    """The nodes to keep: contexts that differ from their fallback, and those they rest on or come from."""
     nodes, probs = split_keys(estimate.keys)[0], estimate.probs
     base, weights = probs[estimate.parents], estimate.weights
     divergence = np.bincount(nodes, probs * np.log(probs / base), len(levels))

@@ -8,11 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdfa_spark.compiled import Array, helper, int64, kernel
-from pdfa_spark.hashing import arc_key, arc_keys, split_keys, spread
-from pdfa_spark.learning.graph import Counts, Graph, look_up
-from pdfa_spark.learning.segments import Segments
-from pdfa_spark.model.automaton import GROUND, SAFE, START
+from pdfa_spark.compiled import Array, helper, int64
+from pdfa_spark.hashing import arc_key, spread
+from pdfa_spark.model.automaton import SAFE
 from pdfa_spark.traces.alphabet import END
 
 NONE = -1
@@ -27,11 +25,11 @@ def record(floats: str, integers: str) -> np.dtype:
 
 # `sibling` links the edges of a node, `chain` those of a hash bucket, `alike` the safe states' edges on one
 # symbol, and `waiting` and `next` the suffixes that wait on an edge.
-_EDGE = record("count", "node symbol child waiting sibling chain alike")
-_NODE = record("total", "first kind")
-_SUFFIX = record("weight", "at stop ended next")
-_COLUMN = record("", "first last")
-_USED = record("", "edges nodes open promoted")
+EDGE = record("count", "node symbol child waiting sibling chain alike")
+NODE = record("total", "first kind")
+SUFFIX = record("weight", "at stop ended next")
+COLUMN = record("", "first last")
+USED = record("", "edges nodes open promoted")
 
 
 class Forest(NamedTuple):
@@ -100,7 +98,7 @@ def _detach(forest: Forest, at: int) -> None:
 
 
 @helper
-def _count(forest: Forest, node: int, symbol: int, weight: float) -> int:
+def add_count(forest: Forest, node: int, symbol: int, weight: float) -> int:
     """Add to the edge of a node on a symbol, made if need be."""
     at = find_edge(forest, node, symbol)
     if at == NONE:
@@ -115,14 +113,14 @@ def _count(forest: Forest, node: int, symbol: int, weight: float) -> int:
 
 
 @helper
-def _push(forest: Forest, number: int, root: int) -> None:
+def push(forest: Forest, number: int, root: int) -> None:
     """Send a list of suffixes down from a node, each until it ends or has to wait."""
     while number != NONE:
         suffix, node = forest.suffixes[number], root
         following = int64(suffix.next)
         while node != NONE and suffix.at < suffix.stop + suffix.ended:
             symbol = int64(forest.symbols[suffix.at]) if suffix.at < suffix.stop else END
-            edge = forest.edges[_count(forest, node, symbol, suffix.weight)]
+            edge = forest.edges[add_count(forest, node, symbol, suffix.weight)]
             suffix.at += 1
             node = int64(edge.child)
             if node == NONE and suffix.at < suffix.stop + suffix.ended:
@@ -140,7 +138,7 @@ def child_of(forest: Forest, at: int) -> int:
         node = forest.nodes[child]
         node.total, node.first, node.kind = 0.0, NONE, TRIE
         edge.child, edge.waiting = child, NONE
-        _push(forest, waiting, child)
+        push(forest, waiting, child)
     return int64(edge.child)
 
 
@@ -162,7 +160,7 @@ def merge(forest: Forest, candidate: int, state: int) -> None:
     edge, stack = forest.edges[candidate], forest.stack
     child, waiting = int64(edge.child), int64(edge.waiting)
     edge.child, edge.waiting = state, NONE
-    _push(forest, waiting, state)
+    push(forest, waiting, state)
     stack[0], stack[1] = child, state
     top = 0 if child == NONE else 2
     while top:
@@ -183,80 +181,9 @@ def merge(forest: Forest, candidate: int, state: int) -> None:
                     if below == NONE:
                         forest.edges[twin].child, forest.edges[twin].waiting = edge.child, edge.waiting
                     elif edge.child == NONE:
-                        _push(forest, int64(edge.waiting), below)
+                        push(forest, int64(edge.waiting), below)
                     else:
                         stack[top], stack[top + 1] = edge.child, below
                         top += 2
                 edge.node = NONE
             at = following
-
-
-@kernel
-def _fill(
-    forest: Forest, nodes: Array, symbols: Array, counts: Array, children: Array, origins: Array, least: float
-) -> None:
-    for arc in range(len(nodes)):
-        forest.edges[_count(forest, int64(nodes[arc]), int64(symbols[arc]), counts[arc])].child = children[
-            arc
-        ]
-    for number in range(len(origins)):
-        _push(forest, number, int64(origins[number]))
-    at = 0
-    while at < forest.used[0].edges:
-        if forest.edges[at].count >= least:
-            child_of(forest, at)
-        at += 1
-
-
-def plant(graph: Graph, counts: Counts, residual: Segments, grow_from: float = np.inf) -> Forest:
-    """The graph with its counts and the residual suffixes. Prefixes of weight `grow_from` get a node at once."""
-    keys = np.union1d(graph.keys, counts.keys)
-    batch, known = residual.batch, len(graph.fallbacks)
-    steps = len(batch.codes) + len(
-        batch
-    )  # each makes at most one edge and one node; unused room is not touched
-    room = len(keys) + steps + known
-    forest = Forest(
-        np.empty(room, _EDGE),
-        np.empty(room, _NODE),
-        np.full(1 << max(4, (len(keys) + steps // 4).bit_length()), NONE, np.int32),
-        np.full(graph.alphabet.size, NONE, _COLUMN),
-        np.empty(len(batch), _SUFFIX),
-        batch.symbols(graph.alphabet),
-        np.empty(room, np.int32),
-        np.empty(room, np.int32),
-        np.empty(2 * room, np.int32),
-        np.array([(0, known, 0, 0)], _USED),
-    )
-    nodes = forest.nodes[:known]
-    nodes[:] = (0.0, NONE, TRIE)
-    nodes["kind"][: graph.states] = SAFE
-    nodes["kind"][START + 1 : graph.alphabet.size] = GROUND
-    suffixes = forest.suffixes
-    suffixes["at"], suffixes["stop"], suffixes["next"] = batch.offsets[:-1], batch.offsets[1:], NONE
-    suffixes["weight"], suffixes["ended"] = batch.weights, residual.ended
-    children = look_up(graph.keys, graph.targets, keys, NONE)
-    _fill(forest, *split_keys(keys), counts.at(keys), children, residual.origins, float(grow_from))
-    return forest
-
-
-def probe_graph(forest: Forest, graph: Graph) -> Graph:
-    """The graph that a new forest was planted on, with every edge of its tries."""
-    edges = forest.edges[: forest.used["edges"][0]]
-    keys = arc_keys(edges["node"], edges["symbol"])
-    return Graph.of(graph.alphabet, graph.states, keys, edges["child"], forest.used["nodes"][0])
-
-
-def decided_graph(forest: Forest, graph: Graph) -> tuple[Graph, Counts]:
-    """The graph that a forest was planted on, with what was decided since, and the counts of its states."""
-    used = forest.used[0]
-    states = np.concatenate([np.arange(graph.states), forest.promoted[: used["promoted"]]])
-    numbers = np.full(used["nodes"] + 1, NONE)  # the extra last entry maps NONE to itself
-    numbers[states] = np.arange(len(states))
-    edges = forest.edges[: used["edges"]]
-    edges = edges[numbers[edges["node"]] != NONE]
-    keys, targets = arc_keys(numbers[edges["node"]], edges["symbol"]), numbers[edges["child"]]
-    decided = (targets != NONE) | (edges["symbol"] == END)
-    return Graph.of(graph.alphabet, len(states), keys[decided], targets[decided]), Counts.summed(
-        keys, edges["count"]
-    )

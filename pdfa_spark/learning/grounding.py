@@ -21,7 +21,7 @@ WAY_BACK_SHARE = 1 / 1000  # of the events, that a node on the way back must mat
 
 
 def grounded(graph: Graph, counts: Counts) -> Graph:
-    """Each state falls back on the ground state of the symbol that most often enters it, and those on ROOT."""
+    """A state falls back on the ground state of the symbol that most often enters it, and that on ROOT."""
     sources, symbols = split_keys(graph.keys)
     graph = graph.only(~(graph.is_ground(sources) & graph.is_ground(graph.targets)))
     entering = graph.is_safe(graph.targets) & (graph.targets != START)
@@ -41,8 +41,8 @@ def grounded(graph: Graph, counts: Counts) -> Graph:
 def with_way_back(graph: Graph, sample: Segments) -> Graph:
     """Add arcs from the ground to the safe states, wherever the last few events tell which one a trace is in.
 
-    Until they do, the trace passes through new nodes that remember those events. Each distinct trace counts once,
-    because it is the rare ones that come this way.
+    Until they do, the trace passes through new nodes that remember those events. Each distinct trace
+    counts once, because it is the rare ones that come this way.
     """
     steps = Steps.of(graph, sample.first(WAY_BACK_EVENTS))
     often = max(FEWEST_TRACES, WAY_BACK_SHARE * len(steps.nodes))

@@ -17,11 +17,11 @@ SETTLED = 30  # traces; a merge that rests on fewer is decided again in an updat
 _OPEN = -2
 
 
-def settled_part(graph: Graph, counts: Counts) -> Graph:
-    """The arcs that an update keeps: well-travelled ones, and the one that made each state."""
+def settled_part(graph: Graph, counts: Counts, young: bool) -> Graph:
+    """The arcs that an update keeps: the one that made each state and, unless young, well-travelled ones."""
     made = np.zeros(len(graph.keys), bool)
     made[np.unique(graph.targets, return_index=True)[1]] = True
-    sound = graph.is_safe(graph.targets) & (made | (counts.at(graph.keys) >= SETTLED))
+    sound = graph.is_safe(graph.targets) & (made | (counts.at(graph.keys) >= (np.inf if young else SETTLED)))
     return graph.only(sound | (split_keys(graph.keys)[1] == END))
 
 

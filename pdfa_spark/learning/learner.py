@@ -26,6 +26,7 @@ from pdfa_spark.model.automaton import NOWHERE, Automaton
 from pdfa_spark.progress import phase
 from pdfa_spark.traces.alphabet import Alphabet
 
+YOUNG_GROWTH = 0.1
 PENDING_SHARE = 8  # one part in so many of the budget
 
 
@@ -56,7 +57,9 @@ def learn_automaton(
     stages = replace(settings.stages(corpus, copies, traces, known.graph.alphabet), carried=known.carried)
     graph, counts = stages.run(resume.graph or known.graph, resume.stage, resume.finished)
     graph, counts = _mended(graph, counts, copies, stages.head)
-    settled = settled_part(graph, counts)
+    # While all traces are at hand and each day adds much to them, every merge is worth deciding again.
+    young = sample.complete and known.sample.batch.weights.sum() < (1 - YOUNG_GROWTH) * traces
+    settled = settled_part(graph, counts, young)
     with phase("Counting the finished graph"):
         graph, levels = _completed(graph, counts, copies)
         counts, pending = _count_all(corpus, graph, settled, settings.budget)

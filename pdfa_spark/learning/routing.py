@@ -94,7 +94,7 @@ class Steps(NamedTuple):
 
 
 def route(graph: Graph, segments: Segments, path: Array | None = None) -> Routed:
-    """`path`, if given, gets the arc key of each step: one for each event of a segment, and one for its end."""
+    """`path`, if given, gets the arc key of each step: one for each event, and one for each end."""
     batch, (table, targets) = segments.batch, graph.table
     hits = np.zeros(len(table))
     misses = np.empty(len(batch.codes) + len(batch), _MISS)

@@ -9,8 +9,8 @@ import numpy as np
 from pdfa_spark.learning.corpus import Corpus
 from pdfa_spark.learning.decisions import FEWEST_TRACES, Rules, decide
 from pdfa_spark.learning.evidence import Prior
-from pdfa_spark.learning.forest import decided_graph, plant, probe_graph
 from pdfa_spark.learning.graph import NO_COUNTS, Counts, Graph
+from pdfa_spark.learning.planting import decided_graph, plant, probe_graph
 from pdfa_spark.learning.routing import route
 from pdfa_spark.learning.sample import Sample
 from pdfa_spark.learning.segments import Segments

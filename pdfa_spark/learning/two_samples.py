@@ -4,8 +4,9 @@ import numpy as np
 
 from pdfa_spark.compiled import kernel
 from pdfa_spark.learning.evidence import Prior, Profile, fill_profile, is_distinct
-from pdfa_spark.learning.forest import Forest, child_of, find_edge, plant
+from pdfa_spark.learning.forest import Forest, child_of, find_edge
 from pdfa_spark.learning.graph import NO_COUNTS, Graph
+from pdfa_spark.learning.planting import plant
 from pdfa_spark.learning.segments import Segments
 from pdfa_spark.model.automaton import START
 from pdfa_spark.traces.alphabet import FIRST_EVENT, Alphabet
