@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark.ml import Estimator, Model
 from pyspark.ml.param import Param, Params, TypeConverters
 from pyspark.ml.util import (
@@ -15,16 +17,18 @@ from pyspark.ml.util import (
     DefaultParamsWriter,
 )
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 from pyspark.sql import types as T
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from pdfa_spark.api import learn, load
 from pdfa_spark.errors import InputError
+from pdfa_spark.inputs.options import parse_options
+from pdfa_spark.inputs.roles import RoleFinder
+from pdfa_spark.inputs.values import encode
 from pdfa_spark.pdfa import Pdfa
 from pdfa_spark.scoring.scores import SCHEMA, explain
 from pdfa_spark.scoring.verdicts import FALSE_ALARM_RATE, Judge
-from pdfa_spark.traces.batch import Batch
+from pdfa_spark.traces.batch import Batch, offsets_of
 
 _SCORES = SCHEMA.remove(SCHEMA.get_field_index("case"))
 
@@ -80,25 +84,23 @@ class PdfaModel(_PdfaParams, Model, DefaultParamsReadable["PdfaModel"]):
             )
         rate, running = self.getOrDefault(self.falseAlarmRate), self.getOrDefault(self.running)
         prefix = self.getOrDefault(self.outputPrefix)
-        if column := self._trace_column(dataset, self.pdfa.reading.get("trace")):
+        if column := self._trace_column(dataset, self.pdfa.reading):
             return _with_scores(dataset, column, Judge(self.pdfa, rate, running), prefix)
         if dataset.isStreaming:
             raise InputError("A stream needs one finished trace a row. Name its array column with traceCol.")
         scores = self.pdfa.score(dataset, false_alarm_rate=rate, running=running, **self._columns())
         return scores.toDF("case", *(prefix + name for name in _SCORES.names))
 
-    def _trace_column(self, dataset: DataFrame, remembered: str | None) -> str | None:
+    def _trace_column(self, dataset: DataFrame, reading: dict[str, Any]) -> str | None:
+        """The column of arrays that `score` would read, if it would read one."""
         arrays = [field.name for field in dataset.schema if isinstance(field.dataType, T.ArrayType)]
-        if self.isSet(self.traceCol):
-            if (name := self.getOrDefault(self.traceCol)) not in arrays:
-                columns = ", ".join(f"{column} ({kind})" for column, kind in dataset.dtypes)
-                raise InputError(
-                    f'There is no array column "{name}" for traceCol. The columns are: {columns}.'
-                )
-            return str(name)
-        if remembered in arrays:
-            return remembered
-        return arrays[0] if len(arrays) == 1 and not self.isSet(self.eventCol) else None
+        kinds = {name: pa.list_(pa.string()) if name in arrays else pa.string() for name in dataset.columns}
+        finder = RoleFinder(
+            pa.schema(kinds).empty_table(), "The DataFrame", parse_options(self._columns()), reading
+        )
+        return next(
+            (field.column for field in finder.find(needs_case=False).trace if field.column in arrays), None
+        )
 
     def write(self) -> "_ModelWriter":
         return _ModelWriter(self)
@@ -131,17 +133,18 @@ def _with_scores(dataset: DataFrame, column: str, judge: Judge, prefix: str) -> 
 
     def score_rows(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for rows in batches:
-            *kept, traces = rows.columns
-            if traces.null_count or traces.flatten().null_count:
+            traces = rows[column]
+            kinds = encode(traces.flatten()).distinct()
+            if traces.null_count or kinds.missing().any():
                 raise InputError(
-                    f'The column "{column}" holds a null trace or event. Filter those out first.'
+                    f'The column "{column}" lacks a trace or an event. Filter such rows out first.'
                 )
-            scores = explain(judge, Batch.from_arrow(traces)).select(_SCORES.names)
-            yield pa.record_batch([*kept, *scores.columns], names=rows.schema.names[:-1] + added.names)
+            offsets = offsets_of(np.asarray(pc.list_value_length(traces)))
+            batch = Batch(kinds.names, np.array(kinds.codes, np.int32), offsets, np.ones(len(rows), np.int64))
+            scores = explain(judge, batch).select(_SCORES.names)
+            yield pa.record_batch([*rows.columns, *scores.columns], names=rows.schema.names + added.names)
 
-    as_text = F.col("`" + column.replace("`", "``") + "`").cast("array<string>").alias(added.names[0])
-    schema = T.StructType([*dataset.schema, *from_arrow_schema(added)])
-    return dataset.select("*", as_text).mapInArrow(score_rows, schema)
+    return dataset.mapInArrow(score_rows, T.StructType([*dataset.schema, *from_arrow_schema(added)]))
 
 
 # The model's one-file form goes through Spark, so that a path means what it does for any other stage.

@@ -17,9 +17,9 @@ STEPS_PER_BIT = 16
 LEVELS = 128 * STEPS_PER_BIT  # the most rows that a table can have
 # Held-out traces were scored by other automata than the final one, whose estimates differ a little. Without
 # slack, the rarest ordinary transition could beat them all and raise an alarm each time it is taken.
-# An estimate from c events is good to 1.44 / √c bits, so common surprises need less of it.
+# An estimate from c events is good to 1.44 / √c bits, so the slack shrinks away from the tail's end.
 SLACK_BITS = 0.5
-SLACK_AT_ONE_EVENT = 5.0
+SLACK_AT_ONE_EVENT = 4.0
 
 OWN_TRACES = 20_000
 OWN_EVENTS = 4_000_000
@@ -60,8 +60,9 @@ class Calibration:
         if table is None or not len(table):
             table = _own_table(automaton, counts)
         surprise, traces, events = (table[name].to_numpy() for name in ("surprise", "traces", "events"))
+        beyond = 1 + np.cumsum(traces[::-1])[::-1] - traces
         # Oddness adds up several estimates, so it needs twice the slack.
-        slack = (1 + counts) * np.clip(SLACK_AT_ONE_EVENT / np.sqrt(traces), 1 / STEPS_PER_BIT, SLACK_BITS)
+        slack = (1 + counts) * np.clip(SLACK_AT_ONE_EVENT / np.sqrt(beyond), 1 / STEPS_PER_BIT, SLACK_BITS)
         reaching = np.bincount(_levels(surprise + slack), traces, LEVELS)
         return Calibration(np.cumsum(reaching[::-1])[::-1], events.sum() / traces.sum())
 

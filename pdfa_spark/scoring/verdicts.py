@@ -80,9 +80,11 @@ class Judge:
         counted = sort_events(batch, self._event_order)
         bits, places, states = oddness(automaton, counted)
         p_values = self._in_counts.p_values(bits, batch.lengths) / (1 - self._share)
-        np.minimum(verdicts.p_values, p_values, out=verdicts.p_values)
+        # The order names the very event, so it joins in wherever it would have objected with the whole rate.
+        seconded = verdicts.p_values * self._share <= self.threshold
+        verdicts.objectors[(p_values <= self.threshold) & seconded] = ORDER
         verdicts.objectors[p_values <= self.threshold] |= COUNTS
-        # Where both object, the order names the very event.
+        np.minimum(verdicts.p_values, p_values, out=verdicts.p_values)
         if len(rows := np.flatnonzero(verdicts.objectors == COUNTS)):
             counted, places = counted.take(rows), places[rows]
             lacking = lacking_symbols(automaton, self._event_order, counted, places, states[rows])

@@ -24,14 +24,21 @@ def assert_rate_holds(model, fresh, rate):
     return flags
 
 
-@pytest.mark.parametrize("options", [{}, {"counts": True}, {"budget": 100_000}], ids=str)
+@pytest.mark.parametrize("options", [{}, {"counts": True}], ids=str)
 def test_the_false_alarm_rate_holds_among_long_traces_too(options):
     source = random_pdfa(40, 12, branching=8, seed=5)
     model = pdfa_spark.learn(sample_batch(source, 20_000, seed=1), **options)
     fresh = sample_batch(source, 100_000, seed=2)
     for rate in (0.002, 0.01, 0.05):
         flags = assert_rate_holds(model, fresh, rate)
-    assert flags.mean() > 0.005
+    assert flags.mean() > 0.01
+
+
+def test_the_rate_holds_where_only_a_sample_of_the_log_was_held_out():
+    source = random_pdfa(40, 12, branching=8, seed=5)
+    model = pdfa_spark.learn(sample_batch(source, 100_000, seed=1), budget=300_000)
+    for rate in (0.002, 0.01):
+        assert_rate_holds(model, sample_batch(source, 100_000, seed=2), rate)
 
 
 @pytest.mark.parametrize("rate", [0.002, 0.05])

@@ -4,7 +4,7 @@ from pyspark.ml import Pipeline, PipelineModel
 from pyspark.ml.feature import RegexTokenizer, VectorAssembler
 from pyspark.sql import functions as F
 
-from pdfa_spark import InputError
+from pdfa_spark import InputError, learn
 from pdfa_spark.ml import PdfaEstimator, PdfaModel
 
 TRACES = {"good": "open pay pack ship", "bad": "open pay ship", "empty": ""}
@@ -58,12 +58,14 @@ def test_a_stream_of_finished_traces_is_scored(spark, orders, traces, tmp_path):
     ).start().awaitTermination()
     assert_verdicts(spark, spark.table("streamed_verdicts"))
     with pytest.raises(InputError, match="one finished trace a row"):
-        PdfaModel(orders).transform(stream.drop("events"))
+        PdfaModel(orders).transform(stream.select("case", F.explode("events").alias("event")))
 
 
 def test_a_table_of_events_becomes_a_row_for_each_case(spark, orders):
-    rows = [(case, event, at) for case, text in TRACES.items() for at, event in enumerate(text.split())]
-    events = spark.createDataFrame(rows[::-1], "job string, what string, tick long")
+    rows = [
+        (case, event, at, ["a tag"]) for case, text in TRACES.items() for at, event in enumerate(text.split())
+    ]
+    events = spark.createDataFrame(rows[::-1], "job string, what string, tick long, tags array<string>")
     scored = PdfaModel(orders, caseCol="job", eventCol="what", timeCol="tick").transform(events)
     assert sorted(scored.select("case", "anomaly", "position", "event").collect()) == sorted(VERDICTS[:2])
 
@@ -81,10 +83,15 @@ def test_other_columns_pass_through_and_are_never_replaced(spark, orders, traces
 def test_wrong_parameters_are_named(spark, orders, traces):
     with pytest.raises(InputError, match='no parameter "inputColumn"'):
         PdfaEstimator(inputColumn="events")
-    with pytest.raises(InputError, match=r"events \(array<string>\)"):
-        PdfaModel(orders, traceCol="case").transform(traces)
+    with pytest.raises(InputError, match="Its columns are: case, events"):
+        PdfaModel(orders, traceCol="steps").transform(traces)
 
 
 def test_score_and_predict_give_lazy_frames(spark, orders, traces):
     assert_verdicts(spark, orders.score(traces))
     assert dict(orders.predict(traces).select("case", "next_event").collect())["empty"] == "open"
+
+
+def test_numbers_are_the_same_events_as_in_learning(spark):
+    numbers = spark.createDataFrame([([1.0, 2.0],)], "events array<double>")
+    assert not PdfaModel(learn([[1, 2]] * 100)).transform(numbers).first().anomaly
