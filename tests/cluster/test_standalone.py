@@ -7,6 +7,7 @@ import sysconfig
 import tarfile
 import time
 import venv
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -92,12 +93,15 @@ def test_executors_killed_in_mid_pass_change_nothing(cluster, undisturbed, tmp_p
     job = cluster.submission(ROOT / "jobs/learn.py", undisturbed.log, "-o", tmp_path, "--budget", BUDGET)
     with running(*job, cwd=cluster.folder) as driver:
         read_until(driver, "Stage 2")
-        victims = cluster.executors()
-        for victim in victims:  # frozen first, so that one dies holding a task however short the pass
-            victim.suspend()
+        executors = cluster.executors()
+        family = [child for executor in executors for child in executor.children(recursive=True)]
+        pythons = [child for child in family if child.status() != psutil.STATUS_ZOMBIE]
+        for python in pythons:  # frozen first, so that a task is under way however short the pass
+            python.suspend()
         time.sleep(4)
-        for victim in victims:
-            victim.kill()
+        for victim in executors + pythons:
+            with suppress(psutil.NoSuchProcess):
+                victim.kill()
         rest = driver.stdout.read()
         assert driver.wait() == 0, rest
     assert "ExecutorLostFailure" in rest
