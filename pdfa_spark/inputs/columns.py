@@ -15,14 +15,15 @@ from pdfa_spark.inputs.values import plain
 
 # Best first, and as `key` spells them.
 USUAL = {
-    "case": "case caseconceptname caseid casekey casenumber traceid trace sessionid session seqid sequenceid "
+    "case": "caseconceptname case caseid casekey casenumber traceid trace sessionid session seqid sequenceid "
     "blockid correlationid requestid processinstanceid workflowid runid jobid orderid ticketid ticket "
     "transactionid visitid userid user customerid visitorid deviceid patientid entityid",
-    "event": "event conceptname activity activityname eventname eventtype action eventtemplate symbol "
+    "event": "conceptname event activity activityname eventname eventtype action eventtemplate symbol "
     "operation task page eventid",
     "time": "timetimestamp timestamp eventtime eventtimestamp completetimestamp mtimestamp datetime time ts "
     "occurredat starttimestamp starttime createdat endtimestamp endtime completetime step seq sequence "
-    "sequencenumber stepnumber eventindex",
+    "sequencenumber stepnumber eventindex stepno stepnum stepindex seqno seqnum sequenceno sequencenum "
+    "eventorder eventnumber eventseq",
     "trace": "events trace sequence activities symbols",
     "message": "message mmessage msg content logmessage",
 }

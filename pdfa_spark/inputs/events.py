@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pdfa_spark.compiled import Array
 from pdfa_spark.inputs import templates
@@ -108,13 +109,17 @@ def _events(rows: Rows, roles: Roles, clock: Clock | None) -> Events:
     kinds, no_event = combine(parts), np.logical_and.reduce([part.missing() for part in parts])
     times = clock.read(time_values([field.of(table) for field in roles.time])) if clock else None
 
-    if times and roles.time == (Field("step"),) and (is_empty := no_event & (times.ticks == 0)).any():
-        # This is how `traces` and `sample` write an empty trace.
+    is_empty = np.zeros(len(table), bool)
+    for names, codes in parts:  # a reader's stand-in for an empty trace
+        if (at := pc.index(names, pa.scalar(NO_EVENT, TEXT)).as_py()) >= 0:
+            is_empty |= codes == at
+    if times and roles.time == (Field("step"),):  # how `traces` and `sample` write one
+        is_empty |= no_event & (times.ticks == 0)
+    if is_empty.any():
         names = pa.concat_arrays([kinds.names, pa.array([NO_EVENT], TEXT)])
-        kinds = Coded(names, np.where(is_empty, len(kinds.names), kinds.codes)).only(
-            np.ones(len(table), bool)
-        )
-        no_event = no_event & ~is_empty
+        kinds = Coded(names, np.where(is_empty, len(kinds.names), kinds.codes)).only(slice(None)).distinct()
+        no_event &= ~is_empty
+        times = times and times._replace(ticks=np.where(is_empty, 0, times.ticks))
 
     def reason(row: int) -> str:
         if no_case[row] or no_event[row]:

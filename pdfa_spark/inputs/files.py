@@ -1,5 +1,6 @@
 """Files as a source: chosen, pruned by partition, and shared out among the engine's tasks."""
 
+import io
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,13 +16,16 @@ from pdfa_spark.engines.dataset import Engine
 from pdfa_spark.errors import InputError
 from pdfa_spark.inputs.columns import missing_column, spelled
 from pdfa_spark.inputs.formats import lines
-from pdfa_spark.inputs.formats.parts import Part, Reader
+from pdfa_spark.inputs.formats.dialect import DELIMITERS
+from pdfa_spark.inputs.formats.parts import Part, Reader, can_cut
 from pdfa_spark.inputs.listing import File, reading
+from pdfa_spark.inputs.marks import Mark, mark_of
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.rows import CHUNK_ROWS, Rows
 from pdfa_spark.inputs.source import Scan, Source, emptiness, placed, respelled
 from pdfa_spark.inputs.values import TEXT
 from pdfa_spark.inputs.where import Condition, parse_where
+from pdfa_spark.progress import logger
 
 T = TypeVar("T")
 
@@ -36,36 +40,58 @@ class FileSource(Source):
         kept, self.conditions = prune([file.partition for file in files], parse_where(options.where))
         if not kept:
             raise InputError(f"No partition of {name} meets --where {options.where}.")
-        self.files = [(files[at], _options_of(files[at], options, remembered)) for at in kept]
-        used, self.head = self._first_rows()
+        self.files = {files[at].name: (files[at], _options_of(files[at], options, remembered)) for at in kept}
+        self.head_name, self.head = self._first_rows()
+        used = self.files[self.head_name][1]
         self.reading = {name: getattr(used, name) for name in ("format", "delimiter", "encoding")}
-        self.reading |= {"named_format": self.files[0][0].named_format}
+        self.reading |= {"named_format": files[kept[0]].named_format}
 
-    def _first_rows(self) -> tuple[Options, pa.Table]:
+    def _first_rows(self) -> tuple[str, pa.Table]:
         first = None
-        for file, options in self.files:
+        for file, options in self.files.values():
             with reading(file.name):
                 head = _with_partition(_reader(options).head(file, options), file)
             if len(head) or options.format in lines.COLUMNS:
-                return options, head
+                return file.name, head
             if head.num_columns > len(file.partition):
-                first = first or (options, head)
+                first = first or (file.name, head)
         if not first:
             raise InputError(emptiness(self.name))
         return first
 
     def scan(self, engine: Engine, columns: Sequence[str]) -> Scan:
         with ThreadPoolExecutor(8) as threads:
-            parts = [part for found in threads.map(_parts, self.files) for part in found]
+            parts = [part for found in threads.map(_parts, self.files.values()) for part in found]
         sizes = [part.events for part, _ in parts]
         splits = share_out(list(enumerate(parts)), sizes, engine)
         return Scan(engine.distribute(splits).flat_map(partial(_read, columns=columns)), sum(sizes))
 
-    def leave_out(self, names: Collection[str]) -> None:
-        self.files = [(file, options) for file, options in self.files if file.address not in names]
+    def marks(self, columns: Sequence[str]) -> dict[str, Mark]:
+        with ThreadPoolExecutor(8) as threads:
+            return dict(zip(self.files, threads.map(mark_of, map(self.file, self.files)), strict=True))
 
-    def fingerprints(self, columns: Sequence[str]) -> dict[str, str]:
-        return {file.address: f"{file.fingerprint()} {file.partition}" for file, _ in self.files}
+    def leave_out(self, names: Collection[str]) -> None:
+        self.files = {name: entry for name, entry in self.files.items() if name not in names}
+
+    def file(self, name: str) -> File:
+        return self.files[name][0]
+
+    def resume(self, name: str, size: int) -> bool:
+        file, options = self.files[name]
+        if not (can_cut(file, options) and options.format in ("csv", "json", "log", "lines", "id-lines")):
+            raise InputError(
+                f"{name} was appended to after the model learned from it, and only a plain UTF-8 file "
+                "of lines can be read from the middle. Give the new rows as a file of their own, or learn "
+                "from all of it without --from."
+            )
+        with reading(name), Part(file, 0, size - 1, file.size).open() as stream:
+            rest = io.BufferedReader(stream)
+            start = size - 1 + len(rest.readline())  # a line that was half written is not read again
+            if not any(line.strip() for line in rest):
+                return False
+        logger.info("Reading only the lines that were appended to %s.", name)
+        self.files[name] = replace(file, start=start), options
+        return True
 
 
 def prune(
@@ -126,6 +152,8 @@ def _options_of(file: File, options: Options, remembered: Mapping[str, Any]) -> 
         )
     same = remembered if format == known else {}
     preferred = {name: getattr(options, name) or same.get(name) for name in ("encoding", "delimiter")}
+    if not options.delimiter and preferred["delimiter"] in DELIMITERS:
+        preferred["delimiter"] = None  # it is recognised, and this file may have another
     # These only help to find the header.
     preferred |= {role: getattr(options, role) or remembered.get(role) for role in ("case", "event", "time")}
     return replace(options, format=format, **preferred)

@@ -14,9 +14,10 @@ from pdfa_spark.engines.dataset import Engine
 from pdfa_spark.engines.spark import SparkEngine
 from pdfa_spark.errors import InputError
 from pdfa_spark.inputs.columns import spelled
+from pdfa_spark.inputs.marks import Mark
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.rows import CHUNK_ROWS, HEAD_ROWS, Origin, Rows
-from pdfa_spark.inputs.source import Scan, Source, emptiness
+from pdfa_spark.inputs.source import Scan, Source, digest, emptiness
 
 _PLACE = "_pdfa_place"
 
@@ -33,7 +34,7 @@ class FrameSource(Source):
         self._columns = dict(_leaves(frame.schema, ()))
         self._frame = _filtered(frame, options.where, list(self._columns)) if options.where else frame
         self._where = options.where
-        self._address = name and name + (f" where {options.where}" if options.where else "")
+        self._table = name
         first = engine.from_frame(self._select(frame, list(self._columns)).limit(HEAD_ROWS)).gather()
         if not sum(map(len, first)):
             raise InputError(emptiness(self.name))
@@ -54,12 +55,13 @@ class FrameSource(Source):
         )
         return Scan(batches.transform(partial(_rows, names=list(columns), owner=self.name)), size)
 
-    def fingerprints(self, columns: Sequence[str]) -> dict[str, str]:
-        if not self._address:
+    def marks(self, columns: Sequence[str]) -> dict[str, Mark]:
+        if not self._table:
             return {}
         hashes = F.xxhash64(*(F.col(self._columns[name]) for name in columns)).cast("decimal(38, 0)")
         with self._engine.named():
-            return {self._address: str(self._frame.select(F.sum(hashes)).collect()[0][0])}
+            content = digest(self._table, self._where, str(self._frame.select(F.sum(hashes)).collect()[0][0]))
+        return {self._table: Mark(self._table, content, self._where or "", self._table)}
 
 
 def load(engine: SparkEngine, name: str, connector: str | None = None) -> DataFrame | None:

@@ -55,7 +55,7 @@ class Grouping:
             own = cases.names.take(case_order[case_offsets[bucket] : case_offsets[bucket + 1]])
             coded = Coded(names, kinds.take(rows))
             if len(names) > len(rows) // 16:  # or the names would outweigh the events
-                coded = coded.only(np.ones(len(rows), bool))
+                coded = coded.only(slice(None))
             own_cases = Coded(own, owners.take(rows).astype(np.min_scalar_type(len(own))))
             yield (
                 bucket,

@@ -1,7 +1,6 @@
 """From paths, folders and globs to files."""
 
 import glob
-import hashlib
 import os
 import re
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ import pyarrow as pa
 import pyarrow.fs as pafs
 
 from pdfa_spark.errors import InputError
-from pdfa_spark.storage.files import locate, read_bytes, shown
+from pdfa_spark.storage.files import locate, shown
 
 COMPRESSIONS = {"gz": "gzip", "gzip": "gzip", "bz2": "bz2", "zst": "zstd", "lz4": "lz4"}
 ENDINGS = {
@@ -21,7 +20,6 @@ ENDINGS = {
     "pq": "parquet", "json": "json", "jsonl": "json", "ndjson": "json", "xes": "xes", "log": "log",
     "pautomac": "pautomac", "abbadingo": "abbadingo",
 }  # fmt: skip
-HASHED_BYTES = 8 << 20
 
 
 @dataclass(frozen=True)
@@ -30,8 +28,8 @@ class File:
     path: str
     name: str  # as messages show it
     size: int
-    modified: int = 0
     partition: dict[str, str | None] = field(default_factory=dict)
+    start: int = 0  # the bytes before this have been learned already
 
     @property
     def compression(self) -> str | None:
@@ -47,12 +45,6 @@ class File:
     def address(self) -> str:
         """A name that does not depend on the working folder."""
         return os.path.realpath(self.path) if self.system.type_name == "local" else self.name
-
-    def fingerprint(self) -> str:
-        if self.size > HASHED_BYTES or self.system.type_name != "local":
-            return f"{self.address} {self.size} {self.modified}"
-        with reading(self.name):
-            return hashlib.sha256(read_bytes(self.system, self.path)).hexdigest()
 
 
 @contextmanager
@@ -89,7 +81,7 @@ def list_files(given: str) -> list[File]:
     files = []
     for info in sorted(infos, key=lambda info: _natural(info.path)):
         name = start + info.path[len(root) :] if start else info.path[len(root) + 1 :]
-        files.append(File(system, info.path, name, info.size, info.mtime_ns or 0, _partition(info.path)))
+        files.append(File(system, info.path, name, info.size, _partition(info.path)))
     return files
 
 

@@ -1,6 +1,6 @@
 """Lists, and Arrow, pandas and Polars tables."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any
 
 import numpy as np
@@ -57,7 +57,15 @@ def _as_table(data: Any) -> pa.Table:
         data = (data.collect() if hasattr(data, "collect") else data).to_arrow()
     elif library == "pandas" and hasattr(data, "columns"):
         levels = {name: data.index.get_level_values(name) for name in data.index.names if name is not None}
+        if data.index.dtype.kind == "M" and not levels:
+            levels = {"index": data.index}
         return pa.table({str(name): _column(values) for name, values in [*levels.items(), *data.items()]})
+    elif (
+        library == "pandas"
+        and hasattr(data, "to_frame")
+        and (data.index.name or data.index.dtype.kind == "O")
+    ):
+        return _traces(_column(data)).append_column("case", _column(data.index.to_flat_index().astype(str)))
     if isinstance(data, pa.Array | pa.ChunkedArray):
         return _traces(data)
     if hasattr(data, "__arrow_c_stream__") and library != "pandas":
@@ -77,7 +85,9 @@ def _as_table(data: Any) -> pa.Table:
         return _as_table({name: [item.get(name) for item in items] for name in names})
     if any(isinstance(item, str) for item in items):
         raise InputError("Each trace must be a list of events, such as ['open', 'pay'], and one is a text.")
-    return _traces(_column(items))
+    if any(isinstance(item, Set) for item in items):
+        raise InputError("Each trace must be a list of events, and one is a set, which has no order.")
+    return _traces(_column([list(item) if isinstance(item, Iterator | range) else item for item in items]))
 
 
 def _traces(events: pa.Array) -> pa.Table:
@@ -101,9 +111,9 @@ def _column(values: Any) -> pa.Array:
 def _text(value: Any) -> Any:
     """Python objects of mixed types, which Arrow cannot hold as they are."""
     if isinstance(value, list | tuple | np.ndarray):
-        return [None if item is None else str(item) for item in value]
-    return (
-        None
-        if value is None or str(value) in ("nan", "NaT", "<NA>") and not isinstance(value, str)
-        else str(value)
-    )
+        return [None if _is_missing(item) else str(item) for item in value]
+    return None if _is_missing(value) else str(value)
+
+
+def _is_missing(value: Any) -> bool:
+    return value is None or not isinstance(value, str) and str(value) in ("nan", "NaT", "<NA>")

@@ -21,7 +21,7 @@ from pdfa_spark.inputs.where import Condition, joined, parse_where
 from pdfa_spark.progress import logger
 
 _CUTS = ("gap", "window", "stride")
-_PERIOD = re.compile(r"(^|[\W_])(date|day|dt|ds|hour|week|month|year|time|timestamp|ts)$", re.IGNORECASE)
+PERIOD = re.compile(r"(^|[\W_])(date|day|dt|ds|hour|week|month|year|time|timestamp|ts)$", re.IGNORECASE)
 
 
 class Plan:
@@ -106,7 +106,7 @@ class Plan:
         passing = [*source.partition_columns, *(field.column for field in roles.time if not field.pattern)]
         if roles.trace or re.search(r"\d{4}-\d\d", condition.sql):
             return False
-        if any(spelled(name, passing) or _PERIOD.search(name) for name in condition.columns):
+        if any(spelled(name, passing) or PERIOD.search(name) for name in condition.columns):
             return False
         if any(
             spelled(name, [field.column for field in roles.event or roles.message])

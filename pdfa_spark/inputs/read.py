@@ -12,13 +12,14 @@ from pdfa_spark.engines.dataset import Engine
 from pdfa_spark.inputs.arrays import read_arrays
 from pdfa_spark.inputs.grouping import Grouping, count_buckets
 from pdfa_spark.inputs.log import Log
+from pdfa_spark.inputs.marks import Mark
+from pdfa_spark.inputs.novelty import Novelty
 from pdfa_spark.inputs.opening import open_source, with_catalog_format
 from pdfa_spark.inputs.options import parse_options
 from pdfa_spark.inputs.plan import Plan
-from pdfa_spark.inputs.source import Source, digest
+from pdfa_spark.inputs.source import Source
 from pdfa_spark.inputs.tables import EventTable
 from pdfa_spark.inputs.values import numerals
-from pdfa_spark.inputs.where import joined
 from pdfa_spark.progress import logger
 from pdfa_spark.traces.batch import Batch
 
@@ -30,13 +31,13 @@ def open_log(
     *,
     engine: str = "auto",
     master: str | None = None,
-    seen: Collection[tuple[str, str]] = (),
+    seen: Collection[Mark] = (),
     **options: Any,
 ) -> Iterator[Log]:
     """Read `data` on the engine that suits it.
 
     `remembered` is a model's `reading`, which is followed where it fits the input. `options` override it.
-    Files whose name and fingerprint are in `seen` are left out, unless all of them are.
+    Files in `seen`, and the old part of one that has grown, are left out, unless nothing would be left.
     """
     given = with_catalog_format(data, parse_options(options), remembered or {})
     engine = "spark" if given.format == "table" and engine == "auto" else engine
@@ -49,26 +50,9 @@ def open_log(
         else:
             source = open_source(data, chosen, given, remembered or {})
             plan = Plan(source, given, remembered or {})
-            if seen:
-                _leave_out(source, plan, {(name, mark) for name, mark in seen})
-            yield _read(source, plan, chosen, is_new=remembered is None)
-
-
-def _sources(source: Source, plan: Plan) -> dict[str, tuple[str, str]]:
-    """For each file or table, its name and its fingerprint under the filter on rows."""
-    rest = f" where {joined(plan.conditions)}" if plan.conditions else ""
-    marks = source.fingerprints(plan.roles.columns)
-    return {name: (name + rest, digest(mark, rest)) for name, mark in marks.items()}
-
-
-def _leave_out(source: Source, plan: Plan, seen: set[tuple[str, str]]) -> None:
-    sources = _sources(source, plan)
-    old = {name for name, entry in sources.items() if entry in seen}
-    if 0 < len(old) < len(sources):
-        logger.info(
-            "Leaving out %s of %s files, which the model has seen.", f"{len(old):,}", f"{len(sources):,}"
-        )
-        source.leave_out(old)
+            novelty = Novelty(source, plan, chosen, seen)
+            log = _read(source, plan, chosen, is_new=remembered is None)
+            yield replace(log, find_sources=novelty.sources)
 
 
 def _read(source: Source, plan: Plan, engine: Engine, is_new: bool) -> Log:
@@ -91,4 +75,4 @@ def _read(source: Source, plan: Plan, engine: Engine, is_new: bool) -> Log:
     if skipped:
         logger.warning("Skipped %s bad row%s.", f"{skipped:,}", "s" * (skipped > 1))
 
-    return Log(engine, traces, size, reading, skipped, lambda: dict(_sources(source, plan).values()))
+    return Log(engine, traces, size, reading, skipped)

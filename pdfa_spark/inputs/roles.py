@@ -10,10 +10,14 @@ import pyarrow.compute as pc
 from pdfa_spark.errors import InputError
 from pdfa_spark.inputs import spellings
 from pdfa_spark.inputs.columns import USUAL, Field, Roles, key, listed_names, missing_column, spelled
+from pdfa_spark.inputs.events import read_cases
 from pdfa_spark.inputs.options import Options
-from pdfa_spark.inputs.values import as_text, is_list, plain
+from pdfa_spark.inputs.values import as_text, encode, is_list, mask, plain
 
 _PATTERN = re.compile(r"[\\(\[+*?]")
+_MOMENT = re.compile(r"(?i:time|date|created|when|(^|[\W_])(t|ts|at)($|[\W_]))|[a-z]At$")
+_STEPS = ("position", "pos", "ordinal", "order", "t")
+_EPOCH = r"^1\d{9}(\d{3}){0,3}(\.\d*)?$"
 
 
 def usual(keys: str, names: Sequence[str]) -> str | None:
@@ -45,7 +49,21 @@ class RoleFinder:
         if time is None:
             used = {field.column for field in (*case, *events) if not field.pattern}
             time = tuple(map(Field, _time_columns(self.head.drop_columns(list(used)), self.owner)))
+            time = time or self._step_numbers(case, used)
         return Roles(case, time=time, **{role: events})
+
+    def _step_numbers(self, case: Sequence[Field], used: set[str]) -> tuple[Field, ...]:
+        """Such names may mean other things, so the numbers must start at 0 or 1, and differ in a case."""
+        owners = read_cases(self.head, case)[0].distinct().codes
+        for name in (name for name in self.names if key(name) in _STEPS and name not in used):
+            if is_list(self.head[name].type):
+                continue
+            numbers, steps = encode(self.head[name])
+            is_number = mask(pc.match_substring_regex(numbers, r"^\d{1,6}$")).all()
+            counts = is_number and pc.min(numbers.cast(pa.int64())).as_py() in (0, 1)
+            if counts and len(set(zip(owners, steps, strict=True))) == len(steps):
+                return (Field(name),)
+        return ()
 
     def _events(self) -> tuple[str, tuple[Field, ...]]:
         roles = ("trace", "event", "message")
@@ -107,7 +125,7 @@ def _time_columns(head: pa.Table, owner: str) -> list[str]:
 
     def holds(name: str, pattern: str) -> bool:
         values = head[name]
-        if pa.types.is_nested(values.type) or pa.types.is_floating(values.type):
+        if pa.types.is_nested(values.type):
             return False
         return (pc.mean(pc.match_substring_regex(as_text(plain(values[:50])), pattern)).as_py() or 0) > 0.5
 
@@ -126,11 +144,13 @@ def _time_columns(head: pa.Table, owner: str) -> list[str]:
         return [named]
     clocks = [named] if named else clocks
     days = [day] if clocks and (day := usual("date eventdate", names)) else dated
-    found = (
-        days
-        or clocks
-        or [name for name in names if re.search("timestamp|epoch|(event|unix|log)time", key(name))]
-    )
+    numbers = [
+        name
+        for name in names
+        if re.search("timestamp|epoch|(event|unix|log)time", key(name))
+        or (_MOMENT.search(name) and holds(name, _EPOCH))
+    ]
+    found = days or clocks or numbers
     if len(found) > 1:
         raise InputError(
             f"{owner} has several columns that could be the time: {', '.join(found)}. "

@@ -10,6 +10,8 @@ import pyarrow as pa
 
 from pdfa_spark.engines.dataset import Dataset, Engine
 from pdfa_spark.inputs.columns import missing_column, spelled
+from pdfa_spark.inputs.listing import File
+from pdfa_spark.inputs.marks import Mark
 from pdfa_spark.inputs.rows import Rows
 from pdfa_spark.inputs.where import Condition, columns_of
 
@@ -22,6 +24,7 @@ class Scan(NamedTuple):
 class Source(ABC):
     name: str
     head: pa.Table
+    head_name: str = ""  # of the file that the head is from
     conditions: Sequence[Condition] = ()  # what is left of `--where` once the source has done its part
     reading: Mapping[str, Any] = {}  # what a model should remember of it
     partition_columns: Sequence[str] = ()
@@ -31,12 +34,20 @@ class Source(ABC):
     def scan(self, engine: Engine, columns: Sequence[str]) -> Scan:
         """Rows with at least these columns of the head, in any spelling."""
 
-    def fingerprints(self, columns: Sequence[str]) -> dict[str, str]:
-        """Something that changes with the content, for each file or table. Data with no name has none."""
+    def marks(self, columns: Sequence[str]) -> dict[str, Mark]:
+        """A mark for each file or table, by the name that its rows give as their origin."""
         return {}
 
     def leave_out(self, names: Collection[str]) -> None:
-        """Pass over some of the files that `fingerprints` names, but never all."""
+        """Pass over some of the files that `marks` names, but never all."""
+        raise NotImplementedError(f"{self.name} is read as a whole")
+
+    def file(self, name: str) -> File | None:
+        """The file of this name, if it is one that can grow."""
+        return None
+
+    def resume(self, name: str, size: int) -> bool:
+        """Pass over the first bytes of such a file. Returns whether anything follows them."""
         raise NotImplementedError(f"{self.name} is read as a whole")
 
     def read(self, engine: Engine, columns: Sequence[str], conditions: Sequence[Condition]) -> Scan:

@@ -29,21 +29,22 @@ _MONTH = f"(?:{'|'.join(MONTHS)})[a-z]*\\.?"
 _WEEKDAY = f"(?:(?:{'|'.join(WEEKDAYS)})[a-z]*,? +)?"
 _DATE = (
     rf"\d{{1,4}}[-/.] ?\d\d?[-/.] ?\d{{1,4}}|\d{{4}}年\d\d?月\d\d?日|\d{{4}}[-/ ]{_MONTH}[-/ ]\d\d?"
-    rf"|\d\d?\.?[-/ ]?{_MONTH}[-/ ,]*\d{{2,4}}|{_MONTH} +\d\d?(?:st|nd|rd|th)?(?:,? \d{{4}})?"
+    rf"|\d\d?(?:\.|st|nd|rd|th)?[-/ ]?{_MONTH}[-/ ,]*\d{{2,4}}"
+    rf"|{_MONTH} +\d\d?(?:st|nd|rd|th)?(?:,? \d{{4}})?"
 )
 _ZONE = r"(?:utc|gmt)?[+-]\d\d?(?::?\d\d)?|" + "|".join(
     sorted(filter(None, ZONE_HOURS), key=len, reverse=True)
 )
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,:]\d+)?)?"
 
-DATED = rf"(?i)^{_WEEKDAY}(?:{_DATE})(?:$|[t_ ,:-]+\d\d?[:.]\d\d)"
+DATED = rf"(?i)^{_WEEKDAY}(?:{_DATE})(?:$|(?: at |[t_ ,:-]+)\d\d?[:.]\d\d)"
 STAMP = (  # at the start of a log line
     rf"(?i:{_WEEKDAY}(?:(?:{_DATE})[t_ ,:-]+)?{_CLOCK}(?: ?[ap]m\b)?(?: ?(?:{_ZONE})\b)?"
     r"(?: (?:19|20)\d\d\])?|\d{6,8}[ t]\d{6}z?)"
 )
 _PARTS = (
     rf"(?i)^{_WEEKDAY}(?P<date>{_DATE}|\d{{8}}|\d{{6}}\b)?"
-    rf"(?:(?:^|[t_ ,:-]+|\B)(?P<hour>\d\d?)(?P<rest>[:.]\d\d(?:[:.]\d\d)?|\d{{4}})"
+    rf"(?:(?:^| at |[t_ ,:-]+|\B)(?P<hour>\d\d?)(?P<rest>[:.]\d\d(?:[:.]\d\d)?|\d{{4}})"
     rf"(?:[.,:](?P<fraction>\d+))? ?(?P<half>[ap]\.?m\.?)?)?"
     rf" ?(?:(?P<zone>{_ZONE})(?: ?\[\S+\]| [a-z]{{3,4}}| \(.*\))?)?(?P<year> \d{{4}})?$"
 )

@@ -19,6 +19,7 @@ from pdfa_spark.inputs.values import TEXT, as_text, encode, is_text, join, mask,
 
 UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "days": 86400.0}  # in seconds
 
+_FIRST, _LAST = 6.3e8, 4.1e9  # 1990 and 2100
 _NUMBER = r"^(?P<sign>-?)\+?(?P<whole>\d{1,18}|[1-8]\d{18})(?:[.,](?P<fraction>\d*))?$"
 _MARKS = r"[, '\x{a0}\x{202f}]"  # between thousands
 _GROUPED = r"^\d{1,3}((,\d{3}){2,}|([ '\x{a0}\x{202f}]\d{3})+)(\.\d*)?$"
@@ -48,6 +49,8 @@ class Clock:
 
     @property
     def advice(self) -> str:
+        if self.kind == "numbers" and self.tick:
+            return "times here are epoch numbers, which must all have the same unit"
         if self.kind == "numbers":
             return "times here are numbers, and 1,234 or 1.234 is a decimal only with --time-format s"
         return "--time-format can name its spelling"
@@ -60,10 +63,11 @@ class Clock:
         if pa.types.is_temporal(values.type) and self.kind != "numbers":
             return _from_temporal(values)
         if self.kind == "numbers":
-            return _from_numbers(values, self.is_decimal)
+            times = _from_numbers(values, self.is_decimal)
+            return _in_one_unit(times, self.tick) if self.tick and not self.is_decimal else times
         texts = as_text(values)
-        if not self.pattern and self.kind == "dates" and (times := _from_iso(texts)):
-            return times
+        if not self.pattern and self.kind == "dates" and (iso := _from_iso(texts)):
+            return iso
         names, codes = encode(texts).renamed(pc.utf8_trim_whitespace)
         if self.pattern:
             return _from_pattern(names, self.pattern).take(codes)
@@ -111,8 +115,17 @@ def choose_clock(sample: pa.Array, time_format: str | None) -> Clock:
 
 def _epoch_unit(numbers: Array) -> float | None:
     """The unit in which these are times from 1990 to 2100."""
-    middle = np.median(numbers) if len(numbers) else 0
-    return next((tick for tick in UNITS.values() if tick <= 1 and 6.3e8 < middle * tick < 4.1e9), None)
+    middle = np.sort(numbers)[len(numbers) // 2] if len(numbers) else 0
+    return next((tick for tick in UNITS.values() if tick <= 1 and _FIRST < middle * tick < _LAST), None)
+
+
+def _in_one_unit(times: Times, tick: float) -> Times:
+    """An epoch time in another unit than the rest would sort far from its place."""
+    ticks = times.ticks
+    if len(ticks) and not _FIRST < ticks.min() * tick <= ticks.max() * tick < _LAST:
+        for other in (other for other in UNITS.values() if other <= 1 and other != tick):
+            ticks = np.where((ticks * other > _FIRST) & (ticks * other < _LAST), UNREADABLE, ticks)
+    return Times(ticks, times.fractions)
 
 
 def _integers(values: pa.Array) -> Array:

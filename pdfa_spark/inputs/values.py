@@ -32,7 +32,7 @@ class Coded(NamedTuple):
         names, recode = encode(self.names)
         return self if len(names) == len(self.names) else Coded(names, recode[self.codes])
 
-    def only(self, wanted: Array) -> "Coded":
+    def only(self, wanted: Array | slice) -> "Coded":
         used, codes = _encode(pa.array(self.codes[wanted]))
         return Coded(self.names.take(used), codes)
 
@@ -90,7 +90,8 @@ def as_text(values: pa.Array) -> pa.Array:
     try:
         return values.cast(TEXT)
     except pa.ArrowInvalid:  # bytes that are no text, such as a UUID
-        return pa.array([value and value.hex() for value in values.to_pylist()], TEXT)
+        names, codes = _encode(values)
+        return pa.array([name and name.hex() for name in names.to_pylist()], TEXT).take(codes)
 
 
 def encode(column: pa.Array | pa.ChunkedArray) -> Coded:

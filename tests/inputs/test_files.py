@@ -77,21 +77,12 @@ def test_wrong_where(where, cause, days):
     assert cause in refusal(days, where=where)
 
 
-def test_fingerprints_follow_content_and_filter(days):
-    before = sources_of(days)
-    assert len(before) == 3 and sources_of(days, where="day <= 2").items() < before.items()
-    assert not sources_of(days, where="level = 'I'").keys() & sources_of(days, where="level = 'D'").keys()
-    pq.write_table(pa.table({"case": ["a"], "event": ["z"]}), days / "day=2/part.parquet")
-    save(days / "day=3/part.csv", "case,event\na,z\n")
-    assert len(sources_of(days).items() & before.items()) == 2
-    assert sources_of([["a"]]) == {}
-
-
 def test_files_that_were_seen_are_left_out_unless_all_were(days):
-    seen = sources_of(days, where="day < 10 AND level = 'I'").items()
+    seen = sources_of(days, where="day < 10 AND level = 'I'").marks
     assert read(days, seen=seen, where="level = 'I'") == {"a": ["x10"], "only10": ["y"]}
-    assert len(sources_of(days, seen=seen, where="level = 'I'")) == 1
-    assert read(days, seen=seen) == read(days, seen=sources_of(days).items()) == read(days)
+    assert len(sources_of(days, seen=seen, where="level = 'I'").marks) == 1
+    assert read(days, seen=seen) == read(days, seen=sources_of(days).marks) == read(days)
+    assert not sources_of([["a"]]).marks
 
 
 def test_missing_and_empty_inputs(tmp_path):

@@ -65,7 +65,7 @@ def test_where_reads_only_its_partition(lake):
     for where in ("day = '2024-03-02'", "day > DATE '2024-03-01'"):
         assert read(lake, where=where) == {"b": LIVE["b"]}
         assert all("day=2024-03-02" in name for name in sources_of(lake, where=where))
-    assert read(lake, seen=sources_of(lake, where="day = '2024-03-01'").items()) == {"b": LIVE["b"]}
+    assert read(lake, seen=sources_of(lake, where="day = '2024-03-01'").marks) == {"b": LIVE["b"]}
     assert "No row" in refusal(lake, where="day = '2030-01-01'")
 
 

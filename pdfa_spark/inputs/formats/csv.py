@@ -21,6 +21,7 @@ from pdfa_spark.inputs.rows import Fault, Rows, Tally, quoted
 from pdfa_spark.inputs.values import TEXT, mask
 
 OWN_HEADER = ["case", "event", "step"]
+_ENDING_BYTES = 64
 
 
 def head(file: File, options: Options) -> pa.Table:
@@ -56,6 +57,7 @@ def read(part: Part, columns: Sequence[str], options: Options) -> Iterator[Rows]
             broken += Tally(0, 1, Fault((), row.number, origin, reason))
         return "skip"
 
+    ending = _ending(part)
     above = 0 if part.start else dialect.header_line
     number, rows = above + 1, Rows.starting(pa.table({name: pa.array([], TEXT) for name in wanted}), origin)
     for table in _blocks(part, dialect, above, skip, options):
@@ -66,8 +68,16 @@ def read(part: Part, columns: Sequence[str], options: Options) -> Iterator[Rows]
             rows = replace(rows, numbers=lines[: len(table)])
         number = int(rows.numbers[-1]) + 1
         skipped[:] = [line for line in skipped if line >= number]
-        rows = _cleaned(rows, dialect, wanted)
+        rows = _cleaned(rows, dialect, wanted, ending)
     yield replace(rows, dropped=rows.dropped + broken)
+
+
+def _ending(part: Part) -> bytes:
+    """The parser does not tell whether the last quote was closed, and the last bytes do."""
+    if part.end is None:
+        return b""
+    with replace(part, start=max(0, part.end - _ENDING_BYTES)).open() as stream:
+        return stream.read()
 
 
 def _blocks(part: Part, dialect: Dialect, above: int, skip: object, options: Options) -> Iterator[pa.Table]:
@@ -98,17 +108,29 @@ def _blocks(part: Part, dialect: Dialect, above: int, skip: object, options: Opt
             raise
 
 
-def _cleaned(rows: Rows, dialect: Dialect, wanted: list[str]) -> Rows:
-    table = rows.table
-    unclosed = np.zeros(len(table), bool)
-    last = table.column(-1)[-1].as_py()
-    unclosed[-1] = last.endswith("\n") and dialect.delimiter in last.partition("\n")[2]
-    rows = rows.without(unclosed, lambda _: f"has a quote that is never closed: {quoted(last)}")
+def _cleaned(rows: Rows, dialect: Dialect, wanted: list[str], ending: bytes) -> Rows:
+    for name in dialect.names:
+        rows = _without_open_quotes(rows, name, dialect, ending)
     rows = rows.only(~(_equals(rows.table, [""] * len(dialect.names)) | _equals(rows.table, dialect.names)))
     cells = {name: _trimmed(rows.table[name]) for name in wanted}
     if dialect.names == OWN_HEADER:
         cells = _as_written(cells)
     return replace(rows, table=pa.table(cells))
+
+
+def _without_open_quotes(rows: Rows, name: str, dialect: Dialect, ending: bytes) -> Rows:
+    """A quote that is never closed swallows rows, up to the next quoted cell or the end of the file."""
+    cells, gaps = rows.table[name], len(dialect.names) - 1
+    swallowed = mask(pc.ends_with(cells, '"'))
+    if swallowed.any():
+        swallowed &= mask(pc.match_substring_regex(cells, '^[^"]*\n[^"]*"$'))
+        swallowed &= np.asarray(pc.count_substring(cells, dialect.delimiter)) >= gaps
+    if len(rows) and name == dialect.names[-1]:
+        below = cells[-1].as_py().partition("\n")[2]
+        last = below.rstrip().rpartition("\n")[2].encode()
+        is_open = below.endswith("\n") or b'"' not in last and ending.endswith(last[-_ENDING_BYTES:])
+        swallowed[-1] |= is_open and dialect.delimiter in below
+    return rows.without(swallowed, lambda row: f"has a quote that is never closed: {quoted(cells[row])}")
 
 
 def _equals(table: pa.Table, cells: list[str]) -> np.ndarray:

@@ -9,14 +9,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pdfa_spark.errors import InputError
+from pdfa_spark.inputs.columns import USUAL, key
 from pdfa_spark.inputs.formats.parts import Part, byte_ranges, read_lines
 from pdfa_spark.inputs.listing import File
 from pdfa_spark.inputs.options import Options
-from pdfa_spark.inputs.rows import Rows, quoted
+from pdfa_spark.inputs.rows import HEAD_ROWS, Rows, quoted
 from pdfa_spark.inputs.values import TEXT, mask, whole
 
 COLUMNS = {"lines": [], "id-lines": ["case"], "pautomac": [], "abbadingo": ["label"]}
 _EVENT_BYTES = 3
+_TITLES = 10
 
 
 def head(file: File, options: Options) -> pa.Table:
@@ -35,7 +37,7 @@ def read(part: Part, columns: Sequence[str], options: Options) -> Iterator[Rows]
     if options.format == "lines":
         return (replace(rows, table=pa.table({"events": _words(rows.table["line"])})) for rows in blocks)
     if options.format == "id-lines":
-        return map(_with_ids, blocks)
+        return (_with_ids(rows, is_top=not (at or part.start)) for at, rows in enumerate(blocks))
     return _counted(blocks, part.file.name, options)
 
 
@@ -43,13 +45,17 @@ def _words(lines: pa.ChunkedArray) -> pa.Array:
     return pc.utf8_split_whitespace(whole(lines))
 
 
-def _with_ids(rows: Rows) -> Rows:
+def _with_ids(rows: Rows, is_top: bool) -> Rows:
     lines = whole(rows.table["line"])
     if pc.any(pc.match_substring_regex(lines, '"|,$')).as_py():  # saved again by a spreadsheet
         rows = rows.only(~mask(pc.match_substring_regex(lines, "^(sep=)?,+$")))
         lines = pc.replace_substring_regex(whole(rows.table["line"]), '^"?(.*?)"?,"(.*)",*$', r"\1,\2")
         lines = pc.replace_substring_regex(lines, "^([^,]*,[^,]*),+$", r"\1")
-    rows = replace(rows, table=pa.table({"line": lines})).without(
+    rows = replace(rows, table=pa.table({"line": lines}))
+    if is_top and (heading := _heading(lines[:HEAD_ROWS].to_pylist())):
+        rows = rows.only(~mask(pc.is_in(lines, pa.array(heading, TEXT))))  # again, where files were joined
+        lines = whole(rows.table["line"])
+    rows = rows.without(
         mask(pc.not_equal(pc.count_substring(lines, ","), 1)),
         lambda row: f"is not a case, one comma, and events between spaces: {quoted(lines[row])}",
     )
@@ -59,6 +65,32 @@ def _with_ids(rows: Rows) -> Rows:
     words = _words(some)
     events = pa.ListArray.from_arrays(words.offsets, words.values)  # a null becomes an empty trace
     return replace(rows, table=pa.table({"case": cases, "events": events}))
+
+
+def _heading(lines: list[str]) -> list[str]:
+    """The titles and the header above the first trace of an id-lines file."""
+    halves = [line.partition(",") for line in lines]
+
+    def is_header(at: int) -> bool:
+        case, events = key(halves[at][0]), key(halves[at][2])
+        if case in ("case", "id") or events in ("events", "activities", "eventsequence"):
+            return bool(events)
+        return case in USUAL["case"].split() and events in f"{USUAL['trace']} {USUAL['event']}".split()
+
+    def is_title(at: int) -> bool:
+        """It is not shaped like the traces below it, and most of its words are not their events."""
+        words, below = re.findall(r"[^\s,]+", lines[at]), halves[at + 1 :]
+        is_odd = lines[at].count(",") != 1 or " " in halves[at][0].strip()
+        traces = [events for case, comma, events in below if comma and " " not in case.strip()]
+        if not (is_odd and 2 * len(traces) >= max(1, len(below))):
+            return False
+        known = {event for events in traces for event in events[:10_000].split()}
+        return 2 * sum(word in known for word in words) < len(words)
+
+    top = 0
+    while top < min(len(lines), _TITLES) and is_title(top):
+        top += 1
+    return lines[: top + (top < len(lines) and is_header(top))]
 
 
 def _counted(blocks: Iterator[Rows], name: str, options: Options) -> Iterator[Rows]:

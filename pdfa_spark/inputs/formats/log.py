@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -57,11 +58,13 @@ def _share(truths: pa.ChunkedArray) -> float:
 
 
 def _entries(rows: Rows, is_stamped: bool) -> Rows:
-    """In a log with time stamps, indented lines and stack traces continue the entry above them."""
+    """In a log with time stamps, an indented line or a stack trace goes on up to the next stamp."""
     lines = pc.replace_substring(without_colours(whole(rows.table["line"])), "\xa0", " ")
     parts = pc.extract_regex(lines, _HEADER)
     table = pa.Table.from_struct_array(parts).add_column(0, "line", lines)
     continues = mask(pc.equal(table["time"], "")) & is_stamped
     if continues.any():
-        continues &= mask(rows.table["indented"]) | mask(pc.match_substring_regex(lines, _STACK_TRACE))
+        opens = mask(rows.table["indented"]) | mask(pc.match_substring_regex(lines, _STACK_TRACE))
+        numbers = np.arange(len(lines)) + 1
+        continues &= np.maximum.accumulate(numbers * opens) > np.maximum.accumulate(numbers * ~continues)
     return replace(rows, table=table).only(~continues)

@@ -67,21 +67,25 @@ class Reader(Protocol):
         """At least those of the columns that the file has, in any spelling."""
 
 
+def can_cut(file: File, options: Options) -> bool:
+    return options.is_utf8 and not file.compression
+
+
 def byte_ranges(
     file: File, options: Options, event_bytes: int, is_start: Callable[[list[bytes]], bool] = bool
 ) -> list[Part]:
     """Cut a large plain file between lines, where `is_start` accepts the lines that follow."""
-    if file.compression or not options.is_utf8 or file.size < 2 * PART_BYTES:
+    if not can_cut(file, options):
         return [Part.whole(file, event_bytes)]
-    cuts = {0, file.size}
-    with file.system.open_input_file(file.path) as whole:
-        for offset in range(PART_BYTES, file.size - PART_BYTES // 2, PART_BYTES):
+    cuts = {file.start, file.size}  # what is appended meanwhile is left for the next update
+    for offset in range(file.start + PART_BYTES, file.size - PART_BYTES // 2, PART_BYTES):
+        with file.system.open_input_file(file.path) as whole:
             lines = whole.read_at(HEAD_BYTES, offset).split(b"\n")[:-1]
-            for at, line in enumerate(lines):
-                offset += len(line) + 1
-                if is_start(lines[at + 1 : at + 33]):
-                    cuts.add(offset)
-                    break
+        for at, line in enumerate(lines):
+            offset += len(line) + 1
+            if is_start(lines[at + 1 : at + 33]):
+                cuts.add(offset)
+                break
     return [Part(file, (end - start) // event_bytes, start, end) for start, end in pairwise(sorted(cuts))]
 
 

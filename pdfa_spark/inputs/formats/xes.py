@@ -1,5 +1,6 @@
 """XES, streamed. A trace's attributes are the columns case:NAME, as in other process-mining tools."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from xml.parsers import expat
 
@@ -12,9 +13,9 @@ from pdfa_spark.inputs.formats.parts import BLOCK_BYTES, HEAD_BYTES, Part
 from pdfa_spark.inputs.listing import File
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.rows import HEAD_ROWS, Origin, Rows
-from pdfa_spark.inputs.values import TEXT
+from pdfa_spark.inputs.values import NO_EVENT, TEXT
 
-CASE = "case:concept:name"
+CASE, EVENT = "case:concept:name", "concept:name"
 
 
 def head(file: File, options: Options) -> pa.Table:
@@ -33,7 +34,7 @@ def parts(file: File, options: Options) -> list[Part]:
 def read(part: Part, columns: Sequence[str], options: Options) -> Iterator[Rows]:
     names = head(part.file, options).column_names
     keys = {name: spelled(name, names) or name for name in columns if name not in part.file.partition}
-    for events, lines in _parse(part, BLOCK_BYTES):
+    for events, lines in _parse(part, BLOCK_BYTES, keeps_empty={CASE, EVENT} <= {*keys.values()}):
         yield Rows(_table(events, keys), Origin(part.file.name, "line"), np.array(lines, np.int64))
 
 
@@ -43,9 +44,11 @@ def _table(events: list[dict[str, str]], keys: dict[str, str]) -> pa.Table:
     )
 
 
-def _parse(part: Part, block: int) -> Iterator[tuple[list[dict[str, str]], list[int]]]:
+def _parse(
+    part: Part, block: int, keeps_empty: bool = False
+) -> Iterator[tuple[list[dict[str, str]], list[int]]]:
     """The events of the traces that end in each block of the file, and their lines."""
-    handler = _Handler(part.file.name)
+    handler = _Handler(part.file.name, keeps_empty)
     with part.open() as stream:
         while True:
             data = stream.read(block)
@@ -61,7 +64,8 @@ def _parse(part: Part, block: int) -> Iterator[tuple[list[dict[str, str]], list[
 class _Handler:
     """Depth 2 is a trace, 3 its attributes and events, and 4 an event's attributes."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, keeps_empty: bool) -> None:
+        self._keeps_empty, self._cases = keeps_empty, Counter[str]()
         self.parser = expat.ParserCreate()
         self.parser.StartElementHandler, self.parser.EndElementHandler = self._start, self._end
         self.parser.EntityDeclHandler = self._refuse_entity
@@ -91,14 +95,23 @@ class _Handler:
                 raise ValueError(f"the event on line {self.parser.CurrentLineNumber} is in no trace")
             elif self._trace is not None and tag == "event":
                 self._event = {}
-                self._events.append(self._event)
-                self._lines.append(self.parser.CurrentLineNumber)
+                self._add(self._event)
             elif self._trace is not None and "value" in attributes:
                 self._trace[f"case:{attributes.get('key')}"] = attributes["value"]
+
+    def _add(self, event: dict[str, str]) -> None:
+        self._events.append(event)
+        self._lines.append(self.parser.CurrentLineNumber)
 
     def _end(self, tag: str) -> None:
         self._depth -= 1
         if self._depth == 1 and self._trace is not None:
+            case = self._trace[CASE]
+            self._cases[case] += 1
+            if self._cases[case] > 1:  # two traces with one name are still two traces
+                self._trace[CASE] = f"{case}#{self._cases[case]}"
+            if self._keeps_empty and self._done == len(self._events):
+                self._add({EVENT: NO_EVENT})
             for event in self._events[self._done :]:
                 event.update(self._trace)
             self._trace, self._done = None, len(self._events)

@@ -35,11 +35,11 @@ class DeltaFile:
 
     @property
     def name(self) -> str:
-        return self.file.address
+        return self.file.name
 
     @property
     def fingerprint(self) -> str:
-        return digest(self.name, self.file.size, self.deleted)
+        return digest(os.path.basename(self.name), self.partition, self.file.size, self.deleted)
 
     def read(self, columns: Sequence[str] | None) -> Iterator[Rows]:
         names = columns or self.schema.names
@@ -94,7 +94,7 @@ def open_table(path: str, options: Options) -> LakeSource:
         )
         files.append(DeltaFile(file, events, schema, stored_as, partition, gone))
     kept, conditions = prune([file.partition for file in files], parse_where(options.where))
-    source = LakeSource(name, [files[at] for at in kept], conditions, options.where)
+    source = LakeSource(name, str(table.metadata().id), [files[at] for at in kept], conditions, options.where)
     source.reading, source.partition_columns = {"format": "delta"}, partition_columns
     return source
 

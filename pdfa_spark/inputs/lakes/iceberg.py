@@ -98,7 +98,11 @@ def open_table(path: str, options: Options) -> LakeSource:
         # Snapshots are most of the metadata, and no executor needs them.
         slim = table.metadata.model_copy(update={"snapshots": [], "snapshot_log": [], "metadata_log": []})
     source = LakeSource(
-        name, [IcebergFile(slim, table.io, task) for task in tasks], conditions, options.where
+        name,
+        str(slim.table_uuid),
+        [IcebergFile(slim, table.io, task) for task in tasks],
+        conditions,
+        options.where,
     )
     source.reading, source.partition_columns = {"format": "iceberg"}, partition_columns
     return source

@@ -8,6 +8,7 @@ from typing import Protocol
 from pdfa_spark.engines.dataset import Engine
 from pdfa_spark.errors import InputError
 from pdfa_spark.inputs.files import share_out
+from pdfa_spark.inputs.marks import Mark
 from pdfa_spark.inputs.rows import HEAD_ROWS, Rows
 from pdfa_spark.inputs.source import Scan, Source, emptiness, placed
 from pdfa_spark.inputs.where import Condition
@@ -32,9 +33,14 @@ class LakeSource(Source):
     is_ordered = False
 
     def __init__(
-        self, name: str, files: Sequence[DataFile], conditions: Sequence[Condition], where: str | None
+        self,
+        name: str,
+        identity: str,
+        files: Sequence[DataFile],
+        conditions: Sequence[Condition],
+        where: str | None,
     ) -> None:
-        self.name, self.files, self.conditions = name, files, conditions
+        self.name, self.identity, self.files, self.conditions = name, identity, files, conditions
         first = next(filter(len, _read(list(enumerate(files)), None)), None)
         if first is None:
             raise InputError(emptiness(name, where))
@@ -48,8 +54,8 @@ class LakeSource(Source):
     def leave_out(self, names: Collection[str]) -> None:
         self.files = [file for file in self.files if file.name not in names]
 
-    def fingerprints(self, columns: Sequence[str]) -> dict[str, str]:
-        return {file.name: file.fingerprint for file in self.files}
+    def marks(self, columns: Sequence[str]) -> dict[str, Mark]:
+        return {file.name: Mark(file.name, file.fingerprint, table=self.identity) for file in self.files}
 
 
 @contextmanager
