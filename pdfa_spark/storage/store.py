@@ -168,6 +168,8 @@ def _parquet(table: pa.Table) -> pa.Buffer:
 
 def _table(data: bytes) -> pa.Table:
     try:
-        return pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True).read()
+        # On this thread alone: one of Arrow's that lets go of `data` while Python exits aborts the process.
+        file = pq.ParquetFile(pa.BufferReader(data), pre_buffer=False, page_checksum_verification=True)
+        return file.read(use_threads=False)
     except OSError as error:  # how Arrow reports bad Parquet, even in memory
         raise ValueError("one of its tables is not valid Parquet") from error
