@@ -66,6 +66,11 @@ class FileSource(Source):
         splits = share_out(list(enumerate(parts)), sizes, engine)
         return Scan(engine.distribute(splits).flat_map(partial(_read, columns=columns)), sum(sizes))
 
+    def last_columns(self) -> Sequence[str]:
+        file, options = next(reversed(self.files.values()))
+        with reading(file.name):
+            return _reader(options).head(file, options).column_names if file.name != self.head_name else ()
+
     def marks(self, columns: Sequence[str]) -> dict[str, Mark]:
         with ThreadPoolExecutor(8) as threads:
             return dict(zip(self.files, threads.map(mark_of, map(self.file, self.files)), strict=True))

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from pdfa_spark.errors import InputError
-from pdfa_spark.inputs.columns import spelled
+from pdfa_spark.inputs.columns import USUAL, spelled
 from pdfa_spark.inputs.cutting import Cutting
 from pdfa_spark.inputs.events import read_cases
 from pdfa_spark.inputs.options import Options, parse_span
-from pdfa_spark.inputs.roles import RoleFinder
+from pdfa_spark.inputs.roles import RoleFinder, usual
 from pdfa_spark.inputs.rows import quoted
 from pdfa_spark.inputs.source import Source, emptiness, respelled
 from pdfa_spark.inputs.spellings import ORDERS, UNREADABLE
@@ -40,6 +40,13 @@ class Plan:
                 f"The rows of {source.name} have no order of their own, and there is no time column with a "
                 "usual name. Name a time or a step number with --time."
             )
+        if not (self.roles.trace or self.roles.time or options.time or remembered.get("time") == ["none"]):
+            later = [name for name in source.last_columns() if not spelled(name, source.head.column_names)]
+            if time := usual(USUAL["time"], later):
+                raise InputError(
+                    f'Later files have the column "{time}", and {source.head_name} has not. Leave out the '
+                    "files with no time, or keep the order of the rows with --time none."
+                )
         if source.head.num_columns > len(self.roles.columns) and not self.roles.trace:
             chosen = (
                 f"{role} = {', '.join(map(quoted, names))}" for role, names in self.roles.to_json().items()

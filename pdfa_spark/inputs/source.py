@@ -34,6 +34,10 @@ class Source(ABC):
     def scan(self, engine: Engine, columns: Sequence[str]) -> Scan:
         """Rows with at least these columns of the head, in any spelling."""
 
+    def last_columns(self) -> Sequence[str]:
+        """Those of the last file, which may have more than the first."""
+        return ()
+
     def marks(self, columns: Sequence[str]) -> dict[str, Mark]:
         """A mark for each file or table, by the name that its rows give as their origin."""
         return {}

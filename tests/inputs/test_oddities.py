@@ -60,6 +60,13 @@ def test_numbers_that_are_no_order_are_left_alone(tmp_path):
     assert read(save(tmp_path / "a.csv", text)) == {"a": ["x", "y", "z"]}
 
 
+def test_time_that_the_first_file_lacks_is_not_passed_over(tmp_path):
+    save(tmp_path / "1.csv", "case,event\na,x\n")
+    save(tmp_path / "2.csv", "case,event,time\na,y,1\n")
+    assert "1.csv has not" in refusal(tmp_path)
+    assert read(tmp_path, time="none") == XY
+
+
 def test_epoch_times_in_two_units_are_refused(tmp_path):
     assert "same unit" in refusal(
         save(tmp_path / "a.csv", "case,event,time\na,x,1709290000000\na,y,1709290001\n")
