@@ -9,7 +9,7 @@ demo: $(VENV)/.installed ## Learn, score and report on the bundled example, in .
 	$(BIN)/pdfa-spark demo
 
 test: $(VENV)/.dev ## Run the tests; those on Spark need a JDK 17 or later
-	$(BIN)/pytest -n 2 --dist loadgroup -ra $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile -ra $(ARGS)
 
 lint: $(VENV)/.dev ## Check style everywhere, and types in the source
 	$(BIN)/ruff check .

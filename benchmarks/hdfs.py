@@ -1,20 +1,19 @@
 """Anomaly detection on HDFS with `learn --counts`, on the published split and on others like it.
 
-python benchmarks/hdfs.py FOLDER [--splits N]
-
-FOLDER holds hdfs_train, hdfs_test_normal_sample and hdfs_test_abnormal. The normal test blocks are a sample,
-so false alarms are scaled up to all of them, and F1 is an estimate.
+The normal test blocks are a sample, so false alarms are scaled up to all of them,
+and F1 is an estimate.
 """
 
-import argparse
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 import pdfa_spark
+from benchmarks.bench import Bench, Table
 
 NORMAL_TEST_BLOCKS = 552_640
+OTHER_SPLITS = 40
 
 Traces = list[list[str]]
 
@@ -56,24 +55,17 @@ def measure(folder: Path, seed: int = 0, counts: bool = True) -> Outcome:
     )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--splits", type=int, default=20, help="how many other splits to draw")
-    parser.add_argument("--order-only", action="store_true", help="learn without --counts")
-    arguments = parser.parse_args()
-    row = "| {} | {:.3f} | {:.3f} | {:.3f} | {:.0f} |".format
-    print("| Split | Best F1 | Default F1 | Recall | False alarms |\n|---|---|---|---|---|")
-    outcomes = []
-    for seed in range(arguments.splits + 1):
-        outcomes.append(measure(arguments.folder, seed, not arguments.order_only))
-        print(row(seed or "published", *outcomes[-1]), flush=True)
-    if arguments.splits:
-        for name, summary in [("lowest", np.min), ("median", np.median), ("highest", np.max)]:
-            print(row(f"{name} of the others", *summary(outcomes[1:], axis=0)))
-
-
-if __name__ == "__main__":
-    main()
+def anomalies(bench: Bench) -> Table:
+    folder = bench.data / "hdfs"
+    others = [measure(folder, seed) for seed in range(1, 1 + OTHER_SPLITS)]
+    outcomes = {
+        "Published split": measure(folder),
+        f"Median of {OTHER_SPLITS} other splits": np.median(others, axis=0),
+        "Lowest of those": np.min(others, axis=0),
+        "Published split, without `--counts`": measure(folder, counts=False),
+    }
+    titles = "F1, best threshold", "F1, defaults", "Recall, defaults"
+    return [
+        {"": name} | {title: f"{value:.3f}" for title, value in zip(titles, row, strict=False)}
+        for name, row in outcomes.items()
+    ]

@@ -17,11 +17,11 @@ SETTLED = 30  # traces; a merge that rests on fewer is decided again in an updat
 _OPEN = -2
 
 
-def settled_part(graph: Graph, counts: Counts, young: bool) -> Graph:
-    """The arcs that an update keeps: the one that made each state and, unless young, well-travelled ones."""
+def settled_part(graph: Graph, counts: Counts) -> Graph:
+    """The arcs that an update keeps: well-travelled ones, and the one that made each state."""
     made = np.zeros(len(graph.keys), bool)
     made[np.unique(graph.targets, return_index=True)[1]] = True
-    sound = graph.is_safe(graph.targets) & (made | (counts.at(graph.keys) >= (np.inf if young else SETTLED)))
+    sound = graph.is_safe(graph.targets) & (made | (counts.at(graph.keys) >= SETTLED))
     return graph.only(sound | (split_keys(graph.keys)[1] == END))
 
 
@@ -55,6 +55,25 @@ class Knowledge:
             numbers=np.insert(self.numbers, old, np.full(more, NOWHERE)),
             carried=Counts(moved(self.carried.keys), self.carried.values),
         )
+
+    def renumbered(self, graph: Graph) -> tuple[Graph, Array]:
+        """Numbers for a graph learned anew: a state takes that of the oldest one whose way leads to it.
+
+        Numbers that no state takes go to extra states without arcs, so that no other ever gets them.
+        """
+        old, size = self.graph, graph.alphabet.size
+        images = np.where(np.arange(old.states) < size, np.arange(old.states), NOWHERE)
+        for arc in np.unique(old.targets, return_index=True)[1]:
+            source, symbol = split_keys(old.keys[arc : arc + 1])
+            if old.targets[arc] >= size:
+                images[old.targets[arc]] = look_up(
+                    graph.keys, graph.targets, arc_keys(images[source], symbol), NOWHERE
+                )[0]
+        taken, heirs = np.unique(images, return_index=True)
+        numbers = np.full(graph.states, NOWHERE)
+        numbers[taken[taken != NOWHERE]] = self.numbers[heirs[taken != NOWHERE]]
+        numbers = np.append(numbers, np.setdiff1d(self.numbers[size:], numbers))
+        return Graph.of(graph.alphabet, len(numbers), graph.keys, graph.targets), numbers
 
     def decayed(self, factor: float, salt: int) -> "Knowledge":
         """With all counts times `factor`. A trace's weight is rounded up or down at random, without bias."""
@@ -113,7 +132,7 @@ class Knowledge:
             rows["weight"].to_numpy().copy(),
         )
         traces = replace(Segments.whole(batch), ended=rows["ended"].to_numpy())
-        thresholds = rows["threshold"].to_numpy()
+        thresholds, carried = rows["threshold"].to_numpy(), arcs["carried"].to_numpy()
         sampled = thresholds < 1e300
         return Knowledge(
             Graph.of(alphabet, len(numbers), keys[targets != _OPEN], targets[targets != _OPEN]),
@@ -121,5 +140,5 @@ class Knowledge:
             traces.take(np.flatnonzero(sampled)),
             float(thresholds[sampled].max(initial=0.0)),
             traces.take(np.flatnonzero(~sampled)),
-            Counts(keys, arcs["carried"].to_numpy()),
+            Counts(keys[carried > 0], carried[carried > 0]),
         )

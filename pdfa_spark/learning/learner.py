@@ -55,16 +55,18 @@ def learn_automaton(
     """`sample` is drawn from the corpus, which stands for so many `traces` together with `known.carried`."""
     copies = sample.copies()
     stages = replace(settings.stages(corpus, copies, traces, known.graph.alphabet), carried=known.carried)
-    graph, counts = stages.run(resume.graph or known.graph, resume.stage, resume.finished)
+    # While all traces are at hand and a day adds much to them, the earlier decisions are not worth keeping.
+    anew = sample.complete and 0 < known.sample.batch.weights.sum() < (1 - YOUNG_GROWTH) * traces
+    first = Graph.initial(known.graph.alphabet) if anew else known.graph
+    graph, counts = stages.run(resume.graph or first, resume.stage, resume.finished)
     graph, counts = _mended(graph, counts, copies, stages.head)
-    # While all traces are at hand and each day adds much to them, every merge is worth deciding again.
-    young = sample.complete and known.sample.batch.weights.sum() < (1 - YOUNG_GROWTH) * traces
-    settled = settled_part(graph, counts, young)
+    graph, numbers = known.renumbered(graph) if anew else (graph, known.numbers)
+    settled = settled_part(graph, counts)
     with phase("Counting the finished graph"):
         graph, levels = _completed(graph, counts, copies)
         counts, pending = _count_all(corpus, graph, settled, settings.budget)
     with phase("Estimating probabilities"):
-        numbers = state_numbers(graph, known.numbers)
+        numbers = state_numbers(graph, numbers)
         automaton = assemble(graph, levels, estimate(graph, levels, counts.merge(known.carried)), numbers)
         carried = known.carried
         pending = pending.take(np.flatnonzero(~np.isin(pending.identities, sample.segments.identities)))

@@ -19,6 +19,7 @@ from pdfa_spark.progress import phase, status
 MAX_STAGES = 8  # the last one decides on its sample, so this also bounds the model's size
 DECIDE_ONE_IN = 3000  # a stage decides candidates down to this share of the residual
 SAMPLED_TRACES = 15  # or to so many traces of the sample
+SAFE_TRACES = 120  # or of the data
 
 
 class Residual(NamedTuple):
@@ -84,9 +85,13 @@ class Stages:
         forest = plant(probe, self.count(probe).merge(self.carried), nothing)
         candidates = int(np.sum(forest.edges["child"][forest.open[: forest.used["open"][0]]] >= graph.states))
         sampled = int(residual.sample.copies().batch.weights.sum())
-        # The paper's proof needs no more than the average candidate. Smaller ones need a trie worth testing.
-        one_in = max(1, candidates, min(DECIDE_ONE_IN, sampled // SAMPLED_TRACES))
-        least = max(FEWEST_TRACES, residual.unresolved / one_in)
+        # The paper's proof needs no more than the average candidate. A smaller one is decided only if it is
+        # well described: by the next stage, more traces will have reached it.
+        average = residual.unresolved / max(1, candidates)
+        described = max(
+            SAFE_TRACES, residual.unresolved * max(1 / DECIDE_ONE_IN, SAMPLED_TRACES / max(1, sampled))
+        )
+        least = max(FEWEST_TRACES, min(average, described))
         decide(forest, graph, self.prior, self.rules, least, last=False)
         return decided_graph(forest, graph)[0]
 

@@ -15,6 +15,7 @@ from pdfa_spark.inputs.log import Log
 from pdfa_spark.learning.corpus import merge_equal, take_census
 from pdfa_spark.learning.graph import Graph
 from pdfa_spark.learning.routing import route
+from pdfa_spark.learning.sample import Sample
 from pdfa_spark.learning.segments import Segments
 from pdfa_spark.progress import phase
 from pdfa_spark.theory.prefixes import ROW, Prefixes, parent_places
@@ -50,14 +51,15 @@ class Multisets:
     strings: int
     events: int
     passes: int = 0
+    sample: Sample | None = None  # for `diff`; the learner never reads it
 
     @staticmethod
     def of(log: Log) -> "Multisets":
         with phase("Reading"):
             traces = merge_equal(log.traces, log.size)
-            census = take_census(traces, budget=1)
+            census = take_census(traces)
         alphabet = Alphabet().extended(census.names.to_pylist())
-        return Multisets(traces.map(Segments.whole), alphabet, census.traces, census.events, passes=1)
+        return Multisets(traces.map(Segments.whole), alphabet, census.traces, census.events, 1, census.sample)
 
     def largest_candidate(
         self, graph: Graph, at_least: int = 0, *, sizes_only: bool = False

@@ -15,6 +15,7 @@ from pdfa_spark.model.automaton import NOWHERE, START, Automaton
 from pdfa_spark.model.record import Model, sizes
 from pdfa_spark.progress import logger, phase, status
 from pdfa_spark.scoring.calibration import calibrate
+from pdfa_spark.scoring.observed import kept_traces
 from pdfa_spark.theory.adact import AdaCT
 from pdfa_spark.theory.completion import important_to_correct
 from pdfa_spark.theory.multisets import Multisets
@@ -64,6 +65,8 @@ def learn_paper(
         automaton = _estimated(data, learner, epsilon)
     with phase("Calibrating"):
         tables = {"calibration": _calibration(data, automaton)}
+    if data.sample:
+        tables |= kept_traces(data.sample, data.alphabet)
 
     settings = {"method": "paper", "max_states": states, "delta": delta, "epsilon": epsilon, "test": test}
     settings |= {"mu": chosen.mu if chosen.tells_equal else None, "outliers": outliers}

@@ -66,6 +66,15 @@ def test_ids_stay_and_behaviour_that_comes_twice_a_day_grows_states(budget):
     assert model.log_prob(rare) == pytest.approx(np.log(6 / 80_000), abs=1)
 
 
+def test_a_young_model_is_learned_again_and_keeps_its_ids():
+    first = pdfa_spark.learn(sample_batch(SOURCE, 5000))
+    second = pdfa_spark.learn(
+        [*as_lists(sample_batch(SOURCE, 5000, seed=1)), *[["new"] * 3] * 9000], from_model=first
+    )
+    assert safe_arcs(first, 100) <= safe_arcs(second, 100)
+    assert second.info()["states"] > first.info()["states"]
+
+
 def test_the_same_day_twice_counts_once(run, tmp_path):
     for day in (1, 2):
         lines = (json.dumps({"events": trace}) for trace in as_lists(sample_batch(SOURCE, 500, seed=day)))

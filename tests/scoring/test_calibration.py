@@ -34,9 +34,10 @@ def test_the_false_alarm_rate_holds_among_long_traces_too(options):
     assert flags.mean() > 0.01
 
 
-def test_the_rate_holds_where_only_a_sample_of_the_log_was_held_out():
+@pytest.mark.parametrize(("traces", "budget"), [(100_000, 300_000), (20_000, 100_000)])
+def test_the_rate_holds_where_only_a_sample_of_the_log_was_held_out(traces, budget):
     source = random_pdfa(40, 12, branching=8, seed=5)
-    model = pdfa_spark.learn(sample_batch(source, 100_000, seed=1), budget=300_000)
+    model = pdfa_spark.learn(sample_batch(source, traces, seed=1), budget=budget)
     for rate in (0.002, 0.01):
         assert_rate_holds(model, sample_batch(source, 100_000, seed=2), rate)
 

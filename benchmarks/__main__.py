@@ -1,0 +1,51 @@
+"""Run the benchmarks, and write their tables and plots into docs/benchmarks.md."""
+
+import argparse
+import re
+from pathlib import Path
+
+from tabulate import tabulate
+
+from benchmarks import accuracy, features, hdfs, speed
+from benchmarks.bench import DOCS, Bench
+
+SUITES = {
+    "pautomac": accuracy.pautomac,
+    "real-logs": accuracy.real_logs,
+    "hdfs": hdfs.anomalies,
+    "five-million": speed.five_million,
+    "floors": speed.beside_floors,
+    "scale": speed.scale,
+    "shapes": speed.shapes,
+    "start-up": speed.start_up,
+    "scoring": speed.scoring,
+    "features": features.features,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("suites", nargs="*", help=f"some of: {', '.join(SUITES)}; all by default")
+    parser.add_argument("--data", type=Path, required=True, help="the folder of real logs")
+    parser.add_argument("--flexfringe", type=Path, help="its binary, beside its ini folder")
+    parser.add_argument(
+        "--work", type=Path, default=Path("build/benchmarks"), help="for about 5 GB of generated logs"
+    )
+    options = parser.parse_args()
+    if unknown := set(options.suites) - set(SUITES):
+        parser.error(f"there is no suite {unknown.pop()}")
+    options.work.mkdir(parents=True, exist_ok=True)
+    bench = Bench(
+        options.data.resolve(), options.work.resolve(), options.flexfringe and options.flexfringe.resolve()
+    )
+    page = DOCS / "benchmarks.md"
+    for name in options.suites or SUITES:
+        table = tabulate(SUITES[name](bench), "keys", "github", disable_numparse=True)
+        print(table, end="\n\n", flush=True)
+        page.write_text(
+            re.sub(f"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- /{name} -->)", f"\n{table}\n\n", page.read_text())
+        )
+
+
+if __name__ == "__main__":
+    main()

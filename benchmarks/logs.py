@@ -1,0 +1,73 @@
+"""Generated logs. Each is made once in the work folder, from a fixed seed."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from pdfa_spark.model.automaton import Automaton
+from pdfa_spark.model.generators import random_pdfa
+from pdfa_spark.model.sampling import sample_batch
+from pdfa_spark.traces.batch import Batch
+
+FILE_EVENTS = 5_000_000
+
+
+def made(path: Path, write: Callable[[Path], object]) -> Path:
+    if not path.exists():
+        draft = path.with_name("draft-" + path.name)
+        write(draft)
+        draft.rename(path)
+    return path
+
+
+def batches(source: Automaton, events: int, seed: int = 0) -> Iterator[Batch]:
+    """So many events in all, to within a trace."""
+    first, mean = 0, sample_batch(source, 2000).lengths.mean()
+    for start in range(0, events, FILE_EVENTS):
+        wanted = min(FILE_EVENTS, events - start)
+        batch = sample_batch(source, int(1.2 * wanted / mean), seed, first=first)
+        batch = batch.take(np.flatnonzero(batch.offsets[:-1] < wanted))
+        first += len(batch)
+        yield batch
+
+
+def event_rows(batch: Batch, number: int = 0) -> pa.Table:
+    """Rows in order of time, with thousands of cases open at once, as a system would log them."""
+    owners = np.repeat(np.arange(len(batch)), batch.lengths) + number * FILE_EVENTS
+    steps = np.arange(len(owners)) - np.repeat(batch.offsets[:-1], batch.lengths)
+    times = (
+        1_700_000_000_000
+        + 50 * owners
+        + 60_000 * steps
+        + np.random.default_rng(number).integers(60_000, size=len(owners))
+    )
+    order = np.argsort(times, kind="stable")
+    return pa.table(
+        {
+            "case": pc.binary_join_element_wise("case-", pa.array(owners[order]).cast(pa.string()), ""),
+            "event": batch.names.cast(pa.string()).take(batch.codes[order]),
+            "time": pa.array(times[order], pa.timestamp("ms")),
+        }
+    )
+
+
+def write_event_table(parts: Iterator[Batch], folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    for number, batch in enumerate(parts):
+        pq.write_table(event_rows(batch, number), folder / f"part-{number:03}.parquet")
+
+
+def event_table(work: Path, events: int) -> Path:
+    """A folder of Parquet files from a 70-state source."""
+    parts = batches(random_pdfa(70, 20, branching=5, mean_length=11, seed=70), events)
+    return made(work / f"events-{events}", lambda folder: write_event_table(parts, folder))
+
+
+def write_abbadingo(batch: Batch, path: Path) -> None:
+    traces = np.split(batch.codes, batch.offsets[1:-1])
+    lines = (" ".join(map(str, [1, len(trace), *trace.tolist()])) for trace in traces)
+    path.write_text("\n".join([f"{len(batch)} {len(batch.names)}", *lines, ""]))
