@@ -1,12 +1,14 @@
 """The decorators for all numba code: serial, without fastmath, and free of the GIL."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from pdfa_spark.kernel_cache import KernelCache
 from pdfa_spark.progress import announce_compiling
 
 announce_compiling()
@@ -24,10 +26,10 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False
 
 def kernel(function: F) -> F:
     """Compile a function that Python calls, and keep it on disk where a cache folder is writable."""
-    try:
-        return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # numba found no folder to cache in, as on a locked-down executor
-        return cast(F, numba.njit(**_OPTIONS)(function))
+    compiled = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # numba found no folder to cache in, as on a locked-down executor
+        compiled._cache = KernelCache(function)
+    return cast(F, compiled)
 
 
 def helper(function: F) -> F:

@@ -1,0 +1,27 @@
+"""The `pdfa-spark` program: the command, in a process that is tuned for one short job."""
+
+import gc
+import sys
+
+from pdfa_spark.cli.main import main
+
+
+class _PandasOnlyForSpark:
+    """Arrow would import pandas, where it is installed, just to ask whether a list is a Series."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas" and "pyspark" not in sys.modules:
+            raise ModuleNotFoundError("pandas is loaded only with Spark", name=name)
+
+
+def program() -> None:
+    sys.meta_path.insert(0, _PandasOnlyForSpark())
+    gc.set_threshold(100_000)  # imports make many objects and little garbage
+    try:
+        main()
+    finally:
+        gc.freeze()  # spares the collection at exit
+
+
+if __name__ == "__main__":
+    program()
