@@ -17,13 +17,6 @@ class Result(dict[str, Any]):
         return as_html(self)
 
 
-class Rows(list[Any]):
-    """A list of dicts that a notebook shows as a table."""
-
-    def _repr_html_(self) -> str:
-        return as_html(self)
-
-
 def as_html(value: Any) -> str:
     """A dict, a list of dicts, an Arrow table or a plain value as HTML. Text is escaped."""
     if hasattr(value, "num_rows"):

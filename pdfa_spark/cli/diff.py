@@ -64,7 +64,7 @@ def _lines(result: Row, top: int) -> Iterator[str]:
     bound = "at least " if result["distance_error"] > 1e-5 else ""
     yield f"Distance (prefix-L∞): {bound}{result['distance']:.4g}"
     about = "about " if result["kl_standard_error"] else ""
-    yield f"KL divergence: {about}{result['kl_bits_per_event']:.4g} bits per event"
+    yield f"KL divergence: {about}{round(result['kl_bits_per_event'], 12):.4g} bits per event"
     for title, key in ("New events", "new_events"), ("Vanished events", "vanished_events"):
         if names := result[key]:
             yield f"{title}: {', '.join(names[:top])}" + f" and {len(names) - top:,} more" * (

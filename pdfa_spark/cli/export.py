@@ -2,6 +2,8 @@
 
 import click
 
+from pdfa_spark.cli.wording import counted
+
 
 @click.command("export")
 @click.argument("model")
@@ -15,6 +17,6 @@ def command(model: str, output: str, edges: str | None) -> None:
 
     graph = export(load_model(model), output, edges=edges)
     share = graph["traffic_share"]
-    told = f"Wrote {shown(output)}: {len(graph['states']):,} states and {len(graph['edges']):,} edges"
+    told = f"{counted(len(graph['states']), 'state')} and {counted(len(graph['edges']), 'edge')}"
     rest = " For more, add --edges N or --edges all." if share < 1 - 1e-9 and edges != "all" else ""
-    click.echo(f"{told}, which carry {share:.1%} of all steps.{rest}", err=True)
+    click.echo(f"Wrote {shown(output)}: {told}, with {share:.1%} of all steps.{rest}", err=True)

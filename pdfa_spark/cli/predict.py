@@ -1,5 +1,6 @@
 """The predict command."""
 
+import os
 from typing import Any
 
 import click
@@ -29,7 +30,10 @@ def command(
     output: str | None,
     **options: Any,
 ) -> None:
-    """Say what follows a prefix of events."""
+    """Say what follows a prefix of events.
+
+    Put -- before the events if one of them starts with a dash.
+    """
     if inputs and (events or top is not None):
         raise click.UsageError(
             "--input takes the prefixes from a log, so it goes with no EVENT and no --top."
@@ -44,7 +48,8 @@ def command(
     if not inputs:
         result = predict(model, events, top=LISTED if top is None and not as_json else top)
         if result["new_events"]:
-            click.echo(f"The model never saw {', '.join(map(repr, result['new_events']))}.", err=True)
+            hint = " To read a log, use --input." * any(map(os.path.exists, result["new_events"]))
+            click.echo(f"The model never saw {', '.join(map(repr, result['new_events']))}.{hint}", err=True)
         click.echo(to_json(result) if as_json else printable(_told(result)))
         return
     from pdfa_spark.inputs.read import open_log

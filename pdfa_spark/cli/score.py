@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from pdfa_spark.cli.input_options import input_options
+from pdfa_spark.cli.wording import counted
 
 
 @click.command("score")
@@ -37,7 +38,7 @@ def command(
 
 def _told(summary: dict[str, Any]) -> str:
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in summary["reasons"].items())
-    text = f"Flagged {summary['anomalies']:,} of {summary['traces']:,} traces"
+    text = f"Flagged {summary['anomalies']:,} of {counted(summary['traces'], 'trace')}"
     text += f" at a false-alarm rate of {summary['false_alarm_rate']:.2g}" + (
         f": {reasons}." if reasons else "."
     )

@@ -1,4 +1,4 @@
-"""Events as a line of text."""
+"""Events and numbers as text."""
 
 from collections.abc import Sequence
 
@@ -14,6 +14,10 @@ def way(events: Sequence[str], empty: str = "<start>") -> str:
             *events[SHOWN // 3 - SHOWN + 1 :],
         ]
     return " -> ".join(events) if events else empty
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def percent(probability: float) -> str:

@@ -7,6 +7,7 @@ from string import Template
 from typing import Any
 
 from pdfa_spark.errors import InputError
+from pdfa_spark.inputs.options import parse_options
 from pdfa_spark.inputs.read import open_log
 from pdfa_spark.model.record import Model, sizes
 from pdfa_spark.model.ways import likeliest_traces
@@ -37,17 +38,20 @@ def write_report(
     title: str | None = None,
     false_alarm_rate: float | None = None,
     running: bool = False,
+    engine: str = "auto",
+    master: str | None = None,
     **options: Any,
 ) -> None:
     """Write the page. With `data` it shows the anomalies there, and with `compare` how that model differs."""
     if not shown(path).lower().endswith((".html", ".htm")):
         raise InputError(f"A report is a web page, and {shown(path)} is not. End its name in .html.")
+    parse_options(options)  # a misspelt option is refused even where no log is read
     check_destination(path)
     other = load_model(compare) if isinstance(compare, str | os.PathLike) else compare
     parts: dict[str, Any] = {}
     if data is not None:
         judge = Judge(model, false_alarm_rate, running)
-        with open_log(data, model.reading, **options) as log, phase("Scoring"):
+        with open_log(data, model.reading, engine=engine, master=master, **options) as log, phase("Scoring"):
             parts["scores"] = summarize_scores(judge, log.traces)
     if other is not None:
         parts["changes"] = diff(model, other)

@@ -7,6 +7,7 @@ import pyarrow.fs as pafs
 
 from pdfa_spark.errors import InputError
 from pdfa_spark.inputs.opening import paths_of
+from pdfa_spark.inputs.options import parse_options
 from pdfa_spark.inputs.read import open_log
 from pdfa_spark.model.distances import prefix_distance
 from pdfa_spark.model.divergence import kl_divergence
@@ -25,14 +26,22 @@ TOP = 10
 
 
 def diff(
-    model: Model, other: Any, *, top: int = TOP, false_alarm_rate: float = FALSE_ALARM_RATE, **options: Any
+    model: Model,
+    other: Any,
+    *,
+    top: int = TOP,
+    false_alarm_rate: float = FALSE_ALARM_RATE,
+    engine: str = "auto",
+    master: str | None = None,
+    **options: Any,
 ) -> Result:
     """Compare a model with another, with the path of one, or with data. `docs/drift.md` lists the keys."""
     if top < 1:
         raise InputError(f"Cannot list the top {top} differences. Ask for 1 or more.")
     if not 0 < false_alarm_rate < 1:
         raise InputError(f"--false-alarm-rate must be above 0 and below 1, not {false_alarm_rate}.")
-    after = _observed(other, model, options)
+    parse_options(options)  # a misspelt option is refused even where no log is read
+    after = _observed(other, model, engine=engine, master=master, **options)
     with phase("Measuring distances"):
         distance = prefix_distance(model.automaton, after.automaton, top=top)
         divergence = kl_divergence(after.automaton, model.automaton)
@@ -68,7 +77,7 @@ def check_result_path(path: str, inputs: list[str]) -> None:
         )
 
 
-def _observed(other: Any, model: Model, options: dict[str, Any]) -> Observed:
+def _observed(other: Any, model: Model, **options: Any) -> Observed:
     paths = paths_of(other)
     if any(map(is_model, paths)):
         if len(paths) > 1:

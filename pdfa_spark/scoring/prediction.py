@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from pdfa_spark.compiled import Array, int64, kernel
 from pdfa_spark.errors import InputError
+from pdfa_spark.inputs.options import parse_options
 from pdfa_spark.model.analysis import expected_lengths
 from pdfa_spark.model.automaton import NOWHERE, START, Automaton, Router, step
 from pdfa_spark.model.chain import follow
@@ -15,6 +16,7 @@ from pdfa_spark.model.record import Model
 from pdfa_spark.model.ways import likeliest_traces
 from pdfa_spark.notebook import Result
 from pdfa_spark.scoring.likeliest import likeliest_symbols, symbol_names
+from pdfa_spark.scoring.one_trace import one_trace
 from pdfa_spark.traces.alphabet import END, UNKNOWN
 from pdfa_spark.traces.batch import Batch
 
@@ -46,17 +48,26 @@ def last_states(automaton: Automaton, batch: Batch) -> Array:
     return states
 
 
-def predict(model: Model, events: Any = (), *, top: int | None = None, **options: Any) -> Any:
+def predict(
+    model: Model,
+    events: Any = (),
+    *,
+    top: int | None = None,
+    engine: str = "auto",
+    master: str | None = None,
+    **options: Any,
+) -> Any:
     """What follows a list of events: the `top` next ones, the likeliest way to the end, and the events left.
 
     Given a log in place of the list, returns a row for each of its traces, as `score` does.
     """
-    if isinstance(events, list | tuple) and all(isinstance(event, str | int) for event in events):
-        return _predict_prefix(model.automaton, [str(event) for event in events], top)
+    parse_options(options)  # a misspelt option is refused even where no log is read
+    if (prefix := one_trace(events)) is not None:
+        return _predict_prefix(model.automaton, prefix, top)
     from pdfa_spark.engines.results import deliver
     from pdfa_spark.inputs.read import open_log
 
-    with open_log(events, model.reading, **options) as log:
+    with open_log(events, model.reading, engine=engine, master=master, **options) as log:
         return deliver(log.traces.map(Forecast(model.automaton).rows), SCHEMA, events)
 
 

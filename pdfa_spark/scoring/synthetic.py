@@ -37,7 +37,7 @@ def sample(
     master: str | None = None,
 ) -> Any:
     """`n` traces, with a row for each trace or each event: an Arrow table, or on Spark a lazy DataFrame."""
-    schema = _checked(n, rows)
+    schema = _checked(n, seed, rows)
     with open_engine(engine, master) as chosen:
         made: Any = _rows(chosen, model.automaton, n, seed, schema)
         return (
@@ -59,14 +59,16 @@ def write_sample(
     ending = os.path.splitext(path or "")[1].lower()
     if rows == "traces" and ending == ".csv":
         raise InputError("A CSV file holds a row for each event. For whole traces write .jsonl or .parquet.")
-    schema = _checked(n, rows or ("events" if ending in (".csv", ".parquet") else "traces"))
+    schema = _checked(n, seed, rows or ("events" if ending in (".csv", ".parquet") else "traces"))
     with open_engine(engine, master) as chosen, phase("Sampling"):
         write_rows(_rows(chosen, model.automaton, n, seed, schema), schema, path)
 
 
-def _checked(n: int, rows: str) -> pa.Schema:
-    if not 0 <= n < 2**62:
-        raise InputError(f"Cannot sample {n} traces. Ask for a number from 0 to 2^62.")
+def _checked(n: Any, seed: Any, rows: str) -> pa.Schema:
+    if not isinstance(n, int | np.integer) or not 0 <= n < 2**62:
+        raise InputError(f"Cannot sample {n!r} traces. Ask for a whole number from 0 to 2^62.")
+    if not isinstance(seed, int | np.integer):
+        raise InputError(f"The seed is {seed!r}. Give a whole number.")
     if rows not in ("traces", "events"):
         raise InputError(f'There are no rows of "{rows}". Choose traces or events.')
     return TRACES if rows == "traces" else STEPS
@@ -75,6 +77,7 @@ def _checked(n: int, rows: str) -> pa.Schema:
 def _rows(
     engine: Engine, automaton: Automaton, n: int, seed: int, schema: pa.Schema
 ) -> Dataset[pa.RecordBatch]:
+    n, seed = int(n), int(seed)  # NumPy's integers overflow
     events = n * (1 + expected_lengths(automaton)[START])
     partitions = max(1, min(n, MAX_PARTITIONS, int(np.ceil(events / PARTITION_EVENTS))))
     shares = [range(n * part // partitions, n * (part + 1) // partitions) for part in range(partitions)]

@@ -59,6 +59,10 @@ class Judge:
         self._in_order = Calibration.of(model.automaton, model.tables.get("calibration"))
         floor = self._in_order.floor / self._share
         if self.count_automaton is not None:
+            if "event_order" not in model.tables:
+                raise InputError(
+                    "The model is damaged: it has no event order. Restore a copy, or learn it again."
+                )
             self._event_order = model.tables["event_order"]
             self._in_counts = Calibration.of(
                 self.count_automaton, model.tables.get("count_calibration"), True

@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 
 import pyarrow as pa
 
-from pdfa_spark.notebook import MAX_ROWS, Result, Rows, as_html
+from pdfa_spark.notebook import MAX_ROWS, Result, as_html
 
 
 def cells(html):
@@ -11,7 +11,7 @@ def cells(html):
 
 
 def test_a_result_is_a_dict_that_shows_as_nested_tables():
-    result = Result(bits=1.23456, next=Rows([{"event": "<b>&", "probability": 0.5}]))
+    result = Result(bits=1.23456, next=[{"event": "<b>&", "probability": 0.5}])
     assert json.loads(json.dumps(result)) == result
     assert cells(result._repr_html_()) == ["1.235", None, "<b>&", "0.5"]
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given
 
@@ -7,6 +8,7 @@ from pdfa_spark.model.automaton import NOWHERE, START, Automaton
 from pdfa_spark.model.record import Model
 from pdfa_spark.model.sampling import sample_batch
 from pdfa_spark.scoring.evaluation import evaluate
+from pdfa_spark.scoring.one_trace import one_trace
 from pdfa_spark.scoring.prediction import predict
 from tests.analysis.brute_force import automata, move
 
@@ -62,3 +64,15 @@ def test_evaluate_matches_a_plain_walk(automaton):
     assert result["perplexity"] == pytest.approx(2 ** np.mean(bits))
     assert result["accuracy"] == pytest.approx(np.mean(hits))
     assert (result["traces"], result["events"]) == (8, len(bits) - 8)
+
+
+@pytest.mark.parametrize("prefix", [[1.0], (np.int64(1),), np.array([1]), pa.array(["1"])])
+def test_a_prefix_is_spelled_as_the_log_was(prefix):
+    model = pdfa_spark.learn([[1.0, 2.5]] * 50)
+    assert model.predict(prefix, top=1) == model.predict(["1"], top=1)
+    assert model.predict(prefix)["completion"] == ["2.5"]
+
+
+@pytest.mark.parametrize("other", ["open", iter(["open"]), ["open", None], [np.nan], np.array([["open"]])])
+def test_nothing_else_passes_for_one_trace(other):
+    assert one_trace(other) is None
