@@ -29,9 +29,11 @@ class Pdfa(Model):
 
     def log_prob(self, events: Sequence[Any]) -> float:
         """The natural logarithm of one trace's probability, its end included."""
-        if isinstance(events, str | bytes) or any(isinstance(event, list | tuple) for event in events):
+        from pdfa_spark.scoring.one_trace import one_trace
+
+        if (trace := one_trace(events)) is None:
             raise InputError("log_prob takes one trace, as a list of events. For many traces, use score.")
-        return float(log_probs(self.automaton, Batch.from_lists([[str(event) for event in events]]))[0])
+        return float(log_probs(self.automaton, Batch.from_lists([trace]))[0])
 
     def score(self, data: Any, **options: Any) -> Any:
         """A verdict for each trace: a Spark DataFrame if `data` is one, otherwise an Arrow table."""

@@ -94,7 +94,7 @@ class Training:
             sample = Sample.draw(both, self.settings.budget, 0, max(known.threshold, sample.threshold))
         resume = _resume(checkpoints, prefix + "graph", known.graph) if checkpoints else Resume()
         with ThreadPoolExecutor(1) as background:
-            running = background.submit(run_trials, sample.copies(), self.settings)
+            running = background.submit(run_trials, sample, self.settings)
             automaton, known = learn_automaton(corpus, sample, total, known, self.settings, resume)
             with phase("Calibrating"):
                 trials = running.result()

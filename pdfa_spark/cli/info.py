@@ -1,4 +1,4 @@
-"""`pdfa-spark info`. It reads `model.json` alone, so that it answers at once."""
+"""`pdfa-spark info`. It checks the tables without parsing them, so that it answers at once."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -15,9 +15,10 @@ _SHOWN_ITEMS = 8
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object, with nothing left out.")
 def command(model: str, as_json: bool) -> None:
     """Show a model's size, and how it was learned."""
-    from pdfa_spark.storage.manifest import read_manifest, to_json
+    from pdfa_spark.storage.manifest import to_json
+    from pdfa_spark.storage.versions import read_current
 
-    manifest = read_manifest(model)
+    manifest, _ = read_current(model)
     facts = manifest["summary"] | {key: manifest[key] for key in ("settings", "reading", "format_version")}
     if as_json:
         click.echo(to_json(facts, indent=2))

@@ -1,5 +1,6 @@
 """The driver's decisions: merge a candidate with a safe state, promote it, or send it to a ground state."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,8 @@ from pdfa_spark.model.automaton import GROUND, SAFE
 
 FEWEST_TRACES = 3  # for a state
 MERGE_MARGIN = 3.0  # nats by which a merge must beat a new state
+LARGE_ALPHABET = 200  # in smaller ones, repeats by chance are too common to judge by
+SCATTERED_BELOW = 12.0  # nats
 FORCED_TRACES = 30  # to believe that only one symbol can come next
 ROUND_SPAN = 1.1  # a round takes every candidate within this factor of the largest
 
@@ -26,6 +29,18 @@ ROUND_SPAN = 1.1  # a round takes every candidate within this factor of the larg
 class Rules(NamedTuple):
     excused: float  # traces that may be outliers
     max_states: float
+
+
+@helper
+def _is_scattered(prior: Prior, profile: Profile) -> bool:
+    """Whether the next symbols repeat no more than chance has them, so that a state would know nothing."""
+    root, evidence = profile.nodes[0], 0.0
+    if len(prior.unigram) < LARGE_ALPHABET or root.total > 2 * root.end + SCATTERED_BELOW:
+        return False
+    for number in range(root.end):
+        entry = profile.entries[number]
+        evidence += (entry.count - 1) * math.log(entry.count / (root.total * prior.unigram[entry.symbol]))
+    return evidence < SCATTERED_BELOW
 
 
 @helper
@@ -54,7 +69,7 @@ def _choose(
                 rivals.entries[0] += 1
             return int64(rival.state)
         rival.score = -np.inf
-    return int64(edge.child if room and not small else edge.symbol)
+    return int64(edge.child if room and not (small or _is_scattered(prior, profile)) else edge.symbol)
 
 
 @helper

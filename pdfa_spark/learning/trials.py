@@ -5,7 +5,7 @@ import numpy as np
 from pdfa_spark.hashing import mixed
 from pdfa_spark.learning.held_out import Trial
 from pdfa_spark.learning.learner import Settings, learn_in_memory
-from pdfa_spark.learning.segments import Segments
+from pdfa_spark.learning.sample import Sample
 from pdfa_spark.model.likelihood import log_probs
 from pdfa_spark.traces.alphabet import Alphabet
 
@@ -13,8 +13,11 @@ FOLDS = 5
 ALL_FOLDS_EVENTS = 50_000  # a sample of more distinct events than this gets fewer folds
 
 
-def run_trials(sample: Segments, settings: Settings) -> list[Trial]:
+def run_trials(drawn: Sample, settings: Settings) -> list[Trial]:
     """Copy i of a trace goes to fold (hash + i) mod 5, so that a common trace is never wholly unseen."""
+    if not drawn.complete:  # half of it calibrates about as well, in half the time and memory
+        drawn = Sample.draw(drawn.segments, drawn.budget // 2, 0, drawn.threshold)
+    sample = drawn.copies()
     weights, first = sample.batch.weights, (mixed(sample.identities, 2) % FOLDS).astype(np.int64)
     trials = []
     for fold in range(np.clip(FOLDS * ALL_FOLDS_EVENTS // (1 + len(sample.batch.codes)), 1, FOLDS)):

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import posixpath
 from typing import Any
 
 import pyarrow as pa
@@ -21,7 +20,6 @@ from pdfa_spark.storage.manifest import (
     SECTIONS,
     NewerModel,
     damaged,
-    find_manifest,
     is_one_file,
     looks_like_manifest,
     read_manifest,
@@ -112,39 +110,24 @@ def _save_folder(
 
 
 def load_model(path: PathLike) -> Model:
-    manifest = read_manifest(path)
-    while True:
-        try:
-            return _model_of(manifest, _read_tables(path, manifest))
-        except OSError as error:
-            earlier, manifest = manifest, read_manifest(path)
-            if manifest != earlier:  # a writer replaced the model, and removed the old tables under us
-                continue
-            if isinstance(error, FileNotFoundError):
-                raise damaged(path, f"a table is missing from {manifest['folder']}") from error
-            raise
-        except KeyError as error:
-            raise damaged(path, f"{error} is missing") from error
-        except (ValueError, TypeError, AttributeError, OverflowError, pa.ArrowException) as error:
-            raise damaged(path, str(error).rstrip(".")) from error
+    manifest, contents = versions.read_current(path)
+    try:
+        return _model_of(manifest, _tables(manifest, contents))
+    except KeyError as error:
+        raise damaged(path, f"{error} is missing") from error
+    except (ValueError, TypeError, AttributeError, OverflowError, pa.ArrowException) as error:
+        raise damaged(path, str(error).rstrip(".")) from error
 
 
-def _read_tables(path: PathLike, manifest: dict[str, Any]) -> dict[str, pa.Table]:
-    if "tables" in manifest:
-        return {
-            name: _table(base64.b64decode(held))
-            if name.startswith(EXTRA)
-            else pa.table(held, schema=SCHEMAS[name.removeprefix(COUNT)])
-            for name, held in manifest["tables"].items()
-        }
-    system, file = find_manifest(path)
-    tables = {}
-    for name, expected in manifest["sha256"].items():
-        data = files.read_bytes(system, posixpath.join(posixpath.dirname(file), manifest["folder"], name))
-        if versions.checksum(data) != expected:
-            raise ValueError(f"{name} has changed since it was written")
-        tables[name.removesuffix(".parquet")] = _table(data)
-    return tables
+def _tables(manifest: dict[str, Any], contents: dict[str, bytes]) -> dict[str, pa.Table]:
+    if "tables" not in manifest:
+        return {name.removesuffix(".parquet"): _table(data) for name, data in contents.items()}
+    return {
+        name: _table(base64.b64decode(held))
+        if name.startswith(EXTRA)
+        else pa.table(held, schema=SCHEMAS[name.removeprefix(COUNT)])
+        for name, held in manifest["tables"].items()
+    }
 
 
 def _model_of(manifest: dict[str, Any], tables: dict[str, pa.Table]) -> Model:

@@ -1,16 +1,18 @@
-"""The subfolders of a model, one for each time that it was written, and their removal."""
+"""The subfolders of a model, one for each time that it was written: their writing, reading and removal."""
 
 import hashlib
 import json
+import posixpath
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.fs as pafs
 
 from pdfa_spark.storage import files
-from pdfa_spark.storage.manifest import MANIFEST
+from pdfa_spark.storage.manifest import MANIFEST, damaged, find_manifest, read_manifest
 
 VERSION = re.compile(f"tables-{files.STAMP}")
 # Written before the tables, so that even a half-written version says which files are its own.
@@ -26,6 +28,34 @@ def write_version(system: pafs.FileSystem, version: str, contents: Mapping[str, 
     files.write_new(system, f"{version}/{OWN_FILES}", "\n".join(contents).encode())
     for name, data in contents.items():
         files.write_new(system, f"{version}/{name}", data)
+
+
+def read_current(path: files.PathLike) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """A model's manifest, and the files that it names, checked. A model in one file names none."""
+    manifest = read_manifest(path)
+    while True:
+        try:
+            return manifest, {} if "tables" in manifest else _read_version(path, manifest)
+        except OSError as error:
+            earlier, manifest = manifest, read_manifest(path)
+            if manifest != earlier:  # a writer replaced the model, and removed the old tables under us
+                continue
+            if isinstance(error, FileNotFoundError):
+                raise damaged(path, f"a table is missing from {manifest['folder']}") from error
+            raise
+
+
+def _read_version(path: files.PathLike, manifest: dict[str, Any]) -> dict[str, bytes]:
+    folder, checksums = manifest.get("folder"), manifest.get("sha256")
+    if not isinstance(folder, str) or not isinstance(checksums, dict):
+        raise damaged(path, 'it has no "folder" or no "sha256"')
+    system, file = find_manifest(path)
+    contents = {}
+    for name, expected in checksums.items():
+        contents[name] = files.read_bytes(system, posixpath.join(posixpath.dirname(file), folder, name))
+        if checksum(contents[name]) != expected:
+            raise damaged(path, f"{name} has changed since it was written")
+    return contents
 
 
 def current_version(system: pafs.FileSystem, folder: str) -> str | None:

@@ -48,6 +48,13 @@ def test_contexts_capture_what_the_graph_misses():
     assert log_probs(model.automaton, unseen).sum() / truth.sum() < 1.06
 
 
+def test_noise_over_many_symbols_makes_few_states():
+    noise = np.random.default_rng(0).integers(5000, size=(30_000, 10)).astype(str)
+    lengths = np.random.default_rng(1).geometric(0.3, len(noise))
+    traces = [trace[:length].tolist() for trace, length in zip(noise, lengths, strict=True)]
+    assert pdfa_spark.learn(traces).info()["states"] < 20
+
+
 def test_outliers_make_no_states():
     source = random_pdfa(12)
     data = Batch.concat([sample_batch(source, 50_000), sample_batch(random_pdfa(30, seed=5), 250)])

@@ -71,7 +71,8 @@ def test_a_young_model_is_learned_again_and_keeps_its_ids():
     second = pdfa_spark.learn(
         [*as_lists(sample_batch(SOURCE, 5000, seed=1)), *[["new"] * 3] * 9000], from_model=first
     )
-    assert safe_arcs(first, 100) <= safe_arcs(second, 100)
+    # The new event is seen only at the true start, so traces no longer return to state 0.
+    assert {arc for arc in safe_arcs(first, 100) if arc[2] != 0} <= safe_arcs(second, 100)
     assert second.info()["states"] > first.info()["states"]
 
 

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -31,3 +32,11 @@ def test_predict_takes_dashed_events_and_points_a_log_to_its_option(orders, run,
     orders.save(model := tmp_path / "model.json")
     assert run("predict", model, "--", "-1").err == "The model never saw '-1'.\n"
     assert "use --input" in run("predict", model, tmp_path).err
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda table: table.write_bytes(b"PAR1")])
+def test_info_does_not_vouch_for_a_model_with_a_damaged_table(orders, run, tmp_path, damage):
+    orders.save(tmp_path)
+    damage(next(tmp_path.glob("tables-*/states.parquet")))
+    result = run("info", tmp_path)
+    assert (result.code, result.out) == (2, "") and "is damaged" in result.err

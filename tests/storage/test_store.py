@@ -11,7 +11,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from pdfa_spark import InputError
-from pdfa_spark.storage import files, store, versions
+from pdfa_spark.storage import files, versions
 from pdfa_spark.storage.checkpoints import Checkpoints
 from pdfa_spark.storage.store import check_model_path, load_model, save_model
 from tests.storage.models import assert_same_model, model_number, snapshot
@@ -41,14 +41,14 @@ def test_sql_reads_the_tables(tmp_path):
 
 def test_a_reader_follows_an_overwrite_that_removes_its_tables(tmp_path, monkeypatch):
     save_model(model_number(1), tmp_path)
-    parse = store._table
+    checksum = versions.checksum
 
     def overwrite_first(data):
         monkeypatch.undo()
         save_model(model_number(2), tmp_path)
-        return parse(data)
+        return checksum(data)
 
-    monkeypatch.setattr(store, "_table", overwrite_first)
+    monkeypatch.setattr(versions, "checksum", overwrite_first)
     assert_same_model(load_model(tmp_path), model_number(2))
 
 
@@ -155,10 +155,8 @@ def test_a_newer_model_is_neither_read_nor_replaced(tmp_path, run):
     assert (result.code, result.out, result.err.count("\n")) == (2, "", 1)
 
 
-def test_info_needs_neither_the_tables_nor_numba(tmp_path, run):
+def test_info_needs_no_numba(tmp_path, run):
     save_model(model_number(1), tmp_path)
-    for table in tmp_path.glob("*/*.parquet"):
-        table.unlink()
     call = [sys.executable, "-X", "importtime", "-c", "from pdfa_spark.cli.main import main; main()"]
     done = subprocess.run([*call, "info", tmp_path, "--json"], capture_output=True, text=True, check=True)
     expected = {"states": 4, "ground_states": 1, "transitions": 24, "symbols": 6, "traces": 1200, "passes": 3}
