@@ -2,6 +2,7 @@
 
 import sys
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -71,13 +72,12 @@ def _attempts(bench: Bench, stem: Path) -> dict[str, tuple[Run | None, np.ndarra
     if bench.flexfringe:
         copies = [flexfringe.labelled(file, bench.work / f"{file.suffix[1:]}.dat") for file in (train, test)]
         for preset in flexfringe.PRESETS:
-            try:
+            with suppress(TimeoutError):
                 run = flexfringe.learn(bench.flexfringe, preset, copies[0], PEER_LIMIT)
-            except TimeoutError:
-                continue
-            attempts[f"FlexFringe, `{preset}`"] = run, flexfringe.log_probs(bench.flexfringe, *copies)
-    run = measure(sys.executable, alergia.__file__, train, test)
-    attempts["AALpy, Alergia"] = run, np.array(run.out.split(), float)
+                attempts[f"FlexFringe, `{preset}`"] = run, flexfringe.log_probs(bench.flexfringe, *copies)
+    with suppress(TimeoutError):
+        run = measure(sys.executable, alergia.__file__, train, test, limit=PEER_LIMIT)
+        attempts["AALpy, Alergia"] = run, np.array(run.out.split(), float)
     n_gram = KneserNey(traces_of(train, "pautomac"), 4)
     attempts["Kneser-Ney 4-gram"] = (
         None,
@@ -97,6 +97,7 @@ def pautomac(bench: Bench) -> Table:
             runs[name] += [run] if run else []
             if name.startswith("FlexFringe"):
                 excess[BEST][problem] = min(excess[name][problem], excess[BEST].get(problem, np.inf))
+        print(problem, {name: round(values.get(problem, np.nan), 3) for name, values in excess.items()})
     _plot(excess, problems)
     return [
         {

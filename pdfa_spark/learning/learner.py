@@ -26,6 +26,7 @@ from pdfa_spark.model.automaton import NOWHERE, Automaton
 from pdfa_spark.progress import phase
 from pdfa_spark.traces.alphabet import Alphabet
 
+PRIOR_EVENTS = 1_000_000
 YOUNG_GROWTH = 0.1
 PENDING_SHARE = 8  # one part in so many of the budget
 
@@ -38,7 +39,13 @@ class Settings:
 
     def stages(self, corpus: Corpus, sample: Segments, traces: float, alphabet: Alphabet) -> Stages:
         rules = Rules(float(self.outliers * traces), float(self.max_states or np.inf))
-        return Stages(corpus, Prior.of(sample, alphabet), rules, self.budget, head_length(int(traces)))
+        return Stages(
+            corpus,
+            Prior.of(sample.first(PRIOR_EVENTS), alphabet),
+            rules,
+            self.budget,
+            head_length(int(traces)),
+        )
 
 
 class Resume(NamedTuple):

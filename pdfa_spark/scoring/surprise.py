@@ -28,12 +28,16 @@ class Surprises(NamedTuple):
 
 
 @helper
-def _fit(router: Router, symbols: Array, first: int, last: int, ends: bool, state: int) -> float:
-    """ln p of the next few events from a state."""
+def _fit(
+    router: Router, symbols: Array, first: int, last: int, ends: bool, state: int, floor: float
+) -> float:
+    """ln p of the next few events from a state, or else any value below `floor`."""
     total = 0.0
     for at in range(first, min(last + ends, first + LOOKAHEAD)):
         log_prob, state = step(router, state, symbols[at] if at < last else int64(END))
         total += log_prob
+        if total < floor:
+            break
     return total
 
 
@@ -46,7 +50,7 @@ def _recover(
     The event may be just what it seems, or be extra, or stand in for a likely one, or follow a lost one.
     """
     best = step(router, state, symbols[at])[1]
-    best_fit = _fit(router, symbols, at + 1, last, ends, best) + MARGIN_NATS
+    best_fit = _fit(router, symbols, at + 1, last, ends, best, -np.inf) + MARGIN_NATS
     for guess in range(1 + 2 * likeliest.shape[1]):
         other = state
         if guess > 0:
@@ -56,7 +60,7 @@ def _recover(
             other = step(router, state, usual)[1]
             if guess % 2 == 0:
                 other = step(router, other, symbols[at])[1]
-        fit = _fit(router, symbols, at + 1, last, ends, other)
+        fit = _fit(router, symbols, at + 1, last, ends, other, best_fit)
         if fit > best_fit:
             best, best_fit = other, fit
     return best
