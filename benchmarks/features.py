@@ -68,7 +68,7 @@ def _jobs(bench: Bench, size: int) -> Iterator[tuple[str, tuple[object, ...]]]:
     )
     yield "`learn`", ("learn", events, "-o", model)
     yield "`learn --counts`", ("learn", events, "--counts", "-o", other)
-    yield "`learn --from`", ("learn", logs.event_table(bench.work, size + 5000), "--from", model, "-o", other)
+    yield "`learn --from`", ("learn", logs.event_table(bench.work, size, day=1), "--from", model, "-o", other)
     yield (
         "`learn --method paper`",
         ("learn", events, "--method", "paper", "--max-states", 2, "-o", bench.work / "paper"),

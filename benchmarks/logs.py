@@ -55,16 +55,16 @@ def event_rows(batch: Batch, number: int = 0) -> pa.Table:
     )
 
 
-def write_event_table(parts: Iterator[Batch], folder: Path) -> None:
+def write_event_table(parts: Iterator[Batch], folder: Path, first: int = 0) -> None:
     folder.mkdir(exist_ok=True)
-    for number, batch in enumerate(parts):
+    for number, batch in enumerate(parts, first):
         pq.write_table(event_rows(batch, number), folder / f"part-{number:03}.parquet")
 
 
-def event_table(work: Path, events: int) -> Path:
+def event_table(work: Path, events: int, day: int = 0) -> Path:
     """A folder of Parquet files from a 70-state source."""
-    parts = batches(random_pdfa(70, 20, branching=5, mean_length=11, seed=70), events)
-    return made(work / f"events-{events}", lambda folder: write_event_table(parts, folder))
+    parts = batches(random_pdfa(70, 20, branching=5, mean_length=11, seed=70), events, day)
+    return made(work / f"events-{events}-{day}", lambda folder: write_event_table(parts, folder, 1000 * day))
 
 
 def write_abbadingo(batch: Batch, path: Path) -> None:

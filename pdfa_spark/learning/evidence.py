@@ -63,10 +63,11 @@ class Profile(NamedTuple):
 @helper
 def log_rising(base: float, count: float) -> float:
     """ln Γ(base + count) - ln Γ(base)"""
-    if count == 1.0:
-        return math.log(base)
-    if count == 2.0:
-        return math.log(base * (base + 1.0))
+    if count <= 8 and count == int(count):
+        product = 1.0
+        for before in range(int(count)):
+            product *= base + before
+        return math.log(product)
     return math.lgamma(base + count) - math.lgamma(base)
 
 

@@ -17,11 +17,13 @@ from pdfa_spark.inputs.templates import COLOURS, without_colours
 from pdfa_spark.inputs.values import mask, whole
 
 _LEVEL = "TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|SEVERE|CRITICAL|FATAL"
+_TIME = rf"\[?(?P<time>{spellings.STAMP})\]?[\s:|-]+"
+_FIELDS = ("level", "host", "program", "pid")
 _HEADER = (
-    rf"^(?:\[?(?P<time>{spellings.STAMP})\]?[\s:|-]+"
+    rf"^(?:{_TIME}"
     rf"(?:(?:(?:\d+|\[[^\]]*\]|[\w.]+ -)[\s|-]+){{0,2}}\[?(?P<level>{_LEVEL})\b\]?[\s:|-]*"
     r"(?:\[[^\]\s]*\] +)?(?:\S+(?::| +-) +)?"
-    r"|(?P<host>[\w.-]+) +(?P<program>[^\s\[:]+)(?:\[(?P<pid>\d+)\])?:(?: +|$))?)?(?P<message>.*)"
+    r"|(?P<host>[\w.-]+) +(?P<program>[^\s\[:]+)(?:\[(?P<pid>\d+)\])?:(?: +|$))?)?"
 )
 _STACK_TRACE = (
     r"^(at [\w.$<>/]+ ?\(|Caused by: |\.\.\. \d+ (more|common frames)"
@@ -43,7 +45,7 @@ def parts(file: File, options: Options) -> list[Part]:
 def read(part: Part, columns: Sequence[str], options: Options) -> Iterator[Rows]:
     is_stamped = _is_stamped(part.file, options)
     for rows in read_lines(part, options):
-        rows = _entries(rows, is_stamped)
+        rows = _entries(rows, is_stamped, any(spelled(name, columns) for name in _FIELDS))
         names = rows.table.column_names
         yield replace(rows, table=rows.table.select([name for name in names if spelled(name, columns)]))
 
@@ -57,11 +59,13 @@ def _share(truths: pa.ChunkedArray) -> float:
     return pc.mean(truths).as_py() or 0
 
 
-def _entries(rows: Rows, is_stamped: bool) -> Rows:
+def _entries(rows: Rows, is_stamped: bool, with_fields: bool = True) -> Rows:
     """In a log with time stamps, an indented line or a stack trace goes on up to the next stamp."""
     lines = pc.replace_substring(without_colours(whole(rows.table["line"])), "\xa0", " ")
-    parts = pc.extract_regex(lines, _HEADER)
+    # Capturing is many times slower than matching, so it goes no further into a line than it must.
+    parts = pc.extract_regex(lines, _HEADER if with_fields else f"^(?:{_TIME})?")
     table = pa.Table.from_struct_array(parts).add_column(0, "line", lines)
+    table = table.append_column("message", pc.replace_substring_regex(lines, _HEADER, ""))
     continues = mask(pc.equal(table["time"], "")) & is_stamped
     if continues.any():
         opens = mask(rows.table["indented"]) | mask(pc.match_substring_regex(lines, _STACK_TRACE))
