@@ -59,7 +59,6 @@ def test_the_smallest_logs(traces, tmp_path):
 def test_log_prob_takes_one_trace():
     model = pdfa_spark.learn([["a", "b"]] * 75 + [["a"]] * 25)
     assert math.exp(model.log_prob(["a", "b"])) == pytest.approx(0.75, abs=0.02)
-    assert model.log_prob(iter(["a", "b"])) == model.log_prob(["a", "b"])
-    for wrong in ("a b", [["a"], ["b"]]):
+    for wrong in ("a b", [["a"], ["b"]], iter(["a", "b"])):
         with pytest.raises(pdfa_spark.InputError, match="one trace"):
             model.log_prob(wrong)
