@@ -1,7 +1,3 @@
-import dataclasses
-
-import numpy as np
-
 from pdfa_spark.model.likelihood import bits_per_event
 
 
@@ -12,9 +8,3 @@ def as_lists(batch):
 def excess(model, source, unseen):
     """The share by which the model needs more bits per event than the true source."""
     return bits_per_event(model.automaton, unseen) / bits_per_event(source, unseen) - 1
-
-
-def assert_same_automaton(first, second):
-    assert first.alphabet == second.alphabet
-    for field in dataclasses.fields(first)[1:]:
-        np.testing.assert_array_equal(getattr(first, field.name), getattr(second, field.name), field.name)

@@ -12,7 +12,7 @@ from pdfa_spark.model.generators import random_pdfa
 from pdfa_spark.model.sampling import sample_batch
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.training import Training
-from tests.learning.helpers import assert_same_automaton
+from tests.storage.models import assert_same_automaton
 
 # Two sources together are not deterministic, so that ties and near ties decide much of the graph.
 TRACES = Batch.concat([sample_batch(random_pdfa(8, 6, seed=seed), 3000) for seed in (1, 2)])

@@ -11,7 +11,8 @@ from pdfa_spark.model.generators import random_pdfa
 from pdfa_spark.model.likelihood import bits_per_event
 from pdfa_spark.model.sampling import sample_batch
 from pdfa_spark.traces.batch import Batch
-from tests.learning.helpers import as_lists, assert_same_automaton
+from tests.learning.helpers import as_lists
+from tests.storage.models import assert_same_automaton
 
 SOURCE = random_pdfa(30)
 
