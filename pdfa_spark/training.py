@@ -82,11 +82,8 @@ class Training:
     def _fit(
         self, traces: Dataset[Batch], census: Census, prefix: str, total: int, checkpoints: Checkpoints | None
     ) -> _Fitted:
-        corpus, sample, known = (
-            Corpus.of(traces, census),
-            census.sample,
-            self._knowledge(prefix, census.digest),
-        )
+        corpus, sample = Corpus.of(traces, census), census.sample
+        known = self._knowledge(prefix, census.digest)
         known = known.widened(known.graph.alphabet.extended(census.names.to_pylist()))
         if len(known.sample):
             corpus.local += [known.sample, known.pending]

@@ -80,11 +80,11 @@ class Stages:
         )
 
     def decide_largest(self, graph: Graph, residual: Residual) -> Graph:
-        probe = self.probe(graph, residual.sample)
-        nothing = residual.sample.segments.first(0)
-        forest = plant(probe, self.count(probe).merge(self.carried), nothing)
+        copies = residual.sample.copies()
+        probe = self.probe(graph, copies, scale=max(1.0, residual.sample.threshold))
+        forest = plant(probe, self.count(probe).merge(self.carried), copies.first(0))
         candidates = int(np.sum(forest.edges["child"][forest.open[: forest.used["open"][0]]] >= graph.states))
-        sampled = int(residual.sample.copies().batch.weights.sum())
+        sampled = int(copies.batch.weights.sum())
         # The paper's proof needs no more than the average candidate. A smaller one is decided only if it is
         # well described: by the next stage, more traces will have reached it.
         average = residual.unresolved / max(1, candidates)
@@ -95,15 +95,13 @@ class Stages:
         decide(forest, graph, self.prior, self.rules, least, last=False)
         return decided_graph(forest, graph)[0]
 
-    def probe(self, graph: Graph, sample: Sample) -> Graph:
+    def probe(self, graph: Graph, copies: Segments, scale: float) -> Graph:
         """The graph with a trie under each candidate: of the prefixes that the sample holds twice, or more
-        often if the counts of so many would not fit the budget."""
+        often if the counts of so many would not fit the budget. Each copy stands for `scale` traces."""
         weight = 2.0
         while True:
-            forest = plant(graph, NO_COUNTS, sample.copies(), grow_from=weight)
-            traffic = forest.nodes["total"][graph.states : forest.used["nodes"][0]] * max(
-                1.0, sample.threshold
-            )
+            forest = plant(graph, NO_COUNTS, copies, grow_from=weight)
+            traffic = forest.nodes["total"][graph.states : forest.used["nodes"][0]] * scale
             if np.minimum(traffic, graph.alphabet.size).sum() <= self.budget:
                 return probe_graph(forest, graph)
             weight *= 2
