@@ -4,7 +4,7 @@ There is a row for each event of an open case. A row with no event is a note, wh
 tells how many visits a case has had, or that it has raised its alarm.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -18,6 +18,7 @@ from pdfa_spark.inputs.columns.values import NO_EVENT, Coded, encode
 from pdfa_spark.inputs.grouping.by_case import Grouping, count_buckets
 from pdfa_spark.inputs.grouping.cutting import Cutting
 from pdfa_spark.inputs.grouping.events import Events
+from pdfa_spark.traces.attributes import Values
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.cases import times_of
 
@@ -30,7 +31,7 @@ MARKS = pa.schema(
         "heard": pa.int64(),  # the time from which the timeout counts
     }
 )
-KEPT_PREFIX = "kept "
+KEPT_PREFIX, ATTRIBUTE_PREFIX = "kept ", "attribute "
 _BEFORE_ALL = np.iinfo(np.int64).min  # a note sorts first in its case
 
 
@@ -40,8 +41,9 @@ def origin_schema(kept: pa.Schema) -> pa.Schema:
     return pa.schema({"file": NAMES, "line": pa.int64(), **columns})
 
 
-def held_schema(kept: pa.Schema) -> pa.Schema:
-    return pa.schema([*EVENT, *MARKS, *origin_schema(kept)])
+def held_schema(kept: pa.Schema, attributes: Sequence[str]) -> pa.Schema:
+    values = [pa.field(ATTRIBUTE_PREFIX + name, TEXT) for name in attributes]
+    return pa.schema([*EVENT, *MARKS, *origin_schema(kept), *values])
 
 
 def kept_in(held: pa.Schema) -> pa.Schema:
@@ -53,20 +55,26 @@ def kept_in(held: pa.Schema) -> pa.Schema:
     )
 
 
-def joined_cases(held: Dataset[pa.Table], new: Dataset[Batch], size: int, kept: pa.Schema) -> Dataset[Batch]:
+def joined_cases(
+    held: Dataset[pa.Table], new: Dataset[Batch], size: int, kept: pa.Schema, attributes: Sequence[str]
+) -> Dataset[Batch]:
     """Each case's events in order of time, the held ones first in a tie. `size` is their number.
 
     The table of each batch's `input_rows` starts with the `MARKS`. Where a case has a note, that is its row.
     """
     carried = pa.schema([*MARKS, *origin_schema(kept)])
-    events = held.map(partial(_from_rows, carried)).union(new.flat_map(partial(_from_batch, carried)))
+    events = held.map(partial(_from_rows, carried, attributes)).union(
+        new.flat_map(partial(_from_batch, carried))
+    )
     return Grouping(count_buckets(size), Cutting(), False, "", None, Clock("dates")).traces(events)
 
 
-def _from_rows(carried: pa.Schema, rows: pa.Table) -> Events:
+def _from_rows(carried: pa.Schema, attributes: Sequence[str], rows: pa.Table) -> Events:
     kinds = encode(rows["event"]).renamed(lambda names: names.fill_null(NO_EVENT))
     times = np.asarray(whole(rows["time"]).view(pa.int64()).fill_null(_BEFORE_ALL))
-    return Events(encode(rows["case"]), kinds, Times(times), None, _fitted(rows, carried))
+    cells = _fitted(rows, pa.schema({ATTRIBUTE_PREFIX + name: TEXT for name in attributes}))
+    values = {name: Values.of(whole(cells[ATTRIBUTE_PREFIX + name])) for name in attributes}
+    return Events(encode(rows["case"]), kinds, Times(times), None, _fitted(rows, carried), values)
 
 
 def _from_batch(carried: pa.Schema, batch: Batch) -> Iterator[Events]:
@@ -80,7 +88,8 @@ def _from_batch(carried: pa.Schema, batch: Batch) -> Iterator[Events]:
         origins = batch.input_rows.table.take(batch.input_rows.of_events)
         rows = pa.table([*rows.columns, *origins.columns], [*rows.column_names, *origins.column_names])
     cases = Coded(batch.cases, np.repeat(np.arange(len(batch), dtype=np.int32), batch.lengths))
-    yield Events(cases, Coded(batch.names, batch.codes), Times(times_of(batch)), None, _fitted(rows, carried))
+    kinds, times = Coded(batch.names, batch.codes), Times(times_of(batch))
+    yield Events(cases, kinds, times, None, _fitted(rows, carried), batch.attributes)
 
 
 def _fitted(rows: pa.Table, schema: pa.Schema) -> pa.Table:

@@ -1,11 +1,9 @@
 """Events that an input delivers again while the state still holds them."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.traces.batch import Batch, offsets_of
+from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.cases import times_of
 
 
@@ -21,13 +19,7 @@ def without_repeats(joined: Batch) -> Batch:
         return joined
     is_kept = np.ones(len(joined.codes), bool)
     is_kept[repeats] = False
-    return replace(
-        joined,
-        codes=joined.codes[is_kept],
-        times=times_of(joined)[is_kept],
-        offsets=offsets_of(is_kept)[joined.offsets],
-        input_rows=rows._replace(of_events=rows.of_events[is_kept]),
-    )
+    return joined.only_events(is_kept)
 
 
 def _repeats(joined: Batch, is_new: Array) -> Array:

@@ -92,7 +92,7 @@ class Step:
             self.new.taken.digest,
             self.after,
             turnover,
-            self.kept.names,
+            [*self.kept.names, *self.new.log.reading.attributes],
         )
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
@@ -136,7 +136,7 @@ def begin_step(state: State, new: NewInput, model: Model | None, timeout: Durati
     kept = kept_in(folder.schema_of(before.parts[0])) if log.is_empty and before.parts else log.kept
     with phase("Joining the open cases"):
         held = folder.read(log.engine, before.parts)
-        joined = joined_cases(held, log.traces, before.rows + arrivals.events, kept)
+        joined = joined_cases(held, log.traces, before.rows + arrivals.events, kept, log.reading.attributes)
         drop_repeats = new.taken.name is None  # a caller who names inputs vouches for them
         visits = joined.map(partial(Visits.of, after.gap, after.now or 0, drop_repeats))
         # The start is looked into until the evidence is overwhelming, or no case could still span it.
@@ -161,7 +161,8 @@ def begin_step(state: State, new: NewInput, model: Model | None, timeout: Durati
     edges = Edges(
         process, after.start if evidence.is_cut else None, None if log.is_complete else after.now, seconds
     )
-    parting = Parting(edges, after.gap, held_schema(kept), start if evidence.is_undecided else None)
+    schema = held_schema(kept, log.reading.attributes)
+    parting = Parting(edges, after.gap, schema, start if evidence.is_undecided else None)
     return Step(state, new, before, after, visits, kept, parting)
 
 

@@ -108,6 +108,7 @@ class Visits:
             batch.times,
             *self.marks.take(of_events),
             *map(whole, batch.input_rows.table.take(batch.input_rows.of_events).columns),
+            *(values.texts() for values in batch.attributes.values()),
         ]
         return pa.record_batch(columns, schema.names).cast(schema)
 

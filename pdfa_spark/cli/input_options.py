@@ -63,6 +63,11 @@ def input_options(command: F) -> F:
     return command
 
 
+def attributes_option(text: str) -> Callable[[F], F]:
+    """Add --attributes, with this help."""
+    return click.option("--attributes", metavar="COLUMNS", multiple=True, callback=_or_none, help=text)
+
+
 def keep_option(command: F) -> F:
     """Add --keep."""
     return click.option(

@@ -29,6 +29,7 @@ class Options:
     time_format: str | None = None
     trace: str | None = None
     message: str | None = None
+    attributes: Columns = None
     gap: str | None = None
     window: str | None = None
     stride: str | None = None

@@ -8,6 +8,7 @@ import pyarrow as pa
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.progress import logger
 from pdfa_spark.engines.dataset import Engine
+from pdfa_spark.inputs.columns.attributes import attribute_columns
 from pdfa_spark.inputs.columns.date_formats import ORDERS, UNREADABLE
 from pdfa_spark.inputs.columns.names import LIFECYCLE, USUAL, Roles, key, spelled, usual
 from pdfa_spark.inputs.columns.roles import RoleFinder
@@ -42,7 +43,7 @@ class Plan:
     @property
     def columns(self) -> list[str]:
         """Those that the events are made from."""
-        return [*self.roles.columns, *filter(None, [self.reading.level])]
+        return [*self.roles.columns, *filter(None, [self.reading.level]), *self.reading.attributes]
 
 
 class _Cuts(NamedTuple):
@@ -90,6 +91,9 @@ def make_plan(source: Source, engine: Engine, options: Options, earlier: Reading
         time=columns["time"] or (TURNED_OFF if is_time_chosen else ()),
         trace=columns["trace"],
         message=columns["message"],
+        attributes=attribute_columns(
+            source.head.column_names, source.name, options.attributes, remembered.attributes
+        ),
         lifecycle=(LIFECYCLE,)
         if roles.lifecycle
         else ()

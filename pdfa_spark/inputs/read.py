@@ -18,6 +18,7 @@ from pdfa_spark.core.progress import logger
 from pdfa_spark.engines.choice import open_engine
 from pdfa_spark.engines.dataset import Engine
 from pdfa_spark.inputs.carrying import Carrying, kept_columns
+from pdfa_spark.inputs.columns.attributes import attribute_columns
 from pdfa_spark.inputs.columns.names import spelled
 from pdfa_spark.inputs.columns.times import read_moment
 from pdfa_spark.inputs.columns.values import numerals
@@ -71,10 +72,12 @@ def open_log(
         if carried:
             raise InputError("A batch of traces has no columns to keep.")
         batch = data if data.cases is not None else replace(data, cases=numerals(np.arange(len(data)) + 1))
+        batch = _with_chosen_attributes(batch, given, reading)
+        own = Reading(attributes=tuple(batch.attributes))
         with open_engine(engine, master) as chosen:
             traces, is_timed = chosen.distribute(list(batch.pieces())), batch.times is not None
             yield _with_edges(
-                Log(chosen, traces, len(batch.codes), is_timed=is_timed, is_dated=is_timed), given
+                Log(chosen, traces, len(batch.codes), own, is_timed=is_timed, is_dated=is_timed), given
             )
         return
     with ExitStack() as stack:
@@ -86,6 +89,13 @@ def open_log(
                 open_empty_log(error, data, reading, carried, engine, master, **options)
             )
         yield log
+
+
+def _with_chosen_attributes(batch: Batch, options: Options, reading: Reading | None) -> Batch:
+    """With those that the option or the model names. If there is neither, it keeps all."""
+    own = list(batch.attributes)
+    names = attribute_columns(own, "The batch", options.attributes, reading.attributes if reading else own)
+    return replace(batch, attributes={name: batch.attributes[str(spelled(name, own))] for name in names})
 
 
 @contextmanager
@@ -230,6 +240,8 @@ def _heads(opened: Input) -> list[pa.Table]:
 def _from_trace_rows(opened: Input, scan: Scan, carrying: Carrying) -> Log:
     """Steps 3 and 4 at once, where each row holds the events of a whole trace."""
     plan = opened.plan
-    traces, tally, events = read_arrays(scan.rows, plan.roles, plan.cutting, carrying)
+    traces, tally, events = read_arrays(
+        scan.rows, plan.roles, plan.reading.attributes, plan.cutting, carrying
+    )
     tally.check(plan.skip_bad_rows, plan.when_empty)
     return Log(opened.engine, traces, events, plan.reading, tally.bad)

@@ -1,7 +1,7 @@
 """How a model's input was read, so that later commands read theirs in the same way."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple
 
 TURNED_OFF = ("none",)  # in place of columns: the user asked for no case, or no time
@@ -32,6 +32,7 @@ class Reading:
     trace: tuple[str, ...] = ()
     message: tuple[str, ...] = ()
     lifecycle: tuple[str, ...] = ()  # turned off in format 1, which knew no transition and no classifier
+    attributes: tuple[str, ...] = ()  # unlike the others, a later input must have these
     time_format: str | None = None
     ties_from_top: bool = False  # even in a file that runs newest first, as in format 1
     gap: str | None = None
@@ -48,6 +49,10 @@ class Reading:
     masking: Masking | None = None
     corrections: tuple[str, ...] = ()  # the user's templates, which come before the mined ones
     templates: tuple[str, ...] = ()
+
+    def without_attributes(self) -> "Reading":
+        """For a command that looks only at events and times, so that its input needs no other column."""
+        return replace(self, attributes=())
 
     def to_json(self) -> dict[str, Any]:
         """The fields that are set."""

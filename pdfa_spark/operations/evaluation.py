@@ -62,7 +62,7 @@ def _totals(automaton: Automaton, edges: Edges | None, batch: Batch) -> Array:
 
 def evaluate(model: Model, data: Any, **options: Any) -> Result:
     """Bits per event, perplexity and next-event accuracy, each counting a trace's end as an event."""
-    with open_log(data, model.reading, **options) as log, phase("Evaluating"):
+    with open_log(data, model.reading.without_attributes(), **options) as log, phase("Evaluating"):
         log, edges = edges_to_judge(log, model)
         totals = log.traces.map(partial(_totals, model.automaton, edges)).fold(np.add)
     if log.is_empty:

@@ -54,7 +54,7 @@ def predicted_rows(
     """A row for each trace of a log, and their schema, for as long as the log is open."""
     from pdfa_spark.inputs.read import open_log
 
-    with open_log(data, model.reading, now=now, **options) as log:
+    with open_log(data, model.reading.without_attributes(), now=now, **options) as log:
         forecast = Forecast(model, outcome, log.now)
         yield log.traces.map(forecast.rows), forecast.schema
 

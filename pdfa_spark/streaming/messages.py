@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from pdfa_spark.core.arrow import TEXT, mask, whole
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.engines.dataset import Engine
+from pdfa_spark.inputs.columns.attributes import asked_attributes
 from pdfa_spark.inputs.columns.names import listed_names
 from pdfa_spark.inputs.columns.roles import PATTERN_SIGN
 from pdfa_spark.inputs.columns.values import encode
@@ -80,6 +81,7 @@ def _named_columns(options: Options, remembered: Reading, keep: Sequence[str]) -
         asked = [name for role in roles for name in listed_names(getattr(options, role))]
         names += asked or [name for role in roles for name in getattr(remembered, role)]
     columns = [name for entry in names if not PATTERN_SIGN.search(entry) for name in entry.split(",")]
+    columns += asked_attributes(options.attributes, remembered.attributes)
     columns += columns_of(parse_where(options.where or remembered.where))
     return [name for name in dict.fromkeys(columns) if name not in TURNED_OFF]
 

@@ -47,7 +47,7 @@ def bounds(
     origin = "from the model"
     corpus = None
     if data is not None:
-        with open_log(data, model.reading if model else None, **input_options) as log:
+        with open_log(data, model.reading.without_attributes() if model else None, **input_options) as log:
             corpus = None if log.is_empty else Multisets.of(log)
     if corpus is not None:
         seen = {"symbols": len(corpus.alphabet.events), "length": corpus.events / corpus.strings}

@@ -1,7 +1,7 @@
 """Traces as flat arrays: the unit that engines move and kernels read."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from pdfa_spark.core.compiled import Array, kernel
 from pdfa_spark.traces.alphabet import Alphabet
+from pdfa_spark.traces.attributes import Attributes, Values, concat_attributes
 
 BATCH_EVENTS = 1 << 20
 
@@ -72,6 +73,7 @@ class Batch:
     times: Array | None = None
     input_rows: InputRows | None = None  # only where they were asked for; `concat` drops them
     ended: Array | None = None  # bool: False for a trace that was not seen to end. None means that all were.
+    attributes: Attributes = field(default_factory=dict)  # their codes are laid out like `codes`
 
     @staticmethod
     def from_arrow(events: pa.Array, cases: pa.Array | None = None) -> "Batch":
@@ -93,19 +95,19 @@ class Batch:
     def concat(batches: Sequence["Batch"]) -> "Batch":
         if len(batches) <= 1:
             return batches[0] if batches else Batch.from_lists([])
-        names = pc.dictionary_encode(pa.concat_arrays([batch.names for batch in batches]))
-        recodings = np.split(np.asarray(names.indices), np.cumsum([len(batch.names) for batch in batches]))
+        names, codes = Values.concat([Values(batch.names, batch.codes) for batch in batches])
         cases = [batch.cases for batch in batches if batch.cases is not None]
         times = [batch.times for batch in batches if batch.times is not None]
         all_ended = all(batch.ended is None for batch in batches)
         return Batch(
-            names.dictionary,
-            np.concatenate([recode[batch.codes] for recode, batch in zip(recodings, batches, strict=False)]),
+            names,
+            codes,
             offsets_of(np.concatenate([batch.lengths for batch in batches])),
             np.concatenate([batch.weights for batch in batches]),
             pa.concat_arrays(cases) if len(cases) == len(batches) else None,
             np.concatenate(times) if len(times) == len(batches) else None,
             ended=None if all_ended else np.concatenate([batch.has_ended for batch in batches]),
+            attributes=concat_attributes([batch.attributes for batch in batches]),
         )
 
     def __len__(self) -> int:
@@ -122,7 +124,7 @@ class Batch:
     @property
     def nbytes(self) -> int:
         arrays = (self.names, self.codes, self.offsets, self.weights, self.cases, self.times, self.input_rows)
-        return sum(array.nbytes for array in arrays if array is not None)
+        return sum(array.nbytes for array in (*arrays, *self.attributes.values()) if array is not None)
 
     def symbols(self, alphabet: Alphabet) -> Array:
         """The events as symbols of an alphabet, laid out like `codes`."""
@@ -135,6 +137,11 @@ class Batch:
         """A stretch of each of these traces, as a trace of its own. `starts` and `ends` index `codes`."""
         lengths = ends - starts
         return self._part(rows, offsets_of(lengths), lambda values: gather_runs(values, starts, lengths)[0])
+
+    def only_events(self, wanted: Array) -> "Batch":
+        """Every trace, with only the wanted of its events."""
+        offsets = offsets_of(wanted)[self.offsets]
+        return self._part(np.arange(len(self)), offsets, lambda values: values[wanted])
 
     def pieces(self, events: int = BATCH_EVENTS) -> Iterator["Batch"]:
         """This batch in parts of about so many events. A trace is never cut."""
@@ -157,17 +164,26 @@ class Batch:
             table, of_traces, of_events = self.input_rows
             input_rows = InputRows(table, of_traces[rows], None if of_events is None else pick(of_events))
         ended = None if self.ended is None else self.ended[rows]
+        attributes = {
+            column: Values(names, pick(codes)) for column, (names, codes) in self.attributes.items()
+        }
         return Batch(
-            self.names, pick(self.codes), offsets, self.weights[rows], cases, times, input_rows, ended
+            self.names,
+            pick(self.codes),
+            offsets,
+            self.weights[rows],
+            cases,
+            times,
+            input_rows,
+            ended,
+            attributes,
         )
 
     def trimmed(self) -> "Batch":
-        """The same traces, with only the names that they use."""
-        used = np.bincount(self.codes, minlength=len(self.names)) > 0
-        if used.all():
-            return self
-        recode = (np.cumsum(used) - 1).astype(np.int32)
-        return replace(self, names=self.names.filter(used), codes=recode[self.codes])
+        """The same traces, with only the names and the values that they use."""
+        names, codes = Values(self.names, self.codes).trimmed()
+        attributes = {column: values.trimmed() for column, values in self.attributes.items()}
+        return replace(self, names=names, codes=codes, attributes=attributes)
 
     def events(self) -> pa.Array:
         """The traces as an Arrow array of lists of text."""

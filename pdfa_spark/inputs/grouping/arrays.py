@@ -1,6 +1,6 @@
 """Rows that each hold a whole trace."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from pdfa_spark.core.hashing import hash_texts
 from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.inputs import limits
 from pdfa_spark.inputs.carrying import Carrying
+from pdfa_spark.inputs.columns.attributes import read_trace_values
 from pdfa_spark.inputs.columns.names import Roles, read_cases
 from pdfa_spark.inputs.columns.values import as_text, encode, numerals
 from pdfa_spark.inputs.grouping.cutting import Cutting
@@ -36,13 +37,13 @@ class Block(NamedTuple):
 
 
 def read_arrays(
-    rows: Dataset[Rows], roles: Roles, cutting: Cutting, carrying: Carrying | None
+    rows: Dataset[Rows], roles: Roles, attributes: Sequence[str], cutting: Cutting, carrying: Carrying | None
 ) -> tuple[Dataset[Batch], Tally, int]:
     """The traces, the tally of rows and the number of events.
 
     A first pass counts the rows, since a trace with no case is named by its number.
     """
-    blocks = rows.map(lambda rows: _block(rows, roles, carrying)).keep()
+    blocks = rows.map(lambda rows: _block(rows, roles, attributes, carrying)).keep()
     counts = blocks.map(lambda block: (block.place, block.tally, len(block.batch.codes))).gather()
     firsts, tally = {}, Tally()
     for place, counted, _ in sorted(counts, key=lambda count: count[0]):
@@ -80,7 +81,7 @@ def _without(batch: Batch, rows: Array) -> Batch:
     return batch.take(np.flatnonzero(~np.isin(np.arange(len(batch)), rows))).trimmed()
 
 
-def _block(rows: Rows, roles: Roles, carrying: Carrying | None) -> Block:
+def _block(rows: Rows, roles: Roles, attributes: Sequence[str], carrying: Carrying | None) -> Block:
     traces = _as_lists(plain(roles.trace[0].of(rows.table)))
     lengths = np.asarray(pc.list_value_length(traces).fill_null(0))
     kinds = encode(traces.flatten()).distinct()
@@ -109,6 +110,8 @@ def _block(rows: Rows, roles: Roles, carrying: Carrying | None) -> Block:
                 else "has a missing event"
             ),
         )
+    values = {name: read_trace_values(rows.table[name], name, batch.lengths) for name in attributes}
+    batch = replace(batch, attributes=values)
     if carrying:
         batch = replace(batch, input_rows=InputRows(carrying.table(rows), np.arange(len(batch))))
     return Block(batch, rows.place, rows.dropped + Tally(len(rows)))

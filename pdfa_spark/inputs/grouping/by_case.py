@@ -23,6 +23,7 @@ from pdfa_spark.inputs.columns.values import NO_EVENT, Coded, encode
 from pdfa_spark.inputs.grouping.cutting import Cutting
 from pdfa_spark.inputs.grouping.events import Events
 from pdfa_spark.inputs.row_choice import RowChoice, unmarked
+from pdfa_spark.traces.attributes import attributes_at
 from pdfa_spark.traces.batch import Batch, InputRows, offsets_of
 
 BUCKET_EVENTS = 1 << 16
@@ -80,7 +81,8 @@ class Grouping:
                 own_kinds = own_kinds.only(slice(None))
             times = chunk.times and chunk.times.take(rows)
             carried = None if chunk.carried is None else chunk.carried.take(rows)
-            yield key, Events(own_cases, own_kinds, times, chunk.tally if key == 0 else None, carried)
+            tally, attributes = chunk.tally if key == 0 else None, attributes_at(chunk.attributes, rows)
+            yield key, Events(own_cases, own_kinds, times, tally, carried, attributes)
 
     def _buckets_of(self, cases: pa.Array) -> Array:
         return (hash_texts(cases) % np.uint64(self.buckets)).astype(np.int64)
@@ -129,6 +131,7 @@ class Grouping:
             real = batch.codes != placeholder
             batch = replace(batch, codes=batch.codes[real], offsets=offsets_of(real)[offsets]).trimmed()
             order = order[real]
+        batch = replace(batch, attributes=attributes_at(events.attributes, order))
         if events.carried is not None:
             batch = replace(batch, input_rows=InputRows(events.carried, first_rows, order))
         times = times.take(order) if times and (self.cutting or self.clock) else None
@@ -141,9 +144,8 @@ class Grouping:
         cases, times = events.cases.distinct(), events.times
         wanted = self.choice.wanted(events.carried, cases.codes, times)
         carried = unmarked(events.carried.filter(wanted).combine_chunks())
-        return Events(
-            cases.only(wanted), events.kinds.only(wanted), times and times.take(wanted), None, carried
-        )
+        times, attributes = times and times.take(wanted), attributes_at(events.attributes, wanted)
+        return Events(cases.only(wanted), events.kinds.only(wanted), times, None, carried, attributes)
 
     def _cut(self, batch: Batch, cases: pa.Array, times: Times | None) -> Iterator[Batch]:
         """Cutting puts empty traces last. They must end their bucket, since parts differ between engines."""

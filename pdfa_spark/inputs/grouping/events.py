@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from pdfa_spark.core.arrow import TEXT
 from pdfa_spark.inputs import limits
 from pdfa_spark.inputs.carrying import Carrying
+from pdfa_spark.inputs.columns.attributes import read_values
 from pdfa_spark.inputs.columns.date_formats import UNREADABLE
 from pdfa_spark.inputs.columns.names import Field, Roles, read_cases
 from pdfa_spark.inputs.columns.times import Clock, Times
@@ -18,9 +19,10 @@ from pdfa_spark.inputs.columns.values import NO_EVENT, Coded, combine, encode
 from pdfa_spark.inputs.grouping.event_parts import row_for_each_listed_case, with_transitions
 from pdfa_spark.inputs.grouping.ties import read_times
 from pdfa_spark.inputs.messages.cases import may_lack_case, row_for_each_case
-from pdfa_spark.inputs.messages.naming import event_names
+from pdfa_spark.inputs.messages.naming import event_names, private_columns
 from pdfa_spark.inputs.rows import CHUNK_ROWS, Rows, Tally, quoted
 from pdfa_spark.model.reading import Reading
+from pdfa_spark.traces.attributes import Attributes, concat_attributes
 
 
 @dataclass(frozen=True)
@@ -32,13 +34,14 @@ class Events:
     times: Times | None
     tally: Tally | None  # when a chunk is cut up, one piece takes its tally
     carried: pa.Table | None = None  # a row for each event
+    attributes: Attributes = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.kinds.codes)
 
     @property
     def nbytes(self) -> int:
-        arrays = (*self.cases, *self.kinds, *(self.times or ()), self.carried)
+        arrays = (*self.cases, *self.kinds, *(self.times or ()), self.carried, *self.attributes.values())
         return sum(array.nbytes for array in arrays if array is not None)
 
     @staticmethod
@@ -54,6 +57,7 @@ class Events:
             _concat_times([part.times for part in parts if part.times]),
             sum(tallies, Tally()) if tallies else None,
             pa.concat_tables(carried, promote_options="default").combine_chunks() if carried else None,
+            concat_attributes([part.attributes for part in parts if len(part)]),
         )
 
 
@@ -150,4 +154,6 @@ def _events(
         cases, kinds, times = cases.only(~bad), kinds.only(~bad), times and times.take(~bad)
         rows = rows.without(bad, reason)
     carried = carrying.table(rows) if carrying else None
-    return Events(cases, kinds, times, rows.dropped + Tally(len(rows)), carried)
+    private = private_columns(roles, reading)
+    attributes = {name: read_values(rows.table[name], name, name in private) for name in reading.attributes}
+    return Events(cases, kinds, times, rows.dropped + Tally(len(rows)), carried, attributes)
