@@ -1,6 +1,7 @@
 """The `pdfa-spark` program: the command, in a process that is tuned for one short job."""
 
 import gc
+import os
 import sys
 
 from pdfa_spark.cli.main import main
@@ -17,6 +18,7 @@ class _PandasOnlyForSpark:
 def program() -> None:
     sys.meta_path.insert(0, _PandasOnlyForSpark())
     gc.set_threshold(100_000)  # imports make many objects and little garbage
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and no matrix here is large
     try:
         main()
     finally:

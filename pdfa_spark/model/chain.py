@@ -11,11 +11,12 @@ import numpy as np
 from pdfa_spark.core.compiled import Array, kernel
 from pdfa_spark.core.progress import logger
 from pdfa_spark.model.automaton import NOWHERE, START, Automaton, Router, step
+from pdfa_spark.model.links import Links
 
 ALWAYS_DIRECT = 1000  # states; beyond this, factorising a well-mixed graph takes seconds
 MAX_DIRECT = 20_000
 RESIDUAL = 1e-10
-MAX_ROUNDS = 30  # of 30 products with the matrix each
+MAX_ROUNDS = 100  # of 10 products with the matrix each
 
 
 @kernel
@@ -56,7 +57,7 @@ class Chain(NamedTuple):
     def consultations(self, start: int) -> Array:
         """How often one trace from `start` is in each state or backs off to it."""
         entry = np.eye(1, len(self.backoffs), start)[0]
-        shares = _solve(self._matrix(), 1 - self.backoff_weights, entry, entry, "T")
+        shares = _solve(self, entry, entry, "T")
         return np.asarray(shares / (shares @ self._ends()))
 
     def visits(self, start: int) -> Array:
@@ -68,7 +69,7 @@ class Chain(NamedTuple):
     def steps(self) -> Array:
         """The expected number of steps from each state, the end included."""
         entry = np.eye(1, len(self.backoffs), START)[0]
-        ending = _solve(self._matrix(), 1 - self.backoff_weights, entry, self._ends())
+        ending = _solve(self, entry, self._ends())
         return np.asarray((1 - ending) / ending[START])
 
     def _ends(self) -> Array:
@@ -77,7 +78,7 @@ class Chain(NamedTuple):
         dead = (np.bincount(self.sources, minlength=size) == 0) & (self.backoffs == NOWHERE)
         return np.bincount(self.sources[ends], self.probs[ends], size) + dead
 
-    def _matrix(self) -> Any:
+    def matrix(self) -> Any:
         """(I - W)(I - P)."""
         from scipy.sparse import csr_matrix
 
@@ -89,8 +90,8 @@ class Chain(NamedTuple):
         return csr_matrix((values[kept], (rows[kept], columns[kept])), shape=(len(states), len(states)))
 
 
-def _solve(matrix: Any, column: Array, row: Array, right: Array, way: str = "N") -> Array:
-    """Solve (matrix + column · row) x = right, or with `way` "T" the transposed system.
+def _solve(chain: Chain, row: Array, right: Array, way: str = "N") -> Array:
+    """Solve (the chain's matrix + (I - W) 1 · row) x = right, or with `way` "T" the transposed system.
 
     Where traces hardly ever end, the matrix alone is nearly singular. Callers add a product of two vectors
     that lifts that one eigenvalue, and undo it by the Sherman-Morrison formula.
@@ -98,8 +99,9 @@ def _solve(matrix: Any, column: Array, row: Array, right: Array, way: str = "N")
     from scipy.sparse import bmat
     from scipy.sparse.linalg import splu
 
+    matrix, column = chain.matrix(), 1 - chain.backoff_weights
     if len(right) > ALWAYS_DIRECT:
-        solution, residual = _iterate(matrix, column, row, right, way)
+        solution, residual = _iterate(chain, matrix, column, row, right, way)
         if residual < 100 * RESIDUAL:
             return solution
         if len(right) > MAX_DIRECT:
@@ -110,20 +112,24 @@ def _solve(matrix: Any, column: Array, row: Array, right: Array, way: str = "N")
     return np.asarray(splu(bordered).solve(np.append(right, 0), way)[:-1])
 
 
-def _iterate(matrix: Any, column: Array, row: Array, right: Array, way: str) -> tuple[Array, float]:
+def _iterate(
+    chain: Chain, matrix: Any, column: Array, row: Array, right: Array, way: str
+) -> tuple[Array, float]:
     """A Krylov solution, and its relative residual."""
-    from scipy.sparse import diags
-    from scipy.sparse.linalg import LinearOperator, gcrotmk, splu
+    from scipy.sparse.linalg import LinearOperator, gcrotmk
 
-    # Runs of near-certain steps would each take an iteration. They are about one entry a row, so they
-    # factorise at no cost. The diagonal must outweigh them, or a long run would blow up.
-    certain = matrix.multiply(matrix < -0.5)
-    certain = certain - diags(certain.diagonal())
-    diagonal = np.maximum(np.abs(matrix.diagonal()), -certain @ np.ones(len(right))) + 1e-4
-    factors = splu((certain + diags(diagonal)).tocsc())
-    guide = LinearOperator(matrix.shape, lambda x: factors.solve(x, way))
+    # Each back-off, and each step of a run of near-certain ones, would take an iteration. A state has at
+    # most one of each, so the preconditioner can follow them all at no cost.
+    size, is_certain = len(right), chain.probs > 0.5
+    next_states, next_probs = np.full(size, NOWHERE), np.zeros(size)
+    next_states[chain.sources[is_certain]] = chain.targets[is_certain]
+    next_probs[chain.sources[is_certain]] = chain.probs[is_certain]
+    backoffs, runs = Links.of(chain.backoffs, chain.backoff_weights), Links.of(next_states, next_probs)
     if way == "T":
         matrix, column, row = matrix.T, row, column
+        guide = LinearOperator(matrix.shape, lambda x: backoffs.pass_on(runs.pass_on(x)), dtype=float)
+    else:
+        guide = LinearOperator(matrix.shape, lambda x: runs.gather(backoffs.gather(x)), dtype=float)
     lifted = LinearOperator(matrix.shape, lambda x: matrix @ x + column * (row @ x), dtype=float)
-    solution, _ = gcrotmk(lifted, right, rtol=RESIDUAL, M=guide, m=30, k=10, maxiter=MAX_ROUNDS)
+    solution, _ = gcrotmk(lifted, right, rtol=RESIDUAL, M=guide, m=10, k=5, maxiter=MAX_ROUNDS)
     return solution, float(np.linalg.norm(lifted @ solution - right) / np.linalg.norm(right))
