@@ -80,10 +80,15 @@ def spread(key: int) -> int:
 
 
 @helper
+def first_slot(table: Array, key: int) -> int:
+    """Where the search for a key begins."""
+    return spread(key) & (len(table) - 1)
+
+
+@helper
 def find_slot(table: Array, key: int) -> int:
     """The slot that holds `key`, or else the empty one where it belongs."""
-    mask = len(table) - 1
-    slot = spread(key) & mask
+    mask, slot = len(table) - 1, first_slot(table, key)
     while table[slot] != key and table[slot] != EMPTY:
         slot = (slot + 1) & mask
     return slot

@@ -9,7 +9,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from pdfa_spark.core.compiled import Array, helper
-from pdfa_spark.core.hashing import EMPTY, arc_key, arc_keys, empty_table, find_slot, insert
+from pdfa_spark.core.hashing import EMPTY, arc_key, arc_keys, empty_table, find_slot, first_slot, insert
+from pdfa_spark.core.prefetch import prefetch
 from pdfa_spark.traces.alphabet import END, Alphabet
 from pdfa_spark.traces.batch import offsets_of
 
@@ -43,6 +44,17 @@ def step(router: Router, state: int, symbol: int) -> tuple[float, int]:
         log_weight += router.log_backoff_weights[state]
         state = router.backoffs[state]
     return -np.inf, NOWHERE
+
+
+@helper
+def prefetch_step(router: Router, state: int, symbol: int) -> None:
+    """Start to load what `step` reads in this state, so that it need not wait for memory later."""
+    slot = first_slot(router.table, arc_key(state, symbol))
+    prefetch(router.table, slot)
+    prefetch(router.targets, slot)
+    prefetch(router.log_probs, slot)
+    prefetch(router.backoffs, state)
+    prefetch(router.log_backoff_weights, state)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,8 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdfa_spark.core.compiled import Array, int64, kernel
-from pdfa_spark.model.automaton import NOWHERE, START, Automaton, Router, once_per_automaton, step
+from pdfa_spark.core.compiled import Array, helper, int64, kernel
+from pdfa_spark.model.automaton import (
+    NOWHERE,
+    START,
+    Automaton,
+    Router,
+    once_per_automaton,
+    prefetch_step,
+    step,
+)
 from pdfa_spark.traces.alphabet import END, UNKNOWN
 from pdfa_spark.traces.batch import Batch
 
@@ -13,6 +21,8 @@ from pdfa_spark.traces.batch import Batch
 # several times quicker than following back-offs and still fits the processor's cache.
 MAX_TABULATED = 1 << 16
 _STEP = np.dtype([("log_prob", np.float64), ("target", np.int64)])
+LANES = 64  # traces that walk through a larger automaton at once
+_LANE = np.dtype([*((name, np.int64) for name in ("trace", "at", "state", "symbol")), ("total", np.float64)])
 
 
 class Walk(NamedTuple):
@@ -60,26 +70,52 @@ def _tabulate(router: Router, table: Array) -> None:
 
 @once_per_automaton
 def _step_table(automaton: Automaton) -> Array:
-    """Every step by state and symbol, or no rows if there would be too many."""
-    symbols = automaton.alphabet.size
-    table = np.empty((automaton.size if automaton.size * symbols <= MAX_TABULATED else 0, symbols), _STEP)
-    _tabulate(automaton.router, table)
+    """Every step by state and symbol. The last row is that of NOWHERE."""
+    table = np.empty((automaton.size + 1, automaton.alphabet.size), _STEP)
+    table[NOWHERE] = -np.inf, NOWHERE
+    _tabulate(automaton.router, table[:NOWHERE])
     return table
 
 
+@helper
+def _symbol(out: Walk, trace: int, at: int) -> int:
+    return int64(out.symbols[at - trace]) if at < out.offsets[trace + 1] - 1 else int64(END)
+
+
 @kernel
-def _walk(router: Router, table: Array, origins: Array, out: Walk) -> None:
+def _walk_by_table(table: Array, origins: Array, out: Walk) -> None:
     for trace in range(len(origins)):
-        state, total, end = int64(origins[trace]), 0.0, out.offsets[trace + 1] - 1
-        for at in range(out.offsets[trace], end + 1):
-            symbol = int64(out.symbols[at - trace]) if at < end else int64(END)
-            out.states[at], out.prefix_log_probs[trace] = state, total
-            if len(table) and state != NOWHERE:
-                log_prob, state = table[state, symbol].log_prob, table[state, symbol].target
+        state, total = int64(origins[trace]), 0.0
+        for at in range(out.offsets[trace], out.offsets[trace + 1]):
+            entry = table[state, _symbol(out, trace, at)]
+            out.states[at], out.log_probs[at], out.prefix_log_probs[trace] = state, entry.log_prob, total
+            state, total = entry.target, total + entry.log_prob
+
+
+@kernel
+def _walk_side_by_side(router: Router, origins: Array, lanes: Array, out: Walk) -> None:
+    """Each lane has a trace, and each round takes one step in every lane. They wait for memory together."""
+    busy, next_trace = 0, 0
+    while busy or next_trace < len(origins):
+        while busy < len(lanes) and next_trace < len(origins):
+            lane = lanes[busy]
+            lane.trace, lane.at, lane.state = next_trace, out.offsets[next_trace], origins[next_trace]
+            lane.total, busy, next_trace = 0.0, busy + 1, next_trace + 1
+        for lane in lanes[:busy]:
+            lane.symbol = _symbol(out, lane.trace, lane.at)
+            prefetch_step(router, lane.state, lane.symbol)
+        for lane in lanes[:busy]:
+            prefetch_step(router, int64(router.backoffs[lane.state]), lane.symbol)
+        for number in range(busy - 1, -1, -1):
+            lane = lanes[number]
+            log_prob, target = step(router, lane.state, lane.symbol)
+            out.states[lane.at], out.log_probs[lane.at] = lane.state, log_prob
+            if lane.at + 1 < out.offsets[lane.trace + 1]:
+                lane.at, lane.state, lane.total = lane.at + 1, target, lane.total + log_prob
             else:
-                log_prob, state = step(router, state, symbol)
-            out.log_probs[at] = log_prob
-            total += log_prob
+                out.prefix_log_probs[lane.trace] = lane.total
+                busy -= 1
+                lanes[number] = lanes[busy]
 
 
 def walk(automaton: Automaton, batch: Batch, origins: Array | int = START) -> Walk:
@@ -92,5 +128,9 @@ def walk(automaton: Automaton, batch: Batch, origins: Array | int = START) -> Wa
         np.empty(steps),
         np.empty(traces),
     )
-    _walk(automaton.router, _step_table(automaton), np.full(traces, origins, np.int32), out)
+    origins = np.full(traces, origins, np.int32)
+    if automaton.size * automaton.alphabet.size <= MAX_TABULATED:
+        _walk_by_table(_step_table(automaton), origins, out)
+    else:
+        _walk_side_by_side(automaton.router, origins, np.empty(LANES, _LANE), out)
     return out
