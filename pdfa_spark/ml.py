@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,8 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from pdfa_spark.api import learn, load
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import local_url
+from pdfa_spark.inputs.columns.attributes import attribute_columns, check_learned, read_trace_values
+from pdfa_spark.inputs.columns.names import spelled
 from pdfa_spark.inputs.columns.roles import RoleFinder
 from pdfa_spark.inputs.columns.values import encode
 from pdfa_spark.inputs.grouping.cutting import Cutting
@@ -31,8 +34,9 @@ from pdfa_spark.model.reading import Reading
 from pdfa_spark.operations.worst_window import score_worst_windows
 from pdfa_spark.pdfa import Pdfa
 from pdfa_spark.scoring.judge import Judge
-from pdfa_spark.scoring.layout import CASE_SCHEMA, SCHEMAS
+from pdfa_spark.scoring.layout import CASE_SCHEMA, Layout
 from pdfa_spark.scoring.scores import score_batch
+from pdfa_spark.scoring.value_wording import VALUE_SCHEMA
 from pdfa_spark.traces.batch import Batch, offsets_of
 from pdfa_spark.training.calibrating import judge_for
 
@@ -56,6 +60,7 @@ class _PdfaParams(Params, DefaultParamsWritable):
     timeCol = _param("timeCol", "in a table of events, the column that orders them")
     casesWhere = _param("casesWhere", "an SQL condition: only cases with a row that meets it are read")
     distinctCol = _param("distinctCol", "the id of a row, so that one that was delivered twice counts once")
+    attributeCols = _param("attributeCols", "columns whose values may be unusual for an event", _to_names)
     outputPrefix = _param("outputPrefix", "put before the name of each column that transform adds")
     falseAlarmRate = _param(
         "falseAlarmRate", "the share of normal traces that may be flagged", TypeConverters.toFloat
@@ -81,7 +86,9 @@ class _PdfaParams(Params, DefaultParamsWritable):
 
     def _columns(self) -> dict[str, Any]:
         roles = self._given(trace=self.traceCol, case=self.caseCol, event=self.eventCol, time=self.timeCol)
-        return roles | self._given(cases_where=self.casesWhere, distinct=self.distinctCol)
+        return roles | self._given(
+            cases_where=self.casesWhere, distinct=self.distinctCol, attributes=self.attributeCols
+        )
 
 
 class PdfaModel(_PdfaParams, Model, DefaultParamsReadable["PdfaModel"]):
@@ -102,7 +109,7 @@ class PdfaModel(_PdfaParams, Model, DefaultParamsReadable["PdfaModel"]):
                 "This PdfaModel has no automaton. Fit a PdfaEstimator, or pass it a loaded model."
             )
         rate, running = self._given(rate=self.falseAlarmRate).get("rate"), self.getOrDefault(self.running)
-        prefix = self.getOrDefault(self.outputPrefix)
+        judge, prefix = judge_for(self.pdfa, rate, running), self.getOrDefault(self.outputPrefix)
         shape, reading = self._given(keep=self.keep, rows=self.rows, top=self.top), self.pdfa.reading
         rows = shape.get("rows", "cases")
         keeps_every_row = rows == "cases" and not any(
@@ -113,7 +120,10 @@ class PdfaModel(_PdfaParams, Model, DefaultParamsReadable["PdfaModel"]):
             cutting = (
                 Cutting.parse(None, reading.window, reading.stride, None) if reading.trace else Cutting()
             )
-            return _with_scores(dataset, column, judge_for(self.pdfa, rate, running), cutting, prefix)
+            asked = self._columns().get("attributes")
+            attributes = attribute_columns(dataset.columns, "The DataFrame", asked, reading.attributes)
+            check_learned(attributes, reading.attributes)
+            return _with_scores(dataset, column, attributes, judge, cutting, prefix)
         if dataset.isStreaming and not keeps_every_row:
             raise InputError(
                 "A stream gets one verdict for each of its rows. "
@@ -125,7 +135,7 @@ class PdfaModel(_PdfaParams, Model, DefaultParamsReadable["PdfaModel"]):
                 "For a stream of events, use pdfa.score_stream."
             )
         scores = self.pdfa.score(dataset, false_alarm_rate=rate, running=running, **shape, **self._columns())
-        own = SCHEMAS[rows].names
+        own = Layout(rows, has_values=judge.attributes is not None).own_schema.names
         return scores.toDF("case", *(prefix + name for name in own[1:]), *scores.columns[len(own) :])
 
     def _trace_column(self, dataset: DataFrame, reading: Reading) -> str | None:
@@ -168,20 +178,27 @@ class PdfaEstimator(_PdfaParams, Estimator[PdfaModel], DefaultParamsReadable["Pd
         return self._copyValues(model._resetUid(self.uid))
 
 
-def _added_columns(columns: Sequence[str], has_windows: bool, prefix: str) -> list[pa.Field]:
+def _added_columns(
+    columns: Sequence[str], has_windows: bool, has_values: bool, prefix: str
+) -> list[pa.Field]:
     """The columns of `score` that rows with these columns gain, under their names without the prefix."""
     taken = {name.lower(): name for name in columns}
     for name in _VERDICT:
         if clash := taken.get((prefix + name).lower()):
             raise InputError(f'The column "{clash}" is there already. Rename it, or set outputPrefix.')
     fields = [CASE_SCHEMA.field(name) for name in (*_VERDICT, *_DETAILS)]
+    if has_values:
+        fields += VALUE_SCHEMA
     if has_windows:
         fields.append(pa.field("window", pa.int64()))
     return [field for field in fields if (prefix + field.name).lower() not in taken]
 
 
-def _with_scores(dataset: DataFrame, column: str, judge: Judge, cutting: Cutting, prefix: str) -> DataFrame:
-    fields = _added_columns(dataset.columns, bool(cutting), prefix)
+def _with_scores(
+    dataset: DataFrame, column: str, attributes: Sequence[str], judge: Judge, cutting: Cutting, prefix: str
+) -> DataFrame:
+    fields = _added_columns(dataset.columns, bool(cutting), judge.attributes is not None, prefix)
+    own_names = {name: spelled(name, dataset.columns) for name in attributes}
     added = pa.schema(field.with_name(prefix + field.name) for field in fields)
 
     def score_rows(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -194,6 +211,10 @@ def _with_scores(dataset: DataFrame, column: str, judge: Judge, cutting: Cutting
                 )
             offsets = offsets_of(np.asarray(pc.list_value_length(traces)))
             batch = Batch(kinds.names, np.array(kinds.codes, np.int32), offsets, np.ones(len(rows), np.int64))
+            values = {
+                name: read_trace_values(rows[own], name, batch.lengths) for name, own in own_names.items()
+            }
+            batch = replace(batch, attributes=values)
             scores = score_worst_windows(judge, batch, cutting) if cutting else score_batch(judge, batch)
             scores = scores.select([field.name for field in fields])
             yield pa.record_batch([*rows.columns, *scores.columns], names=rows.schema.names + added.names)

@@ -6,10 +6,11 @@ from typing import Any
 import click
 
 from pdfa_spark.cli.display import tell
-from pdfa_spark.cli.input_options import input_options, state_options
+from pdfa_spark.cli.input_options import attributes_option, input_options, state_options
 from pdfa_spark.cli.wording import counted, cut_cases, held_cases
 
 RELIABLE = 0.9  # the share of planted faults that must be found for `learn` to say nothing of them
+TELLING = 0.05  # the share of the events at which a column must be judged for it to tell anything
 
 
 @click.command("learn")
@@ -18,6 +19,9 @@ RELIABLE = 0.9  # the share of planted faults that must be found for `learn` to 
     "-o", "--output", metavar="MODEL", required=True, help="A folder, or one file if it ends in .json."
 )
 @click.option("--counts", is_flag=True, help="Also learn how often each event comes in a trace.")
+@attributes_option(
+    "Also learn which values of these columns (a,b) are usual for each event, such as its user."
+)
 @click.option("--untimed", is_flag=True, help="Use times only to sort events: learn no waits.")
 @click.option("--from", "from_model", metavar="MODEL", help="Add the input to this model.")
 @click.option("--decay", type=float, metavar="F", help="With --from: first multiply the old counts by F.")
@@ -60,6 +64,17 @@ def command(inputs: tuple[str, ...], as_json: bool, from_model: str | None, **op
         tell("\n".join([*_lines(model.summary, bool(earlier)), f"The model is in {path}."]), err=False)
 
 
+def _attribute_lines(columns: dict[str, dict[str, Any]]) -> Iterator[str]:
+    telling = [name for name, facts in columns.items() if facts["judged_share"] >= TELLING]
+    if telling:
+        yield f"It also learned each event's usual {' and '.join(telling)}, so score will flag odd values."
+    for name in (name for name in columns if name not in telling):
+        yield (
+            f'The column "{name}" tells next to nothing: its values are too many or too often new, or the '
+            "cases too few, for any value to be unusual. Leave it out, or group its values."
+        )
+
+
 def _lines(summary: dict[str, Any], is_update: bool) -> Iterator[str]:
     size = f"{counted(summary['states'], 'state')} and {counted(summary['transitions'], 'transition')}"
     events = f"{counted(summary['events'], 'event')}, {counted(summary['symbols'], 'kind')}"
@@ -77,6 +92,7 @@ def _lines(summary: dict[str, Any], is_update: bool) -> Iterator[str]:
         yield f"Skipped {counted(summary['skipped_rows'], 'bad row')}."
     if summary.get("judges_time"):
         yield "It also learned how long each step takes, so score will flag odd waits too."
+    yield from _attribute_lines(summary.get("attributes", {}))
     rate = summary["false_alarm_rate"]
     yield f"By default, score will flag about 1 normal trace in {1 / rate:,.0f}."
     faults = {"finds_new_event": "one new event", "finds_misplaced_event": "one event out of place"}

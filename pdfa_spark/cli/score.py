@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from pdfa_spark.cli.display import is_quiet, printable
-from pdfa_spark.cli.input_options import input_options, keep_option, state_options
+from pdfa_spark.cli.input_options import attributes_option, input_options, keep_option, state_options
 from pdfa_spark.cli.score_summary import summary_lines
 
 
@@ -28,6 +28,7 @@ from pdfa_spark.cli.score_summary import summary_lines
     default="cases",
     help="A row for each case, or for each event.  [default: cases]",
 )
+@attributes_option("Judge only these of the model's attributes (a,b), or none.  [default: all]")
 @keep_option
 @click.option("--top", type=int, metavar="N", help="Only the N worst traces, worst first.")
 @click.option("--fail-on-anomaly", is_flag=True, help="Exit with code 3 if any trace is flagged.")

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from pdfa_spark.cli.input_options import input_options, keep_option, state_options
+from pdfa_spark.cli.input_options import attributes_option, input_options, keep_option, state_options
 from pdfa_spark.core.errors import InputError
 
 _NOT_FOR_STREAMS = ("now", "complete", "cases_where", "allow_empty", "window", "stride", "trace")
@@ -43,6 +43,7 @@ _NOT_FOR_STREAMS = ("now", "complete", "cases_where", "allow_empty", "window", "
     default="cases",
     help="A row for each case that changed, or for each of its events.  [default: cases]",
 )
+@attributes_option("Judge only these of the model's attributes (a,b), or none.  [default: all]")
 @keep_option
 @input_options
 def command(

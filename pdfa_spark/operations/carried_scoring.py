@@ -21,6 +21,7 @@ from pdfa_spark.core.progress import phase
 from pdfa_spark.edges.chances import seconds_between
 from pdfa_spark.engines.choice import start_spark_if_asked
 from pdfa_spark.engines.dataset import Dataset
+from pdfa_spark.inputs.columns.attributes import check_learned
 from pdfa_spark.inputs.columns.names import listed_names
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.inputs.options import Columns
@@ -94,9 +95,10 @@ def score_carried(
     model: Model, judge: Judge, layout: Layout, log: Log, state: State, timeout: Duration, name: str | None
 ) -> CarriedScores:
     """As `open_carried_scores`, for a log that was opened with `uncut=True`."""
+    check_learned(log.reading.attributes, model.reading.attributes)
     step = begin_step(state, NewInput.of(log, state.ledger, name), model, timeout)
     judge = judge.within(step.parting.edges)
-    layout = replace(layout, kept=pa.schema([NEW_ALARM, *step.kept]))
+    layout = replace(layout, has_values=judge.attributes is not None, kept=pa.schema([NEW_ALARM, *step.kept]))
     with phase("Scoring"):
         scored = step.visits.map(
             partial(_score, judge, layout, step.parting, step.before.now, step.after.now)

@@ -13,6 +13,7 @@ from pdfa_spark.core.progress import phase
 from pdfa_spark.edges.finding import edges_to_judge
 from pdfa_spark.engines.choice import is_spark_frame
 from pdfa_spark.engines.results import deliver
+from pdfa_spark.inputs.columns.attributes import check_learned
 from pdfa_spark.inputs.columns.names import listed_names
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.inputs.options import Columns
@@ -101,8 +102,10 @@ def write_scores(
 
 def _surveyed(log: Log, model: Model, judge: Judge, layout: Layout) -> tuple[Log, Judge, Layout]:
     """The log after its survey, a judge that knows its edges, and the layout with what the log offers."""
+    check_learned(log.reading.attributes, model.reading.attributes)
     log, edges = edges_to_judge(log, model)
-    return log, judge.within(edges), replace(layout, kept=log.kept, is_dated=log.is_dated)
+    layout = replace(layout, has_values=judge.attributes is not None, kept=log.kept, is_dated=log.is_dated)
+    return log, judge.within(edges), layout
 
 
 class _Scored(NamedTuple):

@@ -20,7 +20,6 @@ SLACK = 0.05  # spreads
 # By default the threshold rests on about so many held-out traces: one alone would set it by luck.
 TAIL_TRACES, LOWEST_DEFAULT_RATE, HIGHEST_DEFAULT_RATE = 5, 0.001, 0.05
 HIGHEST_RATE = 0.99  # a model of two or three traces resolves nothing, and must not flag everything
-TIME_SHARE = 1 / 3  # of the false-alarm rate. It is fixed, so that erratic waits cannot hide faults of order.
 LEAST_SPREAD = 1.0  # for a statistic whose highest values tie, as on a log of few variants
 RESOLUTION = 1 / 64  # statistics are rounded up to this, so that equal rows can be stored once
 
@@ -138,16 +137,16 @@ class Calibration:
 
 
 def shared_rate(
-    asked: float | None, events: Calibration, time: Calibration | None
-) -> tuple[float, float, float]:
-    """The false-alarm rate in use, and its parts for the events of a trace and for its waits.
+    asked: float | None, events: Calibration, others: Sequence[tuple[float, Calibration]]
+) -> tuple[float, float, list[float]]:
+    """The false-alarm rate in use, its part for the events of a trace, and the parts of other calibrations.
 
-    No part is less than its held-out traces resolve. For a small log the default grows by the part for time.
+    Each of the others comes with its share. No part is less than its held-out traces resolve. For a small log
+    the default grows by the others' parts.
     """
-    share = TIME_SHARE if time else 0.0
-    rate = asked or default_rate(events.size * (1 - share))
-    for_time = max(share * rate, time.least_p_value) if time else 0.0
-    least_for_events = min(events.least_p_value, HIGHEST_RATE - for_time)
-    if rate - for_time < least_for_events:
-        return least_for_events + for_time, least_for_events, for_time
-    return rate, rate - for_time, for_time
+    rate = asked or default_rate(events.size * (1 - sum(share for share, _ in others)))
+    parts = [max(share * rate, calibration.least_p_value) for share, calibration in others]
+    least_for_events = min(events.least_p_value, HIGHEST_RATE - sum(parts))
+    if rate - sum(parts) < least_for_events:
+        return least_for_events + sum(parts), least_for_events, parts
+    return rate, rate - sum(parts), parts

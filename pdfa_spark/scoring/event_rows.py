@@ -12,7 +12,7 @@ from pdfa_spark.scoring.layout import Layout
 from pdfa_spark.scoring.likeliest import END_NAME
 from pdfa_spark.scoring.scores import case_names
 from pdfa_spark.scoring.surprise import odd_log_prob, recovered
-from pdfa_spark.scoring.whereabouts import kept_at, step_columns
+from pdfa_spark.scoring.whereabouts import kept_at, step_columns, unusual_values
 from pdfa_spark.traces.alphabet import UNKNOWN
 from pdfa_spark.traces.batch import offsets_of
 
@@ -35,13 +35,15 @@ def event_rows(
     is_odd = is_judged & (is_new | (log_probs < odd_log_prob(judge.automaton)))
     is_blamed = anomalies[owners] & (places == explained.places[chosen][owners])
     # The blamed step has its trace's reason, which comes after these in the list of all reasons.
-    step_reasons = pa.array([None, "new event", "stopped early", "unexpected event", "too slow", "too fast"])
-    of_timing = np.zeros(len(verdicts.traces.batch.codes) + 1, np.int8)
-    if waits := verdicts.flagged_waits:
-        of_timing[waits.events] = np.where(waits.is_slow, 4, 5)
-    of_timing = of_timing[verdicts.traces.batch.offsets[chosen][owners] + places]
+    step_reasons = pa.array([None, "new event", "stopped early", "unexpected event"])
+    of_findings = np.zeros(len(verdicts.traces.batch.codes) + 1, np.int32)
+    for findings in reversed(verdicts.findings.values()):  # the first detector's reason stays
+        flagged = findings.flagged
+        of_findings[flagged.events] = len(step_reasons) + np.arange(len(flagged.events))
+        step_reasons = pa.concat_arrays([step_reasons, flagged.reasons()])
+    of_findings = np.where(is_end, 0, of_findings[verdicts.traces.batch.offsets[chosen][owners] + places])
     reasons = np.select(
-        [is_blamed, ~is_odd, is_new, is_end], [len(step_reasons) + chosen[owners], of_timing, 1, 2], 3
+        [is_blamed, ~is_odd, is_new, is_end], [len(step_reasons) + chosen[owners], of_findings, 1, 2], 3
     )
 
     is_shown = ~is_end | is_odd | is_blamed
@@ -57,6 +59,7 @@ def event_rows(
         "reason": pa.concat_arrays([step_reasons, explained.reasons]).take(reasons[is_shown]),
         "anomaly": anomalies[owners],
         **step_columns(judge, traces, owners, places, layout.is_dated),
+        **unusual_values(judge, verdicts, chosen[owners], places),
     }
     return layout.record_batch(columns, kept_at(batch, owners, places)), offsets_of(is_shown)[steps.offsets]
 

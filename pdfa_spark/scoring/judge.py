@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,10 +14,12 @@ from pdfa_spark.edges.edges import Edges
 from pdfa_spark.model.automaton import NOWHERE
 from pdfa_spark.model.record import Model
 from pdfa_spark.scoring.calibration import Calibration, HeldOut, shared_rate
+from pdfa_spark.scoring.detectors.attributes import Attributes
 from pdfa_spark.scoring.detectors.counts import Counts
 from pdfa_spark.scoring.detectors.detector import BaseDetector, Traces
 from pdfa_spark.scoring.detectors.order import Order
-from pdfa_spark.scoring.detectors.time import OddWaits, Time
+from pdfa_spark.scoring.detectors.self_calibrated import SelfCalibrated
+from pdfa_spark.scoring.detectors.time import Time
 from pdfa_spark.scoring.likeliest import expected_texts
 from pdfa_spark.scoring.run_verdict import NewEvents
 from pdfa_spark.scoring.surprise import least_likely, recovered
@@ -25,8 +27,26 @@ from pdfa_spark.scoring.time_lost import service_column
 from pdfa_spark.traces.alphabet import UNKNOWN
 from pdfa_spark.traces.batch import Batch
 
-DETECTORS = (Order, Counts, Time)  # where several object to a trace, the first explains it
-SLOW_BITS = 10.0  # a wait that is longer than 999 in 1,000 of its step counts as time lost
+DETECTORS = (Order, Counts, Time, Attributes)  # where several object to a trace, the first explains it
+
+
+class Findings(NamedTuple):
+    """The events that look odd to a self-calibrated detector."""
+
+    odd: Any  # as in its `Evidence`
+    is_flagged: Array  # for each, whether it is odd enough to flag its trace
+
+    @property
+    def flagged(self) -> Any:
+        return self.odd.take(self.is_flagged)
+
+
+class _Apart(NamedTuple):
+    """A self-calibrated detector, as the judge uses it."""
+
+    detector: SelfCalibrated
+    calibration: Calibration
+    rate: float  # its part of the false-alarm rate
 
 
 class Verdicts(NamedTuple):
@@ -36,9 +56,7 @@ class Verdicts(NamedTuple):
     deviations: Array  # how far out in the held-out tail its oddest statistic lies
     p_values: Array
     objectors: Array  # bit i is set if the judge's detector i objects
-    # These are None if time was not judged.
-    flagged_waits: OddWaits | None = None  # each is odd enough to flag its trace
-    slow_waits: OddWaits | None = None  # each is rare and long enough to count as time lost, in any trace
+    findings: dict[str, Findings]  # by the name of each self-calibrated detector that applied
 
     @property
     def anomalies(self) -> Array:
@@ -80,16 +98,21 @@ class Judge:
         self.edges: Edges | None = None
         self.detectors = [detector.for_scoring() for kind in kinds if (detector := model.part(kind))]
         self.time = next((each for each in self.detectors if isinstance(each, Time)), None)
-        statistics = [name for each in self.detectors if each is not self.time for name in each.statistics]
-        self.calibration = Calibration.of(held_out, statistics)
-        self.time_calibration = (
-            Calibration.of(self.time.held_out, Time.statistics) if self.time and self.time.held_out else None
+        self.attributes = next((each for each in self.detectors if isinstance(each, Attributes)), None)
+        self._joint = [each for each in self.detectors if not isinstance(each, SelfCalibrated)]
+        self.calibration = Calibration.of(
+            held_out, [name for each in self._joint for name in each.statistics]
         )
+        own = [
+            (each, Calibration.of(each.held_out, each.statistics))
+            for each in self.detectors
+            if isinstance(each, SelfCalibrated) and each.held_out
+        ]
+        shares = [(each.share, calibration) for each, calibration in own]
+        self.rate, self._events_rate, rates = shared_rate(false_alarm_rate, self.calibration, shares)
+        self._apart = [_Apart(*pair, rate) for pair, rate in zip(own, rates, strict=True)]
         self.service_column = service_column(model.reading.event)
         self.usual_new_events = NewEvents.of(*map(held_out.column, ("length", "new_events", "traces")))
-        self.rate, self._events_rate, self._time_rate = shared_rate(
-            false_alarm_rate, self.calibration, self.time_calibration
-        )
 
     def within(self, edges: Edges | None) -> "Judge":
         """This judge for an input whose edges cut cases."""
@@ -98,40 +121,35 @@ class Judge:
         return judge
 
     def verdicts(self, batch: Batch) -> Verdicts:
-        traces, is_timed = Traces.of(self.automaton, batch, self.running, self.edges), batch.times is not None
+        traces = Traces.of(self.automaton, batch, self.running, self.edges)
         if self.running:  # then no silence is judged either
             traces = traces._replace(ends=None)
-        limit = self.calibration.limit(self._events_rate if is_timed else self.rate)
+        applying = [each for each in self._apart if each.detector.applies_to(batch)]
+        unspent = sum(each.rate for each in self._apart if not each.detector.applies_to(batch))
+        events_rate = self._events_rate + unspent if applying else self.rate
+        limit = self.calibration.limit(events_rate)
         largest, objectors = np.full(len(batch), -np.inf), np.zeros(len(batch), np.int64)
-        for bit, detector in enumerate(self.detectors):
-            if detector is not self.time:
-                deviations = self.calibration.deviations(detector.statistics, detector.measure(traces))
-                objectors[deviations > limit] |= 1 << bit
-                np.maximum(largest, deviations, out=largest)
-        verdicts = Verdicts(traces, largest, self.calibration.p_values(largest), objectors)
-        return self._with_time(verdicts, limit) if is_timed else verdicts
+        for detector in self._joint:
+            deviations = self.calibration.deviations(detector.statistics, detector.measure(traces))
+            objectors[deviations > limit] |= 1 << self.detectors.index(detector)
+            np.maximum(largest, deviations, out=largest)
+        verdicts = Verdicts(traces, largest, self.calibration.p_values(largest), objectors, {})
+        return self._joined(verdicts, events_rate, applying) if applying else verdicts
 
-    def _with_time(self, of_events: Verdicts, events_limit: float) -> Verdicts:
-        """The verdicts on events joined with those on waits, by a weighted Bonferroni correction."""
-        time, calibration, traces = self.time, self.time_calibration, of_events.traces
-        if time is None or calibration is None:
-            return of_events
-        odd, limit = time.odd_waits(traces), calibration.limit(self._time_rate)
-        deviations = calibration.deviations(
-            time.statistics, np.maximum(odd.largest(len(traces.batch)), time.overdue_bits(traces))
-        )
-        is_flagged = calibration.deviations(time.statistics, odd.bits[None]) > limit
-        flagged_waits = odd.take(is_flagged)
-        slow_waits = odd.take(odd.is_slow & (is_flagged | (odd.bits > SLOW_BITS)))
-        objectors = of_events.objectors.copy()
-        objectors[deviations > limit] |= 1 << self.detectors.index(time)
-        in_rates = np.minimum(
-            of_events.p_values / self._events_rate, calibration.p_values(deviations) / self._time_rate
-        )
-        largest = np.maximum(of_events.deviations, deviations - limit + events_limit)  # the limits coincide
-        return Verdicts(
-            traces, largest, np.minimum(1, in_rates * self.rate), objectors, flagged_waits, slow_waits
-        )
+    def _joined(self, of_events: Verdicts, events_rate: float, others: Sequence[_Apart]) -> Verdicts:
+        """The verdicts on events joined with the other detectors', by a weighted Bonferroni correction."""
+        traces, largest, objectors = of_events.traces, of_events.deviations, of_events.objectors.copy()
+        events_limit, in_rates = self.calibration.limit(events_rate), of_events.p_values / events_rate
+        findings = {}
+        for detector, calibration, rate in others:
+            (bits, odd), limit = detector.examine(traces), calibration.limit(rate)
+            deviations = calibration.deviations(detector.statistics, bits[None])
+            is_flagged = calibration.deviations(detector.statistics, odd.bits[None]) > limit
+            findings[detector.name] = Findings(odd, is_flagged)
+            objectors[deviations > limit] |= 1 << self.detectors.index(detector)
+            in_rates = np.minimum(in_rates, calibration.p_values(deviations) / rate)
+            largest = np.maximum(largest, deviations - limit + events_limit)  # the limits coincide
+        return Verdicts(traces, largest, np.minimum(1, in_rates * self.rate), objectors, findings)
 
     def explain(self, verdicts: Verdicts) -> Explanations:
         traces, objectors = verdicts.traces, verdicts.objectors

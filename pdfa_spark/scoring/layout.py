@@ -6,6 +6,7 @@ from numbers import Integral
 import pyarrow as pa
 
 from pdfa_spark.core.errors import InputError
+from pdfa_spark.scoring.value_wording import VALUE_SCHEMA
 
 TIME = pa.timestamp("us", "UTC")
 
@@ -52,6 +53,7 @@ class Layout:
     rows: str = "cases"
     only_anomalies: bool = False
     top: int | None = None
+    has_values: bool = False  # whether the model judges attributes, which adds the columns of `VALUE_SCHEMA`
     # What the input offers.
     kept: pa.Schema = field(default_factory=lambda: pa.schema([]))
     is_dated: bool = True
@@ -63,9 +65,14 @@ class Layout:
             raise InputError(f"--top cannot be {self.top!r}. Give a whole number of traces, from 1.")
 
     @property
+    def own_schema(self) -> pa.Schema:
+        """The columns other than the kept ones."""
+        return pa.schema([*SCHEMAS[self.rows], *(VALUE_SCHEMA if self.has_values else ())])
+
+    @property
     def schema(self) -> pa.Schema:
         """Kept columns come last. One whose name is taken, in any letter case, gets `CLASH_PREFIX`."""
-        schema = SCHEMAS[self.rows]
+        schema = self.own_schema
         for column in self.kept:
             name, taken = column.name, {name.lower() for name in schema.names}
             while name.lower() in taken:
@@ -75,5 +82,5 @@ class Layout:
 
     def record_batch(self, columns: dict[str, object], kept: list[pa.Array]) -> pa.RecordBatch:
         """The named columns that this kind of rows has, and then the kept ones."""
-        own = [columns[name] for name in SCHEMAS[self.rows].names]
+        own = [columns[name] for name in self.own_schema.names]
         return pa.record_batch([*own, *kept], schema=self.schema)

@@ -9,7 +9,7 @@ from pdfa_spark.scoring.detectors.detector import Traces
 from pdfa_spark.scoring.judge import Explanations, Judge, Verdicts
 from pdfa_spark.scoring.layout import Layout
 from pdfa_spark.scoring.likeliest import events_at
-from pdfa_spark.scoring.whereabouts import kept_for_traces, step_columns, times_at
+from pdfa_spark.scoring.whereabouts import kept_for_traces, step_columns, times_at, unusual_values
 from pdfa_spark.traces.batch import Batch
 
 _PLAIN = Layout()
@@ -17,7 +17,9 @@ _PLAIN = Layout()
 
 def score_batch(judge: Judge, batch: Batch) -> pa.RecordBatch:
     verdicts = judge.verdicts(batch)
-    return case_rows(judge, verdicts, judge.explain(verdicts))
+    return case_rows(
+        judge, verdicts, judge.explain(verdicts), Layout(has_values=judge.attributes is not None)
+    )
 
 
 def case_names(batch: Batch) -> pa.Array:
@@ -64,5 +66,6 @@ def case_rows(
         "start": times_at(batch, each_trace, np.zeros_like(lengths), is_dated),
         "end": times_at(batch, each_trace, lengths, is_dated),
         **step_columns(judge, traces, each_trace, explained.places, is_dated),
+        **unusual_values(judge, verdicts, each_trace, explained.places),
     }
     return layout.record_batch(columns, kept_for_traces(batch, explained.places))

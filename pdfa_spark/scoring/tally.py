@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pdfa_spark.core.compiled import Array
+from pdfa_spark.scoring.detectors.time import OddWaits, Time
 from pdfa_spark.scoring.judge import Explanations, Judge, Verdicts
 from pdfa_spark.scoring.run_verdict import NewEvents
 from pdfa_spark.scoring.time_lost import TimeLost
@@ -14,6 +15,8 @@ from pdfa_spark.traces.alphabet import UNKNOWN
 from pdfa_spark.traces.batch import offsets_of
 from pdfa_spark.traces.cases import Cases
 from pdfa_spark.traces.identity import Digests
+
+SLOW_BITS = 10.0  # a wait that is longer than 999 in 1,000 of its step counts as time lost
 
 
 class News(NamedTuple):
@@ -38,7 +41,7 @@ class Tally:
 
     @staticmethod
     def of(judge: Judge, verdicts: Verdicts, explained: Explanations, news: News | None = None) -> "Tally":
-        traces, batch, slow = verdicts.traces, verdicts.traces.batch, verdicts.slow_waits
+        traces, batch, slow = verdicts.traces, verdicts.traces.batch, _slow_waits(verdicts)
         if news is None:
             alarms, trials = verdicts.anomalies, np.ones(len(batch))
             new_events = NewEvents.of(batch.lengths, traces.steps.new_events(), trials)
@@ -64,3 +67,11 @@ class Tally:
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(*(getattr(self, each.name) + getattr(other, each.name) for each in fields(Tally)))
+
+
+def _slow_waits(verdicts: Verdicts) -> OddWaits | None:
+    """Those that are rare and long enough to count as time lost. None if time was not judged."""
+    if Time.name not in verdicts.findings:
+        return None
+    odd, is_flagged = verdicts.findings[Time.name]
+    return odd.take(odd.is_slow & (is_flagged | (odd.bits > SLOW_BITS)))

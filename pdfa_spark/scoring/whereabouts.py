@@ -1,4 +1,4 @@
-"""The columns that lead from a step of a trace back to the input: its time, its row and its wait.
+"""The columns that lead from a step of a trace back to the input: its time, row, wait and value.
 
 A step is given by its trace (`owners`) and its place in it from 0. The end of a trace takes the time and the
 row of its last event.
@@ -11,8 +11,9 @@ import pyarrow.compute as pc
 from pdfa_spark.core.arrow import is_text, mask, whole
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.scoring.detectors.detector import Traces
-from pdfa_spark.scoring.judge import Judge
+from pdfa_spark.scoring.judge import Judge, Verdicts
 from pdfa_spark.scoring.layout import TIME
+from pdfa_spark.scoring.value_wording import VALUE_SCHEMA
 from pdfa_spark.traces.batch import Batch
 
 NO_INDEX = -1
@@ -58,6 +59,19 @@ def step_columns(
         for name in ("file", "line"):
             columns[name] = whole(batch.input_rows.table[name]).take(rows).cast(columns[name].type)
     return columns
+
+
+def unusual_values(judge: Judge, verdicts: Verdicts, owners: Array, places: Array) -> dict[str, pa.Array]:
+    """`attribute`, `value` and `usual_values` of those of these steps whose value flags their trace."""
+    batch, detector = verdicts.traces.batch, judge.attributes
+    if detector is None:
+        return {}
+    if detector.name not in verdicts.findings:
+        return {each.name: pa.nulls(len(owners), each.type) for each in VALUE_SCHEMA}
+    flagged = verdicts.findings[detector.name].flagged
+    events = np.where(places < batch.lengths[owners], batch.offsets[owners] + places, NO_INDEX)
+    described = detector.describe(batch, flagged).take(pc.index_in(events, pa.array(flagged.events)))
+    return {name: whole(described[name]).cast(pa.string()) for name in VALUE_SCHEMA.names}
 
 
 def kept_at(batch: Batch, owners: Array, places: Array) -> list[pa.Array]:

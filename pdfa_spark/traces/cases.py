@@ -1,4 +1,4 @@
-"""Cases with their times, and a bounded sample of them."""
+"""Cases with their times and values, and a bounded sample of them."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -59,9 +59,26 @@ class CaseSample:
     def draw(cases: Cases, budget: int, all_events: int = 0) -> "CaseSample":
         """The sample of one batch. Given the events in all batches, it leaves out what will not fit later."""
         batch = cases.batch
-        hashes = cases.id_hashes + mixed(times_of(batch)[batch.offsets[:-1]], 0) + trace_hashes(batch)
+        hashes = cases.id_hashes + trace_hashes(batch)
+        if batch.times is not None:
+            hashes += mixed(batch.times[batch.offsets[:-1]], 0)
         priorities = np.where(batch.lengths <= budget, 1 / chances_of(hashes, 0), 0.0)
         return CaseSample(batch, priorities, all_events / budget / HEADROOM, budget).fitted()
+
+    @staticmethod
+    def joined(
+        batch: Batch, hashes: Array, earlier: int, stand_for: tuple[float, float], budget: int
+    ) -> tuple[Array, float]:
+        """One uniform sample out of two: its rows, and how many cases each of them stands for.
+
+        The batch has so many cases of the earlier sample, and then the later one's. `stand_for` is how many
+        cases a case of each stands for.
+        """
+        hashes = hashes + np.arange(len(batch), dtype=np.uint64)
+        chances = chances_of(hashes, salt=int(hashes.sum()))  # new ones in each update
+        priorities = np.repeat(stand_for, (earlier, len(batch) - earlier)) / chances
+        threshold = CaseSample(batch, priorities, max(stand_for) * (1 - 1e-12), budget).fitted().threshold
+        return np.flatnonzero(priorities > threshold), max(*stand_for, threshold)
 
     def merge(self, other: "CaseSample") -> "CaseSample":
         batch, priorities = (

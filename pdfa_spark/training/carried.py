@@ -43,7 +43,8 @@ def train_carried(log: Log, pipeline: Pipeline, sources: Sources, state: State, 
     if intake.traces:
         leaving = parted.map(attrgetter("leaving"))
         whole = replace(log, traces=leaving.map(attrgetter("batch")), size=intake.events)
-        data = TrainingData(read_corpus(whole, pipeline.learner.budget), leaving, intake)
+        with_values = leaving if log.reading.attributes else None
+        data = TrainingData(read_corpus(whole, pipeline.learner.budget), leaving, intake, None, with_values)
         model = fit(data, replace(pipeline, has_whole_waits=True), log.reading, history)
     elif earlier:
         summary = earlier.summary | {"began_earlier": intake.began_earlier, "open": 0}

@@ -36,6 +36,7 @@ class TrainingData(NamedTuple):
     timed: Dataset[Cases] | None  # the same cases with their times, if those are to be learned
     intake: Intake
     fragments: Dataset[Cases] | None = None  # all that was read, if the edges cut it
+    with_values: Dataset[Cases] | None = None  # the same cases with their attributes, if they have any
 
 
 def read_corpus(log: Log, budget: int) -> Corpus:
@@ -44,16 +45,20 @@ def read_corpus(log: Log, budget: int) -> Corpus:
 
 
 def read_training_data(log: Log, budget: int, earlier: Model | None, untimed: bool = False) -> TrainingData:
-    timed, edges = None, None
-    if log.is_timed and not untimed:
-        timed = log.kept_cases
-        if timed is None:
+    is_timed, has_values = log.is_timed and not untimed, bool(log.reading.attributes)
+    cases, timed, edges = None, None, None
+    if is_timed or has_values:
+        cases = log.kept_cases
+        if cases is None:
             with phase("Reading"):
-                timed = log.traces.map(Cases.of).keep()  # so that the input is not read again for its waits
-        log, edges = replace(log, traces=timed.map(attrgetter("batch"))), edges_to_learn(log, timed, earlier)
+                cases = log.traces.map(Cases.of).keep()  # so that waits and values take no second reading
+        log = replace(log, traces=cases.map(attrgetter("batch")))
+        if is_timed:
+            timed, edges = cases, edges_to_learn(log, cases, earlier)
     if timed is None or edges is None:
         corpus = read_corpus(log, budget)
-        return TrainingData(corpus, timed, Intake(corpus.traces, corpus.census.events))
+        intake = Intake(corpus.traces, corpus.census.events)
+        return TrainingData(corpus, timed, intake, with_values=cases if has_values else None)
 
     with phase("Setting cut cases apart"):
         sorted_out = timed.map(partial(_sort_out, edges)).keep()
@@ -62,7 +67,7 @@ def read_training_data(log: Log, budget: int, earlier: Model | None, untimed: bo
         return TrainingData(None, None, intake, timed)
     fragments, timed = timed, sorted_out.map(attrgetter("cases"))
     corpus = read_corpus(replace(log, traces=timed.map(partial(settled_steps, edges))), budget)
-    return TrainingData(corpus, timed, intake, fragments)
+    return TrainingData(corpus, timed, intake, fragments, timed if has_values else None)
 
 
 class _SortedOut(NamedTuple):

@@ -17,6 +17,7 @@ from pdfa_spark.model.record import Model, sizes
 from pdfa_spark.scoring.detectors.detector import Detector, Fitting
 from pdfa_spark.scoring.detectors.order import Order
 from pdfa_spark.traces.cases import Cases
+from pdfa_spark.training.attributes.fitting import attribute_parts
 from pdfa_spark.training.cross_validation import (
     Fitted,
     Validation,
@@ -40,8 +41,10 @@ class Pipeline:
     untimed: bool = False  # whether to learn no waits, and keep none
     has_whole_waits: bool = False  # whether its cases were followed to their ends, across inputs
 
-    def run(self, read: Corpus, timed: Dataset[Cases] | None = None) -> Model:
-        """The model of a corpus. `timed` holds the same cases with their times, if they have any."""
+    def run(
+        self, read: Corpus, timed: Dataset[Cases] | None = None, with_values: Dataset[Cases] | None = None
+    ) -> Model:
+        """The model of a corpus. The datasets hold its cases with their times, and with their attributes."""
         new = without_runaways(read, kept_lengths(self.earlier))
         corpus, past = self._with_past(new, self.earlier)
         with ThreadPoolExecutor(1) as background:
@@ -54,6 +57,9 @@ class Pipeline:
                     timed, corpus, model.automaton, self.earlier, self.decay, self.has_whole_waits
                 )
             )
+            of_values = []
+            if with_values is not None:
+                of_values = attribute_parts(with_values, corpus, model.automaton, self.earlier, self.decay)
             with phase("Calibrating"):
                 validation = validating.result()
                 if validation is None:
@@ -63,7 +69,7 @@ class Pipeline:
         summary = sizes(model.automaton) | totals | {"passes": corpus.counter.passes} | model.summary
         summary["runaway_cases"] = read.traces - new.traces
         summary["held_out_bits_per_event"] = validation.bits_per_event
-        parts = model.parts.adding(*detectors, validation.held_out, *of_time)
+        parts = model.parts.adding(*detectors, validation.held_out, *of_time, *of_values)
         return Model(model.automaton, self.learner.settings(), summary, parts=parts)
 
     def cross_validate(self, sample: Sample) -> Validation | None:

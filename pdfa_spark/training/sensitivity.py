@@ -9,6 +9,7 @@ from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.hashing import arc_keys, mixed
 from pdfa_spark.model.record import Model
 from pdfa_spark.scoring.calibration import LOWEST_DEFAULT_RATE
+from pdfa_spark.scoring.detectors.attributes import Attributes
 from pdfa_spark.scoring.detectors.detector import Detector
 from pdfa_spark.scoring.detectors.time import Time
 from pdfa_spark.scoring.judge import Judge
@@ -22,7 +23,7 @@ TRIALS, TRIAL_EVENTS = 400, 100_000  # at most
 def sensitivity(model: Model, detectors: Sequence[type[Detector]]) -> dict[str, Any]:
     """For the summary: the default false-alarm rate and, if the log is too small for the lowest one, the
     shares of traces that are flagged for one new event, and for one known event where it never came."""
-    judge, kept = Judge(model, kinds=(*detectors, Time)), model.part(KeptTraces)
+    judge, kept = Judge(model, kinds=(*detectors, Time, Attributes)), model.part(KeptTraces)
     facts: dict[str, Any] = {"false_alarm_rate": judge.rate, "judges_time": judge.time is not None}
     if judge.rate <= LOWEST_DEFAULT_RATE or kept is None or not kept.sampled.ended.any():
         return facts

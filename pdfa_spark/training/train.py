@@ -6,6 +6,7 @@ from pdfa_spark.core.progress import logger
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.model.reading import Reading
 from pdfa_spark.model.record import Model
+from pdfa_spark.training.attributes.fitting import attribute_facts
 from pdfa_spark.training.data import TrainingData, read_training_data
 from pdfa_spark.training.pipeline import Pipeline
 from pdfa_spark.training.sensitivity import sensitivity
@@ -39,8 +40,8 @@ def fit(data: TrainingData, pipeline: Pipeline, reading: Reading, history: Histo
     """The model of some training data, which was read in this way and brings the history to this."""
     corpus, intake, earlier = data.corpus, data.intake, pipeline.earlier
     assert corpus is not None, "there is nothing to learn"
-    model = pipeline.run(corpus, data.timed)
-    summary = model.summary | sensitivity(model, pipeline.detectors)
+    model = pipeline.run(corpus, data.timed, data.with_values)
+    summary = model.summary | sensitivity(model, pipeline.detectors) | attribute_facts(model)
     summary["traces"] += intake.traces - corpus.traces
     summary["events"] += intake.events - corpus.census.events
     summary |= {"began_earlier": intake.began_earlier, "open": intake.open}

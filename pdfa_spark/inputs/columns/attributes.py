@@ -39,10 +39,19 @@ def attribute_columns(
         if (found := spelled(name, names)) is None:
             advice = "Name one of them with --attributes."
             if name in remembered:
-                advice = "The model has it as an attribute. To score without any, give --attributes none."
+                advice = "The model has it as an attribute. To do without any, give --attributes none."
             raise missing_column(owner, f'column "{name}"', names, advice)
         columns.append(name if name in remembered else found)
     return tuple(dict.fromkeys(columns))
+
+
+def check_learned(attributes: Sequence[str], learned: Sequence[str]) -> None:
+    """Refuse to score an attribute that the model knows nothing of."""
+    if unknown := [name for name in attributes if name not in learned]:
+        raise InputError(
+            f'The model has no attribute "{unknown[0]}". It has: {", ".join(learned) or "none"}. '
+            "Give --attributes to learn."
+        )
 
 
 def read_values(cells: pa.Array | pa.ChunkedArray, column: str, is_private: bool = False) -> Values:

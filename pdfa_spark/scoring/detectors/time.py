@@ -15,9 +15,16 @@ from pdfa_spark.model.wait_bins import EDGES, MICROSECONDS
 from pdfa_spark.model.wait_steps import NO_WAIT
 from pdfa_spark.model.waits import Waits
 from pdfa_spark.scoring.calibration import HeldOut
-from pdfa_spark.scoring.detectors.detector import BaseDetector, Blame, Traces
+from pdfa_spark.scoring.detectors.detector import Blame, Traces
+from pdfa_spark.scoring.detectors.self_calibrated import (
+    Evidence,
+    SelfCalibrated,
+    largest_bits,
+    oddest_of_each,
+)
 from pdfa_spark.scoring.likeliest import likeliest_symbols
 from pdfa_spark.traces.alphabet import END
+from pdfa_spark.traces.batch import Batch
 
 ORDINARY_BITS = 5.0  # a wait whose tail holds more than 2 ** -this of its step's waits is no evidence
 FAST_DISCOUNT = 2.0  # bits. Slow steps matter more, so they get most of the false-alarm rate.
@@ -40,12 +47,6 @@ class OddWaits(NamedTuple):
     def reasons(self) -> pa.Array:
         return pc.if_else(self.is_slow, "too slow", "too fast")
 
-    def largest(self, traces: int) -> Array:
-        """The detector's one statistic, as a row: the most evidence in each of so many traces."""
-        bits = np.full(traces, ORDINARY_BITS)
-        np.maximum.at(bits, self.owners, self.bits)
-        return bits[None]
-
     def take(self, which: Array) -> "OddWaits":
         return OddWaits(*(column[which] for column in self))
 
@@ -60,14 +61,12 @@ def _mark_odd(times: Array, rows: Array, shortest: Array, longest: Array, is_odd
 
 
 @dataclass(frozen=True, eq=False)
-class Time(BaseDetector):
-    """Its statistic is the oddest wait of a trace, so it never falls as the trace grows.
-
-    Equal traces differ in their waits, so it is calibrated on cases of its own.
-    """
+class Time(SelfCalibrated):
+    """Its statistic is the oddest wait of a trace, so it never falls as the trace grows."""
 
     name = "time"
     statistics = ("time_step",)
+    share = 1 / 3
 
     waits: Waits
     usual_length: float
@@ -87,13 +86,16 @@ class Time(BaseDetector):
             return None
         return Time(waits, tables["time_baseline"]["events"][0].as_py(), HeldOut(tables["time_held_out"]))
 
-    def measure(self, traces: Traces) -> Array:
-        return np.maximum(self.odd_waits(traces).largest(len(traces.batch)), self.overdue_bits(traces))
+    def applies_to(self, batch: Batch) -> bool:
+        return batch.times is not None
+
+    def examine(self, traces: Traces) -> Evidence:
+        odd = self.odd_waits(traces)
+        of_waits = largest_bits(odd, len(traces.batch), ORDINARY_BITS)
+        return Evidence(np.maximum(of_waits, self.overdue_bits(traces)), odd)
 
     def blame(self, traces: Traces) -> Blame:
-        odd = self.odd_waits(traces)
-        order = np.lexsort((-odd.bits, odd.owners))
-        oddest = odd.take(order[np.flatnonzero(np.diff(odd.owners[order], prepend=-1))])
+        oddest = oddest_of_each(self.odd_waits(traces))
         batch, bits = traces.batch, np.zeros(len(traces.batch))
         places, reasons = batch.lengths, np.full(len(batch), "overdue", object)
         bits[oddest.owners] = oddest.bits

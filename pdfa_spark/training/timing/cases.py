@@ -9,7 +9,7 @@ from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.parts import Part, Tables
 from pdfa_spark.traces.alphabet import FIRST_EVENT, Alphabet
 from pdfa_spark.traces.batch import Batch
-from pdfa_spark.traces.cases import CaseSample, chances_of, timed_hashes, times_of
+from pdfa_spark.traces.cases import CaseSample, timed_hashes, times_of
 
 TABLE = "timed_cases"
 
@@ -32,12 +32,11 @@ class KeptCases(Part):
     def after(self, earlier: "KeptCases", decay: float, budget: int) -> "KeptCases":
         """One sample of an earlier model's cases, which fade by `decay`, and then these."""
         batch = Batch.concat([earlier.batch, self.batch])
-        weights = earlier.stands_for * decay, self.stands_for
-        hashes = timed_hashes(batch) + np.arange(len(batch), dtype=np.uint64)
-        chances = chances_of(hashes, salt=int(hashes.sum()))  # new ones in each update
-        priorities = np.repeat(weights, (len(earlier.batch), len(self.batch))) / chances
-        sample = CaseSample(batch, priorities, max(weights) * (1 - 1e-12), budget).fitted()
-        return KeptCases(self.alphabet, sample.batch, max(*weights, sample.threshold))
+        stand_for = earlier.stands_for * decay, self.stands_for
+        rows, stands_for = CaseSample.joined(
+            batch, timed_hashes(batch), len(earlier.batch), stand_for, budget
+        )
+        return KeptCases(self.alphabet, batch.take(rows), stands_for)
 
     def to_tables(self) -> Tables:
         batch = self.batch

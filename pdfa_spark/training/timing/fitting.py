@@ -131,6 +131,7 @@ def _visit(
     longest: int,
     cases: Cases,
 ) -> Iterator[_Sums]:
+    cases = cases._replace(batch=replace(cases.batch, attributes={}))
     lengths = cases.batch.lengths
     cases = cases.take(np.flatnonzero((lengths > 0) & (lengths <= longest)))
     if len(cases.batch):

@@ -9,12 +9,11 @@ from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.waits import Waits
 from pdfa_spark.scoring.calibration import HeldOut
 from pdfa_spark.scoring.detectors.detector import Traces
+from pdfa_spark.scoring.detectors.self_calibrated import FEWEST_CASES
 from pdfa_spark.scoring.detectors.time import Time
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.training.cross_validation import FOLDS
 from pdfa_spark.training.timing.counting import TimedWalk, count_waits, full_weight_length
-
-FEWEST_CASES = 20  # fewer would have the detector flag more than 1 normal case in 20
 
 
 def time_detector(automaton: Automaton, waits: Waits, cases: Batch) -> Time | None:

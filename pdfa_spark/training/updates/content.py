@@ -91,17 +91,19 @@ class _Surveyed(NamedTuple):
 def survey(log: Log, earlier_witnesses: Sequence[int], with_times: bool, uncut: bool) -> tuple[Log, Content]:
     """Read the log, and keep of it what learning needs. Returns the log as it is kept, and its content.
 
-    An `uncut` log is kept whole. Others lose their ids, and without times their equal traces are merged.
+    An `uncut` log is kept whole. Others lose their ids, and their equal traces are merged if
+    neither times nor attributes are to be learned.
     """
     reading = log.reading
     is_cut = not uncut and bool(parse_span(reading.gap, "gap") or parse_span(reading.window, "window"))
     keeps_times = with_times and log.is_timed
+    keeps_cases = keeps_times or bool(reading.attributes)
     sought = pa.array(earlier_witnesses, pa.uint64()) if log.is_dated else None
     describe = partial(_content_of, is_cut=is_cut, sought=sought)
 
     def surveyed(batch: Batch) -> _Surveyed:
         cases = Cases.of(batch)
-        return _Surveyed(batch if uncut else cases if keeps_times else _merged(batch), describe(batch, cases))
+        return _Surveyed(batch if uncut else cases if keeps_cases else _merged(batch), describe(batch, cases))
 
     with phase("Reading"):
         kept = log.traces.map(surveyed).keep()
@@ -109,9 +111,10 @@ def survey(log: Log, earlier_witnesses: Sequence[int], with_times: bool, uncut: 
     if reading.case in ((), TURNED_OFF) and not log.is_timed:  # the ids are only the numbers of the traces
         content = replace(content, digests=content.digests._replace(cases=None))
     traces = kept.map(attrgetter("traces"))
-    if keeps_times and not uncut:
+    log = replace(log, traces=traces, is_timed=keeps_times)
+    if keeps_cases and not uncut:
         return replace(log, traces=traces.map(attrgetter("batch")), kept_cases=traces), content
-    return replace(log, traces=traces, is_timed=keeps_times), content
+    return log, content
 
 
 def _merged(batch: Batch) -> Batch:

@@ -1,0 +1,1 @@
+"""Counting the values of attributes, and calibrating their detector."""
