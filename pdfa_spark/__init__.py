@@ -7,6 +7,7 @@ from pdfa_spark.core.errors import InputError
 
 if TYPE_CHECKING:
     from pdfa_spark.api import learn, load
+    from pdfa_spark.drift.changes.analysis import changes
     from pdfa_spark.example.demo import demo
     from pdfa_spark.operations.templates import templates
     from pdfa_spark.operations.traces import read_traces
@@ -14,12 +15,24 @@ if TYPE_CHECKING:
     from pdfa_spark.theory.bounds import bounds
     from pdfa_spark.theory.comparison import compare
 
-__all__ = ["InputError", "Pdfa", "bounds", "compare", "demo", "learn", "load", "read_traces", "templates"]
+__all__ = [
+    "InputError",
+    "Pdfa",
+    "bounds",
+    "changes",
+    "compare",
+    "demo",
+    "learn",
+    "load",
+    "read_traces",
+    "templates",
+]
 
 # Imported on first use, so that `--help` and `info` do not wait for numba and Arrow.
 _MODULES = {
     "Pdfa": "pdfa",
     "bounds": "theory.bounds",
+    "changes": "drift.changes.analysis",
     "compare": "theory.comparison",
     "demo": "example.demo",
     "learn": "api",

@@ -1,16 +1,15 @@
 """The diff command."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import click
 
+from pdfa_spark.cli.differences import Row, differences, share_table
 from pdfa_spark.cli.display import printable
 from pdfa_spark.cli.input_options import input_options
-from pdfa_spark.cli.wording import cut_cases, duration, percent, way
-
-Row = dict[str, Any]
+from pdfa_spark.cli.wording import cut_cases, percent, way
 
 
 @click.command("diff")
@@ -70,18 +69,10 @@ def _lines(result: Row, top: int) -> Iterator[str]:
         if names := result[key]:
             more = f" and {len(names) - top:,} more" if len(names) > top else ""
             yield f"{title}: {', '.join(names[:top])}{more}"
-    yield from _table("Steps whose chance changed", result["changes"], lambda row: _step(row, row["prefix"]))
-    if not result["changes"]:  # otherwise these are mostly its echoes
-        yield from _table(
-            "Pairs of events that changed",
-            result["changed_pairs"],
-            lambda row: _step(row, [] if row["previous"] is None else [row["previous"]]),
-        )
-        yield from _table("Events whose share changed", result["changed_events"], _event)
-    yield from _waits(result["changed_waits"] or [])
+    yield from differences(result)
     if has_sizes:
         title = "Beginnings whose share of cases differs most"
-        yield from _table(title, result["prefixes"], lambda row: way(row["prefix"]))
+        yield from share_table(title, result["prefixes"], lambda row: way(row["prefix"]))
 
 
 def _sizes(result: Row) -> Iterator[str]:
@@ -90,32 +81,3 @@ def _sizes(result: Row) -> Iterator[str]:
     about = "about " if result["kl_standard_error"] else ""
     bits = round(result["kl_bits_per_event"], 12)
     yield f"Extra surprise for the first model: {about}{bits:.4g} bits per event"
-
-
-def _waits(rows: list[Row]) -> Iterator[str]:
-    if rows:
-        yield f"\nSteps that became slower or faster, with their usual wait:\n{'before':>26}{'after':>18}"
-    for row in rows:
-        before, after, label = (
-            duration(row["before"]),
-            duration(row["after"]),
-            way([row["previous"], row["event"]]),
-        )
-        if before == after:  # as with a clock of whole days, where most waits tie
-            label += " (mean: {} to {})".format(*map(duration, row["means"]))
-        yield f"{row['change']:>8}{before:>18}{after:>18}  {label}"
-
-
-def _event(row: Row) -> str:
-    return "<end>" if row["event"] is None else row["event"]
-
-
-def _step(row: Row, prefix: list[str]) -> str:
-    return f"{_event(row)}, " + (f"after {way(prefix)}" if prefix else "at the start")
-
-
-def _table(title: str, rows: list[Row], label: Callable[[Row], str]) -> Iterator[str]:
-    if rows:
-        yield f"\n{title}:\n{'before':>10}{'after':>10}"
-    for row in rows:
-        yield f"{percent(row['before']):>10}{percent(row['after']):>10}  {label(row)}"

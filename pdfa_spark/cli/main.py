@@ -21,7 +21,7 @@ from pdfa_spark.engines.session import stop_started
 # Each is a module of this package that defines `command`.
 COMMANDS = (
     "demo", "traces", "templates", "learn", "info", "score", "stream", "evaluate", "predict",
-    "sample", "diff", "analyze", "report", "export", "bounds", "compare",
+    "sample", "diff", "changes", "analyze", "report", "export", "bounds", "compare",
 )  # fmt: skip
 
 

@@ -35,10 +35,7 @@ def diff(
     **options: Any,
 ) -> Result:
     """Compare a model with another, with the path of one, or with data. `docs/drift.md` lists the keys."""
-    if top < 1:
-        raise InputError(f"Cannot list the top {top} differences. Ask for 1 or more.")
-    if not 0 < false_alarm_rate < 1:
-        raise InputError(f"--false-alarm-rate must be above 0 and below 1, not {false_alarm_rate}.")
+    check_listing(top, false_alarm_rate)
     parse_options(options)  # a misspelt option is refused even where no log is read
     shown = _snapshot_of(other, model, engine=engine, master=master, **options)
     after = shown or Snapshot.of_model(model, seed=0)  # an empty input shows no change
@@ -68,6 +65,14 @@ def diff(
 DIFF_FILE = OutputKind("an earlier diff", has_signature(rb'^\{"distance":'), (".json",))
 
 
+def check_listing(top: int, false_alarm_rate: float) -> None:
+    """Refuse options that would list no difference, or every one."""
+    if top < 1:
+        raise InputError(f"Cannot list the top {top} differences. Ask for 1 or more.")
+    if not 0 < false_alarm_rate < 1:
+        raise InputError(f"--false-alarm-rate must be above 0 and below 1, not {false_alarm_rate}.")
+
+
 def _snapshot_of(other: Any, model: Model, **options: Any) -> Snapshot | None:
     """What a model, the path of one, or data shows. Data is read as `model` read its own; None if empty."""
     paths = paths_of(other)
@@ -77,7 +82,7 @@ def _snapshot_of(other: Any, model: Model, **options: Any) -> Snapshot | None:
         other = load_model(paths[0])
     if isinstance(other, Model):
         return Snapshot.of_model(other, seed=1)
-    with open_log(other, model.reading, **options) as log:
+    with open_log(other, model.reading.without_attributes(), **options) as log:
         return None if log.is_empty else Snapshot.of_log(log, model)
 
 

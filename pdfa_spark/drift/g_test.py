@@ -48,7 +48,7 @@ def compare_shares(situations: Array, symbols: Array, clusters: Clusters) -> Sha
     """The test of each cell that occurs. `situations` and `symbols` have an entry for each step."""
     cell_keys, cells = numbered(arc_keys(situations, symbols))
     cell_situations, cell_symbols = split_keys(cell_keys)
-    cluster_hits, cluster_totals = _count_by_cluster(cells, clusters), _count_by_cluster(situations, clusters)
+    cluster_hits, cluster_totals = count_by_cluster(cells, clusters), count_by_cluster(situations, clusters)
     hits = clusters.copies @ cluster_hits
     totals = (clusters.copies @ cluster_totals)[:, cell_situations]
     share = hits.sum(axis=0) / totals.sum(axis=0)
@@ -68,7 +68,7 @@ def compare_shares(situations: Array, symbols: Array, clusters: Clusters) -> Sha
     return ShareTests(cell_situations, cell_symbols, hits, totals, effects, evidence)
 
 
-def _count_by_cluster(values: Array, clusters: Clusters) -> Any:
+def count_by_cluster(values: Array, clusters: Clusters) -> Any:
     """A sparse matrix of how often each cluster (row) has each value (column)."""
     from scipy.sparse import csr_array
 

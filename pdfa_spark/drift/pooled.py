@@ -5,6 +5,7 @@ sets go through a third graph, learned from the two pooled, which cannot know wh
 """
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +20,8 @@ from pdfa_spark.learning.learner import Past
 from pdfa_spark.learning.routing import Steps
 from pdfa_spark.learning.sample import Sample
 from pdfa_spark.learning.segments import Segments
-from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.traces.alphabet import END, Alphabet
+from pdfa_spark.traces.batch import Batch
 
 GRAPH_EVENTS = 1_000_000  # the most that the pooled graph is learned from
 
@@ -31,20 +32,37 @@ WHOLE_STEPS_PER_TRACE = 50  # the more traces there are, the longer one may be a
 LONGEST_WHOLE = 10_000
 
 
+class PooledGraph(NamedTuple):
+    """A graph that is learned from several sets of traces together."""
+
+    graph: Graph
+    homes: Array  # the state that each of its nodes counts for
+
+    @staticmethod
+    def learn(sets: list[Segments], alphabet: Alphabet) -> "PooledGraph":
+        pooled = Sample.draw(Segments.distinct(sets), GRAPH_EVENTS, 1).copies()
+        with unannounced():
+            automaton = StagedAdaCT().learn(Corpus.of_sample(pooled, alphabet), Past()).automaton
+        arcs = arc_keys(automaton.sources, automaton.symbols)
+        graph = Graph(alphabet, automaton.size, arcs, automaton.targets, automaton.backoffs)
+        return PooledGraph(graph, automaton.homes)
+
+    @property
+    def alphabet(self) -> Alphabet:
+        return self.graph.alphabet
+
+
 class PooledSteps:
     """Every step of both sets, those from before first. Steps have symbols, states and previous symbols."""
 
-    def __init__(self, before: Segments, after: Segments, alphabet: Alphabet) -> None:
-        before, after = _cut_alike(before, after)
-        automaton = _learn_pooled(before, after, alphabet)
-        arcs = arc_keys(automaton.sources, automaton.symbols)
-        graph = Graph(alphabet, automaton.size, arcs, automaton.targets, automaton.backoffs)
-        steps_before, steps_after = Steps.of(graph, before), Steps.of(graph, after)
+    def __init__(self, before: Segments, after: Segments, pooled: PooledGraph) -> None:
+        steps_before, steps_after = Steps.of(pooled.graph, before), Steps.of(pooled.graph, after)
         steps = Steps(*map(np.concatenate, zip(steps_before, steps_after, strict=True)))
 
+        self.alphabet = pooled.alphabet
         self.open_shares = np.array([_open_share(before), _open_share(after)])
         self.symbols = steps.symbols
-        self.states = automaton.homes[steps.nodes]
+        self.states = pooled.homes[steps.nodes]
         self.previous_symbols = np.where(steps.follows, np.roll(steps.symbols, 1), END)
         self._weights = steps.weights
         places = np.arange(len(steps.symbols))
@@ -56,6 +74,15 @@ class PooledSteps:
         starts = np.flatnonzero(self._depths % longest == 0)
         copies = np.array([~is_after[starts], is_after[starts]], float) * steps.weights[starts]
         self.clusters = Clusters(np.append(starts, len(places)), copies)
+
+    @staticmethod
+    def of_cases(batch: Batch, pooled: PooledGraph) -> "PooledSteps":
+        """The steps of one set."""
+        return PooledSteps(Segments.whole(batch), Segments.whole(Batch.from_lists([])), pooled)
+
+    def situations(self) -> tuple[Array, Array, Array]:
+        """The situation of each step in each view: its state, the event before it, and one for all steps."""
+        return self.states, self.previous_symbols, np.zeros_like(self.states)
 
     def commonest_prefix(self, state: int, symbol: int) -> Array:
         """The symbols that most often lead up to this step; of equally common prefixes the shortest."""
@@ -73,7 +100,7 @@ class PooledSteps:
         return np.append(np.uint64(0), np.cumsum(mixed(arc_keys(self._depths, self.symbols), 0)))
 
 
-def _cut_alike(before: Segments, after: Segments) -> tuple[Segments, Segments]:
+def cut_alike(before: Segments, after: Segments) -> tuple[Segments, Segments]:
     """Both sets with their traces cut at the length beyond which either shows nothing.
 
     A sample keeps only the start of a trace that exceeds its budget. What the other set shows beyond that
@@ -98,12 +125,6 @@ def _cut_alike(before: Segments, after: Segments) -> tuple[Segments, Segments]:
 def _open_share(traces: Segments) -> float:
     """The share of the traces that were not seen to end."""
     return float(traces.batch.weights[~traces.ended].sum() / max(1, traces.batch.weights.sum()))
-
-
-def _learn_pooled(before: Segments, after: Segments, alphabet: Alphabet) -> Automaton:
-    pooled = Sample.draw(Segments.distinct([before, after]), GRAPH_EVENTS, 1).copies()
-    with unannounced():
-        return StagedAdaCT().learn(Corpus.of_sample(pooled, alphabet), Past()).automaton
 
 
 def _longest_cluster(steps: Steps) -> int:

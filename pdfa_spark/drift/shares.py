@@ -7,7 +7,7 @@ import numpy as np
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.drift.fragments import compare_fragments
 from pdfa_spark.drift.g_test import ShareTests, compare_shares, log_likelihood_ratio
-from pdfa_spark.drift.pooled import SHORTEST_CLUSTER, PooledSteps
+from pdfa_spark.drift.pooled import SHORTEST_CLUSTER, PooledGraph, PooledSteps, cut_alike
 from pdfa_spark.drift.snapshot import Snapshot
 from pdfa_spark.model.automaton import NOWHERE, Automaton
 from pdfa_spark.model.walk import walk
@@ -32,10 +32,9 @@ def changed_shares(
 
     `views` is how many share the false-alarm rate: these three and any others.
     """
-    steps = PooledSteps(before.traces, after.traces, alphabet)
-    in_states = compare_shares(steps.states, steps.symbols, steps.clusters)
-    after_events = compare_shares(steps.previous_symbols, steps.symbols, steps.clusters)
-    overall = compare_shares(np.zeros_like(steps.states), steps.symbols, steps.clusters)
+    sets = cut_alike(before.traces, after.traces)
+    steps = PooledSteps(*sets, PooledGraph.learn(list(sets), alphabet))
+    in_states, after_events, overall = compare_views(steps)
     if not (before.complete and after.complete):
         overall = _with_full_counts(overall, before, after, alphabet)
     if after.fragments is not None:
@@ -44,23 +43,42 @@ def changed_shares(
         fuller = int(steps.open_shares.argmin())
         after_events, overall = _only_unseen_by(after_events, fuller), _only_unseen_by(overall, fuller)
     variance_factor = max(before.variance_factor, after.variance_factor)
+    all_tests = [in_states, after_events, overall]
+    p_value, found = list_changes(steps, all_tests, views, false_alarm_rate, top, variance_factor)
+    found["changes"] = [
+        {"prefix": row["prefix"], "state": _state_after(before.automaton, row["prefix"])} | row
+        for row in found["changes"]
+    ]
+    return p_value, found
 
-    def findings(tests: ShareTests) -> list[Finding]:
-        return _findings(tests, _p_values(tests, views, variance_factor), false_alarm_rate, top, alphabet)
 
-    changes = []
-    for state, symbol, row in findings(in_states):
-        prefix = alphabet.names.take(steps.commonest_prefix(state, symbol)).to_pylist()
-        changes.append({"prefix": prefix, "state": _state_after(before.automaton, prefix)} | row)
-    all_tests = in_states, after_events, overall
-    p_value = float(min(_p_values(tests, views, variance_factor).min(initial=1.0) for tests in all_tests))
-    return p_value, {
-        "changes": changes,
-        "changed_pairs": [
-            {"previous": alphabet.names[found.situation].as_py()} | found.row
-            for found in findings(after_events)
+def compare_views(steps: PooledSteps) -> list[ShareTests]:
+    """The tests in each state, after each event, and overall."""
+    return [compare_shares(situations, steps.symbols, steps.clusters) for situations in steps.situations()]
+
+
+def list_changes(
+    steps: PooledSteps,
+    all_tests: list[ShareTests],
+    views: int,
+    false_alarm_rate: float,
+    top: int,
+    variance_factor: float = 1.0,
+) -> tuple[float, dict[str, Any]]:
+    """The least p-value of the tests in the three views, and the `top` changes of each as rows."""
+    names = steps.alphabet.names
+    p_values = [_p_values(tests, views, variance_factor) for tests in all_tests]
+    in_states, after_events, overall = (
+        _findings(tests, own, false_alarm_rate, top, steps.alphabet)
+        for tests, own in zip(all_tests, p_values, strict=True)
+    )
+    return float(min(own.min(initial=1.0) for own in p_values)), {
+        "changes": [
+            {"prefix": names.take(steps.commonest_prefix(state, symbol)).to_pylist()} | row
+            for state, symbol, row in in_states
         ],
-        "changed_events": [found.row for found in findings(overall)],
+        "changed_pairs": [{"previous": names[found.situation].as_py()} | found.row for found in after_events],
+        "changed_events": [found.row for found in overall],
     }
 
 

@@ -151,7 +151,7 @@ def _evidence_of_slower(slow: StepWaits, fast: StepWaits, rounding: float) -> tu
     size = len(slow.ends)
     seconds = np.append(slow.seconds, fast.seconds * LEAST_FACTOR + rounding)
     steps, cases = np.append(slow.steps, fast.steps), np.append(slow.cases, fast.cases)
-    ranks = _ranks_within_steps(steps, seconds, size)
+    ranks = ranks_within_steps(steps, seconds, size)
 
     # A cluster is the waits of one case at one step.
     cluster_keys, clusters = numbered(arc_keys(steps, cases))
@@ -181,7 +181,7 @@ def _evidence_of_slower(slow: StepWaits, fast: StepWaits, rounding: float) -> tu
     return difference**2 / (2 * (variance + largest_term * difference / 3)).clip(1e-300), is_tested
 
 
-def _ranks_within_steps(steps: Array, seconds: Array, size: int) -> Array:
+def ranks_within_steps(steps: Array, seconds: Array, size: int) -> Array:
     """For each wait, the share of its step's waits that are shorter, plus half of those that are equal."""
     levels = (positions_of(seconds) * LEVELS_PER_BIN).astype(np.int64)
     _, groups = numbered(arc_keys(steps, levels))  # in order of step, then of wait

@@ -1,0 +1,133 @@
+"""The changes command."""
+
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from pdfa_spark.cli.differences import Row, differences
+from pdfa_spark.cli.display import printable
+from pdfa_spark.cli.input_options import input_options
+from pdfa_spark.cli.wording import counted, duration
+
+
+@click.command("changes")
+@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
+@click.option("--by", metavar="COLUMN", help="Compare the groups of cases in this column, and not times.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@click.option("-o", "--output", help="Also write that object to this .json path.")
+@click.option("--fail-on-change", is_flag=True, help="Exit with code 3 if a change or a difference is found.")
+@click.option(
+    "--false-alarm-rate",
+    type=float,
+    default=0.05,
+    show_default=True,
+    metavar="R",
+    help="At most this chance of finding any change in noise.",
+)
+@click.option("--top", type=int, default=5, show_default=True, help="How many steps to list for each change.")
+@input_options
+def command(
+    inputs: tuple[str, ...], as_json: bool, output: str | None, fail_on_change: bool, **options: Any
+) -> None:
+    """Say when the process of a log changed, or how groups of its cases differ."""
+    from pdfa_spark.core.files import write_atomically
+    from pdfa_spark.drift.changes.analysis import CHANGES_FILE, changes
+    from pdfa_spark.storage.guard import check_output
+    from pdfa_spark.storage.manifest import to_json
+
+    check_output(output or None, CHANGES_FILE, inputs)
+    result = changes(list(inputs), **options)
+    if output:
+        write_atomically(output, f"{to_json(result)}\n".encode())
+    lines = _of_groups(result) if "by" in result else _over_time(result)
+    click.echo(to_json(result) if as_json else printable("\n".join(lines)))
+    if fail_on_change and result["changed"]:
+        sys.exit(3)
+
+
+def _over_time(result: Row) -> Iterator[str]:
+    from pdfa_spark.drift.changes.over_time import FEWEST_CASES
+
+    changes, cases = result["changes"], counted(result["cases"], "case")
+    order = "in order of start" if result["order"] == "start" else "in the order of the input"
+    if result["changed"] is None:
+        yield (f"Too few cases to tell: {result['searched']:,} can be compared, and it takes {FEWEST_CASES}.")
+    else:
+        yield f"{counted(len(changes), 'change') if changes else 'No change found'} in {cases}, {order}."
+    if result["sampled"] < result["cases"]:
+        yield f"This rests on a sample of {counted(result['sampled'], 'case')}."
+    if left_out := result["sampled"] - result["searched"]:
+        yield f"Left out {counted(left_out, 'case')} that the edges of the input may have cut."
+    if changes:
+        yield from _stretch_table(result["stretches"])
+    for number, change in enumerate(changes, 1):
+        yield f"\n== Change {number}: {_place(change)} ({_sureness(change)})"
+        yield from _horizon(change)
+        yield from differences(change)
+
+
+def _stretch_table(stretches: list[Row]) -> Iterator[str]:
+    yield "\nStretches between the changes:"
+    for row in stretches:
+        numbers = f"{row['first_case']:,} to {row['last_case']:,}"
+        times = f"  started {_moment(row['start'])} to {_moment(row['end'])}" if row["start"] else ""
+        yield f"{numbers:>24}{counted(row['cases'], 'case'):>18}{times}"
+
+
+def _place(change: Row) -> str:
+    if ramp := change["gradual"]:
+        times = f", {_moment(ramp['start'])} to {_moment(ramp['end'])}" if ramp["start"] else ""
+        return f"gradually, over cases {ramp['first_case']:,} to {ramp['last_case']:,}{times}"
+    return f"from case {change['case_number']:,}" + (f", {_moment(change['time'])}" if change["time"] else "")
+
+
+def _moment(time: str) -> str:
+    return time[:19].replace("T", " ")
+
+
+def _sureness(found: Row) -> str:
+    return "p < 1e-12" if found["p_value"] < 1e-12 else f"p = {found['p_value']:.2g}"
+
+
+def _horizon(found: Row) -> Iterator[str]:
+    if found["horizon"] is not None:
+        yield f"Cases are compared on their first {duration(found['horizon'])}, as the latest had no longer."
+
+
+def _of_groups(result: Row) -> Iterator[str]:
+    from pdfa_spark.drift.changes.groups import FEWEST_CASES, MOST_GROUPS
+
+    groups, contrasts = result["groups"], result["contrasts"]
+    differing = [row for row in contrasts if row["differs"]]
+    if not contrasts:
+        yield f"Too few cases to tell: it takes two groups with at least {FEWEST_CASES} cases to compare."
+    elif len(contrasts) == 1:
+        names = f"{_name(contrasts[0]['against'])} and {_name(contrasts[0]['group'])}"
+        yield f"{names} differ." if differing else f"No difference found between {names}."
+    else:
+        largest = f"{_name(contrasts[0]['against'])}, the largest"
+        verb = "differs" if len(differing) == 1 else "differ"
+        yield f"{len(differing)} of {len(contrasts)} groups {verb} from {largest}."
+    if result["mixed_cases"]:
+        yield f"{counted(result['mixed_cases'], 'case')} with more than one value went by the first."
+
+    verdicts = {row["group"]: "differs" if row["differs"] else "no difference found" for row in contrasts}
+    if groups:
+        yield f"\nGroups by {result['by']}:"
+    for group in groups[:MOST_GROUPS]:
+        verdict = verdicts.get(group["name"], "the largest") if group["compared"] else "too few to compare"
+        yield f"{counted(group['cases'], 'case'):>18}  {verdict:<20}  {_name(group['name'])}"
+    if rest := groups[MOST_GROUPS:]:
+        cases = counted(sum(group["cases"] for group in rest), "case")
+        yield f"{cases:>18}  in {counted(len(rest), 'more group')}, not compared"
+    for row in differing:
+        sides = _name(row["against"]), _name(row["group"])
+        yield f"\n== {sides[1]} against {sides[0]} ({_sureness(row)})"
+        yield from _horizon(row)
+        yield from differences(row, sides)
+
+
+def _name(group: str | None) -> str:
+    return "<no value>" if group is None else group

@@ -1,0 +1,1 @@
+"""When the process of one log changed, or how groups of its cases differ."""
