@@ -4,7 +4,7 @@ It has an automaton of its own, over traces whose events are sorted. Normal trac
 of common events, so a step's evidence there is its surprise plus the rarity of its event.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from pdfa_spark.core.compiled import Array, kernel
 from pdfa_spark.core.progress import phase
+from pdfa_spark.learning.corpus import Corpus
 from pdfa_spark.model.automaton import NOWHERE, Automaton
 from pdfa_spark.model.parts import Parts, Tables
 from pdfa_spark.model.record import Model
@@ -26,6 +27,10 @@ from pdfa_spark.scoring.likeliest import events_at, symbol_names
 from pdfa_spark.scoring.surprise import least_likely
 from pdfa_spark.traces.alphabet import END
 from pdfa_spark.traces.batch import Batch
+
+# The most events in the sample of sorted traces, on which contexts are chosen. Sorted traces repeat long
+# stretches, so a larger sample adds contexts by the ten thousand that predict no better.
+SAMPLE_EVENTS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +48,7 @@ class Counts(Detector):
             return earlier
         with phase("Sorting events"):
             order = earlier.order if earlier else event_order(fitting.corpus)
-            corpus = fitting.corpus.mapped(partial(_ended_and_sorted, order))
+            corpus = _sorted_corpus(fitting.corpus, order)
         return Counts(fitting.learn(corpus, earlier.model if earlier else None), order)
 
     def to_tables(self) -> Tables:
@@ -95,6 +100,13 @@ class Counts(Detector):
         """How often each symbol comes in a training trace, on average."""
         seen = self.model.automaton.symbol_counts + 0.5
         return seen / seen[END]
+
+
+def _sorted_corpus(corpus: Corpus, order: pa.Table) -> Corpus:
+    """All the ended traces, sorted, with a sample of at most SAMPLE_EVENTS."""
+    sample = corpus.census.sample
+    census = corpus.census._replace(sample=replace(sample, budget=min(sample.budget, SAMPLE_EVENTS)))
+    return replace(corpus, census=census).mapped(partial(_ended_and_sorted, order))
 
 
 def _ended_and_sorted(order: pa.Table, batch: Batch) -> Batch:
