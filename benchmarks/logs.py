@@ -1,5 +1,6 @@
 """Generated logs. Each is made once in the work folder, from a fixed seed."""
 
+import gzip
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -68,13 +69,13 @@ def write_event_table(parts: Iterator[Batch], folder: Path, first: int = 0) -> N
         pq.write_table(event_rows(batch, number), folder / f"part-{number:03}.parquet")
 
 
-def _seventy_states() -> Automaton:
+def seventy_states() -> Automaton:
     return random_pdfa(70, 20, branching=5, mean_length=11, seed=70)
 
 
 def event_table(work: Path, events: int, day: int = 0) -> Path:
     """A folder of Parquet files from a 70-state source."""
-    parts = batches(_seventy_states(), events, day)
+    parts = batches(seventy_states(), events, day)
     return made(work / f"events-{events}-{day}", lambda folder: write_event_table(parts, folder, 1000 * day))
 
 
@@ -88,10 +89,15 @@ def event_files(work: Path, events: int) -> list[Path]:
 
 def _event_file(path: Path, number: int) -> Path:
     def write(draft: Path) -> None:
-        [batch] = batches(_seventy_states(), FILE_EVENTS, seed=number)
+        [batch] = batches(seventy_states(), FILE_EVENTS, seed=number)
         pq.write_table(event_rows(batch, number), draft, compression="zstd")
 
     return made(path, write)
+
+
+def unpacked(work: Path, packed: Path) -> Path:
+    """A copy of a gzip file that is not compressed."""
+    return made(work / packed.stem, lambda draft: draft.write_bytes(gzip.decompress(packed.read_bytes())))
 
 
 def write_abbadingo(batch: Batch, path: Path) -> None:

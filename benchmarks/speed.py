@@ -22,6 +22,7 @@ from pdfa_spark.scoring.judge import Judge
 from pdfa_spark.scoring.scores import score_batch
 from pdfa_spark.traces.batch import Batch, offsets_of
 
+FLOOR_EVENTS = 20_000_000
 SHAPE_EVENTS = 3_000_000
 SCALE = 20, 60, 200, 1000  # million events; the last on Spark alone
 
@@ -55,21 +56,37 @@ def five_million(bench: Bench) -> Table:
     ]
 
 
+def _floor(name: str, path: Path, rounds: int = 1) -> Run:
+    return best_of(rounds, sys.executable, floors.__file__, name, path)
+
+
+def _beside_first(title: str, runs: dict[str, Run]) -> Table:
+    """A row for each run, with its time as a multiple of the first one's."""
+    first = next(iter(runs.values())).seconds
+    return [_row(name, run, **{title: f"{run.seconds / first:.2f}"}) for name, run in runs.items()]
+
+
 def beside_floors(bench: Bench) -> Table:
-    events, table = logs.event_table(bench.work, 20_000_000), []
-    for floor, title, engine in (("duckdb", "embedded", ()), ("spark", "on Spark", SPARK)):
-        runs = {
-            f"Floor: {floor} only groups": measure(sys.executable, floors.__file__, floor, events),
-            f"`learn`, {title}": product("learn", events, "-o", bench.model, *engine),
-            f"`score`, {title}": product(
-                "score", bench.model, events, "-o", bench.work / f"{floor}.parquet", *engine
-            ),
-        }
-        least = next(iter(runs.values())).seconds
-        table += [
-            _row(name, run, **{"To the floor": f"{run.seconds / least:.2f}"}) for name, run in runs.items()
-        ]
-    return table + _on_a_frame(events)
+    events = logs.event_table(bench.work, FLOOR_EVENTS)
+    learn = "learn", events, "-o", bench.model
+    score = "score", bench.model, events, "-o"
+    embedded = {
+        "Floor: Polars only groups": _floor("polars", events, 2),
+        "DuckDB only groups": _floor("duckdb", events, 2),
+        "Arrow only reads": _floor("arrow", events, 2),
+        "`learn`, embedded": best_of(2, PRODUCT, *learn),
+        "`score`, embedded": best_of(2, PRODUCT, *score, bench.work / "embedded.parquet"),
+    }
+    on_spark = {
+        "Floor: Spark only groups": _floor("spark", events),
+        "`learn`, on Spark": product(*learn, *SPARK),
+        "`score`, on Spark": product(*score, bench.work / "spark.parquet", *SPARK),
+    }
+    return (
+        _beside_first("To the floor", embedded)
+        + _beside_first("To the floor", on_spark)
+        + _on_a_frame(events)
+    )
 
 
 def _on_a_frame(events: Path) -> Table:
@@ -77,6 +94,7 @@ def _on_a_frame(events: Path) -> Table:
     seconds = json.loads(measure(*command, env=os.environ | {"PYSPARK_PYTHON": sys.executable}).out)
     titles = {
         "floor": "Floor: a warm Spark only groups",
+        "learn by path": "`learn`, by path there",
         "learn": "`learn`, on a DataFrame there",
         "score": "`score`, on a DataFrame there",
     }
@@ -89,6 +107,35 @@ def _on_a_frame(events: Path) -> Table:
         }
         for work, title in titles.items()
     ]
+
+
+def xes(bench: Bench) -> Table:
+    """Road fines. r4pm only reads it; `traces` also parses the times, sorts the events and writes them."""
+    packed, table = bench.data / "process/RTFMP.xes.gz", []
+    for form, path in ("plain", logs.unpacked(bench.work, packed)), ("gzip", packed):
+        runs = {
+            f"r4pm only reads, {form}": _floor("r4pm", path, 3),
+            f"`traces`, {form}": best_of(3, PRODUCT, "traces", path, "-o", bench.work / "traces.parquet"),
+            f"`learn`, {form}": best_of(2, PRODUCT, "learn", path, "-o", bench.model),
+        }
+        table += _beside_first("To r4pm", runs)
+    return table
+
+
+def large_alphabet(bench: Bench) -> Table:
+    """The commands on FIFA's clicks, which are of 3,380 kinds."""
+    clicks, model = bench.data / "clicks/FIFA.dat", bench.work / "fifa"
+    lines = clicks.read_text().splitlines(keepends=True)
+    third = logs.made(bench.work / "fifa-third.dat", lambda draft: draft.write_text("".join(lines[::3])))
+    jobs = {
+        "`learn`": ("learn", clicks, "--format", "lines", "-o", model),
+        "`score`": ("score", model, clicks, "-o", bench.work / "fifa-scores.parquet"),
+        "`analyze`": ("analyze", model),
+        "`sample -n 100000`": ("sample", model, "-n", 100_000, "-o", bench.work / "fifa-sample.parquet"),
+        "`diff`, with its own data": ("diff", model, clicks),
+        "`diff`, with a third of it": ("diff", model, third),
+    }
+    return _beside_first("To `learn`", {name: best_of(2, PRODUCT, *job) for name, job in jobs.items()})
 
 
 def scale(bench: Bench) -> Table:
@@ -156,13 +203,18 @@ def start_up(bench: Bench) -> Table:
     learn = PRODUCT, "learn", events, "-o", bench.model
     with tempfile.TemporaryDirectory() as cache:
         first = measure(*learn, env=os.environ | {"NUMBA_CACHE_DIR": cache})
+    imports = best_of(9, sys.executable, "-c", "import numpy, pyarrow, numba")
     runs = {
+        "Floor: importing NumPy, Arrow and numba": imports,
         "First `learn` after an install, 1,000 events": first,
-        "Later `learn`, 1,000 events": best_of(5, *learn),
+        "Later `learn`, 1,000 events": best_of(9, *learn),
         "`--help`": best_of(5, PRODUCT, "--help"),
         "`info`": best_of(5, PRODUCT, "info", bench.model),
     }
-    return [{"": name, "Time": f"{run.seconds:.2f} s"} for name, run in runs.items()]
+    return [
+        {"": name, "Time": f"{run.seconds:.2f} s", "To the floor": f"{run.seconds / imports.seconds:.1f}"}
+        for name, run in runs.items()
+    ]
 
 
 def scoring(bench: Bench) -> Table:
@@ -175,6 +227,7 @@ def scoring(bench: Bench) -> Table:
         "FIFA": pdfa_spark.learn(bench.data / "clicks/FIFA.dat", format="lines"),
     }
     table: Table = []
+    rates = []
     for name, model in sources.items():
         batch, seconds = next(logs.batches(model.automaton, 2_000_000)), []
         batch = Batch(
@@ -189,11 +242,13 @@ def scoring(bench: Bench) -> Table:
             started = time.perf_counter()
             score_batch(judge, batch)
             seconds.append(time.perf_counter() - started)
+        rates.append(len(batch.codes) / min(seconds))
         table.append(
             {
                 "Model": name,
                 "Arcs": f"{len(model.automaton.probs):,}",
-                "Million events a second": f"{len(batch.codes) / min(seconds) / 1e6:.0f}",
+                "Million events a second": f"{rates[-1] / 1e6:.0f}",
+                "To the first": f"{rates[-1] / rates[0]:.2f}",
             }
         )
     return table

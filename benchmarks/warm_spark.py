@@ -30,6 +30,7 @@ def main(folder: str) -> None:
     for work in works.values():
         work()
     works["learn"] = lambda: pdfa_spark.learn(events)
+    works["learn by path"] = lambda: pdfa_spark.learn(folder, engine="spark")
     rounds = [{name: seconds_of(work) for name, work in works.items()} for _ in range(ROUNDS)]
     print(json.dumps({name: min(seconds[name] for seconds in rounds) for name in works}))
 

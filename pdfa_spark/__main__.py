@@ -17,7 +17,7 @@ class _PandasOnlyForSpark:
 
 def program() -> None:
     sys.meta_path.insert(0, _PandasOnlyForSpark())
-    gc.set_threshold(100_000)  # imports make many objects and little garbage
+    gc.set_threshold(500_000)  # imports make many objects and little garbage
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and no matrix here is large
     try:
         main()

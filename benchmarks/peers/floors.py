@@ -1,4 +1,4 @@
-"""Processes that only group events into traces: `python floors.py spark|duckdb FOLDER`."""
+"""Processes that only read events, or group them into traces: `python floors.py NAME PATH`."""
 
 import sys
 from typing import Any
@@ -30,5 +30,28 @@ def on_duckdb(folder: str) -> None:
     duckdb.execute(f"CREATE TEMP TABLE traces AS {traces}", [f"{folder}/*.parquet"])
 
 
+def on_polars(folder: str) -> None:
+    import polars as pl
+
+    events = pl.scan_parquet(f"{folder}/*.parquet")
+    events.group_by("case").agg(pl.col("event").sort_by("time")).collect()
+
+
+def on_arrow(folder: str) -> None:
+    """It only reads."""
+    import pyarrow.parquet as pq
+
+    pq.read_table(folder)
+
+
+def on_r4pm(path: str) -> None:
+    """It only reads an XES file, with every attribute."""
+    import r4pm
+
+    r4pm.df.import_xes(path)
+
+
+FLOORS = {"spark": on_spark, "duckdb": on_duckdb, "polars": on_polars, "arrow": on_arrow, "r4pm": on_r4pm}
+
 if __name__ == "__main__":
-    {"spark": on_spark, "duckdb": on_duckdb}[sys.argv[1]](sys.argv[2])
+    FLOORS[sys.argv[1]](sys.argv[2])
