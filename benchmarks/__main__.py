@@ -8,6 +8,8 @@ from tabulate import tabulate
 
 from benchmarks import (
     accuracy,
+    attributes,
+    audit,
     cut_cases,
     features,
     hdfs,
@@ -32,6 +34,12 @@ SUITES = {
     "runaways": verdicts.runaways,
     "planted-slips": repairs.planted_slips,
     "labelled-slips": repairs.labelled_slips,
+    "wrong-values": attributes.wrong_values,
+    "dirty-logs": audit.dirty_logs,
+    "clean-logs": audit.clean_logs,
+    "audited-waits": audit.slow_steps,
+    "cleaning": audit.cleaning,
+    "clean-nights": audit.nights,
     "slow-steps": timing.slow_steps,
     "timed-logs": timing.real_logs,
     "spans": timing.spans,

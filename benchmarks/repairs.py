@@ -75,6 +75,14 @@ def automaton_source(seed: int, symbols: int, branching: int) -> Source:
     return Source(traces, lambda trace: log_probs(source, Batch.from_lists([trace]))[0] > -np.inf)
 
 
+SOURCES_OF_SLIPS: dict[str, Callable[[int], Source]] = {
+    "Demo shop": shop_source,
+    "Block-structured processes": process_source,
+    "Random PDFAs, 2 of 30 events in a state": partial(automaton_source, symbols=30, branching=2),
+    "Random PDFAs, 4 of 10 events in a state": partial(automaton_source, symbols=10, branching=4),
+}
+
+
 def plant(trace: Trace, events: list[str], random: Random) -> tuple[Trace, Edit] | None:
     """A trace with one random slip and the edit that undoes it, or None if the trace is too short for it."""
     kind, size = random.choice([SKIPPED, EXTRA, REPEATED, SWAPPED, REPLACED]), int(random.integers(1, 4))
@@ -141,17 +149,9 @@ def planted_outcomes(source: Source, seed: int) -> dict[str, float]:
 
 
 def planted_slips(bench: Bench) -> Table:
-    families = {
-        "Demo shop": [shop_source],
-        "Block-structured processes": [process_source] * SOURCES,
-        "Random PDFAs, 2 of 30 events in a state": [partial(automaton_source, symbols=30, branching=2)]
-        * SOURCES,
-        "Random PDFAs, 4 of 10 events in a state": [partial(automaton_source, symbols=10, branching=4)]
-        * SOURCES,
-    }
     table: Table = []
-    for name, makers in families.items():
-        rows = [planted_outcomes(make(seed), seed) for seed, make in enumerate(makers)]
+    for name, make in SOURCES_OF_SLIPS.items():
+        rows = [planted_outcomes(make(seed), seed) for seed in range(1 if make is shop_source else SOURCES)]
         table.append(
             {"": name} | {title: f"{np.mean([row[title] for row in rows]):.3f}" for title in rows[0]}
         )

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from pdfa_spark.api import learn, load
     from pdfa_spark.drift.changes.analysis import changes
     from pdfa_spark.example.demo import demo
+    from pdfa_spark.operations.audit import audit
     from pdfa_spark.operations.templates import templates
     from pdfa_spark.operations.traces import read_traces
     from pdfa_spark.pdfa import Pdfa
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 __all__ = [
     "InputError",
     "Pdfa",
+    "audit",
     "bounds",
     "changes",
     "compare",
@@ -31,6 +33,7 @@ __all__ = [
 # Imported on first use, so that `--help` and `info` do not wait for numba and Arrow.
 _MODULES = {
     "Pdfa": "pdfa",
+    "audit": "operations.audit",
     "bounds": "theory.bounds",
     "changes": "drift.changes.analysis",
     "compare": "theory.comparison",

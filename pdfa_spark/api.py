@@ -42,6 +42,7 @@ def learn(
     *,
     output: PathLike | None = None,
     method: str = "adact",
+    clean: bool | None = None,
     counts: bool = False,
     untimed: bool = False,
     from_model: Model | PathLike | None = None,
@@ -72,7 +73,7 @@ def learn(
         from pdfa_spark.theory.paper import PublishedAdaCT
 
         others = {"counts": counts or None, "from": from_model, "decay": decay, "budget": budget}
-        _refuse(others | {"state": state}, "does not go with --method paper")
+        _refuse(others | {"state": state, "clean": clean or None}, "does not go with --method paper")
         learner = PublishedAdaCT.checked(max_states=max_states, outliers=outliers, **paper)
     elif method == "adact":
         _refuse(paper, "needs --method paper")
@@ -83,14 +84,16 @@ def learn(
     counts = counts or bool(earlier and earlier.part(Counts))
     untimed = untimed or bool(earlier and earlier.settings.get("untimed"))
     detectors = (Order, Counts) if counts else (Order,)
-    pipeline = Pipeline(learner, detectors, earlier, decay or 1.0, output, untimed)
+    keeps_clean = bool(clean or earlier and earlier.settings.get("clean"))  # --no-clean is for one run
+    clean = keeps_clean if clean is None else clean
+    pipeline = Pipeline(learner, detectors, earlier, decay or 1.0, output, untimed, clean)
     check_timeout(state, timeout)
     check_output(output, MODEL_OUTPUT)
 
     with timings() as seconds:
         model = _train(data, pipeline, state, timeout, input_options)
         if model is not earlier:
-            settings = model.settings | {"counts": counts, "untimed": untimed}
+            settings = model.settings | {"counts": counts, "untimed": untimed, "clean": keeps_clean}
             model = replace(model, settings=settings, summary=model.summary | {"seconds": dict(seconds)})
         result = Pdfa.of(model)
         if output is not None:

@@ -161,6 +161,7 @@ class PdfaEstimator(_PdfaParams, Estimator[PdfaModel], DefaultParamsReadable["Pd
     """Learns a PDFA from a column of traces or from a table of events. Usual names need no parameter."""
 
     counts = _param("counts", "also learn how often each event comes", TypeConverters.toBoolean)
+    clean = _param("clean", "leave out the cases that audit flags", TypeConverters.toBoolean)
     untimed = _param("untimed", "use times only to sort events", TypeConverters.toBoolean)
     method = _param("method", "adact or paper")
     maxStates = _param("maxStates", "the most safe states to learn", TypeConverters.toInt)
@@ -169,6 +170,7 @@ class PdfaEstimator(_PdfaParams, Estimator[PdfaModel], DefaultParamsReadable["Pd
     def _fit(self, dataset: DataFrame) -> PdfaModel:
         settings = self._given(
             counts=self.counts,
+            clean=self.clean,
             untimed=self.untimed,
             method=self.method,
             max_states=self.maxStates,

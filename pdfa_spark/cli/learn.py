@@ -7,16 +7,21 @@ import click
 
 from pdfa_spark.cli.display import tell
 from pdfa_spark.cli.input_options import attributes_option, input_options, state_options
-from pdfa_spark.cli.wording import counted, cut_cases, held_cases
+from pdfa_spark.cli.wording import TELLING, counted, cut_cases, held_cases, percent, untelling_columns
 
 RELIABLE = 0.9  # the share of planted faults that must be found for `learn` to say nothing of them
-TELLING = 0.05  # the share of the events at which a column must be judged for it to tell anything
+MANY_SLIPS = 0.01  # the share of cases from which `learn` says that they look like slips
 
 
 @click.command("learn")
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
 @click.option(
     "-o", "--output", metavar="MODEL", required=True, help="A folder, or one file if it ends in .json."
+)
+@click.option(
+    "--clean/--no-clean",
+    default=None,
+    help="Leave out the cases that audit flags and, in an update, those that score would. Updates keep it.",
 )
 @click.option("--counts", is_flag=True, help="Also learn how often each event comes in a trace.")
 @attributes_option(
@@ -30,7 +35,7 @@ TELLING = 0.05  # the share of the events at which a column must be judged for i
     "--outliers",
     type=float,
     metavar="ETA",
-    help="Make no state that this share of traces could cause. It removes no traces.",
+    help="Make no state that this share of traces could cause. It leaves no case out: --clean does.",
 )
 @click.option(
     "--budget", type=int, metavar="EVENTS", help="The size of the driver's sample.  [default: 2000000]"
@@ -65,13 +70,19 @@ def command(inputs: tuple[str, ...], as_json: bool, from_model: str | None, **op
 
 
 def _attribute_lines(columns: dict[str, dict[str, Any]]) -> Iterator[str]:
-    telling = [name for name, facts in columns.items() if facts["judged_share"] >= TELLING]
-    if telling:
+    if telling := [name for name, facts in columns.items() if facts["judged_share"] >= TELLING]:
         yield f"It also learned each event's usual {' and '.join(telling)}, so score will flag odd values."
-    for name in (name for name in columns if name not in telling):
+    yield from untelling_columns(columns)
+
+
+def _slip_lines(summary: dict[str, Any]) -> Iterator[str]:
+    if "deviant_cases" in summary:
+        cases = counted(summary["deviant_cases"], "deviant case")
+        yield f"Left out {cases} ({percent(summary['deviant_share'])}), so score will flag their like."
+    elif summary.get("slip_share", 0) >= MANY_SLIPS:
         yield (
-            f'The column "{name}" tells next to nothing: its values are too many or too often new, or the '
-            "cases too few, for any value to be unusual. Leave it out, or group its values."
+            f"About {percent(summary['slip_share'])} of the cases look like slips of commoner ones, and "
+            "score will take such cases for normal. `pdfa-spark audit` lists them; --clean leaves them out."
         )
 
 
@@ -90,6 +101,7 @@ def _lines(summary: dict[str, Any], is_update: bool) -> Iterator[str]:
         yield from cut_cases(summary, "learned only as far as no step of it can be hidden")
     if summary["skipped_rows"]:
         yield f"Skipped {counted(summary['skipped_rows'], 'bad row')}."
+    yield from _slip_lines(summary)
     if summary.get("judges_time"):
         yield "It also learned how long each step takes, so score will flag odd waits too."
     yield from _attribute_lines(summary.get("attributes", {}))

@@ -22,11 +22,13 @@ def summary_lines(summary: dict[str, Any], has_normal_cases: bool) -> Iterator[s
     if summary["asked_rate"] and summary["false_alarm_rate"] > summary["asked_rate"]:
         yield f"The model was calibrated on too few traces to resolve {summary['asked_rate']:.2g}."
     if summary["anomalies"]:
-        yield from _time_lost(summary["slow_services"][:SHOWN_SERVICES], summary["time_lost"][:SHOWN_STEPS])
-    if summary["is_training_log"]:
+        yield from time_lost_lines(summary)
+    if share := summary["left_out_of_training"]:
+        yield f"For comparison, learn --clean left out {percent(share)} of the cases of its latest input."
+    elif summary["is_training_log"] and share is None:
         yield (
-            "This is the log that the model learned from, so its faults count as normal. To find them, "
-            "learn from one part of it and score another, choosing each with --where."
+            "This is the log that the model learned from, so its faults count as normal. To find them, run "
+            "`pdfa-spark audit` on it."
         )
     yield from cut_cases(summary, "judged on the part that is there")
     if "state" in summary:
@@ -48,7 +50,9 @@ def _standstill(state: dict[str, Any]) -> Iterator[str]:
     yield from (f"  After {each['event']}: {moved(each)}" for each in state["stalled_after"][:SHOWN_STEPS])
 
 
-def _time_lost(services: list[dict[str, Any]], steps: list[dict[str, Any]]) -> Iterator[str]:
+def time_lost_lines(summary: dict[str, Any]) -> Iterator[str]:
+    services, steps = summary["slow_services"][:SHOWN_SERVICES], summary["time_lost"][:SHOWN_STEPS]
+
     def line(entry: dict[str, Any], name: str) -> str:
         return f"  {duration(entry['seconds'])} in {counted(entry['waits'], 'wait')}: {name}"
 

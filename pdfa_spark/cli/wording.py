@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 SHOWN = 12
+TELLING = 0.05  # the share of the events at which a column must be judged for it to tell anything
 UNITS = (86_400, "day"), (3600, "hour"), (60, "minute"), (1, "second"), (1e-3, "millisecond")
 
 
@@ -56,3 +57,13 @@ def held_cases(state: Mapping[str, Any]) -> str:
     if state.get("repeated_events"):
         text += f". Left out {counted(state['repeated_events'], 'event')} of the input that it already held"
     return f"{text}."
+
+
+def untelling_columns(columns: Mapping[str, Mapping[str, Any]]) -> list[str]:
+    """A sentence on each attribute in which next to no value could be unusual."""
+    return [
+        f'The column "{name}" tells next to nothing: its values are too many or too often new, or the '
+        "cases too few, for any value to be unusual. Leave it out, or group its values."
+        for name, facts in columns.items()
+        if facts["judged_share"] < TELLING
+    ]

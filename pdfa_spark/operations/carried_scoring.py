@@ -29,10 +29,11 @@ from pdfa_spark.inputs.read import open_log
 from pdfa_spark.inputs.sources.choice import paths_of
 from pdfa_spark.model.record import Model
 from pdfa_spark.operations.run_summary import summarize
-from pdfa_spark.scoring.judge import Judge, Verdicts
+from pdfa_spark.scoring.judge import Judge
 from pdfa_spark.scoring.layout import NEW_ALARM, Layout
 from pdfa_spark.scoring.selection import joined, select
 from pdfa_spark.scoring.tally import News, Tally
+from pdfa_spark.scoring.verdicts import Verdicts
 
 
 class _Scored(NamedTuple):

@@ -54,6 +54,7 @@ class Layout:
     only_anomalies: bool = False
     top: int | None = None
     has_values: bool = False  # whether the model judges attributes, which adds the columns of `VALUE_SCHEMA`
+    has_p_values: bool = True  # an audit has none
     # What the input offers.
     kept: pa.Schema = field(default_factory=lambda: pa.schema([]))
     is_dated: bool = True
@@ -67,7 +68,8 @@ class Layout:
     @property
     def own_schema(self) -> pa.Schema:
         """The columns other than the kept ones."""
-        return pa.schema([*SCHEMAS[self.rows], *(VALUE_SCHEMA if self.has_values else ())])
+        fields = [*SCHEMAS[self.rows], *(VALUE_SCHEMA if self.has_values else ())]
+        return pa.schema(each for each in fields if self.has_p_values or each.name != "p_value")
 
     @property
     def schema(self) -> pa.Schema:

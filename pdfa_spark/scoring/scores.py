@@ -6,16 +6,16 @@ import pyarrow as pa
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.model.walk import Walk, walk
 from pdfa_spark.scoring.detectors.detector import Traces
-from pdfa_spark.scoring.judge import Explanations, Judge, Verdicts
 from pdfa_spark.scoring.layout import Layout
 from pdfa_spark.scoring.likeliest import events_at
+from pdfa_spark.scoring.verdicts import BaseJudge, Explanations, Verdicts
 from pdfa_spark.scoring.whereabouts import kept_for_traces, step_columns, times_at, unusual_values
 from pdfa_spark.traces.batch import Batch
 
 _PLAIN = Layout()
 
 
-def score_batch(judge: Judge, batch: Batch) -> pa.RecordBatch:
+def score_batch(judge: BaseJudge, batch: Batch) -> pa.RecordBatch:
     verdicts = judge.verdicts(batch)
     return case_rows(
         judge, verdicts, judge.explain(verdicts), Layout(has_values=judge.attributes is not None)
@@ -41,7 +41,7 @@ def _log_probs(traces: Traces, without_end: bool) -> Array:
 
 
 def case_rows(
-    judge: Judge, verdicts: Verdicts, explained: Explanations, layout: Layout = _PLAIN
+    judge: BaseJudge, verdicts: Verdicts, explained: Explanations, layout: Layout = _PLAIN
 ) -> pa.RecordBatch:
     """A row for every trace of a batch."""
     traces = verdicts.traces

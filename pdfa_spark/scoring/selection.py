@@ -13,25 +13,26 @@ import pyarrow.compute as pc
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.engines.dataset import Dataset, merged
+from pdfa_spark.engines.sorting import concat_batches
 from pdfa_spark.scoring.event_rows import event_rows
-from pdfa_spark.scoring.judge import Explanations, Judge, Verdicts
 from pdfa_spark.scoring.layout import Layout
 from pdfa_spark.scoring.scores import case_rows
+from pdfa_spark.scoring.verdicts import BaseJudge, Explanations, Verdicts
 
 # Rows of whole traces may repeat a case, so further columns keep the order from depending on partitions.
-_WORST_FIRST = [
+WORST_FIRST = [
     ("deviation", "descending"),
     *((name, "ascending") for name in ("case", "log_prob", "file", "line")),
 ]
 
 
-def select(judge: Judge, verdicts: Verdicts, explained: Explanations, layout: Layout) -> pa.RecordBatch:
+def select(judge: BaseJudge, verdicts: Verdicts, explained: Explanations, layout: Layout) -> pa.RecordBatch:
     """A batch's share of the result: its rows, or with `top` its ranking. `joined` takes either."""
     chosen = np.flatnonzero(verdicts.anomalies | (not layout.only_anomalies))
     if layout.top is None:
         return _rows(judge, verdicts, explained, chosen, layout)[0]
     every_case = case_rows(judge, verdicts, explained, Layout(kept=layout.kept))
-    keys = every_case.select([name for name, _ in _WORST_FIRST]).take(chosen)
+    keys = every_case.select([name for name, _ in WORST_FIRST]).take(chosen)
     worst = _worst(keys, layout.top)
     rows, offsets = _rows(judge, verdicts, explained, chosen[worst], layout)
     nested = pa.LargeListArray.from_arrays(offsets, rows.to_struct_array())
@@ -55,7 +56,7 @@ def joined(shares: Dataset[pa.RecordBatch], layout: Layout) -> Dataset[pa.Record
 
 
 def _rows(
-    judge: Judge, verdicts: Verdicts, explained: Explanations, chosen: Array, layout: Layout
+    judge: BaseJudge, verdicts: Verdicts, explained: Explanations, chosen: Array, layout: Layout
 ) -> tuple[pa.RecordBatch, Array]:
     """The rows of the chosen traces, and the offsets at which each trace's rows start."""
     if layout.rows == "events":
@@ -67,11 +68,9 @@ def _rows(
 
 def _worst(ranking: pa.RecordBatch, count: int) -> Array:
     """The indices of the worst rows, worst first."""
-    return np.asarray(pc.sort_indices(ranking, _WORST_FIRST)[:count]).astype(np.int64)
+    return np.asarray(pc.sort_indices(ranking, WORST_FIRST)[:count]).astype(np.int64)
 
 
 def _merge(count: int, one: pa.RecordBatch, other: pa.RecordBatch) -> pa.RecordBatch:
-    both = pa.record_batch(
-        list(map(pa.concat_arrays, zip(one.columns, other.columns, strict=True))), one.schema.names
-    )
+    both = concat_batches([one, other])
     return both.take(_worst(both, count))

@@ -8,9 +8,9 @@ import numpy as np
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.scoring.detectors.time import OddWaits, Time
-from pdfa_spark.scoring.judge import Explanations, Judge, Verdicts
 from pdfa_spark.scoring.run_verdict import NewEvents
 from pdfa_spark.scoring.time_lost import TimeLost
+from pdfa_spark.scoring.verdicts import BaseJudge, Explanations, Verdicts
 from pdfa_spark.traces.alphabet import UNKNOWN
 from pdfa_spark.traces.batch import offsets_of
 from pdfa_spark.traces.cases import Cases
@@ -40,7 +40,9 @@ class Tally:
     open: int = 0
 
     @staticmethod
-    def of(judge: Judge, verdicts: Verdicts, explained: Explanations, news: News | None = None) -> "Tally":
+    def of(
+        judge: BaseJudge, verdicts: Verdicts, explained: Explanations, news: News | None = None
+    ) -> "Tally":
         traces, batch, slow = verdicts.traces, verdicts.traces.batch, _slow_waits(verdicts)
         if news is None:
             alarms, trials = verdicts.anomalies, np.ones(len(batch))
@@ -64,6 +66,9 @@ class Tally:
             int(traces.began_earlier.sum()),
             int(traces.ends.open.sum()) if traces.ends else 0,
         )
+
+    def ranked_reasons(self) -> dict[str, int]:
+        return dict(sorted(self.reasons.items(), key=lambda pair: (-pair[1], pair[0])))
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(*(getattr(self, each.name) + getattr(other, each.name) for each in fields(Tally)))

@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 from pdfa_spark.core.arrow import is_text, mask, whole
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.scoring.detectors.detector import Traces
-from pdfa_spark.scoring.judge import Judge, Verdicts
 from pdfa_spark.scoring.layout import TIME
 from pdfa_spark.scoring.value_wording import VALUE_SCHEMA
+from pdfa_spark.scoring.verdicts import BaseJudge, Verdicts
 from pdfa_spark.traces.batch import Batch
 
 NO_INDEX = -1
@@ -28,7 +28,7 @@ def times_at(batch: Batch, owners: Array, places: Array, is_dated: bool) -> pa.A
 
 
 def step_columns(
-    judge: Judge, traces: Traces, owners: Array, places: Array, is_dated: bool
+    judge: BaseJudge, traces: Traces, owners: Array, places: Array, is_dated: bool
 ) -> dict[str, pa.Array]:
     """`time`, `waited`, `usual_wait`, `file` and `line` of these steps, for both kinds of rows."""
     batch = traces.batch
@@ -61,7 +61,7 @@ def step_columns(
     return columns
 
 
-def unusual_values(judge: Judge, verdicts: Verdicts, owners: Array, places: Array) -> dict[str, pa.Array]:
+def unusual_values(judge: BaseJudge, verdicts: Verdicts, owners: Array, places: Array) -> dict[str, pa.Array]:
     """`attribute`, `value` and `usual_values` of those of these steps whose value flags their trace."""
     batch, detector = verdicts.traces.batch, judge.attributes
     if detector is None:

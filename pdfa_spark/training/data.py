@@ -1,5 +1,6 @@
 """What there is to learn in a log: its traces and its timed cases, without what its edges make doubtful."""
 
+from collections.abc import Callable
 from dataclasses import astuple, dataclass, replace
 from functools import partial
 from operator import add, attrgetter
@@ -7,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.progress import phase
 from pdfa_spark.edges.edges import Edges
 from pdfa_spark.edges.finding import edges_to_learn
@@ -15,6 +17,7 @@ from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.learning.corpus import Corpus
 from pdfa_spark.model.record import Model
+from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.cases import Cases
 
 
@@ -27,6 +30,13 @@ class Intake:
     began_earlier: int = 0
     open: int = 0
 
+    @staticmethod
+    def of(batch: Batch, began_earlier: int = 0) -> "Intake":
+        weights = batch.weights
+        return Intake(
+            int(weights.sum()), int(weights @ batch.lengths), began_earlier, int(weights @ ~batch.has_ended)
+        )
+
     def __add__(self, other: "Intake") -> "Intake":
         return Intake(*map(add, astuple(self), astuple(other)))
 
@@ -37,6 +47,23 @@ class TrainingData(NamedTuple):
     intake: Intake
     fragments: Dataset[Cases] | None = None  # all that was read, if the edges cut it
     with_values: Dataset[Cases] | None = None  # the same cases with their attributes, if they have any
+    edges: Edges | None = None  # if they cut the cases
+
+    def only(self, is_wanted: Callable[[Batch], Array]) -> "TrainingData":
+        """The data of the cases for which a function is true. Without any, the corpus is None."""
+        assert self.corpus is not None, "there are no cases to choose from"
+        cases = self.timed or self.with_values or self.corpus.batches.map(Cases.of)
+        wanted = cases.map(lambda each: each.take(np.flatnonzero(is_wanted(each.batch)))).keep()
+        intake = wanted.map(lambda each: Intake.of(each.batch)).fold(add) or Intake()
+        intake = replace(intake, began_earlier=self.intake.began_earlier)
+        if not intake.traces:
+            return TrainingData(None, None, intake)
+        traces = wanted.map(partial(settled_steps, self.edges) if self.edges else attrgetter("batch"))
+        corpus = Corpus.read(traces, intake.events, self.corpus.sample.budget)
+        corpus.counter.passes += self.corpus.counter.passes
+        return self._replace(
+            corpus=corpus, timed=self.timed and wanted, intake=intake, with_values=self.with_values and wanted
+        )
 
 
 def read_corpus(log: Log, budget: int) -> Corpus:
@@ -67,7 +94,7 @@ def read_training_data(log: Log, budget: int, earlier: Model | None, untimed: bo
         return TrainingData(None, None, intake, timed)
     fragments, timed = timed, sorted_out.map(attrgetter("cases"))
     corpus = read_corpus(replace(log, traces=timed.map(partial(settled_steps, edges))), budget)
-    return TrainingData(corpus, timed, intake, fragments, timed if has_values else None)
+    return TrainingData(corpus, timed, intake, fragments, timed if has_values else None, edges)
 
 
 class _SortedOut(NamedTuple):
@@ -81,7 +108,4 @@ class _SortedOut(NamedTuple):
 
 def _sort_out(edges: Edges, cases: Cases) -> _SortedOut:
     read, kept = cases.batch, from_their_start(edges, cases)
-    still_open = int(np.sum(~kept.batch.has_ended))
-    return _SortedOut(
-        kept, Intake(len(kept.batch), len(kept.batch.codes), len(read) - len(kept.batch), still_open)
-    )
+    return _SortedOut(kept, Intake.of(kept.batch, began_earlier=len(read) - len(kept.batch)))

@@ -39,6 +39,7 @@ class Pipeline:
     decay: float = 1.0
     output: PathLike | None = None  # where checkpoints go
     untimed: bool = False  # whether to learn no waits, and keep none
+    clean: bool = False  # whether `fit` first leaves the deviant cases out
     has_whole_waits: bool = False  # whether its cases were followed to their ends, across inputs
 
     def run(

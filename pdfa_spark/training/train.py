@@ -2,15 +2,20 @@
 
 from dataclasses import replace
 
+from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.progress import logger
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.model.reading import Reading
 from pdfa_spark.model.record import Model
+from pdfa_spark.scoring.audit.slips import measure_dirt
 from pdfa_spark.training.attributes.fitting import attribute_facts
+from pdfa_spark.training.cleaning import cleaned
 from pdfa_spark.training.data import TrainingData, read_training_data
 from pdfa_spark.training.pipeline import Pipeline
 from pdfa_spark.training.sensitivity import sensitivity
 from pdfa_spark.training.updates.history import NO_SOURCES, History, Sources
+
+SLIP_EVENTS = 20_000  # of the sample, in which a plain run counts the evident slips
 
 
 def train(log: Log, pipeline: Pipeline, sources: Sources = NO_SOURCES) -> Model:
@@ -38,10 +43,20 @@ def train(log: Log, pipeline: Pipeline, sources: Sources = NO_SOURCES) -> Model:
 
 def fit(data: TrainingData, pipeline: Pipeline, reading: Reading, history: History) -> Model:
     """The model of some training data, which was read in this way and brings the history to this."""
-    corpus, intake, earlier = data.corpus, data.intake, pipeline.earlier
-    assert corpus is not None, "there is nothing to learn"
+    read, earlier = data.intake.traces, pipeline.earlier
+    if pipeline.clean:
+        data = cleaned(data, pipeline, reading)
+    corpus, intake = data.corpus, data.intake
+    if corpus is None:
+        if earlier is None:
+            raise InputError("Every case looks deviant, so --clean leaves nothing to learn. Leave it off.")
+        return earlier
     model = pipeline.run(corpus, data.timed, data.with_values)
     summary = model.summary | sensitivity(model, pipeline.detectors) | attribute_facts(model)
+    if pipeline.clean:
+        summary |= {"deviant_cases": read - intake.traces, "deviant_share": 1 - intake.traces / read}
+    elif pipeline.learner.cross_validates:  # the paper's method is not smoothed, so its odds would mislead
+        summary["slip_share"] = measure_dirt(model.automaton, corpus.sample, SLIP_EVENTS).of_cases
     summary["traces"] += intake.traces - corpus.traces
     summary["events"] += intake.events - corpus.census.events
     summary |= {"began_earlier": intake.began_earlier, "open": intake.open}

@@ -96,8 +96,11 @@ class Attributes(SelfCalibrated):
         return Evidence(largest_bits(odd, len(traces.batch), ORDINARY_BITS), odd)
 
     def blame(self, traces: Traces) -> Blame:
-        batch = traces.batch
-        oddest = oddest_of_each(self.odd_values(batch))
+        return self.blame_oddest(traces.batch, self.odd_values(traces.batch))
+
+    def blame_oddest(self, batch: Batch, odd: OddValues) -> Blame:
+        """The explanation of traces that each have some of these values."""
+        oddest = oddest_of_each(odd)
         repairs = value_repairs(self.describe(batch, oddest))
         return Blame(oddest.events - batch.offsets[:-1], oddest.reasons(), repairs=repairs)
 

@@ -39,8 +39,13 @@ class Order(Detector):
         return statistics
 
     def blame(self, traces: Traces) -> Blame:
-        automaton, batch, running, steps = traces.automaton, traces.batch, traces.running, traces.steps
-        places = least_likely(recovered(automaton, steps, running), running).places
-        reasons = pc.if_else(places == batch.lengths, "stopped early", "unexpected event")
-        repairs = describe(find_repairs(automaton, batch, places, running), batch, automaton.alphabet)
-        return Blame(places, reasons, repairs=pc.if_else(traces.began_earlier, None, repairs))
+        return blame_with_repairs(traces)
+
+
+def blame_with_repairs(traces: Traces, odd_nats: float | None = None) -> Blame:
+    """Each trace's least likely step, and the edit that leaves no surprise above `odd_nats` near it."""
+    automaton, batch, running, steps = traces.automaton, traces.batch, traces.running, traces.steps
+    places = least_likely(recovered(automaton, steps, running), running).places
+    reasons = pc.if_else(places == batch.lengths, "stopped early", "unexpected event")
+    repairs = describe(find_repairs(automaton, batch, places, running, odd_nats), batch, automaton.alphabet)
+    return Blame(places, reasons, repairs=pc.if_else(traces.began_earlier, None, repairs))

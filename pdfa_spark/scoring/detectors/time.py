@@ -117,10 +117,13 @@ class Time(SelfCalibrated):
 
     def usual_waits(self, traces: Traces, owners: Array, events: Array) -> Array:
         """The median wait before these events, by their index in the batch's codes. None is a first one."""
+        return np.asarray(self.waits.medians[self.rows_before(traces, owners, events)])
+
+    def rows_before(self, traces: Traces, owners: Array, events: Array) -> Array:
+        """The row of `waits` that holds the wait before each of these events."""
         steps = traces.steps
         states = traces.automaton.homes[steps.states[events + owners]]
-        rows = self.waits.steps.find(states, steps.symbols[events - 1], steps.symbols[events])
-        return np.asarray(self.waits.medians[rows])
+        return self.waits.steps.find(states, steps.symbols[events - 1], steps.symbols[events])
 
     def usual_next_waits(self, traces: Traces, rows: Array) -> Array:
         """The median wait for the likeliest next event of these traces. None of them is empty."""
@@ -140,7 +143,7 @@ class Time(SelfCalibrated):
         events = np.flatnonzero(is_odd)
         rows, before, after = rows[events], times[events - 1], times[events]
         is_slow = after - before > self._ordinary_range[1][rows]
-        least, most = _true_wait_between(before, after)
+        least, most = true_wait_between(before, after)
         tail = np.where(is_slow, tails.at_least(rows, least / SECOND), tails.at_most(rows, most / SECOND))
         owners = np.searchsorted(batch.offsets, events, side="right") - 1
         discounts = self._discounts(events - batch.offsets[owners]) + FAST_DISCOUNT * ~is_slow
@@ -156,7 +159,7 @@ class Time(SelfCalibrated):
         return EDGES[first] * SECOND, EDGES[last] * SECOND
 
 
-def _true_wait_between(before: Array, after: Array) -> tuple[Array, Array]:
+def true_wait_between(before: Array, after: Array) -> tuple[Array, Array]:
     """The least and the most that a wait can have lasted, given how coarse its clock may be.
 
     One of whole minutes may have been nearly a minute longer. One from midnight to midnight is of a clock

@@ -202,8 +202,8 @@ def _search(
                 _try_likely_events(search, window, out, start)
 
 
-def find_repairs(automaton: Automaton, batch: Batch, places: Array, running: Array) -> Repairs:
-    """The best edit for each trace, or the kind NONE where no small edit makes it ordinary.
+def best_edits(automaton: Automaton, batch: Batch, places: Array, running: Array, odd: float) -> Repairs:
+    """The best edit for each trace that leaves no surprise above `odd` nats near it, or else the kind NONE.
 
     `places` holds the index of each trace's most surprising event, or its length for the end. The end of a
     `running` trace is not judged.
@@ -212,7 +212,7 @@ def find_repairs(automaton: Automaton, batch: Batch, places: Array, running: Arr
     search = Search(
         automaton.router,
         likeliest_symbols(automaton),
-        odd_nats(automaton),
+        odd,
         choice_nats=float(np.log(automaton.alphabet.size)),
         added=np.zeros(MAX_STRETCH, np.int32),
         states=np.zeros(slots, np.int64),
@@ -220,9 +220,22 @@ def find_repairs(automaton: Automaton, batch: Batch, places: Array, running: Arr
         odd_before=np.zeros(slots, np.int64),
     )
     symbols, places = batch.symbols(automaton.alphabet), np.array(places, np.int64)
-    steps = np.where(running, batch.lengths, batch.lengths + 1)
-    stops = np.minimum(steps, places + 1 + LOOKAHEAD)
     repairs = Repairs.none(len(batch))
-    _search(search, symbols, batch.offsets, places, stops, repairs)
+    _search(search, symbols, batch.offsets, places, _stops(batch, places, running), repairs)
+    return repairs
+
+
+def find_repairs(
+    automaton: Automaton, batch: Batch, places: Array, running: Array, odd: float | None = None
+) -> Repairs:
+    """The `best_edits` that make their traces ordinary. By default, `odd` follows the model's entropy."""
+    repairs = best_edits(automaton, batch, places, running, odd_nats(automaton) if odd is None else odd)
+    symbols, stops = batch.symbols(automaton.alphabet), _stops(batch, places, running)
     repairs.kinds[~restores_order(automaton, symbols, batch.offsets, stops, repairs)] = NONE
     return repairs
+
+
+def _stops(batch: Batch, places: Array, running: Array) -> Array:
+    """For each trace, the step before which the comparison ends."""
+    steps = np.where(running, batch.lengths, batch.lengths + 1)
+    return np.asarray(np.minimum(steps, places + 1 + LOOKAHEAD))

@@ -1,0 +1,52 @@
+"""`learn --clean`: training data without the cases that an audit, or the model being updated, flags."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from pdfa_spark.core.compiled import Array
+from pdfa_spark.core.progress import logger, phase
+from pdfa_spark.model.reading import Reading
+from pdfa_spark.model.record import Model
+from pdfa_spark.scoring.audit.auditor import Auditor
+from pdfa_spark.scoring.audit.slips import measure_dirt
+from pdfa_spark.scoring.verdicts import BaseJudge
+from pdfa_spark.traces.batch import Batch
+from pdfa_spark.training.calibrating import judge_for
+from pdfa_spark.training.data import TrainingData
+from pdfa_spark.training.pipeline import Pipeline
+
+DIRT_EVENTS = 200_000  # of the sample, in which an audit counts the evident slips
+MOST_LEFT_OUT = 0.25  # of an update, without a warning
+
+
+def self_judged(data: TrainingData, pipeline: Pipeline, reading: Reading) -> tuple[Model, Auditor]:
+    """The model of some data with all its slips, and the auditor that finds them by it."""
+    assert data.corpus is not None, "there is nothing to learn"
+    model = replace(pipeline, output=None).run(data.corpus, data.timed, data.with_values)
+    model = replace(model, reading=reading)
+    return model, Auditor(model, measure_dirt(model.automaton, data.corpus.sample, DIRT_EVENTS))
+
+
+def cleaned(data: TrainingData, pipeline: Pipeline, reading: Reading) -> TrainingData:
+    """The data without its flagged cases. Its corpus is None if no case is left."""
+    assert data.corpus is not None, "there is nothing to learn"
+    judges: list[BaseJudge] = [self_judged(data, pipeline, reading)[1]]
+    if pipeline.earlier:  # a fault that is common tonight is no rare step, but it is an alarm
+        judges.append(judge_for(pipeline.earlier))
+    with phase("Leaving deviant cases out"):
+        kept = data.only(partial(_is_ordinary, judges))
+    share = 1 - kept.intake.traces / data.intake.traces
+    if pipeline.earlier and share > MOST_LEFT_OUT:
+        logger.warning(
+            "Left out %.0f%% of the cases as deviant. If the process has changed, the model will never learn "
+            "that: update it with --no-clean until score takes the change for normal.",
+            100 * share,
+        )
+    return kept
+
+
+def _is_ordinary(judges: Sequence[BaseJudge], batch: Batch) -> Array:
+    return ~np.any([judge.verdicts(batch).anomalies for judge in judges], axis=0)
