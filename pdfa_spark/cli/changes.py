@@ -6,10 +6,12 @@ from typing import Any
 
 import click
 
-from pdfa_spark.cli.differences import Row, differences
+from pdfa_spark.cli.differences import Row, differences, surest_difference
 from pdfa_spark.cli.display import printable
 from pdfa_spark.cli.input_options import input_options
 from pdfa_spark.cli.wording import counted, duration
+
+LISTED, DESCRIBED = 20, 5  # changes in the text: with a line each, and with their tables
 
 
 @click.command("changes")
@@ -52,6 +54,7 @@ def _over_time(result: Row) -> Iterator[str]:
 
     changes, cases = result["changes"], counted(result["cases"], "case")
     order = "in order of start" if result["order"] == "start" else "in the order of the input"
+    order += " (times in UTC)" if changes and changes[0]["time"] else ""
     if result["changed"] is None:
         yield (f"Too few cases to tell: {result['searched']:,} can be compared, and it takes {FEWEST_CASES}.")
     else:
@@ -60,20 +63,31 @@ def _over_time(result: Row) -> Iterator[str]:
         yield f"This rests on a sample of {counted(result['sampled'], 'case')}."
     if left_out := result["sampled"] - result["searched"]:
         yield f"Left out {counted(left_out, 'case')} that the edges of the input may have cut."
-    if changes:
-        yield from _stretch_table(result["stretches"])
-    for number, change in enumerate(changes, 1):
-        yield f"\n== Change {number}: {_place(change)} ({_sureness(change)})"
+    surest_first = sorted(range(len(changes)), key=lambda number: changes[number]["p_value"])
+    if len(changes) > 1:
+        yield from _overview(changes, sorted(surest_first[:LISTED]))
+    if len(changes) > DESCRIBED:
+        yield f"\nThe {DESCRIBED} surest follow. --json has all."
+    for number in sorted(surest_first[:DESCRIBED]):
+        change, (before, after) = changes[number], result["stretches"][number : number + 2]
+        yield f"\n== Change {number + 1}: {_place(change)} ({_sureness(change)})"
+        yield f"Before: {_stretch(before)}\nAfter:  {_stretch(after)}"
         yield from _horizon(change)
         yield from differences(change)
 
 
-def _stretch_table(stretches: list[Row]) -> Iterator[str]:
-    yield "\nStretches between the changes:"
-    for row in stretches:
-        numbers = f"{row['first_case']:,} to {row['last_case']:,}"
-        times = f"  started {_moment(row['start'])} to {_moment(row['end'])}" if row["start"] else ""
-        yield f"{numbers:>24}{counted(row['cases'], 'case'):>18}{times}"
+def _overview(changes: list[Row], numbers: list[int]) -> Iterator[str]:
+    """A line for each of these changes."""
+    yield f"\nThe {len(numbers)} surest:" if len(numbers) < len(changes) else ""
+    for number in numbers:
+        change = changes[number]
+        case, time = f"case {change['case_number']:,}", _moment(change["time"] or "")
+        yield f"{number + 1:>4}{case:>17}  {time}{'  ' * bool(time)}{surest_difference(change)}"
+
+
+def _stretch(row: Row) -> str:
+    times = f", started {_moment(row['start'])} to {_moment(row['end'])}" if row["start"] else ""
+    return f"{counted(row['cases'], 'case')}{times}"
 
 
 def _place(change: Row) -> str:
@@ -93,16 +107,19 @@ def _sureness(found: Row) -> str:
 
 def _horizon(found: Row) -> Iterator[str]:
     if found["horizon"] is not None:
-        yield f"Cases are compared on their first {duration(found['horizon'])}, as the latest had no longer."
+        yield f"Cases are compared on their first {duration(found['horizon'])}, so that late ones count alike."
+        if any(row["event"] is None for row in found["changes"] or found["changed_pairs"]):
+            yield "Here <end> means that no more came in that time."
 
 
 def _of_groups(result: Row) -> Iterator[str]:
-    from pdfa_spark.drift.changes.groups import FEWEST_CASES, MOST_GROUPS
+    from pdfa_spark.drift.changes.contrast import FEWEST_A_SIDE
+    from pdfa_spark.drift.changes.groups import MOST_GROUPS
 
     groups, contrasts = result["groups"], result["contrasts"]
     differing = [row for row in contrasts if row["differs"]]
     if not contrasts:
-        yield f"Too few cases to tell: it takes two groups with at least {FEWEST_CASES} cases to compare."
+        yield f"Too few cases to tell: it takes two groups with at least {FEWEST_A_SIDE} cases to compare."
     elif len(contrasts) == 1:
         names = f"{_name(contrasts[0]['against'])} and {_name(contrasts[0]['group'])}"
         yield f"{names} differ." if differing else f"No difference found between {names}."

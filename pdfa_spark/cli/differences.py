@@ -28,6 +28,17 @@ def differences(found: Row, sides: Sides | None = None) -> Iterator[str]:
     yield from _wait_table(found["changed_waits"] or [], sides)
 
 
+def surest_difference(found: Row) -> str:
+    """The step or the wait with the least p-value, in one line."""
+    shares = (found["changes"] or found["changed_pairs"] or found["changed_events"])[:1]
+    row = min(shares + (found["changed_waits"] or [])[:1], key=lambda row: row["p_value"])
+    if "change" in row:
+        return f"{way([row['previous'], row['event']])} became {row['change']}"
+    leading = row["prefix"][-1:] if "prefix" in row else [row.get("previous")]
+    step = _step(row, list(filter(None, leading))) if "prefix" in row or "previous" in row else _event(row)
+    return f"{step}: {percent(row['before'])} to {percent(row['after'])}"
+
+
 def share_table(
     title: str, rows: list[Row], label: Callable[[Row], str], sides: Sides | None = None
 ) -> Iterator[str]:

@@ -27,6 +27,7 @@ class TimedCases(NamedTuple):
 
     batch: Batch
     period: float  # the seconds that their input covered
+    instant: float = 0.0  # a difference of so many seconds does not matter
 
 
 class StepWaits(NamedTuple):
@@ -83,6 +84,7 @@ def compare_waits(before: TimedCases, after: TimedCases, alphabet: Alphabet) -> 
     keys, (old, new) = _by_step(before, after, alphabet)
     ticks = old.tick(), new.tick()
     rounding = max(ticks) if ticks[0] != ticks[1] else 0.0  # what a change of clock could explain
+    rounding = max(rounding, before.instant, after.instant)
     slower, is_tested = _evidence_of_slower(new, old, rounding)
     faster, _ = _evidence_of_slower(old, new, rounding)
     evidence = np.maximum(slower, faster)

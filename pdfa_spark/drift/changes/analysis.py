@@ -77,7 +77,7 @@ def _over_time(cases: Dataset[Cases], log: Log, false_alarm_rate: float, top: in
     rounds = rounds_for(ordered.batch, window)
     searched = len(np.unique(np.concatenate([followed.rows for followed in rounds])))
     shortest = shortest_stretch(searched)
-    can_tell = any(len(followed.rows) >= max(FEWEST_CASES, 2 * shortest) for followed in rounds)
+    can_tell = any(len(followed) >= max(FEWEST_CASES, 2 * shortest) for followed in rounds)
     found, rows = [], []
     if can_tell:
         with phase("Learning the graph"):

@@ -12,7 +12,7 @@ import pyarrow as pa
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.progress import phase
-from pdfa_spark.drift.changes.contrast import Contrast
+from pdfa_spark.drift.changes.contrast import FEWEST_A_SIDE, Contrast
 from pdfa_spark.drift.changes.drawing import SAMPLE_STEPS, Size, draw, kept_steps, start_times
 from pdfa_spark.drift.changes.horizons import Followed, Window, durations
 from pdfa_spark.engines.dataset import Dataset
@@ -23,8 +23,7 @@ from pdfa_spark.traces.cases import Cases
 
 MOST_VALUES = 1000
 MOST_GROUPS = 20  # only the largest are compared
-FEWEST_CASES = 20  # on each side of a comparison
-# Where the log's end cuts cases, the horizon need hold no more than most cases, and loses at most a quarter.
+# A horizon need be no longer than most cases, and is too long for at most a quarter of a group.
 MOST_CASES, MOST_TOO_LATE = 0.95, 0.25
 
 Row = dict[str, Any]
@@ -36,7 +35,7 @@ def compare_groups(cases: Dataset[Cases], column: str, log: Log, false_alarm_rat
         census = Census.take(cases, column)
         size, window = Size.of(cases), Window.of(log, cases)
     names = sorted(census.cases, key=lambda name: (-census.cases[name], name))
-    chosen = [name for name in names if census.cases[name] >= FEWEST_CASES][:MOST_GROUPS]
+    chosen = [name for name in names if census.cases[name] >= FEWEST_A_SIDE][:MOST_GROUPS]
     contrasts = []
     if len(chosen) > 1:
         rates = {name: SAMPLE_STEPS / len(chosen) / census.steps[name] for name in chosen}
@@ -66,33 +65,36 @@ def _contrasts(sample: Batch, names: list[str], window: Window | None, rate: flo
     sample = replace(sample, attributes={})
     rows = np.arange(len(sample)) if window is None else window.seen_from_start(sample)
     largest, *others = (rows[numbers[rows] == number] for number in range(len(names)))
-    if len(largest) < FEWEST_CASES:
+    if len(largest) < FEWEST_A_SIDE:
         return []
     contrast, contrasts = Contrast.within(sample, rate, top), []
     for name, own in zip(names[1:], others, strict=True):
         before, after = _like_for_like(sample, [largest, own], window)
-        if min(len(before.rows), len(after.rows)) >= FEWEST_CASES:
-            found = contrast(before.batch, after.batch, len(others))
+        if min(len(before), len(after)) >= FEWEST_A_SIDE:
+            found = contrast(before, after, len(others))
+            if found["p_value"] <= rate and contrast.export_explains(before, after):
+                found = contrast(before.quick(), after.quick(), len(others))
             contrasts.append(
                 {
                     "group": _shown(name),
                     "against": _shown(names[0]),
                     "differs": found["p_value"] <= rate,
                     **found,
-                    "cases": [len(before.rows), len(after.rows)],
-                    "horizon": before.horizon_seconds or after.horizon_seconds,
+                    "cases": [len(before), len(after)],
+                    "horizon": before.horizon or after.horizon,
                 }
             )
     return sorted(contrasts, key=lambda row: row["p_value"])
 
 
 def _like_for_like(sample: Batch, sides: list[Array], window: Window | None) -> list[Followed]:
-    """Two sets of rows, with one horizon if the end of the log cuts cases. One set may well be the later."""
-    if window is None or not window.cuts_at_end or not all(map(len, sides)):
-        return [Followed(sample.take(rows), rows) for rows in sides]
-    needed = max(int(np.quantile(durations(sample)[rows], MOST_CASES)) for rows in sides)
-    possible = min(window.horizon_without(start_times(sample)[rows], MOST_TOO_LATE) for rows in sides)
-    return [window.follow(sample, rows, min(needed, possible)) for rows in sides]
+    """Two sets of rows. They share a horizon if the log's end cuts cases, or if one set is close to it."""
+    if window is not None and all(map(len, sides)):
+        needed = max(int(np.quantile(durations(sample)[rows], MOST_CASES)) for rows in sides)
+        possible = min(window.horizon_without(start_times(sample)[rows], MOST_TOO_LATE) for rows in sides)
+        if window.cuts_at_end or possible < needed:
+            return [window.follow(sample, rows, min(needed, possible)) for rows in sides]
+    return [Followed.whole(sample, rows) for rows in sides]
 
 
 def _by_group(batch: Batch, values: Mapping[str, float], default: float) -> Array:

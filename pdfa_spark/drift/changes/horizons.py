@@ -30,16 +30,22 @@ class Followed:
 
     batch: Batch
     rows: Array  # of each in the sample
-    horizon: int | None = None  # in microseconds; None if it cuts no case
+    outlasts: Array  # whether each has events beyond the horizon
+    horizon: float | None  # in seconds; None if no case outlasts it
 
-    def since(self, row: int) -> "Followed":
-        """Those from this row of the sample on."""
-        later = np.flatnonzero(self.rows >= row)
-        return Followed(self.batch.take(later), self.rows[later], self.horizon)
+    @staticmethod
+    def whole(sample: Batch, rows: Array) -> "Followed":
+        return Followed(sample.take(rows), rows, np.zeros(len(rows), bool), None)
 
-    @property
-    def horizon_seconds(self) -> float | None:
-        return None if self.horizon is None else self.horizon / MICROSECONDS
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, which: Array) -> "Followed":
+        return Followed(self.batch.take(which), self.rows[which], self.outlasts[which], self.horizon)
+
+    def quick(self) -> "Followed":
+        """Those that end within the horizon."""
+        return self.take(np.flatnonzero(~self.outlasts))
 
 
 class Window(NamedTuple):
@@ -84,21 +90,14 @@ class Window(NamedTuple):
             is_seen &= starts > min(starts[is_ambiguous].max(), np.median(starts))
         return np.flatnonzero(is_seen & ~is_doubtful)
 
-    def follow(self, batch: Batch, rows: Array, horizon: int) -> Followed:
-        """Those of these cases that start early enough for a horizon, as far as they got within it.
-
-        Where the end of the log cuts no case, it may be an export of finished cases, which lacks the slow
-        ones among the latest. Then a case that outlasts the horizon is left out, and not cut short.
-        """
-        rows = rows[start_times(batch)[rows] <= self.span.end - horizon]
-        cases = batch.take(rows)
-        is_longer = durations(cases) > horizon
-        if not is_longer.any():
-            return Followed(cases, rows)
-        if not self.cuts_at_end:
-            return Followed(cases.take(np.flatnonzero(~is_longer)), rows[~is_longer], horizon)
-        elapsed = times_of(cases) - np.repeat(start_times(cases), cases.lengths)
-        return Followed(cases.only_events(elapsed <= horizon), rows, horizon)
+    def follow(self, sample: Batch, rows: Array, horizon: int) -> Followed:
+        """Those of these cases that start early enough for a horizon in microseconds, up to that horizon."""
+        whole = Followed.whole(sample, rows[start_times(sample)[rows] <= self.span.end - horizon])
+        batch, outlasts = whole.batch, durations(whole.batch) > horizon
+        if not outlasts.any():
+            return whole
+        elapsed = times_of(batch) - np.repeat(start_times(batch), batch.lengths)
+        return Followed(batch.only_events(elapsed <= horizon), whole.rows, outlasts, horizon / MICROSECONDS)
 
     def horizon_without(self, starts: Array, share: float) -> int:
         """The longest horizon for which only this share of the cases with these starts are too late."""

@@ -1,24 +1,24 @@
 """When the process of a log changed, and what changed then."""
 
-from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pdfa_spark.drift.changes.cells import Cells
-from pdfa_spark.drift.changes.contrast import Contrast
+from pdfa_spark.drift.changes.contrast import FEWEST_A_SIDE, Contrast
 from pdfa_spark.drift.changes.drawing import start_times
 from pdfa_spark.drift.changes.horizons import Followed, Window, durations
 from pdfa_spark.drift.changes.search import Point, Search, shortest_stretch
 from pdfa_spark.traces.batch import Batch
 
-FEWEST_CASES = 40  # among fewer, not even a change in every case stands out from noise
+FEWEST_CASES = 2 * FEWEST_A_SIDE
 
 # The first horizon is too long for at most half of the cases, and for a sixteenth if nearly all fit in that.
 MOST_TOO_LATE, FEW_TOO_LATE, NEARLY_ALL = 1 / 2, 1 / 16, 0.99
 SHORTER_HORIZONS = 4  # each is too long for a quarter as many cases as the one before
 LOOK_BACK = 8  # a shorter horizon is used on so many times the cases for which the one before was too long
+LEAST_LOOK_BACK = 20_000  # cases
 
 
 class Change(NamedTuple):
@@ -30,10 +30,10 @@ class Change(NamedTuple):
 def rounds_for(sample: Batch, window: Window | None) -> list[Followed]:
     """The cases to search: first nearly whole, and then the latest ones with shorter and shorter horizons."""
     if window is None:
-        return [Followed(sample, np.arange(len(sample)))]
+        return [Followed.whole(sample, np.arange(len(sample)))]
     rows = window.seen_from_start(sample)
     if len(rows) < FEWEST_CASES:
-        return [Followed(sample.take(rows), rows)]
+        return [Followed.whole(sample, rows)]
     starts, lasting = start_times(sample)[rows], durations(sample)[rows]
     usual = min(int(np.quantile(lasting, NEARLY_ALL)), window.horizon_without(starts, MOST_TOO_LATE))
     horizon = min(int(lasting.max()), max(usual, window.horizon_without(starts, FEW_TOO_LATE)))
@@ -43,49 +43,57 @@ def rounds_for(sample: Batch, window: Window | None) -> list[Followed]:
         if too_late < shortest_stretch(len(rows)) // 4:
             break
         horizon = window.horizon_without(starts, too_late / 4 / len(rows))
-        looked_at = max(LOOK_BACK * too_late, len(rows) // LOOK_BACK)
+        looked_at = max(LOOK_BACK * too_late, LEAST_LOOK_BACK)
         rounds.append(window.follow(sample, rows[-looked_at:], horizon))
     return rounds
 
 
 def find_changes(rounds: list[Followed], contrast: Contrast, shortest: int) -> list[Change]:
-    """The changes, in order. Each round searches from the last change on, with half of the rate left."""
+    """The changes, in order. Each round has half of the false-alarm rate that is left, and the last all."""
     changes: list[Change] = []
+    known_until = 0
     for number, followed in enumerate(rounds, 1):
-        if changes:
-            followed = followed.since(changes[-1].point.last)
-        if len(followed.rows) >= max(FEWEST_CASES, 2 * shortest):
-            changes += _confirmed(followed, contrast, shortest, 2 ** min(number, len(rounds) - 1))
+        if len(followed) < max(FEWEST_CASES, 2 * shortest):
+            continue
+        last_change = changes[-1].point.last if changes else 0
+        earlier = np.searchsorted(followed.rows, [last_change, known_until]).tolist()
+        changes += _confirmed(followed, earlier, contrast, shortest, 2 ** min(number, len(rounds) - 1))
+        # Near its end a round has had few cases to go by. The next takes over as far back as it reaches on.
+        reach = rounds[-1].rows.max(initial=0) - followed.rows[-1]
+        known_until = followed.rows[-1] - max(reach, 2 * shortest)
     return changes
 
 
-def _confirmed(followed: Followed, contrast: Contrast, shortest: int, searches: int) -> Iterator[Change]:
+def _confirmed(
+    followed: Followed, earlier: list[int], contrast: Contrast, shortest: int, searches: int
+) -> list[Change]:
     """The points of a search at which `diff` also tells the two stretches apart."""
-    cells = Cells.of(followed.batch, contrast.pooled)
+    since, known_until = earlier
+    cells = Cells.of(followed.batch, contrast.pooled, contrast.instant)
     if not len(cells):
-        return
+        return []
     search = Search(cells, shortest, contrast.false_alarm_rate / searches)
 
     @cache
     def compared(start: int, first: int, last: int, stop: int) -> dict[str, Any]:
-        before, after = (followed.batch.take(np.arange(*side)) for side in ((start, first), (last, stop)))
+        before, after = followed.take(np.arange(start, first)), followed.take(np.arange(last, stop))
+        if stop == len(followed) and contrast.export_explains(before, after):
+            return {"p_value": 1.0}
         return contrast(before, after, searches * search.sums.blocks)
 
-    points = search.points()
+    points = search.points(since, known_until)
     while points:
         places = [search.in_cases(points, number) for number in range(len(points))]
-        starts = [0, *(place.last for place in places[:-1])]
-        stops = [*(place.first for place in places[1:]), len(followed.rows)]
-        found = [
-            compared(start, place.first, place.last, stop)
-            for start, place, stop in zip(starts, places, stops, strict=True)
-        ]
-        weakest = int(np.argmax([each["p_value"] for each in found]))
-        if found[weakest]["p_value"] <= contrast.false_alarm_rate:
-            break
-        del points[weakest]
-    for number in range(len(points)):
-        of_search = searches * search.p_value(*search.around(points, number))
-        p_value = min(contrast.false_alarm_rate, max(of_search, found[number]["p_value"]))
-        point = Point(*followed.rows[list(places[number])].tolist())
-        yield Change(point, found[number] | {"p_value": p_value}, followed)
+        starts = [since, *(place.last for place in places[:-1])]
+        stops = [*(place.first for place in places[1:]), len(followed)]
+        changes = []
+        for number, (start, place, stop) in enumerate(zip(starts, places, stops, strict=True)):
+            found = compared(start, place.first, place.last, stop)
+            p_value = max(found["p_value"], searches * search.p_value(points, number))
+            point = Point(*followed.rows[list(place)].tolist())
+            changes.append(Change(point, found | {"p_value": p_value}, followed))
+        p_values = [change.found["p_value"] for change in changes]
+        if max(p_values) <= contrast.false_alarm_rate:
+            return changes
+        del points[int(np.argmax(p_values))]
+    return []

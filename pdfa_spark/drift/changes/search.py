@@ -1,6 +1,8 @@
 """The search for change points: split at the strongest evidence, then move, join and drop the points."""
 
+from functools import cache
 from heapq import heappop, heappush
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +16,8 @@ SHORTEST_STRETCH = 100  # cases between two changes. In a small log it is a tent
 SHORTEST_IN_SMALL_LOG = 16
 MOST_POINTS = 200
 JUMP_PENALTY = 12.0  # by so much, in units of the noise, each further jump or a ramp must lessen the error
+MOST_WANDERING = 8  # the most by which unrest is multiplied, in place of itself
+OVER_NOISE = 2  # a change must have so many times the evidence of any point that is known to be false
 LONGEST_RUN = 30  # of points that are tried as one gradual change
 
 
@@ -33,35 +37,58 @@ class Point(NamedTuple):
     def between(first: int, last: int) -> "Point":
         return Point(first, (first + last) // 2, last)
 
+    @property
+    def is_gradual(self) -> bool:
+        """For places in blocks, whether it takes longer than cases in flight explain."""
+        return self.last - self.first >= 2 * PARTS
+
 
 class Search:
     """Change points among cases that are in order. Places are counted in blocks."""
 
     def __init__(self, cells: Cells, shortest: int, false_alarm_rate: float) -> None:
         self.cells, self.sums = cells, Sums.of(cells, shortest)
+        self._start = 0
         self._tests = 2 * len(cells) * self.sums.blocks  # up or down, in each cell, at each place
         self._threshold = float(np.log(self._tests / false_alarm_rate))
 
-    def points(self) -> list[Point]:
-        """The changes, in order."""
+    def points(self, last_change: int = 0, known_until: int = 0) -> list[Point]:
+        """The changes, in order.
+
+        An earlier search may have settled the cases up to `known_until`, and found none after the case
+        `last_change`. What looks like a change between those is noise, and a new one must stand out from it.
+        """
         points = [Point.between(split, split) for split in self._splits()]
         for _ in range(2):
             points = self._without_weak(self._joined(self._moved(points)))
-        return self._with_ramps(points)
+        points = self._beyond_unrest(points)
+
+        start, known = np.searchsorted(self.sums.edges, [last_change, known_until]).tolist()
+        known = max(known, start + PARTS) if last_change else known
+        for number, point in enumerate(points):
+            if start + PARTS <= point.first < known:
+                noise = self._evidence(*self.around(points, number))
+                self._threshold = max(self._threshold, OVER_NOISE * noise)
+        self._start = start
+        points = self._without_weak([point for point in points if point.first >= known])
+        return self._with_ramps(self._without_weak(self._joined(self._moved(points))))
 
     def around(self, points: list[Point], number: int) -> tuple[int, int, int]:
         """The start of the stretch before one of the points, its middle, and the end of the one after it."""
-        start = points[number - 1].last if number else 0
+        start = points[number - 1].last if number else self._start
         stop = points[number + 1].first if number + 1 < len(points) else self.sums.blocks
         return start, points[number].middle, stop
 
-    def p_value(self, start: int, middle: int, stop: int) -> float:
-        return min(1.0, self._tests * float(np.exp(-self._evidence(start, middle, stop))))
+    def p_value(self, points: list[Point], number: int) -> float:
+        """That of one of the points, with its noise allowed for. A ramp stands for points that passed: 0."""
+        if points[number].is_gradual:
+            return 0.0
+        return min(1.0, self._tests * float(np.exp(-self._evidence(*self.around(points, number)))))
 
     def in_cases(self, points: list[Point], number: int) -> Point:
         """One of the points, with its places counted in cases."""
         point, edges = points[number], self.sums.edges
-        if point.last - point.first >= 2 * PARTS:
+        if point.is_gradual:
             return Point(*edges[list(point)].tolist())
         start, middle, stop = self.around(points, number)
         first, after = edges[max(start, point.first - 2)], edges[min(stop, point.last + 2)]
@@ -116,11 +143,29 @@ class Search:
     def _without_weak(self, points: list[Point]) -> list[Point]:
         """Only those at which the two whole stretches differ. The weakest is dropped first."""
         points = list(points)
+        evidence = cache(self._evidence)
         while points:
-            nats = [self._evidence(*self.around(points, number)) for number in range(len(points))]
+            nats = [evidence(*self.around(points, number)) for number in range(len(points))]
             if min(nats) > self._threshold:
                 break
             del points[int(np.argmin(nats))]
+        return points
+
+    def _beyond_unrest(self, points: list[Point]) -> list[Point]:
+        """Only those that stand out from how their cells wander between the points, as a queue's wait does.
+
+        Such a cell's design effect is raised by the square of its unrest, since a level that wanders moves
+        further between whole stretches than between their parts. Fewer points may then show more unrest.
+        """
+        plain = self.sums
+        while points:
+            bounds = [Point.between(0, 0), *points, Point.between(plain.blocks, plain.blocks)]
+            unrest = plain.unrest([(earlier.last, later.first) for earlier, later in pairwise(bounds)])
+            effects = plain.design_effects * unrest * unrest.clip(1, MOST_WANDERING)
+            self.sums = plain._replace(design_effects=np.maximum(self.sums.design_effects, effects))
+            points, before = self._without_weak(points), points
+            if points == before:
+                break
         return points
 
     def _with_ramps(self, points: list[Point]) -> list[Point]:

@@ -54,7 +54,7 @@ def _row(change: Change, ordered: Ordered) -> Row:
         "time": ordered.time(middle),
         **change.found,
         "gradual": gradual if first < last else None,
-        "horizon": change.followed.horizon_seconds,
+        "horizon": change.followed.horizon,
     }
 
 
