@@ -57,10 +57,17 @@ def _over_time(result: Row) -> Iterator[str]:
     order += " (times in UTC)" if changes and changes[0]["time"] else ""
     if result["changed"] is None:
         yield (f"Too few cases to tell: {result['searched']:,} can be compared, and it takes {FEWEST_CASES}.")
+        if result["cases"] < FEWEST_CASES:
+            yield "If the log is a few long cases, cut them with --window or --gap."
     else:
         yield f"{counted(len(changes), 'change') if changes else 'No change found'} in {cases}, {order}."
+    if result["changed"] is False:
+        shift = result["visible_shift"]
+        opening = "So few cases show only a drastic change: a" if shift > 0.5 else "A"
+        points = f"{100 * shift:.{int(shift < 0.1)}f} percentage points"
+        yield f"{opening} chance that every case meets would have to move by about {points} to be found."
     if result["sampled"] < result["cases"]:
-        yield f"This rests on a sample of {counted(result['sampled'], 'case')}."
+        yield f"This rests on {result['sampled']:,} of the cases."
     if left_out := result["sampled"] - result["searched"]:
         yield f"Left out {counted(left_out, 'case')} that the edges of the input may have cut."
     surest_first = sorted(range(len(changes)), key=lambda number: changes[number]["p_value"])
@@ -71,7 +78,8 @@ def _over_time(result: Row) -> Iterator[str]:
     for number in sorted(surest_first[:DESCRIBED]):
         change, (before, after) = changes[number], result["stretches"][number : number + 2]
         yield f"\n== Change {number + 1}: {_place(change)} ({_sureness(change)})"
-        yield f"Before: {_stretch(before)}\nAfter:  {_stretch(after)}"
+        if not change["gradual"]:
+            yield f"Before: {_stretch(before)}\nAfter:  {_stretch(after)}"
         yield from _horizon(change)
         yield from differences(change)
 
@@ -107,7 +115,7 @@ def _sureness(found: Row) -> str:
 
 def _horizon(found: Row) -> Iterator[str]:
     if found["horizon"] is not None:
-        yield f"Cases are compared on their first {duration(found['horizon'])}, so that late ones count alike."
+        yield f"Cases are compared on their first {duration(found['horizon'])}, so late ones count alike."
         if any(row["event"] is None for row in found["changes"] or found["changed_pairs"]):
             yield "Here <end> means that no more came in that time."
 
@@ -122,11 +130,10 @@ def _of_groups(result: Row) -> Iterator[str]:
         yield f"Too few cases to tell: it takes two groups with at least {FEWEST_A_SIDE} cases to compare."
     elif len(contrasts) == 1:
         names = f"{_name(contrasts[0]['against'])} and {_name(contrasts[0]['group'])}"
-        yield f"{names} differ." if differing else f"No difference found between {names}."
+        yield f"{'There is a' if differing else 'Found no'} difference between {names}."
     else:
-        largest = f"{_name(contrasts[0]['against'])}, the largest"
         verb = "differs" if len(differing) == 1 else "differ"
-        yield f"{len(differing)} of {len(contrasts)} groups {verb} from {largest}."
+        yield f"{len(differing)} of {len(contrasts)} groups {verb} from {_name(contrasts[0]['against'])}."
     if result["mixed_cases"]:
         yield f"{counted(result['mixed_cases'], 'case')} with more than one value went by the first."
 
@@ -134,7 +141,9 @@ def _of_groups(result: Row) -> Iterator[str]:
     if groups:
         yield f"\nGroups by {result['by']}:"
     for group in groups[:MOST_GROUPS]:
-        verdict = verdicts.get(group["name"], "the largest") if group["compared"] else "too few to compare"
+        verdict = (
+            verdicts.get(group["name"], "compared with each") if group["compared"] else "too few to compare"
+        )
         yield f"{counted(group['cases'], 'case'):>18}  {verdict:<20}  {_name(group['name'])}"
     if rest := groups[MOST_GROUPS:]:
         cases = counted(sum(group["cases"] for group in rest), "case")

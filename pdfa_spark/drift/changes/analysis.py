@@ -1,12 +1,9 @@
 """The `changes` of one log, from the input to the result."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
 
-from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.html_tables import Result
 from pdfa_spark.core.progress import phase
 from pdfa_spark.drift.changes.contrast import Contrast
@@ -14,14 +11,14 @@ from pdfa_spark.drift.changes.drawing import Size, draw
 from pdfa_spark.drift.changes.groups import compare_groups
 from pdfa_spark.drift.changes.horizons import Window
 from pdfa_spark.drift.changes.order import Ordered
-from pdfa_spark.drift.changes.over_time import FEWEST_CASES, find_changes, rounds_for
+from pdfa_spark.drift.changes.over_time import find_changes, is_searchable, rounds_for, visible_shift
+from pdfa_spark.drift.changes.reading import open_cases
 from pdfa_spark.drift.changes.search import shortest_stretch
 from pdfa_spark.drift.changes.timeline import changes_as_rows, stretches_and_bins
 from pdfa_spark.drift.diff import FALSE_ALARM_RATE, check_listing
 from pdfa_spark.engines.choice import start_spark_if_asked
 from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.inputs.log import Log
-from pdfa_spark.inputs.read import open_log
 from pdfa_spark.storage.guard import OutputKind, has_signature
 from pdfa_spark.traces.cases import Cases
 
@@ -45,39 +42,21 @@ def changes(
     """
     check_listing(top, false_alarm_rate)
     start_spark_if_asked(input_options.get("engine", "auto"), input_options.get("master"))
-    with _open_log(data, by, input_options) as log:
-        with phase("Reading"):
-            cases = log.traces.map(Cases.of).keep()
+    with open_cases(data, by, input_options) as (log, cases):
         if by is None:
             return Result(_over_time(cases, log, false_alarm_rate, top))
         return Result(compare_groups(cases, by, log, false_alarm_rate, top))
 
 
-@contextmanager
-def _open_log(data: Any, by: str | None, options: dict[str, Any]) -> Iterator[Log]:
-    """The log, with the column `by` as its one attribute."""
-    if options.pop("attributes", None):
-        raise InputError("changes takes no attributes. To compare the groups in a column, give it as --by.")
-    with ExitStack() as stack:
-        try:
-            log = stack.enter_context(open_log(data, attributes=by, **options))
-        except InputError as error:
-            error.args = (str(error).replace("--attributes", "--by"),)
-            raise
-        if by is not None and not log.is_empty and len(log.reading.attributes) != 1:
-            raise InputError(f'--by takes the name of one column, and "{by}" is not that.')
-        yield log
-
-
 def _over_time(cases: Dataset[Cases], log: Log, false_alarm_rate: float, top: int) -> dict[str, Any]:
     with phase("Sampling the cases"):
         size = Size.of(cases)
-        ordered = Ordered.of(draw(cases, size, lambda _: size.rate), cases, size, log.is_dated)
+        ordered = Ordered.of(draw(cases, size, lambda _: size.rate), cases, size, log)
         window = None if ordered.starts is None else Window.of(log, cases)
     rounds = rounds_for(ordered.batch, window)
     searched = len(np.unique(np.concatenate([followed.rows for followed in rounds])))
     shortest = shortest_stretch(searched)
-    can_tell = any(len(followed) >= max(FEWEST_CASES, 2 * shortest) for followed in rounds)
+    can_tell = any(is_searchable(followed, shortest) for followed in rounds)
     found, rows = [], []
     if can_tell:
         with phase("Learning the graph"):
@@ -92,6 +71,7 @@ def _over_time(cases: Dataset[Cases], log: Log, false_alarm_rate: float, top: in
         "order": "input" if ordered.starts is None else "start",
         "sampled": len(ordered.batch),
         "searched": searched,
+        "visible_shift": visible_shift(searched, false_alarm_rate) if can_tell else None,
         "changes": rows,
         **stretches_and_bins(found, ordered, size.cases),
     }

@@ -30,12 +30,13 @@ Row = dict[str, Any]
 
 
 def compare_groups(cases: Dataset[Cases], column: str, log: Log, false_alarm_rate: float, top: int) -> Row:
-    """Each group against the largest one. `docs/changes.md` lists the keys."""
+    """Each group against the largest that has a value. `docs/changes.md` lists the keys."""
     with phase("Counting the groups"):
         census = Census.take(cases, column)
         size, window = Size.of(cases), Window.of(log, cases)
     names = sorted(census.cases, key=lambda name: (-census.cases[name], name))
-    chosen = [name for name in names if census.cases[name] >= FEWEST_A_SIDE][:MOST_GROUPS]
+    chosen = [name for name in names[:MOST_GROUPS] if census.cases[name] >= FEWEST_A_SIDE]
+    chosen.sort(key=lambda name: name == MISSING)  # the cases with no value are no standard for the others
     contrasts = []
     if len(chosen) > 1:
         rates = {name: SAMPLE_STEPS / len(chosen) / census.steps[name] for name in chosen}

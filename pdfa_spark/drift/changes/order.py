@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass, replace
 from operator import add
+from typing import Literal
 
 import numpy as np
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.drift.changes.drawing import Drawn, Size, start_times
 from pdfa_spark.engines.dataset import Dataset
+from pdfa_spark.inputs.log import Log
+from pdfa_spark.model.wait_bins import MICROSECONDS
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.cases import Cases
 
@@ -22,24 +25,25 @@ class Ordered:
     is_dated: bool
 
     @staticmethod
-    def of(drawn: Drawn, cases: Dataset[Cases], size: Size, is_dated: bool) -> "Ordered":
+    def of(drawn: Drawn, cases: Dataset[Cases], size: Size, log: Log) -> "Ordered":
         """It takes a pass if the sample has times and lacks some cases."""
         starts = None if drawn.batch.times is None else start_times(drawn.batch)
         if starts is None or len(np.unique(starts)) <= 1:  # as where times count from each case's start
             return Ordered(drawn.batch, None, drawn.places + 1, False)
         order = np.lexsort((drawn.chances, starts))
-        ordered = Ordered(drawn.batch.take(order), starts[order], np.arange(len(order)) + 1, is_dated)
-        if len(order) == size.cases:
-            return ordered
-        return replace(ordered, numbers=_numbers_among_all(starts[order], cases))
+        batch, starts = drawn.batch.take(order), starts[order]
+        numbers = np.arange(len(order)) + 1 if len(order) == size.cases else _numbers_among_all(starts, cases)
+        if not log.is_timed:  # its times are the numbers of its rows
+            return Ordered(replace(batch, times=None), None, numbers, False)
+        return Ordered(batch, starts, numbers, log.is_dated)
 
     def time(self, row: int) -> str | None:
         """When a case starts, in ISO 8601. None if the log tells no dates."""
         if self.starts is None or not self.is_dated:
             return None
         start = int(self.starts[row])
-        unit = "us" if start % 1_000_000 else "s"
-        return str(np.datetime_as_string(np.datetime64(start, "us"), unit, timezone="UTC"))  # type: ignore[call-overload]
+        unit: Literal["us", "s"] = "us" if start % MICROSECONDS else "s"
+        return str(np.datetime_as_string(np.datetime64(start, "us"), unit, timezone="UTC"))
 
 
 def _numbers_among_all(starts: Array, cases: Dataset[Cases]) -> Array:

@@ -19,6 +19,7 @@ MOST_TOO_LATE, FEW_TOO_LATE, NEARLY_ALL = 1 / 2, 1 / 16, 0.99
 SHORTER_HORIZONS = 4  # each is too long for a quarter as many cases as the one before
 LOOK_BACK = 8  # a shorter horizon is used on so many times the cases for which the one before was too long
 LEAST_LOOK_BACK = 20_000  # cases
+USUAL_TESTS = 100_000  # cells times places, in a small process
 
 
 class Change(NamedTuple):
@@ -48,12 +49,25 @@ def rounds_for(sample: Batch, window: Window | None) -> list[Followed]:
     return rounds
 
 
+def is_searchable(followed: Followed, shortest: int) -> bool:
+    """Whether there are enough cases for a stretch on each side of a change."""
+    return len(followed) >= max(FEWEST_CASES, 2 * shortest)
+
+
+def visible_shift(cases: int, false_alarm_rate: float) -> float:
+    """Roughly how far an even chance that every case meets must move, midway, for the change to be found.
+
+    The evidence of a shift d between two halves is about d² · cases / 2.
+    """
+    return float(min(1.0, np.sqrt(2 * np.log(USUAL_TESTS / false_alarm_rate) / cases)))
+
+
 def find_changes(rounds: list[Followed], contrast: Contrast, shortest: int) -> list[Change]:
     """The changes, in order. Each round has half of the false-alarm rate that is left, and the last all."""
     changes: list[Change] = []
     known_until = 0
     for number, followed in enumerate(rounds, 1):
-        if len(followed) < max(FEWEST_CASES, 2 * shortest):
+        if not is_searchable(followed, shortest):
             continue
         last_change = changes[-1].point.last if changes else 0
         earlier = np.searchsorted(followed.rows, [last_change, known_until]).tolist()
