@@ -2,8 +2,9 @@
 
 import contextlib
 import io
+import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 import duckdb
@@ -15,14 +16,20 @@ from benchmarks.bench import Bench, Table
 from benchmarks.process import product
 from pdfa_spark.cli.main import cli
 
+Arguments = tuple[object, ...]
+
 SIZES = {"10,000": 10_000, "3 million": 3_000_000}
+STATE = "open-cases"
+NOT_ON_SPARK = "`analyze`", "`diff`, two models", "`traces`, Delta"
 TRACES = 'SELECT "case", list(event ORDER BY "time") AS events FROM events GROUP BY "case"'
 RAW = "(HEADER false, QUOTE '', DELIMITER '\t')"
-XES_EVENT = """'<event><string key="concept:name" value="' || e || '"/></event>'"""
+XES_EVENT = """'<event><string key="concept:name" value="' || event || '"/><date key="time:timestamp" value="'
+    || strftime("time", '%Y-%m-%dT%H:%M:%S.%gZ') || '"/></event>'"""
 XES = f"""SELECT '<log>' UNION ALL
     SELECT '<trace><string key="concept:name" value="' || "case" || '"/>'
-        || array_to_string([{XES_EVENT} FOR e IN events], '') || '</trace>' FROM ({TRACES})
+        || string_agg({XES_EVENT}, '' ORDER BY "time") || '</trace>' FROM events GROUP BY "case"
     UNION ALL SELECT '</log>'"""
+WITH_VALUES = """SELECT *, event || '-' || hash("time") % 5 AS "user", hash("case") % 3 AS site FROM events"""
 LOG = """SELECT "time" || ' INFO worker: ' || translate(event, '0123456789', 'abcdefghij')
     || ' for ' || "case" || ' took ' || hash("time") % 900 || ' ms' FROM events"""
 # For each file: the query and the options of the COPY that writes it, and the options that read it.
@@ -32,56 +39,79 @@ FILES = {
     "events.jsonl": ("FROM events", "(FORMAT json)", ()),
     "arrays.parquet": (TRACES, "", ()),
     "lines.txt": (f"SELECT array_to_string(events, ' ') FROM ({TRACES})", RAW, ("--format", "lines")),
-    "events.xes": (XES, RAW, ()),
+    "timed.xes": (XES, RAW, ()),
     "raw.log": (LOG, RAW, ("--case", r"case-\d+")),
 }
 
 
-def _reader_inputs(work: Path, size: int) -> Iterator[tuple[str, tuple[object, ...]]]:
+def _copied(work: Path, size: int, name: str, query: str, how: str = "") -> Path:
+    """A file with the result of a query on the log's events."""
+    duckdb.execute(f"CREATE OR REPLACE VIEW events AS FROM '{logs.event_table(work, size)}/*.parquet'")
+    return logs.made(
+        work / f"{size}-{name}", lambda draft: duckdb.execute(f"COPY ({query}) TO '{draft}' {how}")
+    )
+
+
+def _reader_inputs(work: Path, size: int) -> dict[str, Arguments]:
     import deltalake
 
     events = logs.event_table(work, size)
-    yield "Parquet", (events,)
-    duckdb.execute(f"CREATE OR REPLACE VIEW events AS FROM '{events}/*.parquet'")
-    for name, (query, how, options) in FILES.items():
-        path = logs.made(
-            work / f"{size}-{name}",
-            lambda draft, q=query, how=how: duckdb.execute(f"COPY ({q}) TO '{draft}' {how}"),
-        )
-        yield f"`{name}`", (path, *options)
-    yield (
-        "Delta",
-        (
-            logs.made(
-                work / f"{size}-delta", lambda draft: deltalake.write_deltalake(draft, pq.read_table(events))
-            ),
+    files = {
+        f"`{name}`": (_copied(work, size, name, query, how), *options)
+        for name, (query, how, options) in FILES.items()
+    }
+    delta = logs.made(
+        work / f"{size}-delta", lambda draft: deltalake.write_deltalake(draft, pq.read_table(events))
+    )
+    return {"Parquet": (events,), **files, "Delta": (delta,)}
+
+
+def _jobs(bench: Bench, size: int) -> dict[str, Arguments]:
+    """The command's arguments for each job. Later jobs use the models of earlier ones."""
+    work, model, other, out = bench.work, bench.model, bench.work / "other", bench.work / "out"
+    events, next_day = logs.event_table(work, size), logs.event_table(work, size, day=1)
+    valued, inputs = _copied(work, size, "values.parquet", WITH_VALUES), _reader_inputs(work, size)
+    score, state = ("score", model, events, "-o"), ("--state", work / STATE)
+    return {
+        "`learn`": ("learn", events, "-o", model),
+        "`learn --untimed`": ("learn", events, "--untimed", "-o", other),
+        "`learn --counts`": ("learn", events, "--counts", "-o", other),
+        "`learn --clean`": ("learn", events, "--clean", "-o", other),
+        "`learn --from --state`": ("learn", next_day, "--from", model, *state, "-o", other),
+        "`learn`, a raw log": ("learn", *inputs["`raw.log`"], "-o", other),
+        "`learn --attributes`": ("learn", valued, "--attributes", "user", "-o", work / "valued"),
+        "`learn --from`": ("learn", next_day, "--from", model, "-o", other),
+        "`learn --method paper`": (
+            "learn",
+            events,
+            "--method",
+            "paper",
+            "--max-states",
+            2,
+            "-o",
+            work / "paper",
         ),
-    )
-
-
-def _jobs(bench: Bench, size: int) -> Iterator[tuple[str, tuple[object, ...]]]:
-    events, model, other, out = (
-        logs.event_table(bench.work, size),
-        bench.model,
-        bench.work / "other",
-        bench.work / "out",
-    )
-    yield "`learn`", ("learn", events, "-o", model)
-    yield "`learn --counts`", ("learn", events, "--counts", "-o", other)
-    yield "`learn --from`", ("learn", logs.event_table(bench.work, size, day=1), "--from", model, "-o", other)
-    yield (
-        "`learn --method paper`",
-        ("learn", events, "--method", "paper", "--max-states", 2, "-o", bench.work / "paper"),
-    )
-    yield "`score`", ("score", model, events, "-o", f"{out}-scores.parquet")
-    yield "`evaluate`", ("evaluate", model, events)
-    yield "`predict --input`", ("predict", model, "-i", events, "-o", f"{out}-next.parquet")
-    yield "`sample`", ("sample", model, "-n", size // 10, "-o", f"{out}-sample.parquet")
-    yield "`diff`, with data", ("diff", model, events)
-    yield "`diff`, two models", ("diff", model, other)
-    yield "`report`, with data", ("report", model, events, "-o", f"{out}.html")
-    for name, arguments in _reader_inputs(bench.work, size):
-        yield f"`traces`, {name}", ("traces", *arguments, "-o", f"{out}-traces.parquet")
+        "`score`": (*score, f"{out}-scores.parquet"),
+        "`score --rows events`": (*score, f"{out}-events.parquet", "--rows", "events"),
+        "`score --state`": (*score, f"{out}-carried.parquet", *state),
+        "`score`, with attributes": ("score", work / "valued", valued, "-o", f"{out}-values.parquet"),
+        "`audit`": ("audit", events, "-o", f"{out}-audit.parquet"),
+        "`evaluate`": ("evaluate", model, events),
+        "`predict --input`": ("predict", model, "-i", events, "-o", f"{out}-next.parquet"),
+        "`sample`": ("sample", model, "-n", size // 10, "-o", f"{out}-sample.parquet"),
+        "`sample --times`": ("sample", model, "-n", size // 10, "--times", "-o", f"{out}-timed.parquet"),
+        "`analyze`": ("analyze", model),
+        "`diff`, with data": ("diff", model, events),
+        "`diff`, two models": ("diff", model, other),
+        "`changes`": ("changes", events),
+        "`changes --by`": ("changes", valued, "--by", "site"),
+        "`report`, with data": ("report", model, events, "-o", f"{out}.html"),
+        "`templates`": ("templates", *inputs["`raw.log`"]),
+        **{
+            f"`traces`, {name}": ("traces", *given, "-o", f"{out}-traces.parquet")
+            for name, given in inputs.items()
+        },
+    }
 
 
 def _in_process(*arguments: object) -> float:
@@ -101,16 +131,20 @@ def features(bench: Bench) -> Table:
     pdfa_spark.learn([["warm"]], engine="spark")
     ways: dict[str, Callable[..., float]] = {
         "Command": lambda *arguments: product(*arguments).seconds,
-        "Python": lambda *arguments: min(_in_process(*arguments) for _ in range(2)),
+        "Python": _in_process,
         "Spark": lambda *arguments: _in_process(*arguments, "--engine", "spark"),
     }
     rows: dict[str, dict[str, object]] = {}
+    for arguments in _jobs(bench, min(SIZES.values())).values():  # to compile and load every kernel
+        shutil.rmtree(bench.work / STATE, ignore_errors=True)
+        _in_process(*arguments)
     for label, size in SIZES.items():
-        for name, arguments in _jobs(bench, size):
+        for name, arguments in _jobs(bench, size).items():
             row = rows.setdefault(name, {"Seconds": name})
             for way, timed in ways.items():
-                skipped = way == "Spark" and ("Delta" in name or "two models" in name)
-                row[f"{way}, {label}"] = "" if skipped else f"{timed(*arguments):.2f}"
+                shutil.rmtree(bench.work / STATE, ignore_errors=True)
+                is_skipped = way == "Spark" and name in NOT_ON_SPARK
+                row[f"{way}, {label}"] = "" if is_skipped else f"{timed(*arguments):.2f}"
             print(row, flush=True)
     session.stop()
     return list(rows.values())
