@@ -21,8 +21,10 @@ from pdfa_spark.scoring.repair.search import best_edits
 from pdfa_spark.scoring.surprise import least_likely
 
 # A step that this share of the cases take, of those that get there, is part of the process. A step is rare if
-# its share is lower by so many standard errors, or else lower than half of it.
-USUAL_SHARE, STANDARD_ERRORS = 0.02, 3.5
+# its share is lower than half of that, or lower by some standard errors: fewer in a log that has slips anyway.
+USUAL_SHARE = 0.02
+ERRORS_IF_CLEAN, ERRORS_IF_DIRTY = 3.5, 1.5
+DIRTY = 0.01  # of the cases
 # Where slips are common, so is each kind of them. So a step is also rare below this multiple of the share of
 # all steps that are evident slips, and the odds that it takes fall to these, over the share of such cases.
 SLIP_MULTIPLE, ODDS_TIMES_SHARE = 2.5, 0.03
@@ -42,6 +44,11 @@ class Dirt(NamedTuple):
         return ODDS_TIMES_SHARE / max(self.of_cases, ODDS_TIMES_SHARE)
 
     @property
+    def standard_errors(self) -> float:
+        """By how many of them a step's share must fall short of `USUAL_SHARE` to be rare."""
+        return float(np.interp(self.of_cases, [0, DIRTY], [ERRORS_IF_CLEAN, ERRORS_IF_DIRTY]))
+
+    @property
     def rare_share(self) -> float:
         """A step that is taken less often than this may be a slip, whatever `USUAL_SHARE` says."""
         return SLIP_MULTIPLE * self.of_steps
@@ -49,7 +56,7 @@ class Dirt(NamedTuple):
 
 def rare_below(visits: Array, dirt: Dirt) -> Array:
     """The share under which a choice is rare, among so many choices that were made in its place."""
-    surely_below = USUAL_SHARE - STANDARD_ERRORS * np.sqrt(USUAL_SHARE / np.maximum(visits, 1))
+    surely_below = USUAL_SHARE - dirt.standard_errors * np.sqrt(USUAL_SHARE / np.maximum(visits, 1))
     return np.asarray(np.maximum(surely_below, max(USUAL_SHARE / 2, dirt.rare_share)))
 
 
