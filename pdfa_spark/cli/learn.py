@@ -78,7 +78,11 @@ def _attribute_lines(columns: dict[str, dict[str, Any]]) -> Iterator[str]:
 def _slip_lines(summary: dict[str, Any]) -> Iterator[str]:
     if "deviant_cases" in summary:
         cases = counted(summary["deviant_cases"], "deviant case")
-        yield f"Left out {cases} ({percent(summary['deviant_share'])}), so score will flag their like."
+        yield (
+            f"Left out {cases}, so that score will flag such cases."
+            if summary["deviant_cases"]
+            else "No case looked deviant, so none was left out."
+        )
     elif summary.get("slip_share", 0) >= MANY_SLIPS:
         yield (
             f"About {percent(summary['slip_share'])} of the cases look like slips of commoner ones, and "

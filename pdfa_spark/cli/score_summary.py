@@ -24,7 +24,7 @@ def summary_lines(summary: dict[str, Any], has_normal_cases: bool) -> Iterator[s
     if summary["anomalies"]:
         yield from time_lost_lines(summary)
     if share := summary["left_out_of_training"]:
-        yield f"For comparison, learn --clean left out {percent(share)} of the cases of its latest input."
+        yield f"For comparison, learn --clean left out {percent(share)} of the training cases."
     elif summary["is_training_log"] and share is None:
         yield (
             "This is the log that the model learned from, so its faults count as normal. To find them, run "

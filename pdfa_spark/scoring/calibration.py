@@ -22,6 +22,9 @@ TAIL_TRACES, LOWEST_DEFAULT_RATE, HIGHEST_DEFAULT_RATE = 5, 0.001, 0.05
 HIGHEST_RATE = 0.99  # a model of two or three traces resolves nothing, and must not flag everything
 LEAST_SPREAD = 1.0  # for a statistic whose highest values tie, as on a log of few variants
 RESOLUTION = 1 / 64  # statistics are rounded up to this, so that equal rows can be stored once
+# Some slips survive `learn --clean`, and at a lower rate they would set the threshold. So its default rate is
+# at least this part of the share that it left out, up to a limit.
+SURVIVING, HIGHEST_CLEANED_RATE = 0.1, 0.005
 
 
 def default_rate(held_out: float) -> float:
@@ -137,14 +140,18 @@ class Calibration:
 
 
 def shared_rate(
-    asked: float | None, events: Calibration, others: Sequence[tuple[float, Calibration]]
+    asked: float | None,
+    events: Calibration,
+    others: Sequence[tuple[float, Calibration]],
+    deviant_share: float = 0.0,
 ) -> tuple[float, float, list[float]]:
     """The false-alarm rate in use, its part for the events of a trace, and the parts of other calibrations.
 
     Each of the others comes with its share. No part is less than its held-out traces resolve. For a small log
-    the default grows by the others' parts.
+    the default grows by the others' parts. `learn --clean` left out the `deviant_share` of the cases.
     """
-    rate = asked or default_rate(events.size * (1 - sum(share for share, _ in others)))
+    of_size = default_rate(events.size * (1 - sum(share for share, _ in others)))
+    rate = asked or max(of_size, min(SURVIVING * deviant_share, HIGHEST_CLEANED_RATE))
     parts = [max(share * rate, calibration.least_p_value) for share, calibration in others]
     least_for_events = min(events.least_p_value, HIGHEST_RATE - sum(parts))
     if rate - sum(parts) < least_for_events:

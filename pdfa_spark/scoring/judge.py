@@ -62,7 +62,9 @@ class Judge(BaseJudge):
             if isinstance(each, SelfCalibrated) and each.held_out
         ]
         shares = [(each.share, calibration) for each, calibration in own]
-        self.rate, self._events_rate, rates = shared_rate(false_alarm_rate, self.calibration, shares)
+        self.rate, self._events_rate, rates = shared_rate(
+            false_alarm_rate, self.calibration, shares, model.summary.get("deviant_share", 0.0)
+        )
         self._apart = [_Apart(*pair, rate) for pair, rate in zip(own, rates, strict=True)]
         self.usual_new_events = NewEvents.of(*map(held_out.column, ("length", "new_events", "traces")))
 

@@ -8,8 +8,11 @@ import numpy as np
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.progress import logger, phase
+from pdfa_spark.edges.edges import Edges
+from pdfa_spark.edges.modelled import ModelledProcess
 from pdfa_spark.model.reading import Reading
 from pdfa_spark.model.record import Model
+from pdfa_spark.model.waits import Waits
 from pdfa_spark.scoring.audit.auditor import Auditor
 from pdfa_spark.scoring.audit.slips import measure_dirt
 from pdfa_spark.scoring.verdicts import BaseJudge
@@ -33,9 +36,10 @@ def self_judged(data: TrainingData, pipeline: Pipeline, reading: Reading) -> tup
 def cleaned(data: TrainingData, pipeline: Pipeline, reading: Reading) -> TrainingData:
     """The data without its flagged cases. Its corpus is None if no case is left."""
     assert data.corpus is not None, "there is nothing to learn"
-    judges: list[BaseJudge] = [self_judged(data, pipeline, reading)[1]]
-    if pipeline.earlier:  # a fault that is common tonight is no rare step, but it is an alarm
-        judges.append(judge_for(pipeline.earlier))
+    model, auditor = self_judged(data, pipeline, reading)
+    judges: list[BaseJudge] = [auditor.within(_by_model(data.edges, model))]
+    if earlier := pipeline.earlier:  # a fault that is common tonight is no rare step, but it is an alarm
+        judges.append(judge_for(earlier).within(_by_model(data.edges, earlier)))
     with phase("Leaving deviant cases out"):
         kept = data.only(partial(_is_ordinary, judges))
     share = 1 - kept.intake.traces / data.intake.traces
@@ -46,6 +50,13 @@ def cleaned(data: TrainingData, pipeline: Pipeline, reading: Reading) -> Trainin
             100 * share,
         )
     return kept
+
+
+def _by_model(edges: Edges | None, model: Model) -> Edges | None:
+    """The end of the input, with the model's chances that a case is still open there."""
+    if edges is None:
+        return None
+    return Edges(ModelledProcess(model.automaton, model.part(Waits)), end=edges.end)
 
 
 def _is_ordinary(judges: Sequence[BaseJudge], batch: Batch) -> Array:

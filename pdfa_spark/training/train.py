@@ -5,6 +5,7 @@ from dataclasses import replace
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.progress import logger
 from pdfa_spark.inputs.log import Log
+from pdfa_spark.learning.corpus import Corpus
 from pdfa_spark.model.reading import Reading
 from pdfa_spark.model.record import Model
 from pdfa_spark.scoring.audit.slips import measure_dirt
@@ -52,14 +53,26 @@ def fit(data: TrainingData, pipeline: Pipeline, reading: Reading, history: Histo
             raise InputError("Every case looks deviant, so --clean leaves nothing to learn. Leave it off.")
         return earlier
     model = pipeline.run(corpus, data.timed, data.with_values)
+    model = replace(model, summary=model.summary | _slip_facts(model, corpus, pipeline, read, intake.traces))
     summary = model.summary | sensitivity(model, pipeline.detectors) | attribute_facts(model)
-    if pipeline.clean:
-        summary |= {"deviant_cases": read - intake.traces, "deviant_share": 1 - intake.traces / read}
-    elif pipeline.learner.cross_validates:  # the paper's method is not smoothed, so its odds would mislead
-        summary["slip_share"] = measure_dirt(model.automaton, corpus.sample, SLIP_EVENTS).of_cases
     summary["traces"] += intake.traces - corpus.traces
     summary["events"] += intake.events - corpus.census.events
     summary |= {"began_earlier": intake.began_earlier, "open": intake.open}
     if earlier and "state" in earlier.summary:  # an update without --state does not part the two
         summary["state"] = {"version": earlier.summary["state"]["version"]}
     return replace(model, summary=summary, reading=reading, parts=model.parts.adding(history))
+
+
+def _slip_facts(model: Model, corpus: Corpus, pipeline: Pipeline, read: int, kept: int) -> dict[str, float]:
+    """For the summary: how many cases this run and all runs left out, or else how many look like slips."""
+    earlier = pipeline.earlier.summary if pipeline.earlier else {}
+    facts: dict[str, float] = {}
+    if pipeline.clean:
+        facts["deviant_cases"] = read - kept
+    elif pipeline.learner.cross_validates:  # the paper's method is hardly smoothed, so its odds would mislead
+        facts["slip_share"] = measure_dirt(model.automaton, corpus.sample, SLIP_EVENTS).of_cases
+    if pipeline.clean or "deviant_share" in earlier:
+        old_share = earlier.get("deviant_share", 0.0)
+        old_read = pipeline.decay * earlier.get("traces", 0) / (1 - old_share)
+        facts["deviant_share"] = (old_share * old_read + read - kept) / (old_read + read)
+    return facts

@@ -21,7 +21,7 @@ from pdfa_spark.scoring.repair.search import best_edits
 from pdfa_spark.scoring.surprise import least_likely
 
 # A step that this share of the cases take, of those that get there, is part of the process. A step is rare if
-# its share is lower than half of that, or lower by some standard errors: fewer in a log that has slips anyway.
+# its share is lower than half of that, or lower by some standard errors: fewer where slips are evident.
 USUAL_SHARE = 0.02
 ERRORS_IF_CLEAN, ERRORS_IF_DIRTY = 3.5, 1.5
 DIRTY = 0.01  # of the cases

@@ -10,7 +10,7 @@ from pdfa_spark.scoring.detectors.detector import Blame, Traces
 from pdfa_spark.scoring.detectors.self_calibrated import Evidence, largest_bits
 from pdfa_spark.traces.batch import Batch
 
-VALUE_ODDS = 1 / 4  # of a wrong value, against a slip of order
+VALUE_ODDS = 0.5  # of a wrong value, against a slip of order
 OWN_COUNT = 0.5  # is taken off the count of a value, which holds the very case that is judged
 
 
