@@ -35,6 +35,9 @@ lakes: $(SPARK35)/.installed $(LAKES)/.fetched ## Run on HDFS, YARN, S3, Azure, 
 kafka: $(KAFKA)/.fetched ## Score a stream from a real Kafka broker; needs mvn
 	PDFA_KAFKA=$(abspath $(KAFKA)) $(BIN)/pytest tests/streaming/kafka -ra $(ARGS)
 
+pages: $(VENV)/.dev ## Check the report on real logs, and in Firefox; needs firefox-esr, geckodriver and pdftotext
+	PDFA_PAGES=1 $(BIN)/pytest -n 2 tests/report/real -ra $(ARGS)
+
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
@@ -66,4 +69,4 @@ $(KAFKA)/.fetched: tests/streaming/kafka/pom.xml $(VENV)/.dev
 		-Dspark=$$($(BIN)/python -c 'import pyspark; print(pyspark.__version__)')
 	touch $@
 
-.PHONY: help demo test lint faults bounds lakes kafka
+.PHONY: help demo test lint faults bounds lakes kafka pages

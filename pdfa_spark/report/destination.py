@@ -8,3 +8,6 @@ _SIGNATURE = rb'(name="generator" content="|"generator": "|^// |%% )pdfa-spark'
 
 def drawing_file(*endings: str) -> OutputKind:
     return OutputKind("an earlier report or export", has_signature(_SIGNATURE), endings)
+
+
+PAGE_FILE = drawing_file(".html", ".htm")

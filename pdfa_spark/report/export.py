@@ -9,6 +9,7 @@ import numpy as np
 
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import PathLike, locate, write_atomically
+from pdfa_spark.core.progress import logger
 from pdfa_spark.model.automaton import KIND_NAMES, NOWHERE, START, Automaton
 from pdfa_spark.model.record import Model
 from pdfa_spark.report.destination import drawing_file
@@ -18,13 +19,22 @@ from pdfa_spark.storage.guard import check_output
 
 Graph = dict[str, Any]
 
+MERMAID_ARROWS, MERMAID_CHARACTERS = 500, 50_000  # its settings maxEdges and maxTextSize
+
 
 def export(model: Model, path: PathLike, *, edges: int | str | None = None) -> Graph:
-    """Write the main paths, or so many `edges` in the order of the report, or "all"; returns the graph."""
+    """Write the main paths, or so many `edges` in order of rank, or "all"; returns the graph."""
     check_output(path, drawing_file(*WRITERS))
     ending = "." + locate(path)[1].rpartition(".")[2].lower()
     graph = pruned_graph(model.automaton, edges)
-    write_atomically(path, WRITERS[ending](graph).encode())
+    text = WRITERS[ending](graph)
+    write_atomically(path, text.encode())
+    if ending == ".mmd" and (len(_arrows(graph)) > MERMAID_ARROWS or len(text) > MERMAID_CHARACTERS):
+        logger.warning(
+            "Mermaid will not draw this graph of %s arrows and %s characters, as by default it stops at %s "
+            "and %s. Ask for fewer with --edges, or export to .dot.",
+            *(f"{size:,}" for size in (len(_arrows(graph)), len(text), MERMAID_ARROWS, MERMAID_CHARACTERS)),
+        )
     return graph
 
 

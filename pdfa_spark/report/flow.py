@@ -1,4 +1,4 @@
-"""The graph that is drawn: home states, and the traffic between them."""
+"""A graph with the traffic on its edges, as it is pruned. That of an automaton has its home states."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,22 +6,21 @@ from functools import cached_property
 import numpy as np
 
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.core.hashing import arc_keys, split_keys
+from pdfa_spark.core.hashing import arc_keys
 from pdfa_spark.model.analysis import visits
-from pdfa_spark.model.automaton import NOWHERE, START, Automaton
+from pdfa_spark.model.automaton import NOWHERE, Automaton
 from pdfa_spark.model.ways import cheapest_paths
-from pdfa_spark.traces.alphabet import END, UNKNOWN
+from pdfa_spark.traces.alphabet import UNKNOWN
 from pdfa_spark.traces.batch import offsets_of
 
 NOMINAL_TRACES = 1000  # an automaton that was not learned has no counts, and is drawn as if from so many
-NAMING_SHARE = 0.8
 
 
 @dataclass(frozen=True, eq=False)
 class Flow:
-    """The edges that traces took, by source and then busiest first. States keep the automaton's numbers."""
+    """The edges that traces took, by source and then busiest first. Traces start in state 0."""
 
-    size: int  # of the automaton
+    size: int  # the number of states
     sources: Array
     symbols: Array
     targets: Array  # NOWHERE on END
@@ -49,24 +48,13 @@ class Flow:
 
     @cached_property
     def ends(self) -> Array:
-        return np.bincount(self.sources, self.counts * (self.symbols == END), self.size)
+        return np.bincount(self.sources, self.counts * (self.targets == NOWHERE), self.size)
 
     def onward_edges(self) -> Array:
         """For each state the first edge of its busiest way to the end, or -1 if there is none."""
         costs = np.maximum(self.counts, 1e-9) ** -2  # a way costs little more than its thinnest edge
         end = self.size
         return cheapest_paths(self.targets % (end + 1), self.sources, costs, end + 1, end)[1]
-
-    def naming_symbols(self) -> Array:
-        """For each state the symbol on which nearly all traces enter it, or else NOWHERE."""
-        inner = self.targets > START
-        keys, key_of = np.unique(arc_keys(self.targets[inner], self.symbols[inner]), return_inverse=True)
-        states, symbols = split_keys(keys)
-        counts = np.bincount(key_of, self.counts[inner], len(keys))
-        naming = counts >= NAMING_SHARE * np.bincount(states, counts, self.size)[states]
-        names = np.full(self.size, NOWHERE, np.int32)
-        names[states[naming]] = symbols[naming]
-        return names
 
 
 def _travelled_arcs(automaton: Automaton, counts: Array) -> tuple[Array, Array]:

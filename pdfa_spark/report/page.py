@@ -1,84 +1,97 @@
 """The report: one HTML file that holds its data, its scripts and its layout library."""
 
-import os
+from datetime import datetime, timezone
 from html import escape
 from importlib.resources import files
 from string import Template
 from typing import Any
 
-from pdfa_spark.core.files import PathLike, write_atomically
-from pdfa_spark.core.progress import phase
-from pdfa_spark.drift.diff import diff
-from pdfa_spark.edges.finding import edges_to_judge
-from pdfa_spark.inputs.options import parse_options
-from pdfa_spark.inputs.read import open_log
+import numpy as np
+
+from pdfa_spark.model.automaton import GROUND, SAFE
+from pdfa_spark.model.distances import nearest_neighbours
 from pdfa_spark.model.record import Model, sizes
-from pdfa_spark.model.ways import likeliest_traces
-from pdfa_spark.report.anomalies import EXAMPLE_EVENTS, summarize_scores
-from pdfa_spark.report.destination import drawing_file
-from pdfa_spark.report.packing import MAX_ARCS, pack_model
-from pdfa_spark.storage.guard import check_output
+from pdfa_spark.report.judge_tables import MAX_ARCS, pack_judge, pack_walker
+from pdfa_spark.report.views import Views, pack_view
+from pdfa_spark.scoring.judge import Judge
 from pdfa_spark.storage.manifest import to_json
-from pdfa_spark.storage.store import load_model
-from pdfa_spark.training.calibrating import judge_for
 
 # In the order in which they run, as one module.
 SCRIPTS = (
-    "elements", "model", "scene", "layout", "viewport", "drawing", "graph", "tabs",
-    "search", "state-panel", "trace-panel", "anomaly-panel", "change-panel", "main",
+    "elements", "formats", "data", "names", "views", "cases", "causes", "walker", "judge", "parsing",
+    "graph/scene", "graph/layout", "graph/viewport", "graph/drawing", "graph/graph", "graph/controls",
+    "graph/paths", "navigation", "panels/parts", "panels/box", "panels/step", "panels/case", "panels/trace",
+    "panels/histogram", "panels/anomalies", "panels/journeys", "panels/time", "panels/changes",
+    "panels/search", "panels/about", "header", "main",
 )  # fmt: skip
-TYPICAL_TRACES = 8
+STYLES = "colours", "page", "panels/panels", "graph/graph", "print"
+MAX_TOLD_APART = 2000  # states
+SUMMARY_KEYS = (
+    *("traces", "events", "input", "inputs", "skipped_rows", "runaway_cases", "began_earlier", "open"),
+    *("finds_new_event", "finds_misplaced_event"),
+)
 
 
-def write_report(
+def page(
     model: Model,
-    path: PathLike,
-    data: Any = None,
-    compare: Model | PathLike | None = None,
-    *,
+    views: Views,
+    judge: Judge | None,
     title: str | None = None,
-    false_alarm_rate: float | None = None,
-    running: bool = False,
-    engine: str = "auto",
-    master: str | None = None,
-    **options: Any,
-) -> None:
-    """Write the page. With `data` it shows the anomalies there, and with `compare` how that model differs."""
-    parse_options(options)  # a misspelt option is refused even where no log is read
-    check_output(path, drawing_file(".html", ".htm"))
-    other = load_model(compare) if isinstance(compare, str | os.PathLike) else compare
-    parts: dict[str, Any] = {}
-    if data is not None:
-        judge = judge_for(model, false_alarm_rate, running)
-        with open_log(data, model.reading, engine=engine, master=master, **options) as log, phase("Scoring"):
-            log, edges = edges_to_judge(log, model)
-            parts["scores"] = summarize_scores(judge.within(edges), log.traces)
-    if other is not None:
-        parts["changes"] = diff(model, other)
-    with phase("Writing the report"):
-        write_atomically(path, page(model, title, parts).encode())
-
-
-def page(model: Model, title: str | None, parts: dict[str, Any], max_arcs: int = MAX_ARCS) -> str:
-    typical = likeliest_traces(model.automaton, TYPICAL_TRACES)
-    content = pack_model(model.automaton, max_arcs) | parts
-    content["figures"] = _figures(model)
-    content["typical"] = [trace._asdict() for trace in typical if len(trace.events) <= EXAMPLE_EVENTS]
+    max_arcs: int = MAX_ARCS,
+    **parts: Any,
+) -> str:
+    """The page of a model. `judge` judges typed traces. `parts` are a `run`, `changes` or a `timeline`."""
+    automaton, fits = model.automaton, len(model.automaton.probs) <= max_arcs
+    content = {
+        "made": f"{datetime.now(timezone.utc):%Y-%m-%d}",
+        "events": automaton.alphabet.events,
+        "model": {key: model.summary.get(key) for key in SUMMARY_KEYS} | sizes(automaton),
+        "training": _training(views),
+        "views": {name: pack_view(view) for name, view in views.by_name.items()},
+        "opening": views.opening,
+        "journeys": views.journeys,
+        "groundStates": np.flatnonzero(automaton.kinds == GROUND),
+        "toldApart": _told_apart(model, views),
+        "walker": pack_walker(automaton) if fits else None,
+        "judge": pack_judge(judge, model.reading, max_arcs) if judge and fits else None,
+    }
     return Template(_source("web/page.html")).substitute(
         title=escape(title or "Process model"),
         # With no "<" in it, nothing in the data can close its script tag.
-        data=to_json(content).replace("<", "\\u003c"),
-        styles=_source("web/page.css") + _source("web/graph.css"),
+        data=to_json(content | parts).replace("<", "\\u003c"),
+        styles="\n".join(_source(f"web/{name}.css") for name in STYLES),
         scripts="\n".join(_source(f"web/{name}.js") for name in SCRIPTS),
         notice=_source("vendor/NOTICE.txt"),
         library=_source("vendor/viz-global.js"),
     )
 
 
-def _figures(model: Model) -> list[tuple[float, str]]:
-    summary = model.summary | sizes(model.automaton)
-    nouns = {"traces": "trace", "events": "event", "symbols": "event name", "states": "state"}
-    return [(float(summary[key]), noun) for key, noun in nouns.items() if summary.get(key)]
+def _training(views: Views) -> dict[str, Any]:
+    traces, origin, timed = views.log
+    weights = traces.batch.weights
+    return {
+        "origin": origin,
+        "cases": weights.sum(),
+        "events": weights @ traces.batch.lengths,
+        "open": weights @ traces.running,
+        "timedCases": len(timed.batch) if timed else 0,
+        "figures": {
+            name: {kind: each.pack() for kind, each in view.figures._asdict().items()}
+            for name, view in views.by_name.items()
+        },
+    }
+
+
+def _told_apart(model: Model, views: Views) -> dict[int, Any]:
+    """For the busiest states, the state most like each and the prefix that tells the two apart."""
+    automaton, process = model.automaton, views.by_name["process"]
+    visits = np.bincount(process.graph.states, process.figures.boxes.counts, automaton.size)
+    safe = np.flatnonzero(automaton.kinds == SAFE)
+    busiest = safe[np.argsort(-visits[safe], kind="stable")[:MAX_TOLD_APART]]
+    return {
+        state: {"neighbour": int(found.state), "witness": found.witness, "exact": bool(found.exact)}
+        for state, found in nearest_neighbours(automaton, busiest.tolist()).items()
+    }
 
 
 def _source(name: str) -> str:

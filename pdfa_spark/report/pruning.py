@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,8 @@ MAIN_STATES = 34
 MAIN_EDGES = 42
 MAIN_SHARE = 0.95  # of all traffic, beyond which more edges are only clutter
 FEW_EDGES = 36  # so few are shown in full
+MAIN_BRANCHES, LONG_CHAIN = 24, 3  # edges; where there are so many edges to each branch, only branches count
+DEEP = 9  # edges from the root of a tree, beyond which depth adds no worth
 
 NOTABLE_END = 0.2  # where this share of traces end, the end is drawn with the state
 THINNED_OUT = 0.1  # a path is left unfinished where it has less than this share of its first traffic
@@ -39,6 +41,50 @@ def rank_edges(flow: Flow, limit: int | None = None) -> Ranking:
             break
     ranked = np.array(edges[:wanted], np.int64)
     return Ranking(ranked, stops, _main_length(flow, ranked, stops))
+
+
+def rank_tree(tree: Flow, limit: int, first_edge: int | None) -> Ranking:
+    """Rank about `limit` edges of a tree: the way to `first_edge`, and then those to the busiest edges.
+
+    An edge counts for more the deeper it lies, or a wide tree would show nothing but first events.
+    """
+    inner = np.flatnonzero(tree.targets != NOWHERE)
+    edge_into = np.full(tree.size, -1)
+    edge_into[tree.targets[inner]] = inner
+    parents = edge_into[tree.sources]
+    depths, ancestors = np.ones(len(parents)), parents
+    while (ancestors >= 0).any():
+        depths += ancestors >= 0
+        ancestors = np.where(ancestors >= 0, parents[ancestors], -1)
+    worth = tree.counts * np.sqrt(np.minimum(depths, DEEP))
+    if first_edge is not None and depths[first_edge] <= MAIN_STATES / 2:
+        worth[first_edge] = np.inf
+
+    edges: list[int] = []
+    stops: list[int] = []
+    for edge in np.argsort(-worth, kind="stable")[:limit].tolist():
+        way = []
+        while edge >= 0 and edge not in edges:
+            way.append(edge)
+            edge = int(parents[edge])
+        if way and len(edges) < limit:
+            edges += way[::-1]
+            stops.append(len(edges))
+    ranked = np.array(edges, np.int64)
+    return Ranking(ranked, stops, _main_length(tree, ranked, stops))
+
+
+def with_chains_folded(flow: Flow, ranking: Ranking) -> Ranking:
+    """The ranking with more main paths, if it is mostly of long chains, which the page folds."""
+    sources, targets = flow.sources[ranking.edges], flow.targets[ranking.edges]
+    exits, entries = (np.bincount(ends + 1, minlength=flow.size + 1)[ends + 1] for ends in (sources, targets))
+    branches = np.cumsum((exits > 1) | (entries > 1))
+    fitting = [
+        stop for stop in ranking.stops if stop <= len(branches) and branches[stop - 1] <= MAIN_BRANCHES
+    ]
+    if not fitting or fitting[-1] < LONG_CHAIN * MAIN_BRANCHES:
+        return ranking
+    return replace(ranking, main=fitting[-1])
 
 
 def _paths(flow: Flow) -> Iterator[list[int]]:

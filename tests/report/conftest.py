@@ -1,9 +1,13 @@
+import os
 import shutil
 
 import pytest
 
-from pdfa_spark.example.shop import ordinary_orders
-from pdfa_spark.report.page import write_report
+from pdfa_spark.example.shop import ordinary_orders, with_faults
+from pdfa_spark.report.writing import write_report
+from tests.report.checks import with_functions_exposed
+
+collect_ignore = [] if os.environ.get("PDFA_PAGES") else ["real"]  # `make pages` runs these
 
 QUIET = [
     "--disable-gpu",
@@ -20,6 +24,11 @@ def shop():
     from pdfa_spark import learn
 
     return learn(ordinary_orders(3000), engine="embedded")
+
+
+@pytest.fixture(scope="session")
+def faulty_orders():
+    return with_faults(ordinary_orders(500, first=3000))[0]
 
 
 @pytest.fixture(scope="session")
@@ -52,7 +61,7 @@ def browser():
 @pytest.fixture
 def open_file(browser):
     """Open a local page at laptop size. The test fails if it logs anything or asks for anything."""
-    page, complaints = browser.new_page(viewport={"width": 1366, "height": 720}), []
+    page, complaints = browser.new_page(viewport={"width": 1366, "height": 640}), []
     page.on("console", lambda message: complaints.append(message.text))
     page.on("pageerror", lambda error: complaints.append(error.message))
 
@@ -70,7 +79,7 @@ def open_file(browser):
 def open_report(open_file, tmp_path):
     def write_and_open(model, *arguments, **options):
         write_report(model, tmp_path / "report.html", *arguments, **options)
-        page = open_file(tmp_path / "report.html")
+        page = open_file(with_functions_exposed(tmp_path / "report.html"))
         page.wait_for_selector("body[data-ready]")
         return page
 

@@ -133,3 +133,12 @@ def test_a_model_in_one_file_is_not_exported_over(run, shop, tmp_path):
 def test_a_wrong_call_says_what_to_do(shop, tmp_path, name, edges, message):
     with pytest.raises(InputError, match=message):
         export(shop, tmp_path / name, edges=edges)
+
+
+def test_a_graph_too_large_for_mermaid_gets_a_warning(tmp_path, caplog):
+    model = Model(random_pdfa(300))
+    export(model, tmp_path / "main.mmd")
+    export(model, tmp_path / "all.dot", edges="all")
+    assert not caplog.records
+    export(model, tmp_path / "all.mmd", edges="all")
+    assert "Mermaid" in caplog.text and "--edges" in caplog.text

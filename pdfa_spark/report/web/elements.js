@@ -1,10 +1,10 @@
-// Elements and number formats. Text enters the page only through here, and only as text nodes.
+// Elements. Text enters the page only through here, and only as text nodes.
 
 const byId = (id) => document.getElementById(id);
 
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
+    if (name.startsWith("on")) node[name] = value;
     else if (value !== undefined) node.setAttribute(name, value);
   }
   return put(node, children);
@@ -30,27 +30,45 @@ function svg(tag, attributes = {}, ...children) {
   return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
-const heading = (text) => html("h2", {}, text);
+const title = (...text) => html("h2.title", {}, text);
+const heading = (...text) => html("h2", {}, text);
 const note = (...text) => html("p.note", {}, text);
+const caveat = (...text) => html("p.caveat", {}, text);
+const link = (label, onclick) => html("button.link", { onclick }, label);
 
-/** A row of a list: a label and a figure, over a bar of the given share. */
-function barRow(label, figure, share, attributes = {}) {
-  const style = `--share: ${100 * Math.min(1, share)}%`;
-  const tag = attributes.onclick ? "button.bar" : "div.bar";
-  return html(tag, { style, ...attributes }, html("span.label", {}, label), html("span.figure", {}, figure));
+/** The items with a separator between each two. */
+const separated = (items, separator) => items.map((item, at) => [at > 0 && separator, item]);
+
+/** A row of a list: a label and figures, over a bar of the given share if there is one. */
+function barRow(label, figures, share, onclick) {
+  return html(
+    `${onclick ? "button" : "div"}.row${share === undefined ? "" : ".bar"}`,
+    { style: `--share: ${100 * Math.min(1, share || 0)}%`, onclick },
+    html("span.label", {}, label),
+    figures.map((figure) => html("span.figure", {}, figure)),
+  );
 }
 
-const wholeFormat = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
-const shortFormat = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
-const roughFormat = new Intl.NumberFormat("en", { maximumSignificantDigits: 2 });
+/** The rows of the first few items, and a button that adds more for as long as there are any. */
+function growingList(items, rowOf, first = 8) {
+  const list = html("div.list", {}, items.slice(0, first).map(rowOf));
+  const rest = items.slice(first);
+  if (!rest.length) return list;
+  const more = html("button.link.more-rows", {}, `Show more (${whole(rest.length)} left)`);
+  more.onclick = () => {
+    const added = growingList(rest, rowOf, 5 * first);
+    more.replaceWith(added);
+    added.querySelector("button")?.focus({ preventScroll: true });
+  };
+  list.append(more);
+  return list;
+}
 
-const whole = (number) => (number < 10 ? roughFormat : wholeFormat).format(number);
-const short = (number) => (number < 10000 ? whole(number) : shortFormat.format(number));
-const counted = (number, noun, plural = `${noun}s`) => `${whole(number)} ${number === 1 ? noun : plural}`;
-const bitsText = (bits) => (Number.isFinite(bits) ? `${Math.abs(bits).toFixed(1)} bits` : "impossible");
-
-function percent(share) {
-  if (share > 0 && share < 0.0001) return "<0.01%";
-  if (share > 0.9995 && share < 1 - 1e-9) return ">99.9%";
-  return `${share > 0.99 && share <= 0.9995 ? (100 * share).toFixed(1) : roughFormat.format(100 * share)}%`;
+/** Run `action` once the user has paused: a layout holds up the page. */
+function afterPause(action, milliseconds = 150) {
+  let timer;
+  return () => {
+    clearTimeout(timer);
+    timer = setTimeout(action, milliseconds);
+  };
 }

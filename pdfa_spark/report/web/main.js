@@ -1,16 +1,15 @@
-// Open the page on its most telling panel.
+// Open the page on its most telling panel, which is the first.
 
-const showOpening = report.changes ? showChanges : report.scores ? showAnomalies : showTraces;
+const offered = [
+  report.changes && ["Changes", changesPage],
+  run && ["Anomalies", anomaliesPage],
+  ["Journeys", journeysPage],
+  timedLogs.length > 0 && ["Time", timePage],
+  ["Trace", tracePage],
+  ["About", aboutPage],
+].filter(Boolean);
 
-put(
-  byId("figures"),
-  report.figures.map(([number, noun]) =>
-    html("span", {}, html("b", {}, whole(number)), ` ${noun}${number === 1 ? "" : "s"}`),
-  ),
-);
-if (report.changes) addTab("Changes", showChanges);
-if (report.scores) addTab("Anomalies", showAnomalies);
-addTab("Trace", showTraces);
-addTab("State", showState);
-await showOpening();
+for (const [name, makePage] of offered) addTab(name, makePage);
+const [[, openingPage]] = offered;
+await visit(openingPage());
 document.body.dataset.ready = performance.now();

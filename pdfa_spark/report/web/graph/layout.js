@@ -7,14 +7,14 @@ const NAME_WIDTHS = [220, 400, 640];
 const MANY_ARROWS = 90; // beyond this, Graphviz is told to settle for less
 const CURVED_ARROWS = 130; // more take seconds to route round the boxes
 
-function sceneAsDot({ boxes, arrows }) {
+function sceneAsDot({ stacks, arrows }) {
   const effort = arrows.length > MANY_ARROWS ? "nslimit=1 nslimit1=2 mclimit=0.2" : "mclimit=4";
   const splines = arrows.length > CURVED_ARROWS ? "line" : "spline";
   const busiest = Math.max(1e-9, ...arrows.map((arrow) => arrow.count));
   const labelled = arrows.some((arrow) => arrow.label); // labels take a rank of their own
-  const numbers = new Map(boxes.map((box, at) => [box, at]));
-  const nodes = boxes.map(
-    (box, at) => `${at} [width=${box.width / POINTS_PER_INCH} height=${box.height / POINTS_PER_INCH}]`,
+  const numbers = new Map(stacks.map((stack, at) => [stack, at]));
+  const nodes = stacks.map(
+    ({ width, height }, at) => `${at} [width=${width / POINTS_PER_INCH} height=${height / POINTS_PER_INCH}]`,
   );
   const edges = arrows.map(({ from, to, count, label }, at) => {
     const size = label && `width="${label.width}" height="${label.height}"`;
@@ -23,7 +23,7 @@ function sceneAsDot({ boxes, arrows }) {
     const ports = from === to ? LOOP_PORTS : "";
     return `${numbers.get(from)} -> ${numbers.get(to)} [id=${at} weight=${weight} ${ports} ${room}]`;
   });
-  return `digraph { nodesep=0.3 ranksep=${labelled ? 0.2 : 0.32} splines=${splines} ${effort}
+  return `digraph { nodesep=0.25 ranksep=${labelled ? 0.14 : 0.27} splines=${splines} ${effort}
     node [shape=box fixedsize=true label=""] edge [arrowsize=0.8] ${nodes.join("\n")} ${edges.join("\n")} }`;
 }
 
@@ -41,10 +41,10 @@ function layOut(dot) {
     const [tip, ...curve] = pos?.split(" ").map(point) ?? [];
     routes[id] = { tip, curve, label: lp && point(lp) };
   }
-  return { width, height, centres: result.objects.map((node) => point(node.pos)), routes };
+  return { width, height, centres: (result.objects ?? []).map((node) => point(node.pos)), routes };
 }
 
-/** Long names suit one line in a narrow graph and several in a wide one, and a broad tree is best on its side. */
+/** Long names suit one line in a narrow graph and several in a wide one, and some graphs are best on their side. */
 function bestLayout(dotFor, arrowCount, scaleOf) {
   const [narrowest, ...wider] = NAME_WIDTHS,
     dots = [dotFor(narrowest)];
@@ -56,6 +56,6 @@ function bestLayout(dotFor, arrowCount, scaleOf) {
     if (other && scaleOf(other) >= margin * scaleOf(best)) best = { ...other, nameWidth };
   };
   for (const nameWidth of wider) consider(dotFor(nameWidth), nameWidth, 1);
-  if (best.width > 2 * best.height && scaleOf(best) < 0.85) consider(onItsSide(dots[0]), narrowest, 1.05);
+  if (scaleOf(best) < 0.85) consider(onItsSide(dots[0]), narrowest, 1.15);
   return best;
 }

@@ -1,0 +1,59 @@
+"""Flagged cases, counted by what `score` holds against them and by where that happened."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pdfa_spark.core.compiled import Array
+from pdfa_spark.report.graphs import ABSENT, Route
+from pdfa_spark.scoring.detectors.detector import Traces
+
+MAX_ROWS = 100_000
+COUNT_REASONS = "too few", "too many"  # these faults have no one place
+
+
+@dataclass(frozen=True, eq=False)
+class Causes:
+    """A row for each combination that occurs of these columns, with its `count` and an `example`'s key:
+
+    - `reason`, `event`, `expected` and `repair`, as in the rows of `score`, but with null for the end;
+    - `previous`, the event that came before the blamed one, or null if none did;
+    - for each graph, the box of that event.
+    """
+
+    table: pa.Table  # largest first
+    is_complete: bool = True  # False once a small row was let go, so that a count may be too low
+
+    @staticmethod
+    def of(traces: Traces, rows: pa.RecordBatch, routes: dict[str, Route], case_keys: Array) -> "Causes":
+        batch, flagged = traces.batch, np.flatnonzero(rows["anomaly"])
+        told = rows.take(flagged)
+        places = np.asarray(told["position"].fill_null(1)) - 1
+        has_place = ~np.asarray(pc.is_in(told["reason"], pa.array(COUNT_REASONS)))
+        blamed, steps = batch.offsets[flagged] + places, traces.steps.offsets[flagged] + places
+
+        def events(indices: Array, is_there: Array) -> pa.Array:
+            return batch.names.take(pa.array(batch.codes).take(pa.array(indices, mask=~is_there)))
+
+        columns = {
+            "event": events(blamed, places < batch.lengths[flagged]),
+            "previous": events(blamed - 1, has_place & (places > 0)),
+            **{name: told[name] for name in ("reason", "expected", "repair")},
+            **{name: np.where(has_place, route.boxes[steps], ABSENT) for name, route in routes.items()},
+            "count": np.ones(len(flagged), np.int64),
+            "example": case_keys[flagged],
+        }
+        return _summed(pa.table(columns), is_complete=True)
+
+    def __add__(self, other: "Causes") -> "Causes":
+        return _summed(pa.concat_tables([self.table, other.table]), self.is_complete and other.is_complete)
+
+
+def _summed(rows: pa.Table, is_complete: bool) -> Causes:
+    keys = [name for name in rows.column_names if name not in ("count", "example")]
+    sums = rows.group_by(keys, use_threads=False).aggregate([("count", "sum"), ("example", "min")])
+    sums = sums.rename_columns({"count_sum": "count", "example_min": "example"})
+    order = pc.sort_indices(sums, [("count", "descending"), ("example", "ascending")])
+    return Causes(sums.take(order[:MAX_ROWS]), is_complete and len(sums) <= MAX_ROWS)

@@ -1,0 +1,110 @@
+"""What a log did at each box and step of a graph: how often, in how many cases, and in what time.
+
+Figures add up over batches, in any order, and their size depends on the graph alone.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from pdfa_spark.core.compiled import Array, kernel
+from pdfa_spark.model.wait_bins import MICROSECONDS, waits_of
+from pdfa_spark.report.durations import Durations
+from pdfa_spark.report.graphs import ABSENT, Graph, Route
+from pdfa_spark.report.packing import Packed, packed
+from pdfa_spark.scoring.detectors.detector import Traces
+from pdfa_spark.traces.batch import Batch
+from pdfa_spark.traces.cases import times_of
+
+EXAMPLES = 3  # cases fall into so many classes by their key, and the least key of each class is an example
+NO_EXAMPLE = np.iinfo(np.int64).max
+
+
+@kernel
+def _count(
+    places: Array, lengths: Array, weights: Array, keys: Array, seen_in: Array, sums: Array, examples: Array
+) -> None:
+    first = 0
+    for trace in range(len(lengths)):
+        stop, kind = first + lengths[trace] + 1, keys[trace] % EXAMPLES
+        for at in range(first, stop):
+            place = places[at]
+            if place >= 0:
+                sums[0, place] += weights[trace]
+                if seen_in[place] != trace:
+                    seen_in[place] = trace
+                    sums[1, place] += weights[trace]
+                    examples[place, kind] = min(examples[place, kind], keys[trace])
+        first = stop
+
+
+@dataclass(frozen=True, eq=False)
+class Figures:
+    """An entry for each place: for each box of a graph, or for each step."""
+
+    counts: Array
+    cases: Array
+    examples: Array  # a row of keys of cases, or NO_EXAMPLE
+    # With times: the `wait` before the event, and at a box the time `left` for cases that go on.
+    durations: dict[str, Durations]
+
+    @staticmethod
+    def of(places: Array, size: int, batch: Batch, case_keys: Array, seconds: dict[str, Array]) -> "Figures":
+        """`places` and `seconds` have an entry for each step of a walk. Negative places are not counted."""
+        sums, examples = np.zeros((2, size), np.int64), np.full((size, EXAMPLES), NO_EXAMPLE)
+        _count(places, batch.lengths, batch.weights, case_keys, np.full(size, -1), sums, examples)
+        durations = {name: Durations.of(places, each) for name, each in seconds.items()}
+        return Figures(sums[0], sums[1], examples, durations)
+
+    def __add__(self, other: "Figures") -> "Figures":
+        return Figures(
+            self.counts + other.counts,
+            self.cases + other.cases,
+            np.minimum(self.examples, other.examples),
+            {name: each.plus(other.durations[name]) for name, each in self.durations.items()},
+        )
+
+    def pack(self, **more: Array) -> Packed:
+        for kind, durations in self.durations.items():
+            more |= {kind + name.title(): each for name, each in durations.by_place(len(self.counts)).items()}
+        return packed(count=self.counts, cases=self.cases, **more)
+
+
+class GraphFigures(NamedTuple):
+    boxes: Figures
+    steps: Figures
+    open: Figures  # for each box, the cases whose last event is there, and that were not seen to end
+
+    @staticmethod
+    def of(graph: Graph, route: Route, traces: Traces, case_keys: Array | None = None) -> "GraphFigures":
+        batch, of_boxes, of_steps = traces.batch, {}, {}
+        keys = np.full(len(batch), NO_EXAMPLE) if case_keys is None else case_keys
+        if batch.times is not None:
+            of_steps["wait"] = np.insert(waits_of(batch), batch.offsets[1:], np.nan)
+            of_boxes = {"wait": np.roll(of_steps["wait"], 1), "left": _seconds_left(traces)}
+        open_ends, open_at = traces.steps.ends[traces.running], np.full_like(route.boxes, ABSENT)
+        open_at[open_ends] = route.boxes[open_ends]
+        return GraphFigures(
+            Figures.of(route.boxes, len(graph.box_keys), batch, keys, of_boxes),
+            Figures.of(route.steps, len(graph.step_keys), batch, keys, of_steps),
+            Figures.of(open_at, len(graph.box_keys), batch, keys, {}),
+        )
+
+    def plus(self, other: "GraphFigures") -> "GraphFigures":
+        return GraphFigures(self.boxes + other.boxes, self.steps + other.steps, self.open + other.open)
+
+
+def _seconds_left(traces: Traces) -> Array:
+    """For each step, the time from the event before it to the last of its case; at the start, from the first.
+
+    It is NaN at the end, in an open case, and at the start of a case that began earlier.
+    """
+    batch, times = traces.batch, times_of(traces.batch)
+    owners = np.repeat(np.arange(len(batch)), batch.lengths)
+    left = (times[batch.offsets[owners + 1] - 1] - times) / MICROSECONDS
+    left[traces.running[owners]] = np.nan
+    at_start = np.where(traces.began_earlier, np.nan, np.append(left, np.nan)[batch.offsets[:-1]])
+    left = np.insert(left, batch.offsets[:-1], at_start)
+    left[traces.steps.ends] = np.nan
+    return left

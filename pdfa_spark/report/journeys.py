@@ -1,0 +1,49 @@
+"""The journeys that cases really made, as a tree of their commonest beginnings."""
+
+import numpy as np
+
+from pdfa_spark.core.compiled import Array
+from pdfa_spark.core.hashing import arc_keys, numbered, split_keys
+from pdfa_spark.model.automaton import NOWHERE, START, Automaton
+from pdfa_spark.scoring.detectors.detector import Traces
+from pdfa_spark.traces.distinct import trace_hashes
+
+JOURNEYS = 30  # whole ones, which the page lists
+BEGINNINGS = 2000  # the tree has at least so many of the commonest, beside those of the whole journeys
+LONGEST = 300  # events
+
+
+def commonest_journeys(traces: Traces) -> Array:
+    """One row for each of the commonest whole traces; of equally common ones the shortest come first."""
+    batch = traces.batch
+    rows = np.flatnonzero(~traces.running & (batch.lengths <= LONGEST))
+    _, firsts, journeys = np.unique(trace_hashes(batch)[rows], return_index=True, return_inverse=True)
+    cases, rows = np.bincount(journeys, batch.weights[rows], len(firsts)), rows[firsts]
+    return rows[np.lexsort((batch.lengths[rows], -cases))[:JOURNEYS]]
+
+
+def tree_of_beginnings(traces: Traces, whole_rows: Array) -> Automaton:
+    """An automaton with a state for each common beginning, and for every beginning of the given rows."""
+    batch, names = traces.batch, traces.automaton.alphabet.names
+    is_whole = np.isin(np.arange(len(batch)), whole_rows)
+    arcs: list[tuple[int, str | None, float, int]] = [(START, None, 1.0, NOWHERE)]
+    largest: Array = np.zeros(BEGINNINGS)  # the cases of the commonest beginnings so far, descending
+    rows, states = np.arange(len(batch)), np.full(len(batch), START)
+    for depth in range(LONGEST):
+        goes_on = (states != NOWHERE) & (batch.lengths[rows] > depth)
+        rows, states = rows[goes_on], states[goes_on]
+        if not len(rows):
+            break
+        keys, places = numbered(arc_keys(states, traces.steps.symbols[batch.offsets[rows] + depth]))
+        cases = np.bincount(places, batch.weights[rows])
+        commonest = np.argsort(-cases, kind="stable")[:BEGINNINGS]
+        kept = np.union1d(commonest[cases[commonest] > largest[-1]], places[is_whole[rows]])
+        largest = -np.sort(-np.append(largest, cases[commonest]))[:BEGINNINGS]
+
+        children = np.full(len(keys), NOWHERE)
+        children[kept] = len(arcs) + np.arange(len(kept))
+        parents, symbols = split_keys(keys[kept])
+        events = names.take(symbols).to_pylist()
+        arcs += zip(parents.tolist(), events, [1.0] * len(kept), children[kept].tolist(), strict=True)
+        states = children[places]
+    return Automaton.from_arcs(arcs)

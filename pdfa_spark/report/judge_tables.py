@@ -1,0 +1,80 @@
+"""What the page needs to judge a typed trace as `score` does (web/judge.js): automata and calibration."""
+
+from typing import Any
+
+import numpy as np
+
+from pdfa_spark.inputs.options import parse_span
+from pdfa_spark.model.automaton import Automaton
+from pdfa_spark.model.reading import Reading
+from pdfa_spark.report.packing import Packed, packed
+from pdfa_spark.scoring import evidence, surprise
+from pdfa_spark.scoring.detectors.counts import Counts
+from pdfa_spark.scoring.detectors.order import Order
+from pdfa_spark.scoring.detectors.sorted_events import event_ranks
+from pdfa_spark.scoring.judge import Judge
+from pdfa_spark.scoring.likeliest import likeliest_symbols
+
+MAX_ARCS = 1_200_000
+
+
+def pack_automaton(automaton: Automaton, **more: Any) -> Packed:
+    with np.errstate(divide="ignore"):
+        return packed(
+            starts=automaton.starts.astype(np.int32),
+            symbols=automaton.symbols,
+            targets=automaton.targets,
+            logProbs=np.log(automaton.probs).astype(np.float32),
+            backoffs=automaton.backoffs,
+            logBackoffWeights=np.log(automaton.backoff_weights).astype(np.float32),
+            **more,
+        )
+
+
+def pack_walker(automaton: Automaton) -> dict[str, Any]:
+    """The model's automaton, and the settings by which `scoring.surprise` goes on after an odd event."""
+    likeliest = likeliest_symbols(automaton)
+    return {
+        "arcs": pack_automaton(automaton, homes=automaton.homes, likeliest=likeliest),
+        "likeliestKept": likeliest.shape[1],
+        "oddLogProb": surprise.odd_log_prob(automaton),
+        "lookahead": surprise.LOOKAHEAD,
+        "margin": surprise.MARGIN_NATS,
+        "recoveries": surprise.MAX_RECOVERIES,
+    }
+
+
+def pack_judge(judge: Judge, reading: Reading, max_arcs: int) -> dict[str, Any] | None:
+    """The judge of traces that have neither times nor attributes, or None if the page cannot be that."""
+    calibration, detectors = judge.calibration, {type(each): each for each in judge.detectors}
+    order, counts = detectors.get(Order), detectors.get(Counts)
+    known = {*Order.statistics, *Counts.statistics}
+    if not isinstance(order, Order) or not known.issuperset(calibration.scales):
+        return None
+    if isinstance(counts, Counts) and len(counts.model.automaton.probs) > max_arcs:
+        return None
+    window = parse_span(reading.window, "window")
+    return {
+        "rate": judge.rate,
+        "running": judge.running,
+        # `score` cuts a longer trace into windows, and needs times for windows of a duration.
+        "longest": None if window is None else 0 if window.is_duration else window.amount,
+        "limit": calibration.limit(judge.rate),
+        "scales": {name: scale._asdict() for name, scale in calibration.scales.items()},
+        "heldOut": packed(levels=calibration.levels, reaching=calibration.reaching),
+        "usual": order.baseline._asdict(),
+        "evidence": {name: value for name, value in vars(evidence).items() if isinstance(value, float)},
+        "counts": _pack_counts(counts) if isinstance(counts, Counts) else None,
+    }
+
+
+def _pack_counts(counts: Counts) -> dict[str, Any]:
+    automaton = counts.model.automaton
+    return {
+        "events": automaton.alphabet.events,
+        "arcs": pack_automaton(
+            automaton,
+            ranks=event_ranks(automaton.alphabet.names, counts.order).astype(np.int32),
+            perTrace=counts._per_trace,
+        ),
+    }

@@ -1,0 +1,157 @@
+"""A judged log in brief, for the page.
+
+A first pass sums up each batch where it lies, and chooses cases by their keys. A second one fetches those.
+So the driver receives a bounded amount, and the result is the same for any partitioning.
+"""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pdfa_spark.core.compiled import Array
+from pdfa_spark.engines.dataset import Dataset
+from pdfa_spark.report.cases import case_keys, held_cases, pack_cases, stretch_for
+from pdfa_spark.report.causes import Causes
+from pdfa_spark.report.figures import NO_EXAMPLE, GraphFigures
+from pdfa_spark.report.graphs import Graph
+from pdfa_spark.report.packing import packed
+from pdfa_spark.report.views import Views
+from pdfa_spark.scoring.detectors.detector import Traces
+from pdfa_spark.scoring.judge import Judge
+from pdfa_spark.scoring.layout import Layout
+from pdfa_spark.scoring.scores import case_rows
+from pdfa_spark.scoring.tally import Tally
+from pdfa_spark.traces.batch import Batch
+
+MAX_FLAGGED = 20_000  # cases that the page holds, worst first
+MAX_EXAMPLES = 5000  # further cases, as examples of causes, boxes and steps
+EXAMPLES_OF_CAUSES = 1000
+NEAR_MISSES = 5
+BINS_PER_DECADE = 6
+
+
+class Judged(NamedTuple):
+    """A batch with its verdicts, however they were reached."""
+
+    traces: Traces
+    rows: pa.RecordBatch  # as `score` gives them, one for each trace
+    tally: Tally
+
+
+Judging = Callable[[Batch], Judged]
+
+
+def scored(judge: Judge, is_dated: bool, batch: Batch) -> Judged:
+    verdicts = judge.verdicts(batch)
+    explained = judge.explain(verdicts)
+    rows = case_rows(judge, verdicts, explained, Layout(is_dated=is_dated))
+    return Judged(verdicts.traces, rows, Tally.of(judge, verdicts, explained))
+
+
+@dataclass(frozen=True, eq=False)
+class Digest:
+    tally: Tally
+    figures: dict[str, GraphFigures]  # of each graph
+    causes: Causes
+    worst: pa.Table  # the `key` of the oddest cases, flagged or not
+    p_value_bins: Counter[tuple[int, bool]]  # cases by their verdict, and by -log10(p) * BINS_PER_DECADE
+    period: list[Any]  # the times of the first and the last event; empty if the log tells no dates
+
+    @staticmethod
+    def of(graphs: dict[str, Graph], judged: Judged) -> "Digest":
+        traces, rows, tally = judged
+        keys, routes = case_keys(traces.batch), {name: graph.route(traces) for name, graph in graphs.items()}
+        bins = np.floor(-BINS_PER_DECADE * np.log10(rows["p_value"])).astype(np.int64)
+        found, sizes = np.unique(2 * bins + np.asarray(rows["anomaly"]), return_counts=True)
+        period = pc.min(rows["start"]).as_py(), pc.max(rows["end"]).as_py()
+        return Digest(
+            tally,
+            {name: GraphFigures.of(graphs[name], routes[name], traces, keys) for name in graphs},
+            Causes.of(traces, rows, routes, keys),
+            _worst(pa.table({"anomaly": rows["anomaly"], "deviation": rows["deviation"], "key": keys})),
+            Counter({(int(at) // 2, bool(at % 2)): int(size) for at, size in zip(found, sizes, strict=True)}),
+            [time for time in period if time],
+        )
+
+    def __add__(self, other: "Digest") -> "Digest":
+        times = sorted(self.period + other.period)
+        return Digest(
+            self.tally + other.tally,
+            {name: figures.plus(other.figures[name]) for name, figures in self.figures.items()},
+            self.causes + other.causes,
+            _worst(pa.concat_tables([self.worst, other.worst])),
+            self.p_value_bins + other.p_value_bins,
+            times[:1] + times[-1:],
+        )
+
+
+def _worst(cases: pa.Table) -> pa.Table:
+    """The oddest flagged cases, and the oddest few of the others."""
+    order = [("deviation", "descending"), ("key", "ascending")]
+    sides = (cases["anomaly"], MAX_FLAGGED), (pc.invert(cases["anomaly"]), NEAR_MISSES)
+    kept = [(cases.filter(side), limit) for side, limit in sides]
+    return pa.concat_tables(
+        side.take(pc.select_k_unstable(side, limit, order)) if len(side) else side for side, limit in kept
+    )
+
+
+def digest_run(views: Views, batches: Dataset[Batch], judging: Judging) -> tuple[Tally, dict[str, Any]]:
+    """The tally of a log, and what the page shows of it. The batches are read twice."""
+    graphs = {name: view.graph for name, view in views.by_name.items()}
+    batches, nothing = batches.keep(), Batch.from_lists([])
+    digest = batches.map(partial(_digest, graphs, judging)).fold(Digest.__add__)
+    digest = digest or _digest(graphs, judging, nothing)
+
+    wanted = np.union1d(digest.worst["key"], _example_keys(views, digest))
+    fetch = partial(_fetch, judging, wanted)
+    cases = pa.concat_tables(batches.map(fetch).gather() or [fetch(nothing)])
+    cases = cases.take(np.unique(cases["key"], return_index=True)[1])
+
+    def numbers(keys: Array) -> Array:
+        """The place of each key among the cases, or -1."""
+        return np.where(np.isin(keys, wanted), np.searchsorted(cases["key"], keys), -1).astype(np.int32)
+
+    causes = digest.causes.table
+    return digest.tally, {
+        "figures": {
+            name: {kind: each.pack(examples=numbers(each.examples)) for kind, each in both._asdict().items()}
+            for name, both in digest.figures.items()
+        },
+        "causes": packed(**causes.drop_columns("example").to_pydict(), example=numbers(causes["example"])),
+        "hasAllCauses": digest.causes.is_complete,
+        "cases": pack_cases(cases),
+        "flaggedLimit": MAX_FLAGGED,
+        "nearMisses": numbers(digest.worst.filter(pc.invert(digest.worst["anomaly"]))["key"]),
+        "binsPerDecade": BINS_PER_DECADE,
+        "bins": [[*key, size] for key, size in sorted(digest.p_value_bins.items())],
+        "period": [f"{time:%Y-%m-%d %H:%M}" for time in digest.period],
+    }
+
+
+def _digest(graphs: dict[str, Graph], judging: Judging, batch: Batch) -> Digest:
+    return Digest.of(graphs, judging(batch))
+
+
+def _example_keys(views: Views, digest: Digest) -> Array:
+    """The cases to show for causes, then for what the slider draws, then for events and all other steps."""
+    figures = digest.figures
+    wishes = [np.asarray(digest.causes.table["example"][:EXAMPLES_OF_CAUSES])]
+    wishes.append(figures["journeys"].steps.examples[views.journeys].ravel())
+    for name, view in views.by_name.items():
+        wishes.append(figures[name].steps.examples[view.ranking.edges].ravel())
+    wishes.append(figures["events"].boxes.examples.min(axis=1))
+    wishes += [each.steps.examples.ravel() for each in figures.values()]
+    keys = pc.unique(pa.array(np.concatenate(wishes))).to_numpy()  # in order of first appearance
+    return keys[keys != NO_EXAMPLE][:MAX_EXAMPLES]
+
+
+def _fetch(judging: Judging, wanted: Array, batch: Batch) -> pa.Table:
+    keys, rows = np.unique(case_keys(batch), return_index=True)
+    traces, verdicts, _ = judging(batch.take(rows[np.isin(keys, wanted)]))
+    return held_cases(traces, verdicts, stretch_for(len(wanted)))

@@ -1,0 +1,45 @@
+// The cases of the judged log that the page holds, each with its row of `score` (report/cases.py).
+
+async function unpackCases(packed) {
+  const { names, codes, offsets, waits, ...columns } = await unpack(packed);
+
+  /** Of a long case only a stretch is held, from the index `first`. */
+  class HeldCase {
+    #stretch(values) {
+      return values.subarray(offsets[this.number], offsets[this.number + 1]);
+    }
+
+    #eventAt(position) {
+      const isThere = position >= 1 && position <= this.length;
+      return isThere ? names[codes[offsets[this.number] + position - 1 - this.first]] : null;
+    }
+
+    get event() {
+      return this.#eventAt(this.position);
+    }
+
+    get previous() {
+      return this.#eventAt(this.position - 1);
+    }
+
+    get events() {
+      return Array.from(this.#stretch(codes), (code) => names[code]);
+    }
+
+    get waits() {
+      return this.#stretch(waits);
+    }
+  }
+  return rowsOf(columns, HeldCase);
+}
+
+const heldCases = run ? await unpackCases(run.cases) : [];
+const flaggedCases = heldCases.filter((held) => held.anomaly).sort((a, b) => b.deviation - a.deviation);
+
+/** A few cases of the judged log that pass a box or a step. */
+function examplesOf(place) {
+  const { examples, count } = runLog.figures[place.view.name][place.kind];
+  const each = examples.length / count.length;
+  const numbers = place.id === NOT_COUNTED ? [] : examples.subarray(each * place.id, each * (place.id + 1));
+  return [...numbers].filter((number) => number >= 0).map((number) => heldCases[number]);
+}

@@ -1,0 +1,81 @@
+// The data that Python packed, and the logs whose figures the page shows.
+
+const END = 0,
+  UNKNOWN = 1,
+  FIRST_EVENT = 2;
+const START = 0,
+  NOWHERE = -1;
+
+const report = JSON.parse(byId("report-data").textContent);
+const run = report.run; // the judged log, if there is one
+
+async function unpackColumn({ type, data }) {
+  const text = atob(data),
+    bytes = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
+  const inflated = new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("deflate")));
+  if (type === "json") return inflated.json();
+  const types = { int32: Int32Array, float32: Float32Array, float64: Float64Array };
+  return new types[type](await inflated.arrayBuffer());
+}
+
+/** An object with each of its values mapped, by a function that may be asynchronous. */
+async function mapValues(object, map) {
+  const entries = Object.entries(object).map(async ([name, value]) => [name, await map(value, name)]);
+  return Object.fromEntries(await Promise.all(entries));
+}
+
+const unpack = (columns) => mapValues(columns, unpackColumn);
+
+/** Columns as rows, each with its `number` and the methods of `Base`. Cells stay in the columns until read. */
+function rowsOf(columns, Base = Object) {
+  class Row extends Base {}
+  for (const [name, cells] of Object.entries(columns))
+    Object.defineProperty(Row.prototype, name, {
+      get() {
+        return cells[this.number];
+      },
+    });
+  return Array.from(Object.values(columns)[0], (_, number) => Object.assign(new Row(), { number }));
+}
+
+/** The first place from `low` up to `high` whose value is not below `value`. */
+function bisect(values, value, low = 0, high = values.length) {
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (values[middle] < value) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+/** A log's `figures` are columns, by graph and then for `boxes`, `steps`, and the cases `open` at each box. */
+async function openLog(facts, packedFigures) {
+  const figures = await mapValues(packedFigures, (ofGraph) => mapValues(ofGraph, unpack));
+  return { ...facts, figures, isTimed: "waitMedian" in figures.events.steps };
+}
+
+const isOneLog = Boolean(run?.summary.is_training_log);
+const trainingLog = await openLog(
+  {
+    ...report.training,
+    label: report.training.origin === "generated" ? "Generated" : "Training",
+    name: report.training.origin === "generated" ? "the generated cases" : "the training log",
+    mark: report.training.origin === "sampled" ? "≈" : "", // before each of its counts
+  },
+  report.training.figures,
+);
+const runLog =
+  run &&
+  (await openLog(
+    {
+      cases: run.summary.traces,
+      events: run.events,
+      open: run.running ? run.summary.traces : run.summary.open,
+      label: isOneLog ? "This log" : "Scored",
+      name: isOneLog ? "this log" : "the scored log",
+      mark: "",
+    },
+    run.figures,
+  ));
+const logs = !run ? [trainingLog] : isOneLog ? [runLog] : [trainingLog, runLog];

@@ -1,0 +1,74 @@
+// The switches above the graph, and the legend below it.
+
+const VIEW_MEANINGS = {
+  process: "A box is an event at one point of the process",
+  events: "A box is an event, wherever it happens",
+  journeys: "A box is an event after exactly the events that lead to it",
+};
+
+/** Fill a switch. Each choice has a `label`, a `hint`, and the `value` that it gives to a field of `shown`. */
+function showSwitch(field, choices) {
+  const group = byId(`${field}-switch`);
+  group.hidden = choices.length < 2;
+  if (group.children.length !== choices.length) {
+    const button = ({ label, hint, value }) =>
+      html("button", { title: hint, onclick: () => show({ [field]: value }) }, label);
+    put(group, choices.map(button));
+  }
+  choices.forEach(({ value }, at) => group.children[at].setAttribute("aria-pressed", value === shown[field]));
+}
+
+/** `isAlone` says that the steps are a path, drawn without the main ones. */
+function showControls(steps, isAlone) {
+  const { view, log } = shown;
+  showSwitch(
+    "view",
+    Object.values(views).map((each) => ({
+      label: capitalised(each.name),
+      hint: VIEW_MEANINGS[each.name],
+      value: each,
+    })),
+  );
+  showSwitch(
+    "measure",
+    ["traffic", ...(log.isTimed ? ["waits"] : [])].map((value) => ({ label: capitalised(value), value })),
+  );
+  showSwitch(
+    "log",
+    logs.map((each) => ({ label: each.label, hint: `Figures of ${each.name}`, value: each })),
+  );
+  Object.assign(slider, {
+    max: view.notches.length - 1,
+    value: view.notch,
+    disabled: isAlone || view.notches.length === 1,
+  });
+
+  const share = sum(steps, (step) => countOf(step, log)) / (log.events + log.cases - log.open);
+  const extent = isAlone
+    ? "One path, with the figures"
+    : view.name === "journeys"
+      ? "The commonest beginnings"
+      : `${percent(share || 0)} of the steps`;
+  put(byId("shown"), `${extent} of ${log.name}. ${VIEW_MEANINGS[view.name]}.`);
+  put(byId("signs"), signs());
+}
+
+/** Only the signs that are on the screen are explained. */
+function signs() {
+  const all = [
+    [".traffic .count", "count", `times in ${shown.log.name}`],
+    [".waits .count", "waiting", "usual wait before it; darker and wider is more time in all"],
+    [".loop", "loop", "repeats"],
+    [".goes-on", "dots", "most that follows is hidden"],
+    [".badge", "badge", `cases of ${runLog?.name} flagged right after it`],
+    [".alarm", "alarm", "blamed step"],
+    [".repair", "repair", "repair"],
+    [".unseen", "unseen", "rare or never seen"],
+    [".more", "more", "more likely"],
+    [".less", "less", "less likely"],
+  ];
+  return all.map(
+    ([selector, sign, text]) =>
+      viewport.querySelector(selector) && html("span", {}, html(`i.sign.${sign}`), text),
+  );
+}

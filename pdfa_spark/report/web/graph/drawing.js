@@ -1,0 +1,165 @@
+// A scene as elements: boxes and labels in HTML, so that the browser wraps their text, and arrows in SVG.
+//
+// `marks` says what stands out: `tones` and `captions` by step, `badges` by box, the `selected` box or step,
+// the boxes `near` to what is pointed at, and whether to `dim` all else. `shown` says which figures are drawn.
+
+const TONES = ["alarm", "more", "less", "repair", "path"]; // of several, the first wins
+const NOTABLE_WAIT = 0.15; // of the longest total. A box with more is never folded away.
+
+const strongest = (...tones) => TONES.find((tone) => tones.includes(tone));
+
+/** What gives a box its tint and an arrow its width. */
+const weightOf = (place) =>
+  shown.measure === "waits" ? figure(place, shown.log, "waitTotal") || 0 : countOf(place, shown.log);
+
+/** The usual wait before a box or on a step, if the graph shows waits and there is one. */
+function usualWait(place) {
+  const seconds = figure(place, shown.log, "waitMedian");
+  return shown.measure === "waits" && !Number.isNaN(seconds) && duration(seconds);
+}
+
+/** The end of cases, or an event that repeats, as a tag in its box. */
+function tagElement(step, sign, marks) {
+  const share = countOf(step, shown.log) / countOf(step.source, shown.log);
+  const text =
+    marks.captions.get(step) ?? (shown.measure === "waits" ? usualWait(step) : share > 0 && percent(share));
+  const classes = [
+    "span.tag",
+    marks.tones.get(step) ?? "plain",
+    step.target ? "loop" : share > 0.5 && "final",
+  ];
+  return html(classes.filter(Boolean).join("."), {}, separated([sign, text].filter(Boolean), " "));
+}
+
+function boxElement({ box, entries, exits, loop, stop }, marks, heaviest) {
+  const count = countOf(box, shown.log),
+    onward = [...exits, loop, stop].filter(Boolean);
+  const toneOf = (steps) => strongest(...steps.map((step) => marks.tones.get(step)));
+  const classes = [
+    "button.box",
+    isStart(box) && "start",
+    box.id === NOT_COUNTED && "unseen",
+    toneOf(entries) ?? (toneOf(onward) && "path"),
+    box === marks.selected && "selected",
+  ];
+  const text =
+    shown.measure === "waits"
+      ? usualWait(box)
+      : box.id !== NOT_COUNTED && `${shown.log.mark || "×"}${short(count)}`;
+  const element = html(
+    classes.filter(Boolean).join("."),
+    {
+      style: `--weight: ${Math.sqrt(weightOf(box) / heaviest)}`,
+      title: box.event,
+      onclick: () => visit(boxPage(box)),
+    },
+    userText(isStart(box) ? "Start" : shortName(box.event), "bdi.name"),
+    loop && tagElement(loop, "↻", marks),
+    stop && tagElement(stop, "end", marks),
+    marks.badges.has(box) && html("span.badge", {}, short(marks.badges.get(box))),
+    text && html("span.count", {}, text),
+    2 * sum(onward, (step) => countOf(step, shown.log)) < count && html("span.goes-on", {}, "…"),
+  );
+  return Object.assign(element, { box });
+}
+
+const unfolded = new Set(); // boxes
+
+function foldElement(nodes) {
+  function unfold() {
+    for (const { box } of nodes) unfolded.add(box);
+    camera.isMoved = true;
+    show({});
+  }
+  return html("button.fold", { onclick: unfold }, `${counted(nodes.length, "more event")} …`);
+}
+
+/** An arrow shows its wait only if others enter its box too. Otherwise the box says it. */
+function labelOf(step, marks, nodes) {
+  const text = marks.captions.get(step) ?? (nodes.get(step.target).entries.length > 1 && usualWait(step));
+  const selector = `div.arrow-label.${marks.tones.get(step) ?? "plain"}`;
+  return text ? { element: html(selector, { onclick: () => visit(stepPage(step)) }, text) } : undefined;
+}
+
+function arrowElement({ step }, { curve, tip }, marks, heaviest) {
+  if (!tip) return undefined;
+  const tone = marks.tones.get(step),
+    count = countOf(step, shown.log);
+  const width = Math.max(tone ? 2 : 0, 0.8 + 5.2 * (weightOf(step) / heaviest) ** 0.75);
+  const [first, ...rest] = curve.map(({ x, y }) => `${x},${y}`),
+    line = `M${first} C${rest.join(" ")}`;
+  const base = curve.at(-1),
+    half = (2.6 + 0.6 * width) / (Math.hypot(tip.x - base.x, tip.y - base.y) || 1);
+  const dx = (tip.y - base.y) * half,
+    dy = (base.x - tip.x) * half;
+  const classes = ["arrow", tone ?? "plain", !count && "unseen", step === marks.selected && "selected"];
+  return svg(
+    "g",
+    { class: classes.filter(Boolean).join(" "), onclick: () => visit(stepPage(step)) },
+    svg(
+      "title",
+      {},
+      `${step.source.event ?? "Start"} → ${step.event}${count ? `: ${counted(count, "time")}` : ""}`,
+    ),
+    svg("path", { class: "grip", d: line }),
+    svg("path", { class: "line", d: line, "stroke-width": width }),
+    svg("polygon", {
+      points: `${tip.x},${tip.y} ${base.x + dx},${base.y + dy} ${base.x - dx},${base.y - dy}`,
+    }),
+  );
+}
+
+let placed = {}; // the last layout, kept so that a change of colours alone moves nothing
+let drawnSteps = [];
+
+/** Draw these steps; says whether anything moved. */
+function draw(steps, marks) {
+  drawnSteps = steps;
+  // A stack would suggest that a step which few take is the usual one.
+  const isMinor = (step) =>
+    3 * countOf(step, logs[0]) < Math.min(countOf(step.source, logs[0]), countOf(step.target, logs[0]));
+  const scene = buildScene(steps, (step) => marks.captions.has(step) || isMinor(step));
+  const heaviest = (places) => Math.max(1e-9, ...places.map(weightOf));
+  const heaviestBox = heaviest([...scene.nodes.keys()]),
+    heaviestStep = heaviest(steps);
+  const standsOut = (box) =>
+    unfolded.has(box) ||
+    marks.badges.has(box) ||
+    marks.near.has(box) ||
+    (shown.measure === "waits" && weightOf(box) > NOTABLE_WAIT * heaviestBox);
+  const rowElement = (row) => (row.folded ? foldElement(row.folded) : boxElement(row, marks, heaviestBox));
+  for (const stack of scene.stacks)
+    stack.element = html("div.stack", {}, rowsOfStack(scene, stack, standsOut).map(rowElement));
+  for (const arrow of scene.arrows)
+    Object.assign(arrow, {
+      count: countOf(arrow.step, logs[0]),
+      label: labelOf(arrow.step, marks, scene.nodes),
+    });
+  const parts = [...scene.stacks, ...scene.arrows.flatMap((arrow) => arrow.label ?? [])];
+  put(
+    canvas,
+    parts.map((part) => part.element),
+  ).className = `${shown.measure} ${marks.dim ? "dimmed" : ""}`;
+
+  const measured = (nameWidth) => {
+    canvas.style.setProperty("--name-width", `${nameWidth}px`);
+    for (const part of parts)
+      Object.assign(part, { width: part.element.offsetWidth, height: part.element.offsetHeight });
+    return sceneAsDot(scene);
+  };
+  const narrow = measured(NAME_WIDTHS[0]),
+    moved = narrow !== placed.narrow;
+  if (moved) placed = { narrow, ...bestLayout(measured, scene.arrows.length, fittingScale) };
+  measured(placed.nameWidth);
+
+  const centre = ({ element, width, height }, { x, y }) =>
+    Object.assign(element.style, { left: `${x - width / 2}px`, top: `${y - height / 2}px` });
+  scene.stacks.forEach((stack, at) => centre(stack, placed.centres[at]));
+  scene.arrows.forEach((arrow, at) => arrow.label && centre(arrow.label, placed.routes[at].label));
+  const arrows = scene.arrows.map((arrow, at) => arrowElement(arrow, placed.routes[at], marks, heaviestStep));
+  canvas.prepend(svg("svg", { width: placed.width, height: placed.height }, arrows));
+  Object.assign(canvas.style, { width: `${placed.width}px`, height: `${placed.height}px` });
+  viewport.style.setProperty("--width", placed.width);
+  viewport.style.setProperty("--height", placed.height);
+  return moved;
+}

@@ -1,0 +1,85 @@
+// What the graph shows: the steps of a view up to the slider, and whatever a panel points at.
+
+const MOST_ADDED = 14; // a path that adds more steps to the drawing is drawn alone
+const slider = byId("detail");
+
+// `spotlight` is a function from a view to what stands out in it: `marked` steps, each as `step` with an
+// optional `tone` and `caption`; `badges`; the box to keep in `focus`; and whether to `dim` all else.
+const shown = {
+  view: views[report.opening],
+  log: logs[0],
+  measure: "traffic",
+  spotlight: () => ({}),
+  selected: undefined,
+};
+
+/** Change some of what is shown. */
+function show(change) {
+  if (change.view && change.view !== shown.view) camera.isMoved = false;
+  Object.assign(shown, change);
+  if (!shown.log.isTimed) shown.measure = "traffic";
+  redraw(READABLE_SCALE, "spotlight" in change);
+}
+
+const drawnBoxes = () => [...canvas.querySelectorAll(".box")];
+const elementOf = (box) => drawnBoxes().find((element) => element.box === box);
+
+function redraw(leastScale, seeksFocus) {
+  const { view, selected } = shown;
+  const { marked = [], badges = usualBadges(view), focus, dim = false } = shown.spotlight(view);
+  const marks = { tones: new Map(), captions: new Map(), badges, selected, dim };
+  marks.near = new Set([focus, selected, selected?.source, selected?.target]);
+  for (const { step, tone, caption } of marked) {
+    if (tone) marks.tones.set(step, strongest(tone, marks.tones.get(step)));
+    if (caption) marks.captions.set(step, caption);
+    if (tone && !(dim && tone === "path")) marks.near.add(step.target);
+  }
+  const main = view.mainSteps(),
+    pointedAt = new Set(marked.map(({ step }) => step)),
+    together = new Set([...main, ...pointedAt]);
+  const isAlone = dim && together.size > main.length + MOST_ADDED;
+  const steps = [...(isAlone ? pointedAt : together)];
+
+  const anchors = camera.isMoved
+    ? drawnBoxes().map((element) => ({ box: element.box, ...offCentre(element) }))
+    : [];
+  const hadFocus = document.activeElement?.box,
+    moved = draw(steps, marks);
+  showControls(steps, isAlone);
+  const focused = elementOf(selected) ?? elementOf(focus);
+  if (moved && !keepInPlace(anchors)) fit(leastScale, focused ?? drawnBoxes()[0]);
+  if (focused && seeksFocus) bringIntoView(focused);
+  if (hadFocus) elementOf(hadFocus)?.focus({ preventScroll: true });
+}
+
+/** Put the box that was nearest to the centre back where it was on the screen; says whether there is one. */
+function keepInPlace(anchors) {
+  anchors.sort((a, b) => Math.hypot(a.x, a.y) - Math.hypot(b.x, b.y));
+  const anchor = anchors.find(({ box }) => elementOf(box));
+  if (anchor) place(elementOf(anchor.box), anchor);
+  return Boolean(anchor);
+}
+
+/** Alarms that chance explains are not marked until the reader asks for one. */
+const usualBadges = (view) => (run?.summary.excess ? badgesOf(causeRows, view) : new Map());
+
+/** Marks for these boxes and steps, with as much of the way to each as joins it to the main steps. */
+function joined(view, places) {
+  const drawn = new Set([view.box(START), ...view.mainSteps().map((step) => step.target)]);
+  return places.flatMap((place) => {
+    const way = view.wayTo(place.source ?? place);
+    const lastDrawn = way.findLastIndex((step) => drawn.has(step.target));
+    const added = [...way.slice(lastDrawn + 1), ...(place.source ? [place] : [])];
+    for (const step of added) drawn.add(step.target);
+    return added.map((step) => ({ step }));
+  });
+}
+
+slider.oninput = afterPause(() => {
+  shown.view.notch = Number(slider.value);
+  redraw(0, false);
+});
+addEventListener(
+  "resize",
+  () => camera.isMoved || fit(READABLE_SCALE, elementOf(shown.selected) ?? drawnBoxes()[0]),
+);

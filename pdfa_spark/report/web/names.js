@@ -1,0 +1,60 @@
+// The names of events: their symbols, their short forms, and how they show. In the page, null is the end.
+
+const LONGEST_NAME = 72,
+  NAME_HEAD = 26;
+
+const symbols = new Map(report.events.map((name, at) => [name, FIRST_EVENT + at]));
+const symbolOf = (event) => (event === null ? END : (symbols.get(event) ?? UNKNOWN));
+const nameOf = (symbol) => report.events[symbol - FIRST_EVENT];
+
+function sharedLength(name, other = "") {
+  let length = 0;
+  while (length < name.length && name[length] === other[length]) length++;
+  return length;
+}
+
+/** A long name keeps its head, and the part where it first differs from the names most like it. */
+function shortForms(names) {
+  const sorted = [...names].sort(),
+    owners = new Map(),
+    forms = new Map();
+  const piece = (name, from, to) => name.slice(from, to).replace(/^[\udc00-\udfff]|[\ud800-\udbff]$/g, "");
+  sorted.forEach((name, at) => {
+    if (name.length <= LONGEST_NAME) return;
+    const differsAt = Math.max(sharedLength(name, sorted[at - 1]), sharedLength(name, sorted[at + 1]));
+    const room = LONGEST_NAME - NAME_HEAD,
+      from = Math.max(NAME_HEAD, Math.min(differsAt - room / 2, name.length - room));
+    const [gap, tail] = [from > NAME_HEAD, from + room < name.length].map((isCut) => (isCut ? "…" : ""));
+    const form = gap
+      ? piece(name, 0, NAME_HEAD) + gap + piece(name, from, from + room) + tail
+      : piece(name, 0, LONGEST_NAME) + tail;
+    if (owners.has(form))
+      forms.delete(owners.get(form)); // both stay whole
+    else forms.set(name, form);
+    owners.set(form, name);
+  });
+  return forms;
+}
+
+const shortNames = shortForms(report.events);
+const shortName = (event) => shortNames.get(event) ?? event;
+
+/** Users' text runs in its own direction, and leaves the sentence around it alone. */
+const userText = (text, selector = "bdi") => html(selector, {}, text);
+
+function eventChip(event) {
+  if (event === null) return html("span.event.end", {}, "end of case");
+  return html("bdi.event", { title: event }, shortName(event));
+}
+
+/** A sequence of events, with the middle of a long one left out. */
+function eventChain(events, limit = 12) {
+  const chips = (names) => names.map((name) => html("span", {}, eventChip(name)));
+  if (!events.length) return html("span.note", {}, "no events");
+  if (events.length <= limit) return html("span.chain", {}, chips(events));
+  const gap = html("span.note", {}, `${whole(events.length - limit + 1)} more`);
+  return html("span.chain", {}, chips(events.slice(0, 2)), gap, chips(events.slice(3 - limit)));
+}
+
+/** Where something happened. `previous` is the event before it, or null if there was none. */
+const afterText = (previous) => (previous === null ? "at the start" : ["after ", eventChip(previous)]);

@@ -1,0 +1,63 @@
+// What the page was made from, and how its figures were counted.
+
+function aboutPage() {
+  const { model, changes } = report;
+  const fact = (label, value) => value && barRow(label, [typeof value === "number" ? whole(value) : value]);
+  const paths = (names, count) => [
+    names?.map((name) => html("p.path", {}, userText(name))),
+    count > names?.length && note(`and ${whole(count - names.length)} more`),
+  ];
+  const content = [
+    run && [
+      heading(isOneLog ? "The log" : "The scored log"),
+      paths(run.inputs, run.inputCount),
+      run.where && note("Only rows where ", userText(run.where)),
+      fact("Cases", run.summary.traces),
+      fact("Events", run.events),
+      fact("First event", run.period[0] && `${run.period[0]} UTC`),
+      fact("Last event", run.period[1] && `${run.period[1]} UTC`),
+      fact("Bad rows skipped", run.skippedRows || undefined),
+      note(
+        `Its figures count every case. The page holds the id and events of ${counted(flaggedCases.length, "flagged case")} `,
+        `and of ${counted(heldCases.length - flaggedCases.length, "other case")}, so share it as you would the log.`,
+      ),
+    ],
+    heading("The model"),
+    paths(model.input, model.inputs),
+    fact("Cases learned", model.traces),
+    fact("Events", model.events),
+    fact("Kinds of event", model.symbols),
+    fact("States", model.states),
+    fact("Bad rows skipped", model.skipped_rows || undefined),
+    fact("Runaway cases left out", model.runaway_cases || undefined),
+    !isOneLog && note(trainingOrigin()),
+    changes?.inputs.length > 0 && [heading("The second model"), paths(changes.inputs)],
+    heading("The graphs"),
+    Object.entries(VIEW_MEANINGS).map(([name, meaning]) =>
+      html("p", {}, html("b", {}, capitalised(name)), `. ${meaning}.`),
+    ),
+    note(
+      "In the process, an event has a box for each state of the model that it leads to. A usual wait is the median, ",
+      "to within about a tenth. Drag or use the arrow keys to pan, and scroll, pinch or press + and − to zoom.",
+    ),
+  ];
+  return { tab: "About", content };
+}
+
+/** From what the training log's figures were counted. */
+function trainingOrigin() {
+  const { origin, cases, events, timedCases } = report.training;
+  const size = `${counted(cases, "case")} with ${counted(events, "event")}`;
+  const counts = {
+    kept: `Training figures are counted from the ${size} that the model keeps.`,
+    sampled:
+      "Training figures marked ≈ are estimated from the sample of cases that the model keeps. For exact ones, give the training log to report.",
+    generated: `The model keeps no training cases, so the figures are counted from ${size} that it generated.`,
+  };
+  return [
+    counts[origin],
+    timedCases > 0 &&
+      timedCases !== cases &&
+      ` Times are those of a sample of ${counted(timedCases, "case")}.`,
+  ];
+}

@@ -1,0 +1,127 @@
+// One case of the judged log, with its row of `score`.
+
+const STEPS_LISTED = 200,
+  STEPS_BEFORE_BLAME = 2,
+  FULL_BAR_BITS = 16;
+
+/** A held case as graph/paths.js takes it. A fault in the counts has no place to mark. */
+function traceOf(held) {
+  const { events, waits, first, origin, reason, edit } = held;
+  const hasEnded = !held.open && first + events.length === held.length;
+  const position = held.anomaly && !isCountFault(held) ? held.position : undefined;
+  return { events, hasEnded, first, origin, position, reason, edit, waits, isFlagged: held.anomaly };
+}
+
+async function casePage(held) {
+  const arcs = await modelArcs(),
+    trace = traceOf(held);
+  const facts = [
+    counted(held.length, "event"),
+    held.start && `from ${held.start}`,
+    held.began_earlier && "began before the input",
+    held.open && "may still be open",
+  ];
+  const content = [
+    title("Case ", userText(held.case)),
+    note(facts.filter(Boolean).join(", ")),
+    verdictBox(held, explanation(held)),
+    html("p.options", {}, copyButton("Copy the id", held.case), traceButtons(trace.events)),
+    stepList(arcs, trace, held.length),
+  ];
+  return { content, view: viewFor(arcs, trace), spotlight: traceSpotlight(arcs, trace) };
+}
+
+function explanation(held) {
+  if (!held.anomaly) return undefined;
+  const isAboutTime = isSlow(held) || held.reason === "too fast";
+  const usually = held.usual_wait !== null && `, where the model expects ${duration(held.usual_wait)}`;
+  const whereabouts = [
+    held.event !== null && `Event ${whole(held.position)}`,
+    held.file && html("bdi", { title: held.file }, lastPart(held.file)),
+    held.line && `line ${whole(held.line)}`,
+  ];
+  return [
+    isAboutTime && held.waited !== null && html("p", {}, `Waited ${duration(held.waited)}`, usually),
+    isAboutOrder(held) && held.expected && html("p", {}, "Expected ", expectedChips(held.expected)),
+    held.repair && html("p", {}, html("b.repaired", {}, "Repair: "), userText(held.repair)),
+    note(separated(whereabouts.filter(Boolean), ", ")),
+  ];
+}
+
+/** A verdict of `score` in words. A typed trace that only its counts flag has no `reason`. */
+function verdictBox(row, details) {
+  const why = row.reason ? causeWithPlace(row) : "Some event comes too often or too seldom.";
+  return html(
+    `div.verdict${row.anomaly ? ".alarm" : ""}`,
+    {},
+    html(
+      "p.outcome",
+      {},
+      row.anomaly ? [html("b.flagged", {}, "Flagged. "), why] : html("b", {}, "Not flagged."),
+    ),
+    details,
+    note(`About ${percent(row.p_value)} of normal cases are as odd (p = ${rough(row.p_value)}).`),
+  );
+}
+
+const traceButtons = (events) =>
+  html(
+    "span.options",
+    {},
+    copyButton("Copy the events", traceText(events)),
+    html("button.button", { onclick: () => visit(tracePage(events)) }, "Edit as a trace"),
+  );
+
+/** The steps of a trace with their surprise and wait, and the repair between them. */
+function stepList(arcs, trace, length = trace.events.length) {
+  const { first = 0, position, edit, waits } = trace;
+  const names = trace.hasEnded ? [...trace.events, null] : trace.events;
+  const walked = arcs && (trace.isFlagged ? recoveredWalk : walk)(arcs, names.map(symbolOf), trace.origin);
+  const hasWaits = waits?.some((wait) => wait >= 0);
+  const addedRow = (event) =>
+    html(
+      "div.row.added",
+      {},
+      html("span.position", {}, "+"),
+      html("span.label", {}, eventChip(event)),
+      "repair",
+    );
+  const stepRow = (at) => {
+    const number = first + at + 1,
+      bits = walked && bitsOf(walked[at]);
+    const figures = [hasWaits && duration(waits[at] ?? NaN), walked && bitsText(bits)].filter(Boolean);
+    const row = barRow(eventChip(names[at]), figures, bits / FULL_BAR_BITS, () =>
+      show({ spotlight: traceSpotlight(arcs, trace, at) }),
+    );
+    row.prepend(html("span.position", {}, whole(number)));
+    row.classList.add("step");
+    row.classList.toggle("alarm", number === position);
+    row.classList.toggle("removed", number > edit?.start && number <= edit.start + edit.removed);
+    return [number - 1 === edit?.start && edit.added.map(addedRow), row];
+  };
+  // A long way up to the blamed step is folded, so that the step is seen at once.
+  const from = Math.max(0, Math.min(position ?? 0, edit?.start ?? Infinity) - first - STEPS_BEFORE_BLAME),
+    indices = [...names.keys()];
+  const earlier = html("details", {}, html("summary", {}, `${counted(from, "earlier event")}`));
+  earlier.ontoggle = () =>
+    earlier.children.length === 1 &&
+    earlier.append(growingList(indices.slice(0, from), stepRow, STEPS_LISTED));
+  return html(
+    "div.steps",
+    {},
+    html(
+      "div.row.heads",
+      {},
+      html("h2.label", {}, "Events"),
+      hasWaits && html("span.figure", {}, "Wait"),
+      arcs && html("span.figure", {}, "Surprise"),
+    ),
+    trace.events.length < length &&
+      caveat(
+        `The page holds events ${whole(first + 1)} to ${whole(first + trace.events.length)} of this case.`,
+      ),
+    from > 2 && earlier,
+    growingList(indices.slice(from > 2 ? from : 0), stepRow, STEPS_LISTED),
+    arcs && note("Each bit of surprise halves the model's chance of a step."),
+  );
+}

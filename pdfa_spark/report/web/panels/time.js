@@ -1,0 +1,88 @@
+// Where time goes: the bottlenecks, what the judged log lost, and its slow and overdue cases.
+
+const BOTTLENECKS = 100;
+const timedLogs = logs.filter((log) => log.isTimed);
+
+function timePage() {
+  const hasDelays = run?.summary.excess && causeRows.some(isSlow);
+  const log = hasDelays ? runLog : shown.log.isTimed ? shown.log : timedLogs[0];
+  const usual = [
+    bottlenecks(log),
+    timeLeft(views.events.box(START)),
+    note("Pick a box on the graph for the time left from there."),
+  ];
+  const content = hasDelays ? [timeLost(), slowCases(), usual] : [usual, slowCases(), timeLost()];
+  return { tab: "Time", content, log, measure: "waits" };
+}
+
+/** The pairs of events between which the cases of a log spend the most time. */
+function bottlenecks(log) {
+  const { steps, boxes } = log.figures.events;
+  const all = sum(boxes.waitTotal, (seconds) => seconds || 0);
+  const ids = [...steps.waitTotal.keys()]
+    .filter((id) => steps.waitTotal[id] > 0)
+    .sort((a, b) => steps.waitTotal[b] - steps.waitTotal[a]);
+  const row = (id) => {
+    const step = views.events.step(id),
+      share = steps.waitTotal[id] / all;
+    const label = [
+      boxChip(step.source),
+      " → ",
+      eventChip(step.event),
+      html("span.note", {}, ` ${percent(share)}`),
+    ];
+    return barRow(
+      label,
+      timedLogs.map((each) => duration(figure(step, each, "waitMedian"))),
+      share,
+      () => visit(stepPage(step)),
+    );
+  };
+  return html(
+    "div.bottlenecks",
+    {},
+    columnHeads("Bottlenecks", timedLogs),
+    note(`Each step's share of all the waiting in ${log.name}, and its usual wait.`),
+    growingList(ids.slice(0, BOTTLENECKS), row, 6),
+  );
+}
+
+/** As in the summary of `score`. */
+function timeLost() {
+  if (!run?.summary.anomalies) return undefined;
+  const { slow_services: services, time_lost: steps } = run.summary;
+  const list = (name, entries, labelOf) => {
+    const most = Math.max(...entries.map((entry) => entry.seconds));
+    const row = (entry) =>
+      barRow(
+        labelOf(entry),
+        [[html("b", {}, duration(entry.seconds)), ` in ${counted(entry.waits, "wait")}`]],
+        entry.seconds / most,
+      );
+    return (
+      entries.length > 0 && [
+        heading(`Time lost in unusually long waits, by ${name}`),
+        growingList(entries, row, 3),
+      ]
+    );
+  };
+  return [
+    list("service", services, (entry) => userText(entry.service)),
+    list("step", steps, (entry) => [eventChip(entry.previous), " → ", eventChip(entry.event)]),
+  ];
+}
+
+function slowCases() {
+  if (!runLog?.isTimed || !trainingLog.isTimed) return undefined;
+  const { reasons } = run.summary;
+  const cases = flaggedCases.filter(isSlow).sort((a, b) => b.waited - a.waited);
+  return html(
+    "div.slow-cases",
+    {},
+    heading(
+      `${counted(reasons["too slow"] ?? 0, "case")} flagged as too slow, and ${whole(reasons.overdue ?? 0)} as overdue`,
+    ),
+    cases.length > 0 && flaggedLimitNote(),
+    growingList(cases, caseRow, 4),
+  );
+}

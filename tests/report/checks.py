@@ -1,0 +1,187 @@
+"""Comparisons of an open page with plain counts of a log, and with `score`."""
+
+import random
+import re
+from collections import Counter
+from itertools import pairwise
+
+import pytest
+from playwright.sync_api import expect
+
+from pdfa_spark.model.walk import walk
+from pdfa_spark.traces.batch import Batch
+
+END = "end of case"
+REASONS = {"Unexpected": "unexpected event", "Too slow:": "too slow", "Too fast:": "too fast"}
+
+
+def with_functions_exposed(path):
+    """The page, with two functions of its module in reach, to try more traces than could be typed."""
+    last_line = "document.body.dataset.ready ="
+    exposed = f"Object.assign(window, {{ judgeTrace, parseTrace }});\n{last_line}"
+    path.write_text(path.read_text("utf-8").replace(last_line, exposed), "utf-8")
+    return path
+
+
+def number(text):
+    return int(re.search(r"[\d,]+", text)[0].replace(",", ""))
+
+
+def search(page, text):
+    """Search, and wait for the panel to be replaced."""
+    old = page.query_selector("#panel > div")
+    page.fill("#search", text)
+    old.wait_for_element_state("hidden")
+
+
+def show_all(page):
+    page.evaluate("() => { for (let more; (more = document.querySelector('.more-rows')); ) more.click() }")
+
+
+def rows(page, selector, column=-1):
+    """The label of each row, and its count in one column. Rows with one label add up."""
+    found = page.locator(f"{selector} .row:not(.heads)").evaluate_all(
+        """(rows, column) => rows.map(row => {
+            const cell = [...row.querySelectorAll('.figure')].at(column);
+            const count = cell.querySelector('.number') ?? cell;
+            return [row.querySelector('.label').textContent, count.textContent];
+        })""",
+        column,
+    )
+    counts = Counter()
+    for label, text in found:
+        counts[label] += number(text) if "wait" not in label else 0
+    return +counts
+
+
+def check_events(page, traces, events, column=-1):
+    """An event that is searched for shows its own total, cases and followers."""
+    for event in events:
+        search(page, event)
+        show_all(page)
+        followers = Counter(b for trace in traces for a, b in pairwise([*trace, END]) if a == event)
+        figures = {"Times": followers.total(), "Cases": sum(event in trace for trace in traces)}
+        assert rows(page, ".figures", column) == +Counter(figures)
+        listed = rows(page, ".followers", column)
+        listed += Counter({END: listed.pop("still open", 0)})
+        assert listed.total() == followers.total()
+        assert all(followers[name] == count for name, count in listed.items() if name in followers)
+        assert len(listed.keys() - followers.keys()) <= 1  # the row of the rest
+    search(page, "")
+
+
+def check_boxes(page, model, traces, most=8):
+    """In each graph, the busiest boxes show their own count in these traces, and open a panel with it."""
+    walked = walk(model.automaton, Batch.from_lists(traces))
+    states = model.automaton.homes[walked.states].tolist()
+    at_states = Counter(zip((event for trace in traces for event in [None, *trace]), states, strict=True))
+    for graph in ("Process", "Events", "Journeys"):
+        page.locator("#view-switch").get_by_text(graph).click()
+        assert number(page.inner_text(".start .count")) == len(traces)
+        boxes = page.locator(".box:not(.start)")
+        for at in range(0, boxes.count(), 1 + boxes.count() // most):
+            event, shown = boxes.nth(at).get_attribute("title"), boxes.nth(at).locator(".count").inner_text()
+            boxes.nth(at).dispatch_event("click")
+            expect(page.locator("#panel .title")).to_have_text(event)
+            if graph == "Process":
+                count = at_states[event, number(page.locator("#panel summary").last.inner_text())]
+            elif graph == "Events":
+                count = sum(trace.count(event) for trace in traces)
+            else:
+                beginning = page.locator("#panel .chain .event").all_text_contents()
+                if page.locator("#panel .chain .note").count():  # its middle is left out
+                    continue
+                count = sum(trace[: len(beginning)] == beginning for trace in traces)
+            assert number(shown) == count
+            assert rows(page, ".figures", 0)["Times"] == count
+
+
+def check_journeys(page, traces, column=0):
+    page.get_by_role("tab", name="Journeys").click()
+    expected = [count for _, count in Counter(map(tuple, traces)).most_common(6)]
+    cells = page.locator(".journeys button.row").evaluate_all(
+        "(rows, column) => rows.map(row => row.querySelectorAll('.number')[column].textContent)", column
+    )
+    assert list(map(number, cells)) == expected
+
+
+def _subject(row):
+    if row["reason"] == "too few":
+        return row["expected"].removeprefix("more ")
+    return None if row["position"] > row["length"] else row["event"]
+
+
+def check_causes(page, cases, scores):
+    """Each cause has the total of `score`, and its places name the events that did come before."""
+    flagged = [row for row in scores if row["anomaly"]]
+    places = {}
+    for row in flagged:
+        previous = cases[row["case"]][row["position"] - 2] if row["position"] > 1 else None
+        place = "at the start" if previous is None else f"after {previous}"
+        places.setdefault((row["reason"], _subject(row)), Counter())[place] += 1
+    assert f"{len(flagged):,} of {len(scores):,} cases flagged" in page.inner_text("#verdict")
+
+    page.get_by_role("tab", name="Anomalies").click()
+    show_all(page)
+    cards = page.locator(".card").evaluate_all(
+        """cards => cards.map(card => [
+            card.querySelector('.size').textContent,
+            card.querySelector('.cause').textContent,
+            [...card.querySelectorAll('.place')].map(place => place.textContent),
+        ])"""
+    )
+    openings = {reason: opening for opening, reason in REASONS.items()}
+    expected = {}
+    for (reason, subject), counts in places.items():
+        text = " ".join(filter(None, [openings.get(reason, reason.capitalize()), subject]))
+        if reason in ("too few", "too many"):
+            expected[text] = counts.total(), Counter()
+        elif len(counts) == 1:
+            expected[f"{text} {next(iter(counts))}"] = counts.total(), Counter()
+        else:
+            expected[text] = counts.total(), counts
+    assert {text: number(size) for size, text, _ in cards} == {text: n for text, (n, _) in expected.items()}
+    for _, text, listed in cards:
+        counts = expected[text][1]
+        assert [number(place) for place in listed] == [count for _, count in counts.most_common(3)]
+        assert all(counts[place.split(" ", 1)[1]] == number(place) for place in listed)
+
+
+def check_cases(page, cases, scores):
+    """A case is found by its id, with the verdict and the blamed event of `score`."""
+    for row in scores:
+        search(page, row["case"])
+        if not page.locator(".verdict").count():  # an event has that name too
+            page.locator(".found-cases .row").first.click()
+        expect(page.locator("#panel .title")).to_have_text(f"Case {row['case']}")
+        expect(page.locator(".outcome")).to_contain_text("Flagged.")
+        if row["reason"] not in ("too few", "too many", "overdue"):
+            assert number(page.inner_text(".step.alarm .position")) == row["position"]
+            assert page.text_content(".step.alarm .event") == [*cases[row["case"]], END][row["position"] - 1]
+        if row["repair"]:
+            expect(page.locator(".verdict")).to_contain_text(row["repair"])
+
+
+def damaged(traces, count):
+    """A sample of traces, as they are and with all kinds of slips."""
+    chance, variants = random.Random(0), []
+    for trace in chance.choices([trace for trace in traces if trace], k=count // 7):
+        at, other = chance.randrange(len(trace)), chance.choice(chance.choice(traces) or trace)
+        head, tail = trace[:at], trace[at + 1 :]
+        variants += [trace, head + tail, [*head, other, *tail], [*head, "never seen", *trace[at:]]]
+        variants += [trace[: at + 1], trace[::-1], trace[: at + 1] + trace[at:]]
+    return [trace for trace in variants if trace]
+
+
+def check_typed_verdicts(page, model, traces, **options):
+    """The page's verdict on typed traces is that of `score`. Returns how many were flagged."""
+    verdicts = page.evaluate("traces => Promise.all(traces.map(judgeTrace))", traces)
+    scores = model.score(traces, **options).to_pylist()
+    assert sum("obstacle" in verdict for verdict in verdicts) <= len(traces) // 100
+    for trace, verdict, row in zip(traces, verdicts, scores, strict=True):
+        if "obstacle" not in verdict:
+            assert verdict["anomaly"] == row["anomaly"], trace
+            assert verdict["p_value"] == pytest.approx(row["p_value"], rel=0.002), trace
+            if row["flagged_by"] in ("order", "both"):
+                assert (verdict["reason"], verdict["position"]) == (row["reason"], row["position"]), trace
+    return sum(row["anomaly"] for row in scores)

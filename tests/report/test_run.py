@@ -1,0 +1,75 @@
+"""What the page is told of a judged log."""
+
+import base64
+import json
+import zlib
+from functools import partial
+
+import numpy as np
+import pytest
+
+from pdfa_spark.engines.choice import open_engine
+from pdfa_spark.inputs.read import open_log
+from pdfa_spark.report import causes, run
+from pdfa_spark.report.durations import Durations
+from pdfa_spark.report.training_log import TrainingLog
+from pdfa_spark.report.views import Views
+from pdfa_spark.scoring.judge import Judge
+from pdfa_spark.storage.manifest import to_json
+
+
+def digest_of(model, traces, engine="embedded", parts=1):
+    with open_log(traces) as log:
+        (batch,) = log.traces.gather()
+    pieces = [batch.take(rows) for rows in np.array_split(np.arange(len(batch)), parts)]
+    views, judging = Views.of(TrainingLog.of(model)), partial(run.scored, Judge(model), True)
+    with open_engine(engine) as chosen:
+        return run.digest_run(views, chosen.distribute(pieces), judging)[1]
+
+
+def column(packed):
+    data = zlib.decompress(base64.b64decode(packed["data"]))
+    return json.loads(data) if packed["type"] == "json" else np.frombuffer(data, packed["type"]).tolist()
+
+
+def test_the_digest_is_the_same_on_each_engine_however_the_data_is_split(shop, faulty_orders, engine):
+    assert to_json(digest_of(shop, faulty_orders, engine, parts=4)) == to_json(digest_of(shop, faulty_orders))
+
+
+def test_a_spark_frame_gives_the_same_page_as_a_list(shop, faulty_orders, spark, tmp_path):
+    traces = faulty_orders.events().to_pylist()
+    frame = spark.createDataFrame(
+        [(str(at + 1), trace) for at, trace in enumerate(traces)], "case string, events array<string>"
+    )
+    shop.report(tmp_path / "spark.html", frame, case="case", trace="events")
+    shop.report(tmp_path / "list.html", traces)
+    assert (tmp_path / "spark.html").read_bytes() == (tmp_path / "list.html").read_bytes()
+
+
+def test_endless_causes_are_bounded_and_the_largest_kept(shop, monkeypatch):
+    monkeypatch.setattr(causes, "MAX_ROWS", 5)
+    digest = digest_of(shop, [[name] for at in range(100) for name in ("common", f"rare {at}")], parts=4)
+    events, counts = column(digest["causes"]["event"]), column(digest["causes"]["count"])
+    assert (len(counts), events[0], counts[0], digest["hasAllCauses"]) == (5, "common", 100, False)
+
+
+def test_past_the_limit_the_worst_cases_are_held(shop, faulty_orders, monkeypatch):
+    for name, limit in {"MAX_FLAGGED": 7, "MAX_EXAMPLES": 0, "NEAR_MISSES": 0}.items():
+        monkeypatch.setattr(run, name, limit)
+    held = digest_of(shop, faulty_orders, parts=3)["cases"]
+    assert (
+        sorted(column(held["deviation"])) == sorted(shop.score(faulty_orders)["deviation"].to_pylist())[-7:]
+    )
+
+
+def test_percentiles_of_durations_are_within_a_tenth():
+    random = np.random.default_rng(0)
+    places, seconds = random.integers(0, 3, 3000), random.lognormal(5, 2, 3000)
+    seconds[places == 1] = 3600
+    halves = [Durations.of(places[half], seconds[half]) for half in (slice(1000), slice(1000, None))]
+    found = halves[0].plus(halves[1]).by_place(4)
+    for name, share in {"low": 0.1, "median": 0.5, "high": 0.9}.items():
+        expected = [np.quantile(seconds[places == place], share) for place in range(3)]
+        assert found[name][:3] == pytest.approx(expected, rel=0.11)
+    assert found["median"][1] == 3600 and np.isnan(found["median"][3])
+    assert found["total"][:3] == pytest.approx(np.bincount(places, seconds))
