@@ -43,13 +43,13 @@ def command(
     result = changes(list(inputs), **options)
     if output:
         write_atomically(output, f"{to_json(result)}\n".encode())
-    lines = _of_groups(result) if "by" in result else _over_time(result)
+    lines = _of_groups(result) if "by" in result else _over_time(result, bool(options["complete"]))
     click.echo(to_json(result) if as_json else printable("\n".join(lines)))
     if fail_on_change and result["changed"]:
         sys.exit(3)
 
 
-def _over_time(result: Row) -> Iterator[str]:
+def _over_time(result: Row, is_complete: bool = False) -> Iterator[str]:
     from pdfa_spark.drift.changes.over_time import FEWEST_CASES
 
     changes, cases = result["changes"], counted(result["cases"], "case")
@@ -62,14 +62,13 @@ def _over_time(result: Row) -> Iterator[str]:
     else:
         yield f"{counted(len(changes), 'change') if changes else 'No change found'} in {cases}, {order}."
     if result["changed"] is False:
-        shift = result["visible_shift"]
-        opening = "So few cases show only a drastic change: a" if shift > 0.5 else "A"
-        points = f"{100 * shift:.{int(shift < 0.1)}f} percentage points"
-        yield f"{opening} chance that every case meets would have to move by about {points} to be found."
+        yield _reach(result["visible_shift"], result["shortest_stretch"])
     if result["sampled"] < result["cases"]:
         yield f"This rests on {result['sampled']:,} of the cases."
     if left_out := result["sampled"] - result["searched"]:
         yield f"Left out {counted(left_out, 'case')} that the edges of the input may have cut."
+        if left_out > result["searched"] and not is_complete:
+            yield "Take a longer time, or if every case is whole, give --complete."
     surest_first = sorted(range(len(changes)), key=lambda number: changes[number]["p_value"])
     if len(changes) > 1:
         yield from _overview(changes, sorted(surest_first[:LISTED]))
@@ -82,6 +81,16 @@ def _over_time(result: Row) -> Iterator[str]:
             yield f"Before: {_stretch(before)}\nAfter:  {_stretch(after)}"
         yield from _horizon(change)
         yield from differences(change)
+
+
+def _reach(shift: float, shortest: int) -> str:
+    """What a search that found nothing could have found."""
+    warning = "So few cases show only a drastic change. " if shift > 0.5 else ""
+    points = f"{100 * shift:.{int(shift < 0.1)}f}"
+    return (
+        f"{warning}It would show if a common choice moved by about {points} percentage points midway.\n"
+        f"What lasts for under about {shortest:,} cases does not count."
+    )
 
 
 def _overview(changes: list[Row], numbers: list[int]) -> Iterator[str]:

@@ -101,8 +101,10 @@ def test_shuffled_logs_show_no_change():
         lambda: cut(steady(8000, seed=4, days=60, usual_wait=DAY / 3), 30, 60),
         lambda: finished(steady(20_000, seed=0, days=60, usual_wait=DAY / 3), 30),
         lambda: days(as_table(orders(-20, 20)), 0, 20),
+        lambda: days(as_table(orders(-20, 3)), 0, 3),
+        lambda: cut(steady(10_000, seed=0, days=38, usual_wait=DAY / 3), 30, 38),
     ],
-    ids=["bursts", "weekends", "extract", "export", "orders"],
+    ids=["bursts", "weekends", "extract", "export", "orders", "shorter than an order", "short extract"],
 )
 def test_these_are_no_change(make):
     assert pdfa_spark.changes(make())["changed"] is False
@@ -114,6 +116,11 @@ def test_a_recent_change_is_found_among_cases_that_are_still_open():
     [change] = pdfa_spark.changes(cut(skipping(whole, is_late), 0, 30))["changes"]
     assert change["case_number"] == pytest.approx(is_late.argmax() + 1, abs=30)
     assert change["horizon"] < 3 * DAY
+
+
+def test_cases_that_overlap_are_not_taken_for_cut_ones():
+    batch = steady(3000, seed=1, days=0.5)  # any event may begin a case, and most cases are open at once
+    assert found_in(skipping(batch, np.arange(3000) >= 500)) == pytest.approx([500], abs=20)
 
 
 def test_a_sample_numbers_its_cases_as_the_whole_log_does(monkeypatch):

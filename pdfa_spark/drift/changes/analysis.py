@@ -13,7 +13,7 @@ from pdfa_spark.drift.changes.horizons import Window
 from pdfa_spark.drift.changes.order import Ordered
 from pdfa_spark.drift.changes.over_time import find_changes, is_searchable, rounds_for, visible_shift
 from pdfa_spark.drift.changes.reading import open_cases
-from pdfa_spark.drift.changes.search import shortest_stretch
+from pdfa_spark.drift.changes.search import shortest_in_log, shortest_stretch
 from pdfa_spark.drift.changes.timeline import changes_as_rows, stretches_and_bins
 from pdfa_spark.drift.diff import FALSE_ALARM_RATE, check_listing
 from pdfa_spark.engines.choice import start_spark_if_asked
@@ -72,6 +72,7 @@ def _over_time(cases: Dataset[Cases], log: Log, false_alarm_rate: float, top: in
         "sampled": len(ordered.batch),
         "searched": searched,
         "visible_shift": visible_shift(searched, false_alarm_rate) if can_tell else None,
+        "shortest_stretch": shortest_in_log(searched, size.rate) if can_tell else None,
         "changes": rows,
         **stretches_and_bins(found, ordered, size.cases),
     }

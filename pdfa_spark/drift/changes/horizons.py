@@ -5,14 +5,16 @@ the horizon, and only those that start at least so long before the end of the lo
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.drift.changes.drawing import start_times
-from pdfa_spark.edges.chances import seconds_between
-from pdfa_spark.edges.edges import Edges
+from pdfa_spark.drift.g_test import log_likelihood_ratio
+from pdfa_spark.edges.chances import Process, seconds_between
+from pdfa_spark.edges.edges import LEAST_HIDDEN
 from pdfa_spark.edges.survey import find_edges, take_survey
 from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.inputs.log import Log
@@ -22,6 +24,10 @@ from pdfa_spark.traces.cases import Cases, times_of
 from pdfa_spark.traces.span import Span
 
 SURELY_CUT = 0.9  # the chance of an earlier beginning above which a first event speaks for itself
+LONG_WAIT_SHARE = 0.25  # of the log's span
+MOST_ALWAYS_DOUBTFUL = 0.9  # of the cases; if there are more, too few would be left
+FEWEST_EARLIEST = 8  # cases
+UNLIKE = 5.0  # nats: far less than a change needs, so that no fragments are left to make one
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +55,11 @@ class Followed:
 
 
 class Window(NamedTuple):
-    """The time that a log covers, and which of its edges cut cases."""
+    """The time that a log covers, and what its edges may do to cases."""
 
     span: Span
-    edges: Edges | None
+    process: Process | None  # how its cases begin and wait; None if they are known to be whole
+    cuts_at_end: bool
 
     @staticmethod
     def of(log: Log, cases: Dataset[Cases]) -> "Window | None":
@@ -63,32 +70,34 @@ class Window(NamedTuple):
         span = survey.timeline.span()
         span = Span(span.start, span.end if log.now is None else log.now)
         if log.is_complete:
-            return Window(span, None)
+            return Window(span, None, False)
         found = find_edges(survey, None, log.now)
-        return Window(span, Edges(found.edges.process, *span) if found.is_unsure else found.edges)
-
-    @property
-    def cuts_at_end(self) -> bool:
-        return self.edges is not None and self.edges.end is not None
+        return Window(span, found.edges.process, found.is_unsure or found.edges.end is not None)
 
     def seen_from_start(self, batch: Batch) -> Array:
-        """The rows of the cases that began within the log.
+        """The rows of the cases that surely began within the log, in order of start.
 
-        Some events both begin cases and occur within them. To leave out only the cases with such a first
-        event would look like a change, so all the cases until the last of those are left out, up to half.
+        Some events both begin cases and occur within them. To leave out the cases with such a first event
+        only while it is doubtful would look like a change, so all that start by then are left out.
         """
         starts = start_times(batch)
-        is_seen = starts >= self.span.start
-        if self.edges is None or self.edges.start is None:
-            return np.flatnonzero(is_seen)
-        is_doubtful = self.edges.starts(batch).began_earlier
-        chances = self.edges.process.before(
-            batch, batch.offsets[:-1], seconds_between(self.span.start, starts)
-        )
-        is_ambiguous = is_doubtful & (chances.cut < SURELY_CUT)
-        if is_ambiguous.any():
-            is_seen &= starts > min(starts[is_ambiguous].max(), np.median(starts))
-        return np.flatnonzero(is_seen & ~is_doubtful)
+        rows = np.argsort(starts, kind="stable")
+        rows = rows[starts[rows] >= self.span.start]
+        first_events = batch.codes[batch.offsets[rows]]
+        if self.process is None or not _earliest_begin_otherwise(first_events):
+            return rows
+        before = partial(self.process.before, batch, batch.offsets[:-1])
+
+        # A log that is short beside the wait for an event cannot tell when that stops being doubtful.
+        long_wait = np.full(len(batch), LONG_WAIT_SHARE * seconds_between(*self.span))
+        is_always_doubtful = before(long_wait).hidden > LEAST_HIDDEN
+        if is_always_doubtful.mean() < MOST_ALWAYS_DOUBTFUL:
+            rows = rows[~is_always_doubtful[rows]]
+
+        chances = before(seconds_between(self.span.start, starts)).take(rows)
+        is_doubtful = chances.hidden > LEAST_HIDDEN
+        last_ambiguous = np.flatnonzero(is_doubtful & (chances.cut < SURELY_CUT)).max(initial=-1)
+        return rows[~is_doubtful & (np.arange(len(rows)) > last_ambiguous)]
 
     def follow(self, sample: Batch, rows: Array, horizon: int) -> Followed:
         """Those of these cases that start early enough for a horizon in microseconds, up to that horizon."""
@@ -102,6 +111,21 @@ class Window(NamedTuple):
     def horizon_without(self, starts: Array, share: float) -> int:
         """The longest horizon for which only this share of the cases with these starts are too late."""
         return max(0, self.span.end - int(np.quantile(starts, 1 - share, method="lower")))
+
+
+def _earliest_begin_otherwise(first_events: Array) -> bool:
+    """Whether the first half, quarter, eighth or so of the cases has other first events than the later half.
+
+    Cases that began before a log show in this way. Those that merely overlap a lot do not.
+    """
+    kinds, half = first_events.max(initial=0) + 1, len(first_events) // 2
+    later = np.bincount(first_events[half:], minlength=kinds)
+    for halvings in range((half // FEWEST_EARLIEST).bit_length()):
+        hits = np.array([np.bincount(first_events[: half >> halvings], minlength=kinds), later])
+        nats = log_likelihood_ratio(hits, np.broadcast_to(hits.sum(axis=1, keepdims=True), hits.shape))
+        if nats.max() > UNLIKE + np.log(np.count_nonzero(hits.sum(axis=0))):
+            return True
+    return False
 
 
 def durations(batch: Batch) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.drift.changes.cells import Cells
-from pdfa_spark.drift.changes.evidence import PARTS, Sums
+from pdfa_spark.drift.changes.evidence import MOST_BLOCKS, PARTS, Sums
 from pdfa_spark.drift.changes.placing import Shift, best_ramp, likeliest_split, misfit_of_steps
 
 SHORTEST_STRETCH = 100  # cases between two changes. In a small log it is a tenth, down to the next constant.
@@ -24,6 +24,11 @@ LONGEST_RUN = 30  # of points that are tried as one gradual change
 def shortest_stretch(cases: int) -> int:
     """The fewest cases for which a change must last, in a log of so many."""
     return int(np.clip(cases // 10, SHORTEST_IN_SMALL_LOG, SHORTEST_STRETCH))
+
+
+def shortest_in_log(sampled: int, rate: float) -> int:
+    """About how many cases of the whole log a change must last for, given a sample drawn at this rate."""
+    return round(max(shortest_stretch(sampled), PARTS * sampled / MOST_BLOCKS) / rate)
 
 
 class Point(NamedTuple):
