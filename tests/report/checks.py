@@ -155,7 +155,7 @@ def check_cases(page, cases, scores):
             page.locator(".found-cases .row").first.click()
         expect(page.locator("#panel .title")).to_have_text(f"Case {row['case']}")
         expect(page.locator(".outcome")).to_contain_text("Flagged.")
-        if row["reason"] not in ("too few", "too many", "overdue"):
+        if row["reason"] not in ("too few", "overdue"):
             assert number(page.inner_text(".step.alarm .position")) == row["position"]
             assert page.text_content(".step.alarm .event") == [*cases[row["case"]], END][row["position"] - 1]
         if row["repair"]:

@@ -56,6 +56,9 @@ def test_waits_bottlenecks_and_the_time_left_are_those_of_the_log(open_report, s
     page = open_report(shop, faulty_orders)
     page.get_by_role("tab", name="Time").click()
     expect(page.locator(".slow-cases")).to_contain_text("5 cases flagged as too slow")
+    assert page.inner_text("#log-switch [aria-pressed=true]") == "Scored"  # since it has delays
+    page.locator("#log-switch").get_by_text("Training").click()
+    page.get_by_role("tab", name="Time").click()
     costliest = max(waits, key=lambda pair: sum(waits[pair]))
     share = sum(waits[costliest]) / sum(map(sum, waits.values()))
     expect(page.locator(".bottlenecks button").first).to_contain_text(f"{' → '.join(costliest)} {share:.0%}")

@@ -74,7 +74,7 @@ def test_search_draws_an_event_that_the_slider_hides(open_report, shop):
     page.fill("#detail", "0")
     expect(page.locator(".box", has_text="Reminder sent")).to_have_count(0)
     page.fill("#search", "remind")
-    expect(page.locator(".box.path", has_text="Reminder sent")).to_be_in_viewport()
+    expect(page.locator(".box.selected", has_text="Reminder sent")).to_be_in_viewport()
     page.locator(".box", has_text="Reminder sent").press("Enter")
     page.locator("#panel summary").click()
     expect(page.locator("#panel")).to_contain_text("They differ most")

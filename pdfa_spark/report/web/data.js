@@ -6,6 +6,7 @@ const END = 0,
 const START = 0,
   NOWHERE = -1;
 
+const startingGraphviz = Viz.instance(); // it compiles while the data is unpacked
 const report = JSON.parse(byId("report-data").textContent);
 const run = report.run; // the judged log, if there is one
 

@@ -1,6 +1,6 @@
 // A scene as elements: boxes and labels in HTML, so that the browser wraps their text, and arrows in SVG.
 //
-// `marks` says what stands out: `tones` and `captions` by step, `badges` by box, the `selected` box or step,
+// `marks` says what stands out: `tones` and `captions` by step, `badges` by box, the `selected` boxes and steps,
 // the boxes `near` to what is pointed at, and whether to `dim` all else. `shown` says which figures are drawn.
 
 const TONES = ["alarm", "more", "less", "repair", "path"]; // of several, the first wins
@@ -40,12 +40,11 @@ function boxElement({ box, entries, exits, loop, stop }, marks, heaviest) {
     isStart(box) && "start",
     box.id === NOT_COUNTED && "unseen",
     toneOf(entries) ?? (toneOf(onward) && "path"),
-    box === marks.selected && "selected",
+    marks.selected.has(box) && "selected",
   ];
-  const text =
-    shown.measure === "waits"
-      ? usualWait(box)
-      : box.id !== NOT_COUNTED && `${shown.log.mark || "×"}${short(count)}`;
+  const isMostlyFirst = box.view.wayTo(box).length === 1; // then only its few other occurrences have a wait
+  const times = box.id !== NOT_COUNTED && `${shown.log.mark || "×"}${short(count)}`;
+  const text = shown.measure === "waits" ? !isMostlyFirst && usualWait(box) : times;
   const element = html(
     classes.filter(Boolean).join("."),
     {
@@ -92,7 +91,7 @@ function arrowElement({ step }, { curve, tip }, marks, heaviest) {
     half = (2.6 + 0.6 * width) / (Math.hypot(tip.x - base.x, tip.y - base.y) || 1);
   const dx = (tip.y - base.y) * half,
     dy = (base.x - tip.x) * half;
-  const classes = ["arrow", tone ?? "plain", !count && "unseen", step === marks.selected && "selected"];
+  const classes = ["arrow", tone ?? "plain", !count && "unseen", marks.selected.has(step) && "selected"];
   return svg(
     "g",
     { class: classes.filter(Boolean).join(" "), onclick: () => visit(stepPage(step)) },
@@ -113,12 +112,12 @@ let placed = {}; // the last layout, kept so that a change of colours alone move
 let drawnSteps = [];
 
 /** Draw these steps; says whether anything moved. */
-function draw(steps, marks) {
+function draw(steps, marks, isOnePath) {
   drawnSteps = steps;
   // A stack would suggest that a step which few take is the usual one.
   const isMinor = (step) =>
-    3 * countOf(step, logs[0]) < Math.min(countOf(step.source, logs[0]), countOf(step.target, logs[0]));
-  const scene = buildScene(steps, (step) => marks.captions.has(step) || isMinor(step));
+    3 * countOf(step, logs[0]) < Math.max(countOf(step.source, logs[0]), countOf(step.target, logs[0]));
+  const scene = buildScene(steps, (step) => marks.captions.has(step) || (!isOnePath && isMinor(step)));
   const heaviest = (places) => Math.max(1e-9, ...places.map(weightOf));
   const heaviestBox = heaviest([...scene.nodes.keys()]),
     heaviestStep = heaviest(steps);

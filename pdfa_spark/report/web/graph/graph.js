@@ -4,7 +4,8 @@ const MOST_ADDED = 14; // a path that adds more steps to the drawing is drawn al
 const slider = byId("detail");
 
 // `spotlight` is a function from a view to what stands out in it: `marked` steps, each as `step` with an
-// optional `tone` and `caption`; `badges`; the box to keep in `focus`; and whether to `dim` all else.
+// optional `tone` and `caption`; `badges`; boxes that were `found`; the box to keep in `focus`; and whether
+// to `dim` all else.
 const shown = {
   view: views[report.opening],
   log: logs[0],
@@ -26,9 +27,15 @@ const elementOf = (box) => drawnBoxes().find((element) => element.box === box);
 
 function redraw(leastScale, seeksFocus) {
   const { view, selected } = shown;
-  const { marked = [], badges = usualBadges(view), focus, dim = false } = shown.spotlight(view);
-  const marks = { tones: new Map(), captions: new Map(), badges, selected, dim };
-  marks.near = new Set([focus, selected, selected?.source, selected?.target]);
+  const { marked = [], found = [], badges = usualBadges(view), focus, dim = false } = shown.spotlight(view);
+  const marks = {
+    tones: new Map(),
+    captions: new Map(),
+    badges,
+    selected: new Set([selected, ...found]),
+    dim,
+  };
+  marks.near = new Set([focus, ...marks.selected, selected?.source, selected?.target]);
   for (const { step, tone, caption } of marked) {
     if (tone) marks.tones.set(step, strongest(tone, marks.tones.get(step)));
     if (caption) marks.captions.set(step, caption);
@@ -37,14 +44,14 @@ function redraw(leastScale, seeksFocus) {
   const main = view.mainSteps(),
     pointedAt = new Set(marked.map(({ step }) => step)),
     together = new Set([...main, ...pointedAt]);
-  const isAlone = dim && together.size > main.length + MOST_ADDED;
+  const isAlone = dim && together.size > main.length + (view.name === "journeys" ? 0 : MOST_ADDED);
   const steps = [...(isAlone ? pointedAt : together)];
 
   const anchors = camera.isMoved
     ? drawnBoxes().map((element) => ({ box: element.box, ...offCentre(element) }))
     : [];
   const hadFocus = document.activeElement?.box,
-    moved = draw(steps, marks);
+    moved = draw(steps, marks, isAlone);
   showControls(steps, isAlone);
   const focused = elementOf(selected) ?? elementOf(focus);
   if (moved && !keepInPlace(anchors)) fit(leastScale, focused ?? drawnBoxes()[0]);

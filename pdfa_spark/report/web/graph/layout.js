@@ -1,6 +1,6 @@
 // Graphviz places the scene. It is told only sizes, measured in the page, and never sees an event's name.
 
-const graphviz = await Viz.instance();
+const graphviz = await startingGraphviz;
 const POINTS_PER_INCH = 72;
 const LOOP_PORTS = "tailport=se headport=ne"; // from the foot of a stack back to its top
 const NAME_WIDTHS = [220, 400, 640];

@@ -54,7 +54,7 @@ function traceSpotlight(arcs, trace, around) {
       ...marked.slice(Math.max(0, stop - STEPS_DRAWN), stop),
       ...(trace.edit ? repairMarks(view, arcs, trace) : []),
     ];
-    const step = marked[centre]?.step;
+    const step = (marked[centre] ?? drawn.at(-1))?.step;
     return {
       marked: drawn.filter((mark) => mark.step),
       badges: new Map(),

@@ -102,8 +102,7 @@ function beginningNote(box) {
 /** The spotlight on the busiest boxes of some events. */
 const boxesSpotlight = (events) => (view) => {
   const boxes = busiestFirst(events.flatMap((event) => view.boxesOf(event))).slice(0, NEIGHBOURS_DRAWN);
-  const lit = boxes.flatMap((box) => view.wayTo(box).slice(-1)).map((step) => ({ step, tone: "path" }));
-  return { marked: [...joined(view, boxes), ...lit], focus: boxes[0] };
+  return { marked: joined(view, boxes), found: boxes, focus: boxes[0] };
 };
 
 function flaggedAfter(box) {

@@ -4,11 +4,11 @@ const STEPS_LISTED = 200,
   STEPS_BEFORE_BLAME = 2,
   FULL_BAR_BITS = 16;
 
-/** A held case as graph/paths.js takes it. A fault in the counts has no place to mark. */
+/** A held case as graph/paths.js takes it. A lack of some event has no place to mark. */
 function traceOf(held) {
   const { events, waits, first, origin, reason, edit } = held;
   const hasEnded = !held.open && first + events.length === held.length;
-  const position = held.anomaly && !isCountFault(held) ? held.position : undefined;
+  const position = held.anomaly && held.reason !== "too few" ? held.position : undefined;
   return { events, hasEnded, first, origin, position, reason, edit, waits, isFlagged: held.anomaly };
 }
 
@@ -60,7 +60,7 @@ function verdictBox(row, details) {
       row.anomaly ? [html("b.flagged", {}, "Flagged. "), why] : html("b", {}, "Not flagged."),
     ),
     details,
-    note(`About ${percent(row.p_value)} of normal cases are as odd (p = ${rough(row.p_value)}).`),
+    note(`About ${percent(row.p_value)} of normal cases are as odd (p\u00a0=\u00a0${rough(row.p_value)}).`),
   );
 }
 

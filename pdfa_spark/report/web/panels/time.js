@@ -5,7 +5,9 @@ const timedLogs = logs.filter((log) => log.isTimed);
 
 function timePage() {
   const hasDelays = run?.summary.excess && causeRows.some(isSlow);
-  const log = hasDelays ? runLog : shown.log.isTimed ? shown.log : timedLogs[0];
+  // Delays show in the scored log. After that, the choice of a log is the reader's.
+  const wanted = hasDelays && shown.measure !== "waits" ? runLog : shown.log,
+    log = wanted.isTimed ? wanted : timedLogs[0];
   const usual = [
     bottlenecks(log),
     timeLeft(views.events.box(START)),
