@@ -24,6 +24,9 @@ from pdfa_spark.traces.alphabet import END, Alphabet
 from pdfa_spark.traces.batch import Batch
 
 GRAPH_EVENTS = 1_000_000  # the most that the pooled graph is learned from
+# With more kinds of event it is learned from fewer, in proportion, down to a tenth. Its time grows with both,
+# and the view after each event tells most of what its states would.
+USUAL_KINDS = 400
 
 # A trace is one cluster of the test. Where traces are few, or one outweighs the rest, it is cut into several.
 FEWEST_CLUSTERS = 100
@@ -40,7 +43,8 @@ class PooledGraph(NamedTuple):
 
     @staticmethod
     def learn(sets: list[Segments], alphabet: Alphabet) -> "PooledGraph":
-        pooled = Sample.draw(Segments.distinct(sets), GRAPH_EVENTS, 1).copies()
+        budget = int(GRAPH_EVENTS * np.clip(USUAL_KINDS / alphabet.size, 0.1, 1))
+        pooled = Sample.draw(Segments.distinct(sets), budget, 1).copies()
         with unannounced():
             automaton = StagedAdaCT().learn(Corpus.of_sample(pooled, alphabet), Past()).automaton
         arcs = arc_keys(automaton.sources, automaton.symbols)

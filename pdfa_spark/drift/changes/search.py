@@ -16,7 +16,7 @@ SHORTEST_STRETCH = 100  # cases between two changes. In a small log it is a tent
 SHORTEST_IN_SMALL_LOG = 16
 MOST_POINTS = 200
 JUMP_PENALTY = 12.0  # by so much, in units of the noise, each further jump or a ramp must lessen the error
-MOST_WANDERING = 8  # the most by which unrest is multiplied, in place of itself
+MOST_WANDERING = 8  # beyond so much unrest, the design effect grows with it and not with its square
 OVER_NOISE = 2  # a change must have so many times the evidence of any point that is known to be false
 LONGEST_RUN = 30  # of points that are tried as one gradual change
 
