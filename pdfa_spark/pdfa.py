@@ -88,7 +88,7 @@ class Pdfa(Model):
 
     def report(self, path: PathLike, data: Any = None, **options: Any) -> None:
         """Write the HTML report."""
-        from pdfa_spark.report.writing import write_report
+        from pdfa_spark.operations.reporting import write_report
 
         write_report(self, path, data, **options)
 

@@ -17,6 +17,7 @@ MOST_TRUSTED = 0.5  # the share of deviant cases above which they are no longer 
 @click.command("audit")
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
 @click.option("-o", "--output", help="A .csv, .jsonl or .parquet path. Without it, CSV to standard output.")
+@click.option("--report", metavar="FILE", help="Also write the deviant cases and the process as a web page.")
 @attributes_option("Also flag values of these columns (a,b) that are odd for their event, such as its user.")
 @click.option("--untimed", is_flag=True, help="Use times only to sort events: flag no slow steps.")
 @click.option("--only-anomalies", is_flag=True, help="Leave out the rows of ordinary cases.")

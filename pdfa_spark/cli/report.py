@@ -22,7 +22,7 @@ def command(model: str, inputs: tuple[str, ...], output: str, title: str | None,
     """Draw a model as a web page, with the anomalies in any INPUT."""
     from pdfa_spark.core.files import shown
     from pdfa_spark.drift.diff import is_model
-    from pdfa_spark.report.writing import write_report
+    from pdfa_spark.operations.reporting import write_report
     from pdfa_spark.storage.store import load_model
 
     if inputs and not options["compare"] and is_model(inputs[0]):  # as diff takes it

@@ -23,6 +23,7 @@ from pdfa_spark.inputs.options import Columns
 from pdfa_spark.inputs.read import open_log
 from pdfa_spark.learning.adact.learner import StagedAdaCT
 from pdfa_spark.model.record import Model
+from pdfa_spark.operations.reporting import check_report, write_audit_report
 from pdfa_spark.operations.scoring import SCORES_FILE
 from pdfa_spark.scoring.audit.auditor import Auditor
 from pdfa_spark.scoring.audit.causes import Causes
@@ -41,9 +42,6 @@ FEWEST_CASES = 100  # in fewer, a slip that came once is a step of 1 case in 100
 
 
 class Audit(NamedTuple):
-    log: Log  # kept on its engine
-    model: Model  # of that log, with its slips
-    auditor: Auditor
     schema: pa.Schema
     rows: Dataset[pa.RecordBatch]  # worst first
     summary: dict[str, Any]  # `docs/audit.md` lists the keys
@@ -75,10 +73,12 @@ def open_audit(
     keep: Columns = None,
     top: int | None = None,
     untimed: bool = False,
+    report: PathLike | None = None,
     **options: Any,
 ) -> Iterator[Audit]:
-    """Learn from a log and judge it. The result lasts until the block ends."""
+    """Learn from a log and judge it, and write any `report`. The result lasts until the block ends."""
     layout = Layout("cases", only_anomalies, top, has_p_values=False)
+    check_report(report, data)
     start_spark_if_asked(options.get("engine", "auto"), options.get("master"))
     with open_log(data, carried=listed_names(keep), **options) as log:
         if log.is_empty:
@@ -93,7 +93,10 @@ def open_audit(
             shares = audited.map(attrgetter("share"))
             rows = joined(shares, layout) if top else sorted_rows(shares, WORST_FIRST)
         assert sums is not None, "a model was learned from no traces"
-        yield Audit(log, model, auditor, layout.schema, rows, _summary(log, model, auditor, sums))
+        summary = _summary(log, model, auditor, sums)
+        if report is not None:
+            write_audit_report(report, data, log, model, auditor, summary)
+        yield Audit(layout.schema, rows, summary)
 
 
 def _learned(log: Log, untimed: bool) -> tuple[Model, Auditor]:

@@ -21,7 +21,7 @@ SHORT_CASE = 80  # events; longer cases are examples only where there are no oth
 LONGEST_STRETCH, ALL_EVENTS = 1000, 2_000_000  # of one case, and of all together
 COLUMNS = (
     *("case", "length", "p_value", "anomaly", "position", "expected", "reason", "flagged_by", "repair"),
-    *("deviation", "open", "file", "line", "waited", "usual_wait"),
+    *("deviation", "open", "file", "line", "waited", "usual_wait", "attribute"),
 )
 NUMBERS = "length", "p_value", "deviation", "first", "origin"  # columns with no null
 
@@ -37,7 +37,7 @@ def stretch_for(cases: int) -> int:
     return min(LONGEST_STRETCH, ALL_EVENTS // max(1, cases))
 
 
-def held_cases(traces: Traces, rows: pa.RecordBatch, stretch: int) -> pa.Table:
+def held_cases(traces: Traces, rows: pa.RecordBatch, stretch: int, odd_nats: float | None) -> pa.Table:
     """A row for each trace, with up to `stretch` of its `events`, from index `first` and state `origin`.
 
     The stretch of a flagged case lies around its blamed event.
@@ -59,19 +59,19 @@ def held_cases(traces: Traces, rows: pa.RecordBatch, stretch: int) -> pa.Table:
             "origin": traces.steps.states[traces.steps.offsets[:-1] + firsts],
             "events": pa.LargeListArray.from_arrays(offsets, batch.names.take(codes)),
             "waits": pa.LargeListArray.from_arrays(offsets, waits.astype(np.float32)),
-            "edit": _edits(traces, rows, places),
+            "edit": _edits(traces, rows, places, odd_nats),
         }
     )
 
 
-def _edits(traces: Traces, rows: pa.RecordBatch, places: Array) -> pa.Array:
+def _edits(traces: Traces, rows: pa.RecordBatch, places: Array, odd_nats: float | None) -> pa.Array:
     """Each trace's repair as an edit: at `start`, so many events are `removed`, and others `added`.
 
     It is null unless the row's `repair` describes that very edit. Repairs of the counts have no place.
     """
     repaired = np.flatnonzero(rows["repair"].is_valid())
     batch, alphabet = traces.batch.take(repaired), traces.automaton.alphabet
-    found = find_repairs(traces.automaton, batch, places[repaired], traces.running[repaired])
+    found = find_repairs(traces.automaton, batch, places[repaired], traces.running[repaired], odd_nats)
     agrees = pc.equal(describe(found, batch, alphabet), rows["repair"].take(repaired)).fill_null(False)
     edits: list[dict[str, object] | None] = [None] * len(rows)
     for at in np.flatnonzero(agrees):

@@ -18,7 +18,7 @@ COUNT_REASONS = "too few", "too many"  # these faults have no one place
 class Causes:
     """A row for each combination that occurs of these columns, with its `count` and an `example`'s key:
 
-    - `reason`, `event`, `expected` and `repair`, as in the rows of `score`, but with null for the end;
+    - `reason`, `event`, `expected`, `repair` and `attribute`, as `score` has them. The end is null;
     - `previous`, the event that came before the blamed one, or null if none did;
     - for each graph, the box of that event.
     """
@@ -40,7 +40,7 @@ class Causes:
         columns = {
             "event": events(blamed, places < batch.lengths[flagged]),
             "previous": events(blamed - 1, has_place & (places > 0)),
-            **{name: told[name] for name in ("reason", "expected", "repair")},
+            **{name: told[name] for name in ("reason", "expected", "repair", "attribute")},
             **{name: np.where(has_place, route.boxes[steps], ABSENT) for name, route in routes.items()},
             "count": np.ones(len(flagged), np.int64),
             "example": case_keys[flagged],

@@ -21,8 +21,8 @@ SCRIPTS = (
     "elements", "formats", "data", "names", "views", "cases", "causes", "walker", "judge", "parsing",
     "graph/scene", "graph/layout", "graph/viewport", "graph/drawing", "graph/graph", "graph/controls",
     "graph/paths", "navigation", "panels/parts", "panels/box", "panels/step", "panels/case", "panels/trace",
-    "panels/histogram", "panels/anomalies", "panels/journeys", "panels/time", "panels/changes",
-    "panels/search", "panels/about", "header", "main",
+    "panels/histogram", "panels/anomalies", "panels/journeys", "panels/time", "panels/diff",
+    "panels/changes", "timeline", "panels/search", "panels/about", "header", "main",
 )  # fmt: skip
 STYLES = "colours", "page", "panels/panels", "graph/graph", "print"
 MAX_TOLD_APART = 2000  # states
@@ -40,7 +40,7 @@ def page(
     max_arcs: int = MAX_ARCS,
     **parts: Any,
 ) -> str:
-    """The page of a model. `judge` judges typed traces. `parts` are a `run`, `changes` or a `timeline`."""
+    """The page of a model. `judge` judges typed traces. `parts` are a `run`, a `diff` or `changes`."""
     automaton, fits = model.automaton, len(model.automaton.probs) <= max_arcs
     content = {
         "made": f"{datetime.now(timezone.utc):%Y-%m-%d}",

@@ -5,7 +5,6 @@ So the driver receives a bounded amount, and the result is the same for any part
 """
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -23,10 +22,10 @@ from pdfa_spark.report.graphs import Graph
 from pdfa_spark.report.packing import packed
 from pdfa_spark.report.views import Views
 from pdfa_spark.scoring.detectors.detector import Traces
-from pdfa_spark.scoring.judge import Judge
 from pdfa_spark.scoring.layout import Layout
 from pdfa_spark.scoring.scores import case_rows
 from pdfa_spark.scoring.tally import Tally
+from pdfa_spark.scoring.verdicts import BaseJudge
 from pdfa_spark.traces.batch import Batch
 
 MAX_FLAGGED = 20_000  # cases that the page holds, worst first
@@ -40,18 +39,25 @@ class Judged(NamedTuple):
     """A batch with its verdicts, however they were reached."""
 
     traces: Traces
-    rows: pa.RecordBatch  # as `score` gives them, one for each trace
+    rows: pa.RecordBatch  # as `score` gives them, one for each trace. In an audit, `p_value` is NaN.
     tally: Tally
 
 
-Judging = Callable[[Batch], Judged]
+class Judging(NamedTuple):
+    """How the batches of a log get their verdicts."""
 
+    judge: BaseJudge
+    is_dated: bool
+    odd_nats: float | None = None  # as the judge gives it to `find_repairs`
 
-def scored(judge: Judge, is_dated: bool, batch: Batch) -> Judged:
-    verdicts = judge.verdicts(batch)
-    explained = judge.explain(verdicts)
-    rows = case_rows(judge, verdicts, explained, Layout(is_dated=is_dated))
-    return Judged(verdicts.traces, rows, Tally.of(judge, verdicts, explained))
+    def __call__(self, batch: Batch) -> Judged:
+        judge, has_values = self.judge, self.judge.attributes is not None
+        verdicts = judge.verdicts(batch)
+        explained = judge.explain(verdicts)
+        rows = case_rows(judge, verdicts, explained, Layout(is_dated=self.is_dated, has_values=has_values))
+        if not has_values:
+            rows = rows.append_column("attribute", pa.nulls(len(rows), pa.string()))
+        return Judged(verdicts.traces, rows, Tally.of(judge, verdicts, explained))
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +73,7 @@ class Digest:
     def of(graphs: dict[str, Graph], judged: Judged) -> "Digest":
         traces, rows, tally = judged
         keys, routes = case_keys(traces.batch), {name: graph.route(traces) for name, graph in graphs.items()}
-        bins = np.floor(-BINS_PER_DECADE * np.log10(rows["p_value"])).astype(np.int64)
+        bins = np.floor(-BINS_PER_DECADE * np.log10(np.fmin(rows["p_value"], 1))).astype(np.int64)
         found, sizes = np.unique(2 * bins + np.asarray(rows["anomaly"]), return_counts=True)
         period = pc.min(rows["start"]).as_py(), pc.max(rows["end"]).as_py()
         return Digest(
@@ -102,9 +108,9 @@ def _worst(cases: pa.Table) -> pa.Table:
 
 
 def digest_run(views: Views, batches: Dataset[Batch], judging: Judging) -> tuple[Tally, dict[str, Any]]:
-    """The tally of a log, and what the page shows of it. The batches are read twice."""
+    """The tally of a log, and what the page shows of it. The batches are read twice, so keep them."""
     graphs = {name: view.graph for name, view in views.by_name.items()}
-    batches, nothing = batches.keep(), Batch.from_lists([])
+    nothing = Batch.from_lists([])
     digest = batches.map(partial(_digest, graphs, judging)).fold(Digest.__add__)
     digest = digest or _digest(graphs, judging, nothing)
 
@@ -124,6 +130,8 @@ def digest_run(views: Views, batches: Dataset[Batch], judging: Judging) -> tuple
             for name, both in digest.figures.items()
         },
         "causes": packed(**causes.drop_columns("example").to_pydict(), example=numbers(causes["example"])),
+        "events": digest.tally.new_events.events,
+        "running": judging.judge.running,
         "hasAllCauses": digest.causes.is_complete,
         "cases": pack_cases(cases),
         "flaggedLimit": MAX_FLAGGED,
@@ -139,14 +147,17 @@ def _digest(graphs: dict[str, Graph], judging: Judging, batch: Batch) -> Digest:
 
 
 def _example_keys(views: Views, digest: Digest) -> Array:
-    """The cases to show for causes, then for what the slider draws, then for events and all other steps."""
-    figures = digest.figures
-    wishes = [np.asarray(digest.causes.table["example"][:EXAMPLES_OF_CAUSES])]
-    wishes.append(figures["journeys"].steps.examples[views.journeys].ravel())
+    """The cases to show: first one for each cause, for all that the slider draws and for each event."""
+    drawn = [digest.figures["journeys"].steps.examples[views.journeys]]
     for name, view in views.by_name.items():
-        wishes.append(figures[name].steps.examples[view.ranking.edges].ravel())
-    wishes.append(figures["events"].boxes.examples.min(axis=1))
-    wishes += [each.steps.examples.ravel() for each in figures.values()]
+        steps, figures = view.ranking.edges, digest.figures[name]
+        drawn += [figures.steps.examples[steps], figures.boxes.examples[view.graph.targets[steps].clip(0)]]
+    wishes = [
+        np.asarray(digest.causes.table["example"][:EXAMPLES_OF_CAUSES]),
+        *(examples.min(axis=1) for examples in [*drawn, digest.figures["events"].boxes.examples]),
+        *(examples.ravel() for examples in drawn),
+        *(each.examples.ravel() for figures in digest.figures.values() for each in figures),
+    ]
     keys = pc.unique(pa.array(np.concatenate(wishes))).to_numpy()  # in order of first appearance
     return keys[keys != NO_EXAMPLE][:MAX_EXAMPLES]
 
@@ -154,4 +165,4 @@ def _example_keys(views: Views, digest: Digest) -> Array:
 def _fetch(judging: Judging, wanted: Array, batch: Batch) -> pa.Table:
     keys, rows = np.unique(case_keys(batch), return_index=True)
     traces, verdicts, _ = judging(batch.take(rows[np.isin(keys, wanted)]))
-    return held_cases(traces, verdicts, stretch_for(len(wanted)))
+    return held_cases(traces, verdicts, stretch_for(len(wanted)), judging.odd_nats)

@@ -3,7 +3,6 @@
 import base64
 import json
 import zlib
-from functools import partial
 
 import numpy as np
 import pytest
@@ -22,9 +21,9 @@ def digest_of(model, traces, engine="embedded", parts=1):
     with open_log(traces) as log:
         (batch,) = log.traces.gather()
     pieces = [batch.take(rows) for rows in np.array_split(np.arange(len(batch)), parts)]
-    views, judging = Views.of(TrainingLog.of(model)), partial(run.scored, Judge(model), True)
+    views = Views.of(TrainingLog.of(model))
     with open_engine(engine) as chosen:
-        return run.digest_run(views, chosen.distribute(pieces), judging)[1]
+        return run.digest_run(views, chosen.distribute(pieces), run.Judging(Judge(model), is_dated=True))[1]
 
 
 def column(packed):

@@ -7,7 +7,14 @@ const isSlow = ({ reason }) => reason === "too slow" || reason === "overdue";
 
 /** The event that a row's reason is about. Too few are blamed on the end, and `expected` is "more EVENT". */
 const subjectOf = (row) => (row.reason === "too few" ? row.expected.replace(/^more /, "") : row.event);
-const causeKey = (row) => `${row.reason}:${subjectOf(row) ?? ""}`;
+
+/** For an unusual value, `repair` only describes it. */
+const editText = (row) => (row.attribute ? null : row.repair);
+
+/** As in its summary, an audit goes by the repair, whichever event that made look odd. */
+const goesByRepair = (row) => isAudit && Boolean(editText(row));
+const causeKey = (row) =>
+  goesByRepair(row) ? row.repair : [row.reason, row.attribute, subjectOf(row)].join("\0");
 
 /** Rows of report/causes.py in groups with a `key`, `rows` and their total `count`, largest first. */
 function grouped(rows, keyOf) {
@@ -31,11 +38,16 @@ function badgesOf(rows, view) {
 }
 
 /** A cause in words, from one of its rows or cases. */
-function causeText(row) {
+const causeText = (row) =>
+  goesByRepair(row) ? ["Slip: ", userText(row.repair, "bdi.slip")] : reasonText(row);
+
+function reasonText(row) {
   const subject = subjectOf(row);
   const openings = { "unexpected event": "Unexpected", "too slow": "Too slow:", "too fast": "Too fast:" };
+  if (row.attribute) return ["Unusual ", userText(row.attribute), " at ", eventChip(subject)];
   if (subject === null) return capitalised(row.reason);
   return [openings[row.reason] ?? capitalised(row.reason), " ", eventChip(subject)];
 }
 
-const causeWithPlace = (row) => [causeText(row), !isCountFault(row) && [" ", afterText(row.previous)]];
+const reasonWithPlace = (row) => [reasonText(row), !isCountFault(row) && [" ", afterText(row.previous)]];
+const causeWithPlace = (row) => (goesByRepair(row) ? causeText(row) : reasonWithPlace(row));

@@ -56,12 +56,20 @@ async function openLog(facts, packedFigures) {
   return { ...facts, figures, isTimed: "waitMedian" in figures.events.steps };
 }
 
-const isOneLog = Boolean(run?.summary.is_training_log);
+const isAudit = Boolean(run?.isAudit);
+const isOneLog = isAudit || Boolean(run?.summary.is_training_log);
+const isAbnormal = isAudit ? run.summary.anomalies > 0 : Boolean(run?.summary.excess);
+const command = isAudit ? "audit" : "score"; // which judged the run
+
+const THIS_LOG = { label: "This log", name: "this log" };
 const trainingLog = await openLog(
   {
     ...report.training,
-    label: report.training.origin === "generated" ? "Generated" : "Training",
-    name: report.training.origin === "generated" ? "the generated cases" : "the training log",
+    ...(report.changes
+      ? THIS_LOG
+      : report.training.origin === "generated"
+        ? { label: "Generated", name: "the generated cases" }
+        : { label: "Training", name: "the training log" }),
     mark: report.training.origin === "sampled" ? "≈" : "", // before each of its counts
   },
   report.training.figures,
@@ -73,8 +81,7 @@ const runLog =
       cases: run.summary.traces,
       events: run.events,
       open: run.running ? run.summary.traces : run.summary.open,
-      label: isOneLog ? "This log" : "Scored",
-      name: isOneLog ? "this log" : "the scored log",
+      ...(isOneLog ? THIS_LOG : { label: "Scored", name: "the scored log" }),
       mark: "",
     },
     run.figures,

@@ -7,29 +7,43 @@ const FEW_CASES = 200;
 function runVerdict() {
   const { excess, excess_alarms: tooMany, anomalies, traces, expected_alarms: expected } = run.summary;
   const { excess_new_events: tooNew, new_event_share: share, usual_new_event_share: usual } = run.summary;
+  const byChance = expected < 1 ? "under 1" : `about ${whole(expected)}`;
   if (!traces) return "The log has no cases.";
   return [
     html("b", {}, `This run is ${excess ? "abnormal" : "normal"}: `),
     html(tooMany ? "b.flagged" : "span", {}, whole(anomalies)),
-    ` of ${counted(traces, "case")} flagged, ${tooMany ? "where chance gives" : "no more than chance, which gives"} `,
-    expected < 1 ? "under 1" : `about ${whole(expected)}`,
+    ` of ${counted(traces, "case")} flagged, `,
+    tooMany ? `where chance gives ${byChance}` : `no more than chance explains (it gives ${byChance})`,
     tooNew &&
       `, ${tooMany ? "and" : "but"} more events are new than usual (${percent(share)} against ${percent(usual)})`,
     ".",
   ];
 }
 
+function auditVerdict() {
+  const { anomalies, traces } = run.summary;
+  if (!anomalies)
+    return html("b", {}, `None of ${counted(traces, "case")} looks like a slip of a commoner one.`);
+  return [
+    html("b.flagged", {}, whole(anomalies)),
+    ` of ${counted(traces, "case")} flagged as deviant (${percent(anomalies / traces)}).`,
+  ];
+}
+
 function verdict() {
-  const { changes } = report;
-  const ofChanges =
-    changes &&
+  const { diff, changes } = report;
+  if (changes) return html("b", {}, changesVerdict(changes));
+  if (isAudit) return auditVerdict();
+  const ofDiff =
+    diff &&
     html(
       "b",
       {},
-      changes.changed ? "The process has changed. " : "The process is unchanged, within sampling noise. ",
+      diff.changed ? "The process has changed. " : "The process is unchanged, within sampling noise. ",
     );
-  if (run || changes) return [ofChanges, run && runVerdict()];
-  return "The learned process. No log was scored, so nothing is flagged.";
+  return run || diff
+    ? [ofDiff, run && runVerdict()]
+    : "The learned process. No log was scored, so nothing is flagged.";
 }
 
 /** The last part of the first path, and how many more there are. */
@@ -40,25 +54,56 @@ function inputNames(paths, count) {
 }
 
 function madeFrom() {
-  const { model, changes } = report;
-  const days = [...new Set(run?.period.map((time) => time.slice(0, 10)))];
+  const { model, diff, changes } = report;
   const size = (cases, events) => `${counted(cases, "case")}, ${counted(events, "event")}`;
+  const days = (times) => [...new Set(times.filter(Boolean).map((time) => time.slice(0, 10)))].join(" to ");
+  const sentence = (verb, paths, count, ...facts) => [
+    `${verb} `,
+    inputNames(paths, count),
+    ` (${facts.filter(Boolean).join(", ")}). `,
+  ];
+  const made = `Made on ${report.made}.`;
+  if (changes) {
+    const period = days([changes.stretches?.[0]?.start, changes.stretches?.at(-1)?.end]);
+    return [
+      sentence(
+        "Searched",
+        changes.inputs,
+        changes.inputCount,
+        counted(changes.cases, "case"),
+        period && `begun ${period}`,
+      ),
+      made,
+    ];
+  }
+  const ofRun =
+    run &&
+    sentence(
+      isAudit ? "Audited" : "Scored",
+      run.inputs,
+      run.inputCount,
+      size(runLog.cases, runLog.events),
+      days(run.period),
+    );
+  const ofModel = model.traces
+    ? sentence("Learned from", model.input, model.inputs, size(model.traces, model.events))
+    : "The model was not learned from a log. ";
   return [
-    run && [
-      "Scored ",
-      inputNames(run.inputs, run.inputCount),
-      ` (${[size(runLog.cases, runLog.events), days.join(" to ")].filter(Boolean).join(", ")}). `,
-    ],
-    model.traces
-      ? ["Learned from ", inputNames(model.input, model.inputs), ` (${size(model.traces, model.events)}). `]
-      : "The model was not learned from a log. ",
-    changes?.inputs.length > 0 && ["Compared with ", inputNames(changes.inputs), ". "],
-    `Made on ${report.made}.`,
+    ofRun,
+    !isAudit && ofModel,
+    diff?.inputs.length > 0 && ["Compared with ", inputNames(diff.inputs), ". "],
+    made,
   ];
 }
 
-function caveats() {
-  const { model, training } = report;
+const skippedText = (rows, events, name) =>
+  rows > 0 &&
+  `${capitalised(counted(rows, "bad row"))} of ${name} skipped, against ${counted(events, "event")} read.`;
+
+/** What limits the verdicts of `score`. */
+function scoreCaveats() {
+  const { model } = report,
+    { asked_rate: asked, false_alarm_rate: rate } = run.summary;
   const faults = { finds_new_event: "one new event", finds_misplaced_event: "one event out of place" };
   const missed = Object.entries(faults)
     .filter(([key]) => (model[key] ?? 1) < RELIABLE)
@@ -66,26 +111,34 @@ function caveats() {
       ([key, fault]) =>
         `${model[key] < 0.01 ? "nearly all" : `about ${percent(1 - model[key])} of`} cases with ${fault}`,
     );
-  const skipped = (rows, events, name) =>
-    rows > 0 &&
-    `${capitalised(counted(rows, "bad row"))} of ${name} skipped, against ${counted(events, "event")} read.`;
+  return [
+    run.running && "Cases may still be running, so their ends are not judged.",
+    isOneLog &&
+      "The model learned from this very log, so its faults count as normal. The audit command finds them.",
+    asked && asked < rate && `Too few training cases to resolve a false-alarm rate of ${rough(asked)}.`,
+    missed.length > 0 && `The training log is small or varied: the model misses ${missed.join(" and ")}.`,
+    model.traces < FEW_CASES &&
+      `The model rests on only ${counted(model.traces, "case")}. It flags up to ${percent(rate)} of normal ones.`,
+  ];
+}
+
+function auditCaveats() {
+  const { anomalies, traces } = run.summary;
+  return [
+    2 * anomalies > traces &&
+      "Most cases are flagged: this log has no usual way to deviate from. Go by the ranking.",
+    traces < FEW_CASES && "In so few cases a slip is hardly rare, so some pass.",
+  ];
+}
+
+function caveats() {
+  const { model, training, changes } = report;
   const isWholeLog =
     training.origin === "kept" && training.cases === model.traces && training.events === model.events;
   return [
-    run && skipped(run.skippedRows, run.events, runLog.name),
-    skipped(model.skipped_rows, model.events, "the training log"),
-    run?.running && "Cases may still be running, so their ends are not judged.",
-    isOneLog &&
-      "The model learned from this very log, so its faults count as normal. The audit command finds them.",
-    run?.summary.asked_rate < run?.summary.false_alarm_rate &&
-      run.summary.asked_rate &&
-      `Too few training cases to resolve a false-alarm rate of ${rough(run.summary.asked_rate)}.`,
-    run &&
-      missed.length > 0 &&
-      `The training log is small or varied: the model misses ${missed.join(" and ")}.`,
-    run &&
-      model.traces < FEW_CASES &&
-      `The model rests on only ${counted(model.traces, "case")}, so up to ${percent(run.summary.false_alarm_rate)} of normal ones are flagged.`,
+    run && skippedText(run.skippedRows, run.events, runLog.name),
+    !isOneLog && skippedText(changes?.skippedRows ?? model.skipped_rows, model.events, trainingLog.name),
+    ...(isAudit ? auditCaveats() : run ? scoreCaveats() : changes ? changesCaveats(changes) : []),
     !isOneLog && !isWholeLog && trainingOrigin(),
   ].filter(Boolean);
 }

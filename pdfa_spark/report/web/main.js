@@ -1,7 +1,8 @@
 // Open the page on its most telling panel, which is the first.
 
 const offered = [
-  report.changes && ["Changes", changesPage],
+  report.changes && [report.changes.by ? "Groups" : "Changes", changesPage],
+  report.diff && ["Changes", diffPage],
   run && ["Anomalies", anomaliesPage],
   ["Journeys", journeysPage],
   timedLogs.length > 0 && ["Time", timePage],

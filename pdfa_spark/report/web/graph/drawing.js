@@ -39,7 +39,7 @@ function boxElement({ box, entries, exits, loop, stop }, marks, heaviest) {
     "button.box",
     isStart(box) && "start",
     box.id === NOT_COUNTED && "unseen",
-    toneOf(entries) ?? (toneOf(onward) && "path"),
+    toneOf(entries) ?? (marks.dim && toneOf(onward) && "path"),
     marks.selected.has(box) && "selected",
   ];
   const isMostlyFirst = box.view.wayTo(box).length === 1; // then only its few other occurrences have a wait
@@ -146,9 +146,9 @@ function draw(steps, marks, isOnePath) {
       Object.assign(part, { width: part.element.offsetWidth, height: part.element.offsetHeight });
     return sceneAsDot(scene);
   };
-  const narrow = measured(NAME_WIDTHS[0]),
-    moved = narrow !== placed.narrow;
-  if (moved) placed = { narrow, ...bestLayout(measured, scene.arrows.length, fittingScale) };
+  const dot = measured(NAME_WIDTHS.usual),
+    moved = dot !== placed.dot;
+  if (moved) placed = { dot, ...bestLayout(measured, scene.arrows.length) };
   measured(placed.nameWidth);
 
   const centre = ({ element, width, height }, { x, y }) =>

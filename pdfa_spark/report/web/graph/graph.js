@@ -1,6 +1,7 @@
 // What the graph shows: the steps of a view up to the slider, and whatever a panel points at.
 
 const MOST_ADDED = 14; // a path that adds more steps to the drawing is drawn alone
+const LEAST_FITTING = 0.65; // a drawing of which less fits, as on a phone, is left to be panned
 const slider = byId("detail");
 
 // `spotlight` is a function from a view to what stands out in it: `marked` steps, each as `step` with an
@@ -12,6 +13,7 @@ const shown = {
   measure: "traffic",
   spotlight: () => ({}),
   selected: undefined,
+  change: undefined, // of a timeline, whose series is drawn
 };
 
 /** Change some of what is shown. */
@@ -19,6 +21,7 @@ function show(change) {
   if (change.view && change.view !== shown.view) camera.isMoved = false;
   Object.assign(shown, change);
   if (!shown.log.isTimed) shown.measure = "traffic";
+  drawTimeline();
   redraw(READABLE_SCALE, "spotlight" in change);
 }
 
@@ -52,11 +55,29 @@ function redraw(leastScale, seeksFocus) {
     : [];
   const hadFocus = document.activeElement?.box,
     moved = draw(steps, marks, isAlone);
+  if (!isAlone && thinOut(view)) return redraw(leastScale, seeksFocus);
   showControls(steps, isAlone);
   const focused = elementOf(selected) ?? elementOf(focus);
   if (moved && !keepInPlace(anchors)) fit(leastScale, focused ?? drawnBoxes()[0]);
   if (focused && seeksFocus) bringIntoView(focused);
   if (hadFocus) elementOf(hadFocus)?.focus({ preventScroll: true });
+}
+
+const thinnedViews = new Set();
+
+/** The first time that a view is drawn, lower its slider if it cannot be read whole; says whether it did. */
+function thinOut(view) {
+  if (thinnedViews.has(view)) return false;
+  thinnedViews.add(view);
+  const fitting = fittingScale(placed) / READABLE_SCALE;
+  if (fitting >= 1 || fitting < LEAST_FITTING) return false;
+  const wanted = view.notches[view.notch] * fitting ** 2;
+  view.notch = Math.max(
+    0,
+    view.notches.findLastIndex((steps) => steps <= wanted),
+  );
+  placed = {};
+  return true;
 }
 
 /** Put the box that was nearest to the centre back where it was on the screen; says whether there is one. */
@@ -68,7 +89,7 @@ function keepInPlace(anchors) {
 }
 
 /** Alarms that chance explains are not marked until the reader asks for one. */
-const usualBadges = (view) => (run?.summary.excess ? badgesOf(causeRows, view) : new Map());
+const usualBadges = (view) => (isAbnormal ? badgesOf(causeRows, view) : new Map());
 
 /** Marks for these boxes and steps, with as much of the way to each as joins it to the main steps. */
 function joined(view, places) {

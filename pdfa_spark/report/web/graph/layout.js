@@ -3,7 +3,7 @@
 const graphviz = await startingGraphviz;
 const POINTS_PER_INCH = 72;
 const LOOP_PORTS = "tailport=se headport=ne"; // from the foot of a stack back to its top
-const NAME_WIDTHS = [220, 400, 640];
+const NAME_WIDTHS = { narrow: 120, usual: 220, wide: 360, widest: 600 }; // pixels, at which names wrap
 const MANY_ARROWS = 90; // beyond this, Graphviz is told to settle for less
 const CURVED_ARROWS = 130; // more take seconds to route round the boxes
 
@@ -44,18 +44,21 @@ function layOut(dot) {
   return { width, height, centres: (result.objects ?? []).map((node) => point(node.pos)), routes };
 }
 
-/** Long names suit one line in a narrow graph and several in a wide one, and some graphs are best on their side. */
-function bestLayout(dotFor, arrowCount, scaleOf) {
-  const [narrowest, ...wider] = NAME_WIDTHS,
-    dots = [dotFor(narrowest)];
-  let best = { ...layOut(dots[0]), nameWidth: narrowest };
+/** Long names suit one line in a tall graph and several in a wide one, and some graphs are best on their side. */
+function bestLayout(dotFor, arrowCount) {
+  const { narrow, usual, wide, widest } = NAME_WIDTHS,
+    dots = [dotFor(usual)];
+  let best = { ...layOut(dots[0]), nameWidth: usual };
   if (arrowCount > MANY_ARROWS) return best;
   const consider = (dot, nameWidth, margin) => {
     const other = !dots.includes(dot) && layOut(dot);
     dots.push(dot);
-    if (other && scaleOf(other) >= margin * scaleOf(best)) best = { ...other, nameWidth };
+    if (other && fittingScale(other) >= margin * fittingScale(best)) best = { ...other, nameWidth };
   };
-  for (const nameWidth of wider) consider(dotFor(nameWidth), nameWidth, 1);
-  if (scaleOf(best) < 0.85) consider(onItsSide(dots[0]), narrowest, 1.15);
+  const hasRoomAcross = () =>
+    fittingScale(best) > 1 || best.height * viewport.clientWidth > best.width * viewport.clientHeight;
+  if (!hasRoomAcross()) consider(dotFor(narrow), narrow, 1.1);
+  for (const nameWidth of [wide, widest]) if (hasRoomAcross()) consider(dotFor(nameWidth), nameWidth, 1);
+  if (fittingScale(best) < 0.85) consider(onItsSide(dots[0]), usual, 1.15);
   return best;
 }

@@ -1,7 +1,7 @@
 // What the page was made from, and how its figures were counted.
 
 function aboutPage() {
-  const { model, changes } = report;
+  const { model, diff, changes } = report;
   const fact = (label, value) => value && barRow(label, [typeof value === "number" ? whole(value) : value]);
   const paths = (names, count) => [
     names?.map((name) => html("p.path", {}, userText(name))),
@@ -22,7 +22,8 @@ function aboutPage() {
         `and of ${counted(heldCases.length - flaggedCases.length, "other case")}, so share it as you would the log.`,
       ),
     ],
-    heading("The model"),
+    changes && [heading("The log"), paths(changes.inputs, changes.inputCount), fact("Cases", changes.cases)],
+    heading(isAudit || changes ? "The model that was learned from it" : "The model"),
     paths(model.input, model.inputs),
     fact("Cases learned", model.traces),
     fact("Events", model.events),
@@ -31,7 +32,7 @@ function aboutPage() {
     fact("Bad rows skipped", model.skipped_rows || undefined),
     fact("Runaway cases left out", model.runaway_cases || undefined),
     !isOneLog && note(trainingOrigin()),
-    changes?.inputs.length > 0 && [heading("The second model"), paths(changes.inputs)],
+    diff?.inputs.length > 0 && [heading("The second model"), paths(diff.inputs)],
     heading("The graphs"),
     Object.entries(VIEW_MEANINGS).map(([name, meaning]) =>
       html("p", {}, html("b", {}, capitalised(name)), `. ${meaning}.`),
@@ -49,9 +50,8 @@ function trainingOrigin() {
   const { origin, cases, events, timedCases } = report.training;
   const size = `${counted(cases, "case")} with ${counted(events, "event")}`;
   const counts = {
-    kept: `Training figures are counted from the ${size} that the model keeps.`,
-    sampled:
-      "Training figures marked ≈ are estimated from the sample of cases that the model keeps. For exact ones, give the training log to report.",
+    kept: `Figures of ${trainingLog.name} are counted from the ${size} that the model keeps.`,
+    sampled: "Figures marked ≈ are estimated from the sample of cases that the model keeps.",
     generated: `The model keeps no training cases, so the figures are counted from ${size} that it generated.`,
   };
   return [

@@ -3,27 +3,28 @@
 const BADGES_DRAWN = 3; // the graph opens with so many of the boxes with most alarms, whatever the slider says
 const PLACES_IN_CARD = 3,
   CASES_IN_CARD = 2;
+const SMALL_RUN = 100; // cases. In a larger run, alarms that chance explains are folded away.
 const NEAR_MISS = 0.05; // a p-value
 
 function anomaliesPage() {
-  const { traces, anomalies, excess } = run.summary;
+  const { traces, anomalies } = run.summary;
   const nearMisses = run.nearMisses
     .map((number) => heldCases[number])
     .filter((held) => held.p_value < NEAR_MISS);
   const cards = growingList(causes, causeCard, 12);
   const content = [
-    excess
+    isAbnormal
       ? title(html("span.flagged", {}, whole(anomalies)), ` of ${counted(traces, "case")} flagged`)
-      : title("No more alarms than chance"),
-    note(chanceText()),
+      : title(isAudit ? "No case is flagged" : "No more alarms than chance"),
+    note(isAudit ? "A step that about 2 in 100 cases take counts as part of the process." : chanceText()),
     cutCases(run.summary),
     !run.hasAllCauses && caveat("There were too many causes to follow them all, so their counts may be low."),
     anomalies > 0 &&
-      (excess
+      (isAbnormal
         ? cards
         : html(
             "details",
-            {},
+            { open: traces < SMALL_RUN ? "" : undefined },
             html("summary", {}, `The ${counted(anomalies, "flagged case")} by cause`),
             cards,
           )),
@@ -35,7 +36,7 @@ function anomaliesPage() {
         flaggedLimitNote(),
         growingList(flaggedCases, caseRow, 20),
       ),
-    traces > 0 && [heading("Cases by p-value"), histogram(run)],
+    traces > 0 && !isAudit && [heading("Cases by p-value"), histogram(run)],
     nearMisses.length > 0 && [
       heading("The oddest cases that were not flagged"),
       nearMisses.map((held) =>
@@ -72,10 +73,10 @@ function cutCases({ began_earlier: beganEarlier, open }) {
 const flaggedLimitNote = () =>
   flaggedCases.length < run.summary.anomalies &&
   note(
-    `The page holds the worst ${whole(run.flaggedLimit)} flagged cases, and some examples. The score command lists them all.`,
+    `The page holds the worst ${whole(run.flaggedLimit)} flagged cases, and some examples. The ${command} command lists them all.`,
   );
 
-/** A cause's rows by the event that came before. A fault in the counts has no place. */
+/** A cause's rows by the event that came before the blamed one. A fault in the counts has no place. */
 const placesOfCause = (cause) =>
   isCountFault(cause.rows[0]) ? [] : grouped(cause.rows, (row) => row.previous);
 const exampleCases = (rows) => rows.flatMap((row) => heldCases[row.example] ?? []);
@@ -102,6 +103,7 @@ function causeCard(cause) {
         {},
         html("span.cause", {}, places.length === 1 ? causeWithPlace(first) : causeText(first)),
         places.length > 1 &&
+          !goesByRepair(first) &&
           html(
             "span.note",
             {},
@@ -123,8 +125,8 @@ function causeCard(cause) {
 
 /** The repair of most of a cause's cases, if they share one. */
 function commonRepair({ rows, count }) {
-  const [commonest] = grouped(rows, (row) => row.repair);
-  if (!commonest.key || 2 * commonest.count <= count) return undefined;
+  const [commonest] = grouped(rows, editText);
+  if (!commonest.key || goesByRepair(rows[0]) || 2 * commonest.count <= count) return undefined;
   return html(
     "span.note",
     {},
@@ -164,17 +166,18 @@ async function causePage(cause, previous) {
       html(
         "div.places",
         {},
-        heading("Where"),
+        heading(goesByRepair(rows[0]) ? "Where it was noticed" : "Where"),
         growingList(
           places,
           (each) => row(afterText(each.key), each, () => visit(causePage(cause, each.key))),
           6,
         ),
       ),
-    repairs.length > 0 && [
-      heading("Repairs"),
-      growingList(repairs, (each) => row(userText(each.key), each), 3),
-    ],
+    repairs.length > 0 &&
+      !goesByRepair(rows[0]) && [
+        heading(rows[0].attribute ? "Values" : "Repairs"),
+        growingList(repairs, (each) => row(userText(each.key), each), 3),
+      ],
     heading("Cases, worst first"),
     cases.length < count && flaggedLimitNote(),
     growingList(cases, caseRow, 10),

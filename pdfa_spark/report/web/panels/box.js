@@ -68,7 +68,7 @@ const noteRow = (label, countIn, box) =>
 function uncountedNote({ event }) {
   if (symbolOf(event) === UNKNOWN) return note("The model never saw this event.");
   return note(
-    "In training this came here never, or too seldom for the page to count it. ",
+    `In ${logs[0].name} this came here never, or too seldom for the page to count it. `,
     event !== null && eventLink(event, "See the event as a whole."),
   );
 }
@@ -91,7 +91,7 @@ function scopeNote(box) {
         `At one of ${whole(boxes.length)} points of the process where it happens. `,
         eventLink(box.event, "See them together."),
       )
-    : note("This is the one point of the process where it happens in training.");
+    : note(`This is the one point of the process where it happens in ${logs[0].name}.`);
 }
 
 function beginningNote(box) {

@@ -43,14 +43,14 @@ function explanation(held) {
   return [
     isAboutTime && held.waited !== null && html("p", {}, `Waited ${duration(held.waited)}`, usually),
     isAboutOrder(held) && held.expected && html("p", {}, "Expected ", expectedChips(held.expected)),
-    held.repair && html("p", {}, html("b.repaired", {}, "Repair: "), userText(held.repair)),
+    held.repair && html("p", {}, editText(held) && html("b.repaired", {}, "Repair: "), userText(held.repair)),
     note(separated(whereabouts.filter(Boolean), ", ")),
   ];
 }
 
 /** A verdict of `score` in words. A typed trace that only its counts flag has no `reason`. */
 function verdictBox(row, details) {
-  const why = row.reason ? causeWithPlace(row) : "Some event comes too often or too seldom.";
+  const why = row.reason ? reasonWithPlace(row) : "Some event comes too often or too seldom.";
   return html(
     `div.verdict${row.anomaly ? ".alarm" : ""}`,
     {},
@@ -60,7 +60,8 @@ function verdictBox(row, details) {
       row.anomaly ? [html("b.flagged", {}, "Flagged. "), why] : html("b", {}, "Not flagged."),
     ),
     details,
-    note(`About ${percent(row.p_value)} of normal cases are as odd (p\u00a0=\u00a0${rough(row.p_value)}).`),
+    !isAudit &&
+      note(`About ${percent(row.p_value)} of normal cases are as odd (p\u00a0=\u00a0${rough(row.p_value)}).`),
   );
 }
 

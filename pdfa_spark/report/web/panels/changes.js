@@ -1,117 +1,154 @@
-// A result of `diff`: the steps whose chance or wait changed, and the beginnings that differ most.
+// A result of `changes`: when the process of one log changed, or how its groups of cases differ.
 
-const CHANGES_JOINED = 20; // so many are added to the graph, whatever the slider says
+const groupName = (name) => (name === null ? html("i", {}, "no value") : ["“", userText(name), "”"]);
+const momentText = (time) => `${time.slice(0, 10)} ${time.slice(11, 16)}`;
+const sureness = ({ p_value: p }) =>
+  p < 1e-12 ? "p < 1e-12" : `p = ${p < 0.001 ? p.toExponential(0) : rough(p)}`;
 
-const direction = ({ before, after }) => (after > before ? "more" : "less");
-const shiftLabel = (change) => html(`b.${direction(change)}`, {}, shiftText(change.before, change.after));
-
-/** The marks of the way to a changed step, and then its own. */
-function changeMarks(view, arcs, change) {
-  const hasEnded = change.event === null;
-  const steps = pathOf(view, arcs, {
-    events: hasEnded ? change.prefix : [...change.prefix, change.event],
-    hasEnded,
-  });
-  const own = { step: steps.pop(), tone: direction(change), caption: shiftText(change.before, change.after) };
-  return [...steps.map((step) => ({ step, tone: "path" })), own];
+function changesVerdict({ changed, changes, cases, by, contrasts }) {
+  if (changed === null) return "Too few cases to tell.";
+  if (!by)
+    return `${changed ? capitalised(counted(changes.length, "change")) : "No change found"} in ${counted(cases, "case")}.`;
+  const differing = contrasts.filter((contrast) => contrast.differs).length;
+  const [{ group, against }] = contrasts;
+  const finding =
+    contrasts.length === 1
+      ? [groupName(group), differing ? " differs" : " is not found to differ"]
+      : `${differing} of ${contrasts.length} groups ${differing === 1 ? "differs" : "differ"}`;
+  return ["By ", userText(by), ", ", finding, " from ", groupName(against), "."];
 }
 
-/** The spotlight on all changed steps. Each comes with as much of its way as joins it to the main steps. */
-const changesSpotlight = (arcs, changes) => (view) => {
-  if (!canDraw(view, arcs, {})) return {};
-  const drawn = new Set([view.box(START), ...view.mainSteps().map((step) => step.target)]);
-  const marked = changes.slice(0, CHANGES_JOINED).flatMap((change) => {
-    const marks = changeMarks(view, arcs, change),
-      own = marks.pop();
-    const way = marks.slice(marks.findLastIndex(({ step }) => drawn.has(step.target)) + 1);
-    for (const { step } of [...way, own]) drawn.add(step.target);
-    return [...way.map(({ step }) => ({ step })), own];
-  });
-  // Where several changes fall on one step, the strongest is drawn last.
-  return { marked: marked.reverse(), focus: marked.findLast((mark) => mark.tone)?.step.source };
-};
+const changesCaveats = ({ cases, sampled, searched, mixed_cases: mixed }) => [
+  sampled < cases && `The search rests on a sample of ${counted(sampled, "case")}.`,
+  searched < sampled &&
+    `It left out ${counted(sampled - searched, "case")} that the edges of the input may have cut.`,
+  mixed > 0 && `${capitalised(counted(mixed, "case"))} with more than one value went by the first.`,
+];
 
-function changeCard(arcs, change) {
-  const spotlight = (view) => {
-    if (!canDraw(view, arcs, {})) return {};
-    const marked = changeMarks(view, arcs, change).slice(-STEPS_DRAWN);
-    return { marked, dim: true, focus: marked.at(-1).step.source };
-  };
-  const choose = ({ currentTarget }) => {
-    for (const card of panel.querySelectorAll(".card"))
-      card.classList.toggle("chosen", card.contains(currentTarget));
-    show({ view: viewFor(arcs, {}), spotlight });
-  };
-  const where = change.prefix.length
-    ? ["at the point reached by ", eventChain(change.prefix, 30)]
-    : "at the start";
-  const content = [
-    html("span.cause", {}, shiftLabel(change), " ", eventChip(change.event)),
-    html("span.note", {}, where),
-    countsNote(change),
+function whenText({ gradual, time, case_number: number }) {
+  if (!gradual) return time ? `From ${momentText(time)}` : `From case ${whole(number)}`;
+  return gradual.start
+    ? `Gradually, ${momentText(gradual.start)} to ${momentText(gradual.end)}`
+    : `Gradually, over cases ${whole(gradual.first_case)} to ${whole(gradual.last_case)}`;
+}
+
+/** Where a changed step lies: at a point of the process, after an event, or anywhere. */
+function whereText({ prefix, previous }) {
+  if (prefix) return prefix.length ? ["at one point after ", eventChip(prefix.at(-1))] : "at the start";
+  return previous === undefined ? "among all steps" : afterText(previous);
+}
+
+/** The surest difference of a change or contrast, in a line. */
+function headline(found) {
+  const [step] = found.changes,
+    [pair] = found.changed_pairs,
+    [overall] = found.changed_events,
+    [wait] = found.changed_waits ?? [];
+  const share = step ?? pair ?? overall;
+  return [
+    share && html("span.note", {}, shiftLabel(share), " ", eventChip(share.event), " ", whereText(share)),
+    wait &&
+      html(
+        "span.note",
+        {},
+        html("b", {}, `${duration(wait.before)} → ${duration(wait.after)}`),
+        " for ",
+        eventChip(wait.event),
+        " ",
+        afterText(wait.previous),
+      ),
   ];
-  return html("div.card.change", {}, html("button", { onclick: choose }, html("span", {}, content)));
 }
 
-const countsNote = ({ counts, totals }) =>
-  counts &&
+const findingCard = (name, found, makePage) =>
   html(
-    "span.note",
+    "div.card",
     {},
-    `${whole(counts[0])} of ${whole(totals[0])}, then ${whole(counts[1])} of ${whole(totals[1])}`,
+    html(
+      "button",
+      { onclick: () => visit(makePage(found)) },
+      html("span", {}, html("b.cause", {}, name), headline(found)),
+    ),
   );
 
-/** The lists of a diff. Any of them may be absent. */
-function changeLists(arcs, diff) {
-  const section = (name, items, rowOf, first) =>
-    items?.length > 0 && [
-      heading(`${name} (${items.length === diff.limit ? "the first " : ""}${whole(items.length)})`),
-      growingList(items, rowOf, first),
-    ];
-  const pairRow = (pair) =>
-    barRow([eventChip(pair.event), " ", afterText(pair.previous)], [shiftLabel(pair)]);
-  const waitRow = ({ change, previous, event, before, after }) =>
-    barRow(
-      [eventChip(event), " ", afterText(previous)],
-      [[html("b", {}, change), ` ${duration(before)} → ${duration(after)}`]],
-    );
-  const nameRow = (event) => barRow(eventChip(event), []);
-  const prefixRow = (found) =>
-    barRow(eventChain(found.prefix, 30), [shiftLabel(found)], undefined, () =>
-      visit(tracePage(found.prefix)),
-    );
-  return [
-    section("Steps whose chance changed", diff.changes, (change) => changeCard(arcs, change), CHANGES_JOINED),
-    diff.changes?.length > CHANGES_JOINED &&
-      note(`The graph marks the first ${CHANGES_JOINED}. Pick any other to see it.`),
-    section("Steps whose usual wait changed", diff.changed_waits, waitRow, 8),
-    section("Events that are new", diff.new_events, nameRow, 5),
-    section("Events that are gone", diff.vanished_events, nameRow, 5),
-    section("Pairs of events whose chance changed", diff.changed_pairs, pairRow, 5),
-    section(
-      "Events whose share of all steps changed",
-      diff.changed_events,
-      (each) => barRow(eventChip(each.event), [shiftLabel(each)]),
-      5,
-    ),
-    diff.changed &&
-      section("The models' chance of beginning with", diff.prefixes?.slice(0, 10), prefixRow, 3),
+/** One change or contrast, with all its lists. */
+async function findingPage(name, found, scope) {
+  const arcs = await modelArcs();
+  const horizon =
+    found.horizon !== null &&
+    `Cases are compared on their first ${duration(found.horizon)}, as the latest had no longer.`;
+  const content = [
+    title(name),
+    note(scope, ` (${sureness(found)}). `, horizon),
+    changeLists(arcs, found, report.changes.limit),
+    note(`Each list has at most ${counted(report.changes.limit, "row")}. The option --top gives more.`),
   ];
+  return { content, ...changesView(arcs, found.changes) };
+}
+
+async function changePage(change) {
+  const { changes, stretches } = report.changes,
+    at = changes.indexOf(change);
+  const scope = `The ${counted(stretches[at].cases, "case")} before, and then the ${whole(stretches[at + 1].cases)} from case ${whole(change.case_number)} on`;
+  return { ...(await findingPage(`${at + 1}. ${whenText(change)}`, change, scope)), change };
+}
+
+function contrastPage(contrast) {
+  const { group, against, cases } = contrast;
+  const scope = [
+    `The ${counted(cases[0], "case")} of `,
+    groupName(against),
+    `, and then the ${whole(cases[1])} of `,
+    groupName(group),
+  ];
+  return findingPage([groupName(group), " against ", groupName(against)], contrast, scope);
 }
 
 async function changesPage() {
-  const diff = report.changes,
-    arcs = diff.changes.length ? await modelArcs() : undefined;
-  const content = [
-    title(diff.changed ? "The process has changed" : "No change beyond sampling noise"),
-    note("The graph is that of the first model. Figures go from the first to the second."),
-    changeLists(arcs, diff),
+  const { by, changes, contrasts, groups, order } = report.changes;
+  const findings = by ? contrasts.filter((contrast) => contrast.differs) : changes;
+  const [surest] = [...findings].sort((a, b) => a.p_value - b.p_value);
+  const drawn = surest ? changesView(await modelArcs(), surest.changes) : {};
+  const opening = [
+    title(changesVerdict(report.changes)),
+    note(
+      "The graph is of the whole log",
+      surest?.changes.length ? ", and marks the surest difference." : ".",
+    ),
   ];
-  return { tab: "Changes", content, ...changesView(arcs, diff.changes) };
+  if (!by) {
+    const cards = growingList(
+      changes,
+      (change) => findingCard(`${changes.indexOf(change) + 1}. ${whenText(change)}`, change, changePage),
+      20,
+    );
+    const inOrder = note(
+      order === "start"
+        ? "Cases are in order of their start, and times are UTC."
+        : "Cases are in the order of the input.",
+    );
+    return { tab: "Changes", content: [opening, cards, inOrder], change: surest, ...drawn };
+  }
+  const verdictOn = ({ name, compared }) => {
+    const contrast = contrasts.find(({ group }) => group === name);
+    return !compared
+      ? "not compared"
+      : !contrast
+        ? "the largest"
+        : contrast.differs
+          ? "differs"
+          : "no difference found";
+  };
+  const content = [
+    opening,
+    findings.map((contrast) => findingCard(groupName(contrast.group), contrast, contrastPage)),
+    heading("Groups"),
+    growingList(groups, (group) =>
+      barRow(
+        [groupName(group.name), html("span.note", {}, ` ${verdictOn(group)}`)],
+        [counted(group.cases, "case")],
+      ),
+    ),
+  ];
+  return { tab: "Groups", content, ...drawn };
 }
-
-/** Changes are found at points of the process, so that is where they are drawn. */
-const changesView = (arcs, changes) =>
-  changes.length
-    ? { view: arcs ? views.process : views.events, spotlight: changesSpotlight(arcs, changes) }
-    : {};

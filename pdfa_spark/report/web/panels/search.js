@@ -13,7 +13,11 @@ async function searchPage(query) {
   const text = query.toLowerCase();
   const allBoxes = Array.from(views.events.boxes.symbols, (_, id) => views.events.box(id));
   const boxes = matching(allBoxes, (box) => box.event, text);
-  const foundCauses = matching(causes, (cause) => subjectOf(cause.rows[0]) ?? cause.rows[0].reason, text);
+  const foundCauses = matching(
+    causes,
+    ({ rows: [row] }) => (goesByRepair(row) ? row.repair : (subjectOf(row) ?? row.reason)),
+    text,
+  );
   const cases = matching(heldCases, (held) => held.case, text);
 
   const eventRow = (box) =>
@@ -61,10 +65,10 @@ async function searchPage(query) {
 function whyNotFound(query) {
   if (symbols.has(query)) return "The model knows this event, but it is too rare for the page to count it.";
   if (!run)
-    return "No event of the model has this in its name. The page has no cases, since no log was scored.";
+    return "No event of the model has this in its name. The page has no cases, since no cases were judged.";
   const opening = "No event of the model, no blamed event and no case in this page has this in its name.";
   return flaggedCases.length < run.summary.anomalies
-    ? `${opening} The page holds only the worst ${whole(run.flaggedLimit)} flagged cases, and some examples. The score command lists them all.`
+    ? `${opening} The page holds only the worst ${whole(run.flaggedLimit)} flagged cases, and some examples. The ${command} command lists them all.`
     : `${opening} The page holds every flagged case, so a case with this id was not flagged, or is not in the log.`;
 }
 

@@ -4,7 +4,7 @@ const BOTTLENECKS = 100;
 const timedLogs = logs.filter((log) => log.isTimed);
 
 function timePage() {
-  const hasDelays = run?.summary.excess && causeRows.some(isSlow);
+  const hasDelays = isAbnormal && causeRows.some(isSlow);
   // Delays show in the scored log. After that, the choice of a log is the reader's.
   const wanted = hasDelays && shown.measure !== "waits" ? runLog : shown.log,
     log = wanted.isTimed ? wanted : timedLogs[0];

@@ -49,7 +49,9 @@ async function judgedTrace(events, setEvents) {
       .slice(0, 3)
       .map((event) => unknownName(event, events, setEvents)),
     verdict.obstacle
-      ? caveat(`This page cannot judge this trace: ${verdict.obstacle}. The score command can.`)
+      ? caveat(
+          `This page cannot judge this trace: ${verdict.obstacle}.${isAudit || report.changes ? "" : " The score command can."}`,
+        )
       : verdictBox(verdict, details),
     offers,
     stepList(arcs, trace),
