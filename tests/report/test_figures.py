@@ -40,7 +40,7 @@ def test_counts_causes_and_cases_are_those_of_the_logs(open_report, shop, faulty
     expect(page.locator("#panel")).to_contain_text("was not flagged, or is not in the log")
 
     page.locator("#view-switch").get_by_text("Process").click()
-    page.locator(".arrow", has_text="Out of stock → Restocked").dispatch_event("click")
+    page.locator(".arrow", has_text="Out of stock → Restocked").locator("polygon").click()
     examples = page.locator(".examples .link").all_inner_texts()
     assert examples and all(("Out of stock", "Restocked") in pairwise(cases[case]) for case in examples)
 

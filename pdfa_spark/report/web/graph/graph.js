@@ -1,11 +1,14 @@
 // What the graph shows: the steps of a view up to the slider, and whatever a panel points at.
 
 const MOST_ADDED = 14; // a path that adds more steps to the drawing is drawn alone
-const LEAST_FITTING = 0.65; // a drawing of which less fits, as on a phone, is left to be panned
+const FEW_ADDED = 6;
+// Of the width or height of a drawing. If less fits, as on a phone, or nearly all, it is left to be panned.
+const LEAST_FITTING = 0.65,
+  ENOUGH_FITTING = 0.9;
 const slider = byId("detail");
 
 // `spotlight` is a function from a view to what stands out in it: `marked` steps, each as `step` with an
-// optional `tone` and `caption`; `badges`; boxes that were `found`; the box to keep in `focus`; and whether
+// optional `tone` and `caption`, which are added to the drawing unless `isOptional`; `badges`; boxes that were `found`; the box to keep in `focus`; and whether
 // to `dim` all else.
 const shown = {
   view: views[report.opening],
@@ -45,7 +48,7 @@ function redraw(leastScale, seeksFocus) {
     if (tone && !(dim && tone === "path")) marks.near.add(step.target);
   }
   const main = view.mainSteps(),
-    pointedAt = new Set(marked.map(({ step }) => step)),
+    pointedAt = new Set(marked.filter((mark) => !mark.isOptional).map(({ step }) => step)),
     together = new Set([...main, ...pointedAt]);
   const isAlone = dim && together.size > main.length + (view.name === "journeys" ? 0 : MOST_ADDED);
   const steps = [...(isAlone ? pointedAt : together)];
@@ -55,7 +58,7 @@ function redraw(leastScale, seeksFocus) {
     : [];
   const hadFocus = document.activeElement?.box,
     moved = draw(steps, marks, isAlone);
-  if (!isAlone && thinOut(view)) return redraw(leastScale, seeksFocus);
+  if (together.size <= main.length + FEW_ADDED && thinOut(view)) return redraw(leastScale, seeksFocus);
   showControls(steps, isAlone);
   const focused = elementOf(selected) ?? elementOf(focus);
   if (moved && !keepInPlace(anchors)) fit(leastScale, focused ?? drawnBoxes()[0]);
@@ -70,7 +73,7 @@ function thinOut(view) {
   if (thinnedViews.has(view)) return false;
   thinnedViews.add(view);
   const fitting = fittingScale(placed) / READABLE_SCALE;
-  if (fitting >= 1 || fitting < LEAST_FITTING) return false;
+  if (fitting >= ENOUGH_FITTING || fitting < LEAST_FITTING) return false;
   const wanted = view.notches[view.notch] * fitting ** 2;
   view.notch = Math.max(
     0,

@@ -55,8 +55,9 @@ function traceSpotlight(arcs, trace, around) {
       ...(trace.edit ? repairMarks(view, arcs, trace) : []),
     ];
     const step = (marked[centre] ?? drawn.at(-1))?.step;
+    const others = marked.map((mark) => ({ ...mark, isOptional: true }));
     return {
-      marked: drawn.filter((mark) => mark.step),
+      marked: [...drawn, ...others].filter((mark) => mark.step),
       badges: new Map(),
       dim: true,
       focus: step?.target ?? step?.source,

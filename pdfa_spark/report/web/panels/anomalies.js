@@ -56,9 +56,7 @@ function anomaliesPage() {
 function chanceText() {
   const { anomalies, excess, expected_alarms: expected, false_alarm_rate: rate } = run.summary;
   const byChance = expected < 1 ? "seldom flag one" : `flag about ${whole(expected)}`;
-  const found = excess
-    ? ""
-    : `${capitalised(counted(anomalies, "case"))} ${anomalies === 1 ? "is" : "are"} flagged. `;
+  const found = excess ? "" : `Flagged: ${counted(anomalies, "case")}. `;
   return `${found}Chance would ${byChance}, at a rate of ${rough(rate)}.`;
 }
 
@@ -130,7 +128,7 @@ function commonRepair({ rows, count }) {
   return html(
     "span.note",
     {},
-    commonest.count < count ? `Repair of ${whole(commonest.count)}: ` : "Repair: ",
+    commonest.count < count ? `Likely slip in ${whole(commonest.count)}: ` : "Likely slip: ",
     userText(commonest.key),
   );
 }
@@ -175,7 +173,7 @@ async function causePage(cause, previous) {
       ),
     repairs.length > 0 &&
       !goesByRepair(rows[0]) && [
-        heading(rows[0].attribute ? "Values" : "Repairs"),
+        heading(rows[0].attribute ? "Values" : "Likely slips"),
         growingList(repairs, (each) => row(userText(each.key), each), 3),
       ],
     heading("Cases, worst first"),

@@ -43,7 +43,8 @@ function explanation(held) {
   return [
     isAboutTime && held.waited !== null && html("p", {}, `Waited ${duration(held.waited)}`, usually),
     isAboutOrder(held) && held.expected && html("p", {}, "Expected ", expectedChips(held.expected)),
-    held.repair && html("p", {}, editText(held) && html("b.repaired", {}, "Repair: "), userText(held.repair)),
+    held.repair &&
+      html("p", {}, editText(held) && html("b.repaired", {}, "Likely slip: "), userText(held.repair)),
     note(separated(whereabouts.filter(Boolean), ", ")),
   ];
 }
