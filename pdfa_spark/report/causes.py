@@ -11,7 +11,6 @@ from pdfa_spark.report.graphs import ABSENT, Route
 from pdfa_spark.scoring.detectors.detector import Traces
 
 MAX_ROWS = 100_000
-COUNT_REASONS = "too few", "too many"  # these faults have no one place
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +30,7 @@ class Causes:
         batch, flagged = traces.batch, np.flatnonzero(rows["anomaly"])
         told = rows.take(flagged)
         places = np.asarray(told["position"].fill_null(1)) - 1
-        has_place = ~np.asarray(pc.is_in(told["reason"], pa.array(COUNT_REASONS)))
+        has_place = np.asarray(pc.not_equal(told["reason"], "too few"))  # a lack is nowhere
         blamed, steps = batch.offsets[flagged] + places, traces.steps.offsets[flagged] + places
 
         def events(indices: Array, is_there: Array) -> pa.Array:

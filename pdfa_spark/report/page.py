@@ -19,9 +19,9 @@ from pdfa_spark.storage.manifest import to_json
 # In the order in which they run, as one module.
 SCRIPTS = (
     "elements", "formats", "data", "names", "views", "cases", "causes", "walker", "judge", "parsing",
-    "graph/scene", "graph/layout", "graph/viewport", "graph/drawing", "graph/graph", "graph/controls",
-    "graph/paths", "navigation", "panels/parts", "panels/box", "panels/step", "panels/case", "panels/trace",
-    "panels/histogram", "panels/anomalies", "panels/journeys", "panels/time", "panels/diff",
+    "graph/scene", "graph/layout", "graph/viewport", "graph/drawing", "graph/spotlight", "graph/graph",
+    "graph/controls", "graph/paths", "navigation", "panels/parts", "panels/box", "panels/step", "panels/case",
+    "panels/trace", "panels/histogram", "panels/anomalies", "panels/journeys", "panels/time", "panels/diff",
     "panels/changes", "timeline", "panels/search", "panels/about", "header", "main",
 )  # fmt: skip
 STYLES = "colours", "page", "panels/panels", "graph/graph", "print"

@@ -134,7 +134,7 @@ def check_causes(page, cases, scores):
     expected = {}
     for (reason, subject), counts in places.items():
         text = " ".join(filter(None, [openings.get(reason, reason.capitalize()), subject]))
-        if reason in ("too few", "too many"):
+        if reason == "too few" or (reason == "too many" and len(counts) == 1):
             expected[text] = counts.total(), Counter()
         elif len(counts) == 1:
             expected[f"{text} {next(iter(counts))}"] = counts.total(), Counter()

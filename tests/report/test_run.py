@@ -61,7 +61,7 @@ def test_past_the_limit_the_worst_cases_are_held(shop, faulty_orders, monkeypatc
     )
 
 
-def test_percentiles_of_durations_are_within_a_tenth():
+def test_percentiles_of_durations_are_close():
     random = np.random.default_rng(0)
     places, seconds = random.integers(0, 3, 3000), random.lognormal(5, 2, 3000)
     seconds[places == 1] = 3600
@@ -69,6 +69,6 @@ def test_percentiles_of_durations_are_within_a_tenth():
     found = halves[0].plus(halves[1]).by_place(4)
     for name, share in {"low": 0.1, "median": 0.5, "high": 0.9}.items():
         expected = [np.quantile(seconds[places == place], share) for place in range(3)]
-        assert found[name][:3] == pytest.approx(expected, rel=0.11)
+        assert found[name][:3] == pytest.approx(expected, rel=0.04)
     assert found["median"][1] == 3600 and np.isnan(found["median"][3])
     assert found["total"][:3] == pytest.approx(np.bincount(places, seconds))

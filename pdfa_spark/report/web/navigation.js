@@ -44,7 +44,7 @@ async function visit(promised, replaces = false) {
   showPage(trail[current]);
   show({ spotlight: () => ({}), selected: undefined, ...toShow });
   if (wasInPanel) panel.focus({ preventScroll: true });
-  if (current > 0) document.querySelector("main").scrollIntoView(); // on a phone, past the header
+  if (current > 0) scrollTo(0, document.querySelector("main").offsetTop); // on a phone, past the header
 }
 
 function returnTo(index) {

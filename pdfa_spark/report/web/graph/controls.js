@@ -19,7 +19,7 @@ function showSwitch(field, choices) {
 }
 
 /** `isAlone` says that the steps are a path, drawn without the main ones. */
-function showControls(steps, isAlone) {
+function showControls(steps, marks, isAlone) {
   const { view, log } = shown;
   showSwitch(
     "view",
@@ -50,17 +50,18 @@ function showControls(steps, isAlone) {
       ? "The commonest beginnings"
       : `${percent(share || 0)} of the steps`;
   put(byId("shown"), `${extent} of ${log.name}. ${VIEW_MEANINGS[view.name]}.`);
-  put(byId("signs"), signs());
+  put(byId("signs"), signs(marks));
 }
 
 /** Only the signs that are on the screen are explained. */
-function signs() {
+function signs({ badges }) {
+  const onScreen = sum(drawnBoxes(), ({ box }) => badges.get(box) ?? 0);
   const all = [
     [".traffic .count", "count", `times in ${shown.log.name}`],
     [".waits .count", "waiting", "usual wait before it; darker and wider is more time in all"],
     [".loop", "loop", "repeats"],
     [".goes-on", "dots", "most that follows is hidden"],
-    [".badge", "badge", `cases of ${runLog?.name} flagged right after it`],
+    [".badge", "badge", `cases of ${runLog?.name} flagged right after it (${whole(onScreen)} drawn)`],
     [".alarm", "alarm", "blamed step"],
     [".repair", "repair", "repair"],
     [".unseen", "unseen", "rare or never seen"],

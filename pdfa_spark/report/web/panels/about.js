@@ -39,7 +39,7 @@ function aboutPage() {
     ),
     note(
       "In the process, an event has a box for each state of the model that it leads to. A usual wait is the median, ",
-      "to within about a tenth. Drag or use the arrow keys to pan, and scroll, pinch or press + and − to zoom.",
+      "to within 4%. Drag or use the arrow keys to pan, and scroll, pinch or press + and − to zoom.",
     ),
   ];
   return { tab: "About", content };

@@ -74,9 +74,9 @@ const flaggedLimitNote = () =>
     `The page holds the worst ${whole(run.flaggedLimit)} flagged cases, and some examples. The ${command} command lists them all.`,
   );
 
-/** A cause's rows by the event that came before the blamed one. A fault in the counts has no place. */
+/** A cause's rows by the event that came before the blamed one. A lack of some event has no place. */
 const placesOfCause = (cause) =>
-  isCountFault(cause.rows[0]) ? [] : grouped(cause.rows, (row) => row.previous);
+  cause.rows[0].reason === "too few" ? [] : grouped(cause.rows, (row) => row.previous);
 const exampleCases = (rows) => rows.flatMap((row) => heldCases[row.example] ?? []);
 const casesOfCause = grouped(flaggedCases, causeKey);
 const heldOf = (cause) => casesOfCause.find(({ key }) => key === cause.key)?.rows ?? [];

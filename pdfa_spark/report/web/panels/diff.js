@@ -19,16 +19,11 @@ function changeMarks(view, arcs, change) {
 /** The spotlight on all changed steps. Each comes with as much of its way as joins it to the main steps. */
 const changesSpotlight = (arcs, changes) => (view) => {
   if (!canDraw(view, arcs, {})) return {};
-  const drawn = new Set([view.box(START), ...view.mainSteps().map((step) => step.target)]);
-  const marked = changes.slice(0, CHANGES_JOINED).flatMap((change) => {
-    const marks = changeMarks(view, arcs, change),
-      own = marks.pop();
-    const way = marks.slice(marks.findLastIndex(({ step }) => drawn.has(step.target)) + 1);
-    for (const { step } of [...way, own]) drawn.add(step.target);
-    return [...way.map(({ step }) => ({ step })), own];
-  });
-  // Where several changes fall on one step, the strongest is drawn last.
-  return { marked: marked.reverse(), focus: marked.findLast((mark) => mark.tone)?.step.source };
+  const paths = changes.slice(0, CHANGES_JOINED).map((change) => changeMarks(view, arcs, change));
+  const ways = paths.map((marks) => marks.slice(0, -1).map(({ step }) => step)),
+    own = paths.map((marks) => marks.at(-1));
+  // Where several changes fall on one step, the caption of the strongest comes last, and stays.
+  return { marked: [...joinedWays(view, ways), ...own.reverse()], focus: own.at(-1).step.source };
 };
 
 function changeCard(arcs, change) {

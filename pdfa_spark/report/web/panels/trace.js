@@ -41,6 +41,7 @@ async function judgedTrace(events, setEvents) {
           ? "The score command also names a repair, if there is one."
           : "The score command names the event.",
       ),
+    trainingLog.isTimed && note("A typed trace has no times, so only its events are judged."),
     judge?.running && note("Its end is not judged, as with --running."),
   ];
   const content = [
