@@ -8,7 +8,7 @@ from typing import IO, Any, TypeVar
 
 T = TypeVar("T")
 
-MEMORY_BYTES = 192 << 20
+MEMORY_BYTES = 640 << 20
 
 
 class Spool:

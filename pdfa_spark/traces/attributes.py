@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pdfa_spark.core.compiled import Array
+from pdfa_spark.traces.codes import recoded
 
 MISSING = ""  # the value of an empty cell
 
@@ -30,9 +31,11 @@ class Values(NamedTuple):
     @staticmethod
     def concat(parts: Sequence["Values"]) -> "Values":
         names, recode = Values.of(pa.concat_arrays([part.names for part in parts]))
-        recodings = np.split(recode, np.cumsum([len(part.names) for part in parts[:-1]], dtype=np.int64))
-        codes = [recoding[part.codes] for recoding, part in zip(recodings, parts, strict=True)]
-        return Values(names, np.concatenate(codes))
+        codes, row, first = np.empty(sum(len(part.codes) for part in parts), np.int32), 0, 0
+        for part in parts:
+            recoded(part.codes, recode[first:], out=codes[row : row + len(part.codes)])
+            row, first = row + len(part.codes), first + len(part.names)
+        return Values(names, codes)
 
     @property
     def nbytes(self) -> int:

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from pdfa_spark.core.compiled import Array, kernel
 from pdfa_spark.traces.alphabet import Alphabet
 from pdfa_spark.traces.attributes import Attributes, Values, concat_attributes
+from pdfa_spark.traces.codes import recoded
 
 BATCH_EVENTS = 1 << 20
 
@@ -24,9 +25,9 @@ def offsets_of(lengths: Array) -> Array:
 @kernel
 def _copy_runs(values: Array, starts: Array, offsets: Array, out: Array) -> None:
     for run in range(len(starts)):
-        shift = starts[run] - offsets[run]
-        for at in range(offsets[run], offsets[run + 1]):
-            out[at] = values[at + shift]
+        source, target = np.uint64(starts[run]), np.uint64(offsets[run])  # unsigned indices need no check
+        for at in range(np.uint64(offsets[run + 1] - offsets[run])):
+            out[target + at] = values[source + at]
 
 
 def gather_runs(values: Array, starts: Array, lengths: Array) -> tuple[Array, Array]:
@@ -128,7 +129,7 @@ class Batch:
 
     def symbols(self, alphabet: Alphabet) -> Array:
         """The events as symbols of an alphabet, laid out like `codes`."""
-        return alphabet.encode(self.names).take(self.codes)
+        return recoded(self.codes, alphabet.encode(self.names))
 
     def take(self, rows: Array) -> "Batch":
         return self.stretches(rows, self.offsets[rows], self.offsets[rows + 1])

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from pdfa_spark.core.arrow import TEXT, mask, whole
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.errors import InputError
+from pdfa_spark.traces.codes import renumbered
 
 JOINER = "|"
 NO_EVENT = "\0no event"  # holds the place of an empty trace in a table of events
@@ -40,7 +41,7 @@ class Coded(NamedTuple):
 
     def only(self, wanted: Array | slice) -> "Coded":
         """The wanted values, with only the names that they use."""
-        used, codes = _encode(pa.array(self.codes[wanted]))
+        used, codes = renumbered(self.codes[wanted], len(self.names))
         return Coded(self.names.take(used), codes)
 
     def texts(self) -> pa.Array:
@@ -103,8 +104,11 @@ def encode(column: pa.Array | pa.ChunkedArray) -> Coded:
     """A column as text, with its names in order of first appearance."""
     values = whole(column)
     if pa.types.is_dictionary(values.type):
-        used, codes = _encode(values.indices)
-        return Coded(as_text(values.dictionary).take(used), codes)
+        names = pa.concat_arrays([as_text(values.dictionary), pa.nulls(1, TEXT)])
+        indices = values.indices.cast(pa.int32())
+        return Coded(
+            names, np.asarray(indices.fill_null(len(names) - 1) if indices.null_count else indices)
+        ).only(slice(None))
     if not (pa.types.is_integer(values.type) or pa.types.is_string(values.type)):
         values = as_text(values)
     names, codes = _encode(values)

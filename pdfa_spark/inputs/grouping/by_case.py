@@ -13,18 +13,27 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pdfa_spark.core.compiled import Array, helper, kernel
+from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.hashing import hash_texts
 from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.engines.shuffle import LEAST_TASK_EVENTS, count_tasks, shuffle
 from pdfa_spark.inputs import limits
 from pdfa_spark.inputs.columns.times import Clock, Times
-from pdfa_spark.inputs.columns.values import NO_EVENT, Coded, encode
+from pdfa_spark.inputs.columns.values import NO_EVENT, Coded
 from pdfa_spark.inputs.grouping.cutting import Cutting
 from pdfa_spark.inputs.grouping.events import Events
+from pdfa_spark.inputs.grouping.ordering import (
+    distinct_names,
+    in_order_of_time,
+    moved,
+    order_by,
+    places_by,
+    rows_at,
+)
 from pdfa_spark.inputs.row_choice import RowChoice, unmarked
 from pdfa_spark.traces.attributes import attributes_at
-from pdfa_spark.traces.batch import Batch, InputRows, offsets_of
+from pdfa_spark.traces.batch import Batch, InputRows
+from pdfa_spark.traces.codes import recoded
 
 BUCKET_EVENTS = 1 << 16
 _FEWEST_BUCKETS = 32  # a smaller input is one bucket, so that its cases come in order of first appearance
@@ -62,13 +71,15 @@ class Grouping:
             yield 0, chunk
             return
         cases, (names, kinds) = chunk.cases, chunk.kinds
-        key_of_case = (self._buckets_of(cases.names) * parts // self.buckets // width).astype(np.int32)
+        key_of_case = (self._buckets_of(hash_texts(cases.names)) * parts // self.buckets // width).astype(
+            np.int32
+        )
         keys = ceil(parts / width)
-        case_order, case_offsets = _order_by(key_of_case, keys)
+        case_order, case_offsets = order_by(key_of_case, keys)
         number_in_piece = np.empty(len(case_order), np.int32)
         number_in_piece[case_order] = np.arange(len(case_order)) - case_offsets[key_of_case[case_order]]
-        row_order, row_offsets = _order_by(key_of_case.take(cases.codes), keys)
-        owners = number_in_piece.take(cases.codes)
+        row_order, row_offsets = order_by(recoded(cases.codes, key_of_case), keys)
+        owners = recoded(cases.codes, number_in_piece)
         kinds = kinds.astype(np.min_scalar_type(len(names)))
         is_sent = np.diff(row_offsets) > 0
         is_sent[0] |= chunk.tally is not None
@@ -84,18 +95,17 @@ class Grouping:
             tally, attributes = chunk.tally if key == 0 else None, attributes_at(chunk.attributes, rows)
             yield key, Events(own_cases, own_kinds, times, tally, carried, attributes)
 
-    def _buckets_of(self, cases: pa.Array) -> Array:
-        return (hash_texts(cases) % np.uint64(self.buckets)).astype(np.int64)
+    def _buckets_of(self, hashes: Array) -> Array:
+        return (hashes % np.uint64(self.buckets)).astype(np.int64)
 
     def _in_order_of_buckets(self, cases: Coded) -> Coded:
         """The same values, with each name once: bucket by bucket, and then in order of first appearance."""
         if self.buckets == 1:
             return cases.distinct()
-        names, recode = encode(cases.names)
-        order, _ = _order_by(self._buckets_of(names), self.buckets)
-        places = np.empty(len(order), np.int32)
-        places[order] = np.arange(len(order))
-        return Coded(names.take(order), places.take(recode).take(cases.codes))
+        hashes = hash_texts(cases.names)
+        firsts, numbers = distinct_names(cases.names, hashes)
+        places, _ = places_by(self._buckets_of(hashes[firsts]), self.buckets)
+        return Coded(cases.names.take(moved(firsts, places)), recoded(cases.codes, places[numbers]))
 
     def _group(self, pieces: list[Events]) -> Iterator[Batch]:
         events = Events.concat(pieces)
@@ -112,29 +122,20 @@ class Grouping:
         is_whole_input = events.tally is not None and len(events) == events.tally.good
         if self.event_to_check and (is_whole_input or len(events) >= _ENOUGH_TO_JUDGE):
             limits.check_not_ids(names, len(events), self.event_to_check)
-        order, offsets = _order_by(owners, len(cases))
+        places, offsets = places_by(owners, len(cases))
         limits.check_lengths(np.diff(offsets), cases)
         if self.case_to_check and (is_whole_input or len(events) >= _ENOUGH_TO_JUDGE):
             limits.check_not_event_ids(np.diff(offsets), cases, self.case_to_check)
         if times:
-            _sort_cases(order, offsets, times)
-        batch = Batch(
-            names,
-            kinds.take(order).astype(np.int32, copy=False),
-            offsets,
-            np.ones(len(cases), np.int64),
-            cases,
-        )
-        first_rows = order[offsets[:-1]]
+            places, times = in_order_of_time(places, offsets, times)
+        codes = moved(kinds, places).astype(np.int32, copy=False)
+        batch = Batch(names, codes, offsets, np.ones(len(cases), np.int64), cases)
+        if events.attributes or events.carried is not None:
+            batch = _with_further_columns(batch, events, rows_at(places))
         placeholder = pc.index(names, pa.scalar(NO_EVENT, names.type)).as_py()
         if placeholder >= 0:
-            real = batch.codes != placeholder
-            batch = replace(batch, codes=batch.codes[real], offsets=offsets_of(real)[offsets]).trimmed()
-            order = order[real]
-        batch = replace(batch, attributes=attributes_at(events.attributes, order))
-        if events.carried is not None:
-            batch = replace(batch, input_rows=InputRows(events.carried, first_rows, order))
-        times = times.take(order) if times and (self.cutting or self.clock) else None
+            is_real = batch.codes != placeholder
+            batch, times = batch.only_events(is_real).trimmed(), times and times.take(is_real)
         if times and self.clock:
             batch = replace(batch, times=self.clock.microseconds(times))
         yield from self._cut(batch, cases, times)
@@ -152,64 +153,14 @@ class Grouping:
         if not self.cutting or batch.lengths.all():
             yield from self.cutting.cut(batch, times)
             return
-        for rows in np.split(np.arange(len(batch)), np.flatnonzero(np.diff(self._buckets_of(cases))) + 1):
+        for rows in np.split(
+            np.arange(len(batch)), np.flatnonzero(np.diff(self._buckets_of(hash_texts(cases)))) + 1
+        ):
             events = np.arange(batch.offsets[rows[0]], batch.offsets[rows[-1] + 1])
             yield from self.cutting.cut(batch.take(rows), times and times.take(events))
 
 
-def _sort_cases(order: Array, offsets: Array, times: Times) -> None:
-    """Sort each case's rows in place. The sort is stable, so what breaks ties goes first."""
-    if times.ties:
-        _sort_cases(order, offsets, times.ties)
-    fractions = np.zeros(0) if times.fractions is None else times.fractions
-    _sort_runs(order, offsets, np.require(times.ticks, None, ["C", "W"]), fractions, np.empty_like(order))
-
-
-def _order_by(keys: Array, count: int) -> tuple[Array, Array]:
-    """A stable counting sort: the rows in order of key, and where each key's rows start."""
-    order, offsets = np.empty(len(keys), np.int64), np.zeros(count + 2, np.int64)
-    _count_sort(np.require(keys, np.int32, ["C", "W"]), offsets, order)
-    return order, offsets[:-1]
-
-
-@kernel
-def _count_sort(keys: Array, offsets: Array, order: Array) -> None:
-    for key in keys:
-        offsets[key + 2] += 1
-    for key in range(2, len(offsets)):
-        offsets[key] += offsets[key - 1]
-    for row in range(len(keys)):
-        order[offsets[keys[row] + 1]] = row
-        offsets[keys[row] + 1] += 1
-
-
-@helper
-def _is_earlier(row: int, other: int, ticks: Array, fractions: Array) -> bool:
-    if ticks[row] != ticks[other] or len(fractions) == 0:
-        return ticks[row] < ticks[other]
-    return fractions[row] < fractions[other]
-
-
-@kernel
-def _sort_runs(order: Array, offsets: Array, ticks: Array, fractions: Array, spare: Array) -> None:
-    """A stable merge sort of each case's rows by time, which passes over what is in order already."""
-    for case in range(len(offsets) - 1):
-        start, end = offsets[case], offsets[case + 1]
-        unsorted = start + 1
-        while unsorted < end and not _is_earlier(order[unsorted], order[unsorted - 1], ticks, fractions):
-            unsorted += 1
-        width = 1
-        while unsorted < end and width < end - start:
-            for middle in range(start + width, end, 2 * width):
-                for at in range(width):
-                    spare[at] = order[middle - width + at]
-                left, right, stop = 0, middle, min(middle + width, end)
-                while left < width:
-                    target = right - width + left
-                    if right < stop and _is_earlier(order[right], spare[left], ticks, fractions):
-                        order[target] = order[right]
-                        right += 1
-                    else:
-                        order[target] = spare[left]
-                        left += 1
-            width *= 2
+def _with_further_columns(batch: Batch, events: Events, rows: Array) -> Batch:
+    """The batch with the attributes and the carried columns of these rows, one for each of its events."""
+    carried = None if events.carried is None else InputRows(events.carried, rows[batch.offsets[:-1]], rows)
+    return replace(batch, attributes=attributes_at(events.attributes, rows), input_rows=carried)

@@ -15,14 +15,14 @@ from pdfa_spark.inputs.columns.attributes import read_values
 from pdfa_spark.inputs.columns.date_formats import UNREADABLE
 from pdfa_spark.inputs.columns.names import Field, Roles, read_cases
 from pdfa_spark.inputs.columns.times import Clock, Times
-from pdfa_spark.inputs.columns.values import NO_EVENT, Coded, combine, encode
+from pdfa_spark.inputs.columns.values import NO_EVENT, Coded, combine
 from pdfa_spark.inputs.grouping.event_parts import row_for_each_listed_case, with_transitions
 from pdfa_spark.inputs.grouping.ties import read_times
 from pdfa_spark.inputs.messages.cases import may_lack_case, row_for_each_case
 from pdfa_spark.inputs.messages.naming import event_names, private_columns
 from pdfa_spark.inputs.rows import CHUNK_ROWS, Rows, Tally, quoted
 from pdfa_spark.model.reading import Reading
-from pdfa_spark.traces.attributes import Attributes, concat_attributes
+from pdfa_spark.traces.attributes import Attributes, Values, concat_attributes
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,8 @@ class Events:
         tallies = [part.tally for part in parts if part.tally is not None]
         carried = [part.carried for part in parts if part.carried is not None]
         return Events(
-            _concat([part.cases for part in parts], merge=False),
-            _concat([part.kinds for part in parts], merge=True),
+            _side_by_side([part.cases for part in parts]),
+            Coded(*Values.concat([Values(*part.kinds) for part in parts])),
             _concat_times([part.times for part in parts if part.times]),
             sum(tallies, Tally()) if tallies else None,
             pa.concat_tables(carried, promote_options="default").combine_chunks() if carried else None,
@@ -61,19 +61,13 @@ class Events:
         )
 
 
-def _concat(parts: Sequence[Coded], merge: bool) -> Coded:
-    names = pa.concat_arrays([part.names for part in parts])
-    names, recode = encode(names) if merge else (names, None)
-    codes = np.empty(sum(len(part.codes) for part in parts), np.int32)
-    row = first = 0
+def _side_by_side(parts: Sequence[Coded]) -> Coded:
+    """The values end to end, with the names of each part after those of the one before."""
+    codes, row, first = np.empty(sum(len(part.codes) for part in parts), np.int32), 0, 0
     for part in parts:
-        target = codes[row : row + len(part.codes)]
-        if recode is None:
-            np.add(part.codes, first, out=target, dtype=np.int32)
-        else:
-            recode[first:].take(part.codes, out=target, mode="clip")
+        np.add(part.codes, first, out=codes[row : row + len(part.codes)], dtype=np.int32)
         row, first = row + len(part.codes), first + len(part.names)
-    return Coded(names, codes)
+    return Coded(pa.concat_arrays([part.names for part in parts]), codes)
 
 
 def _concat_times(parts: Sequence[Times]) -> Times | None:
