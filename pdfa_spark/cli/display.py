@@ -44,8 +44,13 @@ class LogLines(logging.Handler):
     def __init__(self) -> None:
         super().__init__()
         self._last_share = 0.0
+        self._last_phase = ""
 
     def emit(self, record: logging.LogRecord) -> None:
+        if hasattr(record, "phase"):
+            is_repeat, self._last_phase = _line(record) == self._last_phase, _line(record)
+            if is_repeat:
+                return
         done = getattr(record, "done", None)
         if done is None:
             self._last_share = 0.0

@@ -6,9 +6,11 @@ in a few cases of 100 move neither.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from pdfa_spark.core.compiled import Array
 from pdfa_spark.scoring.detectors.detector import Blame, Traces
 from pdfa_spark.scoring.detectors.self_calibrated import Evidence, largest_bits, oddest_of_each
 from pdfa_spark.scoring.detectors.time import SECOND, OddWaits, Time, true_wait_between
@@ -35,6 +37,12 @@ class SlowSteps:
         slowest = oddest_of_each(self._long_waits(traces))
         return Blame(slowest.events - traces.batch.offsets[:-1], slowest.reasons())
 
+    @cached_property
+    def _quantiles(self) -> list[Array]:
+        """The median and the high quantile of each row of the waits."""
+        rows = np.arange(len(self.time.waits.steps))
+        return [self.time.waits.quantiles(rows, share) for share in (0.5, HIGH_QUANTILE)]
+
     def _long_waits(self, traces: Traces) -> OddWaits:
         waits, times, odd = self.time.waits, traces.batch.times, self.time.odd_waits(traces)
         assert times is not None, "the batch has no times"
@@ -44,7 +52,7 @@ class SlowSteps:
         before, after = times[long.events - 1], times[long.events]
         # The step's usual waits may have been a tick of the clock longer than they show.
         ticks = (true_wait_between(before, after)[1] - (after - before) + 1) / SECOND
-        median, high = (np.log2(waits.quantiles(rows, share) + ticks) for share in (0.5, HIGH_QUANTILE))
+        median, high = (np.log2(of_rows[rows] + ticks) for of_rows in self._quantiles)
         limits = high + np.maximum(SPREADS * (high - median), LEAST_DOUBLINGS)
         limits += np.log2(np.maximum(1, traces.batch.lengths[long.owners] / SHORT_CASE)) / 2
         return long._replace(bits=np.log2((after - before) / SECOND) - limits)
