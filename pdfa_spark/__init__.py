@@ -7,9 +7,9 @@ from pdfa_spark.core.errors import InputError
 
 if TYPE_CHECKING:
     from pdfa_spark.api import learn, load
-    from pdfa_spark.drift.changes.analysis import changes
     from pdfa_spark.example.demo import demo
     from pdfa_spark.operations.audit import audit
+    from pdfa_spark.operations.changes import changes
     from pdfa_spark.operations.templates import templates
     from pdfa_spark.operations.traces import read_traces
     from pdfa_spark.pdfa import Pdfa
@@ -35,7 +35,7 @@ _MODULES = {
     "Pdfa": "pdfa",
     "audit": "operations.audit",
     "bounds": "theory.bounds",
-    "changes": "drift.changes.analysis",
+    "changes": "operations.changes",
     "compare": "theory.comparison",
     "demo": "example.demo",
     "learn": "api",

@@ -19,6 +19,7 @@ LISTED, DESCRIBED = 20, 5  # changes in the text: with a line each, and with the
 @click.option("--by", metavar="COLUMN", help="Compare the groups of cases in this column, and not times.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @click.option("-o", "--output", help="Also write that object to this .json path.")
+@click.option("--report", metavar="FILE", help="Also write the changes and their timeline as a web page.")
 @click.option("--fail-on-change", is_flag=True, help="Exit with code 3 if a change or a difference is found.")
 @click.option(
     "--false-alarm-rate",
@@ -35,7 +36,7 @@ def command(
 ) -> None:
     """Say when the process of a log changed, or how groups of its cases differ."""
     from pdfa_spark.core.files import write_atomically
-    from pdfa_spark.drift.changes.analysis import CHANGES_FILE, changes
+    from pdfa_spark.operations.changes import CHANGES_FILE, changes
     from pdfa_spark.storage.guard import check_output
     from pdfa_spark.storage.manifest import to_json
 

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 from pdfa_spark.core.errors import InputError
@@ -9,6 +10,7 @@ from pdfa_spark.core.files import PathLike, shown, write_atomically
 from pdfa_spark.core.progress import phase
 from pdfa_spark.drift.diff import diff
 from pdfa_spark.edges.finding import edges_to_judge
+from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.inputs.options import parse_options
 from pdfa_spark.inputs.read import open_log
@@ -25,6 +27,7 @@ from pdfa_spark.scoring.audit.auditor import Auditor
 from pdfa_spark.scoring.judge import Judge
 from pdfa_spark.storage.guard import check_output
 from pdfa_spark.storage.store import load_model
+from pdfa_spark.traces.cases import Cases
 from pdfa_spark.training.calibrating import judge_for
 from pdfa_spark.training.pipeline import Pipeline
 from pdfa_spark.training.train import train
@@ -81,12 +84,14 @@ def write_audit_report(
     _write(path, model, views, None, "Audit", {"run": run})
 
 
-def write_changes_report(path: PathLike, data: Any, log: Log, result: dict[str, Any], top: int) -> None:
+def write_changes_report(
+    path: PathLike, data: Any, log: Log, cases: Dataset[Cases], result: dict[str, Any], top: int
+) -> None:
     """Write the page of a result of `changes`, on the graph of a model that is learned from the whole log."""
     if log.is_empty:
         raise InputError("A report of changes needs events, so it does not go with an empty input.")
-    log = replace(log, reading=log.reading.without_attributes())
-    model = train(log, Pipeline(StagedAdaCT()))
+    batches, reading = cases.map(attrgetter("batch")), log.reading.without_attributes()
+    model = train(replace(log, traces=batches, kept_cases=cases, reading=reading), Pipeline(StagedAdaCT()))
     changes = result | _made_from(data, log) | {"limit": top}
     _write(path, model, Views.of(TrainingLog.of(model)), None, "Changes", {"changes": changes})
 

@@ -1,7 +1,9 @@
 """The reports of `audit` and `changes`."""
 
+import pytest
 from playwright.sync_api import expect
 
+from pdfa_spark import changes
 from pdfa_spark.example.shop import as_csv
 from tests.report import checks
 
@@ -23,3 +25,39 @@ def test_an_audit_shows_the_causes_of_its_summary_with_their_repairs(run, open_f
     expect(page.locator("#canvas .repair").first).to_be_attached()
     page.get_by_text("Edit as a trace").click()
     expect(page.locator(".caveat")).to_contain_text("cannot judge")
+
+
+def test_changes_are_on_a_timeline_and_each_leads_to_its_steps(open_file, tmp_path):
+    traces = [
+        ["open", "card" if at % 10 < (2 if 300 <= at < 600 else 8) else "cash", "close"] for at in range(900)
+    ]
+    found = changes(traces, report=tmp_path / "changes.html")["changes"]
+    page = open_file(tmp_path / "changes.html")
+    expect(page.locator("#verdict")).to_have_text("2 changes in 900 cases.")
+    assert page.locator(".card .cause").all_inner_texts() == [
+        f"{number}. From case {change['case_number']}" for number, change in enumerate(found, 1)
+    ]
+    expect(page.locator(".box", has_text="card").locator(".count")).to_have_text("×540")
+    line = page.locator("#timeline .series").bounding_box()
+    places = [page.locator(".moment rect").nth(at).bounding_box()["x"] for at in range(2)]
+    assert [(x - line["x"]) / line["width"] for x in places] == pytest.approx([1 / 3, 2 / 3], abs=0.03)
+
+    page.locator(".moment").first.click()
+    expect(page.locator("#timeline figcaption")).to_contain_text("Change 1")
+    expect(page.locator(".box.less .name")).to_have_text("card")
+    page.locator(".moment").last.click()
+    expect(page.locator(".box.more .name")).to_have_text("card")
+
+
+def test_groups_that_differ_are_listed(run, open_file, tmp_path):
+    rows = [
+        f"{case},{event},{'north' if case % 3 else 'south'}\n"
+        for case in range(300)
+        for event in ("open", "card" if case % 3 else "cash")
+    ]
+    (tmp_path / "log.csv").write_text("".join(["case,event,region\n", *rows]))
+    assert run("changes", tmp_path / "log.csv", "--by", "region", "--report", tmp_path / "by.html").code == 0
+    page = open_file(tmp_path / "by.html")
+    expect(page.locator("#verdict")).to_have_text("By region, “south” differs from “north”.")
+    page.locator(".card button").click()
+    expect(page.locator(".change", has_text="cash")).to_contain_text("0 of 200, then 100 of 100")

@@ -16,22 +16,22 @@ const seriesName = (series) => [
 
 function drawTimeline() {
   const { bins, changes, cases } = report.changes ?? {};
-  if (!bins?.length) return;
+  if (!changes?.length) return;
   timeline.hidden = false;
-  const all = shown.change?.series ?? [],
+  const all = shown.change.series,
     series = chosenSeries.get(shown.change) ?? all[0];
-  function choose(other) {
+  const other = all.find((each) => each !== series);
+  function showOther() {
     chosenSeries.set(shown.change, other);
     drawTimeline();
-    timeline.querySelector("[aria-pressed=true]").focus();
+    timeline.querySelector("button").focus();
   }
   const caption = html(
     "figcaption",
     {},
-    html("b", {}, shown.change ? `Change ${changes.indexOf(shown.change) + 1}` : "The cases in order"),
-    all.map((each) =>
-      html("button", { "aria-pressed": each === series, onclick: () => choose(each) }, seriesName(each)),
-    ),
+    html("b", {}, `Change ${changes.indexOf(shown.change) + 1}`),
+    series && html("span.series-name", {}, seriesName(series)),
+    other && link(`Show the ${other.kind}`, showOther),
   );
   const width = timeline.clientWidth - 32,
     x = (caseNumber) => PLOT.left + ((width - PLOT.left - PLOT.right) * (caseNumber - 1)) / cases;

@@ -55,10 +55,7 @@ function thinOut(view) {
   const fitting = fittingScale(placed) / READABLE_SCALE;
   if (fitting >= ENOUGH_FITTING || fitting < LEAST_FITTING) return false;
   const wanted = view.notches[view.notch] * fitting ** 2;
-  view.notch = Math.max(
-    0,
-    view.notches.findLastIndex((steps) => steps <= wanted),
-  );
+  view.notch = view.notches.findIndex((steps) => steps >= wanted);
   placed = {};
   return true;
 }

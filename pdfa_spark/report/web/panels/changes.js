@@ -127,7 +127,13 @@ async function changesPage() {
         ? "Cases are in order of their start, and times are UTC."
         : "Cases are in the order of the input.",
     );
-    return { tab: "Changes", content: [opening, cards, inOrder], change: surest, ...drawn };
+    const { changed, visible_shift: shift, shortest_stretch: shortest } = report.changes;
+    const limits =
+      changed === false &&
+      note(
+        `It would show if a common choice moved by about ${rough(100 * shift)} percentage points midway. What lasts for under ${counted(shortest, "case")} does not count.`,
+      );
+    return { tab: "Changes", content: [opening, cards, limits, inOrder], change: surest, ...drawn };
   }
   const verdictOn = ({ name, compared }) => {
     const contrast = contrasts.find(({ group }) => group === name);
