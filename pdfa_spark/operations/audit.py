@@ -44,7 +44,7 @@ FEWEST_CASES = 100  # in fewer, a slip that came once is a step of 1 case in 100
 class Audit(NamedTuple):
     schema: pa.Schema
     rows: Dataset[pa.RecordBatch]  # worst first
-    summary: dict[str, Any]  # `docs/audit.md` lists the keys
+    summary: dict[str, Any]  # of all the cases, whichever rows were asked for
 
 
 def audit(data: Any, **options: Any) -> Any:

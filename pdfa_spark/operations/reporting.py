@@ -79,7 +79,7 @@ def write_audit_report(
     """Write the page of an audit, whose model was learned from that very log."""
     views = Views.of(TrainingLog.of(model))
     with phase("Counting for the report"):
-        _, run = digest_run(views, log.traces, Judging(auditor, log.is_dated, auditor._slips._odd_nats))
+        _, run = digest_run(views, log.traces, Judging(auditor, log.is_dated, auditor.slips.odd_nats))
     run |= _made_from(data, log) | {"summary": summary, "isAudit": True}
     _write(path, model, views, None, "Audit", {"run": run})
 

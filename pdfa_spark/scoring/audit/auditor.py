@@ -17,17 +17,17 @@ class Auditor(BaseJudge):
 
     def __init__(self, model: Model, dirt: Dirt) -> None:
         super().__init__(model, False, [model.part(Time), model.part(Attributes)])
-        self._slips = Slips(dirt)
+        self.slips = Slips(dirt)
         self._further: list[tuple[Time | Attributes, SlowSteps | WrongValues]] = []
         if self.time:
             self._further.append((self.time, SlowSteps(self.time)))
         if self.attributes:
             self._further.append((self.attributes, WrongValues(self.attributes, dirt)))
-        self.detectors = [self._slips, *(check for _, check in self._further)]
+        self.detectors = [self.slips, *(check for _, check in self._further)]
 
     def verdicts(self, batch: Batch) -> Verdicts:
         traces, findings = self.walked(batch), {}
-        deviations = self._slips.measure(traces)
+        deviations = self.slips.measure(traces)
         objectors = (deviations > 0).astype(np.int64)
         for bit, (detector, check) in enumerate(self._further, 1):
             if detector.applies_to(batch):

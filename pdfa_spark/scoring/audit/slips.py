@@ -89,16 +89,16 @@ class Slips:
         return np.asarray(np.minimum(rarity, odds_bits / math.log(2)))
 
     def blame(self, traces: Traces) -> Blame:
-        return blame_with_repairs(traces, self._odd_nats)
+        return blame_with_repairs(traces, self.odd_nats)
 
     @property
-    def _odd_nats(self) -> float:
+    def odd_nats(self) -> float:
         """The surprise that no step near a repair may have."""
         return -math.log(max(USUAL_SHARE, self.dirt.rare_share))
 
     def _edit_log_odds(self, traces: Traces) -> Array:
         places = least_likely(traces.steps, traces.running).places
-        edits = best_edits(traces.automaton, traces.batch, places, traces.running, self._odd_nats)
+        edits = best_edits(traces.automaton, traces.batch, places, traces.running, self.odd_nats)
         # An edit is tried from the start state, where a case that began earlier was not.
         return np.where((edits.kinds == NONE) | traces.began_earlier, -np.inf, edits.log_odds)
 
