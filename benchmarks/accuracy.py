@@ -57,9 +57,12 @@ def real_logs(bench: Bench) -> Table:
 
 
 def excess_perplexity(stem: Path, log_probs: np.ndarray) -> float:
+    return excess_over(np.loadtxt(f"{stem}.pautomac_solution.txt", skiprows=1), log_probs)
+
+
+def excess_over(true_probs: np.ndarray, log_probs: np.ndarray) -> float:
     """The % of perplexity above the true model's, both normalised over the test set."""
-    truth = np.loadtxt(f"{stem}.pautomac_solution.txt", skiprows=1)
-    truth /= truth.sum()
+    truth = true_probs / true_probs.sum()
     return float(100 * np.expm1(truth @ (np.log(truth) - log_probs + np.logaddexp.reduce(log_probs))))
 
 

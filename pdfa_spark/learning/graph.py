@@ -7,11 +7,32 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.core.hashing import empty_table, insert, numbered, split_keys
+from pdfa_spark.core.hashing import arc_keys, empty_table, insert, split_keys
 from pdfa_spark.model.automaton import NOWHERE, START
 from pdfa_spark.traces.alphabet import Alphabet
 
 _NO_NODES = np.empty(0, np.int32)
+CELLS_PER_KEY = 8  # up to which marking keys in a grid is faster than sorting them
+
+
+def numbered_arcs(keys: Array) -> tuple[Array, Array]:
+    """The distinct arc keys, sorted, and the place of each key among them."""
+    nodes, symbols = split_keys(keys)
+    width = int(symbols.max(initial=0)) + 1
+    size = (int(nodes.max(initial=0)) + 1) * width
+    if size > CELLS_PER_KEY * len(keys):
+        return np.unique(keys, return_inverse=True)
+    cells, is_used = nodes.astype(np.int64) * width + symbols, np.zeros(size, bool)
+    is_used[cells] = True
+    used, places = np.flatnonzero(is_used), np.empty(size, np.int64)
+    places[used] = np.arange(len(used))
+    return arc_keys(*np.divmod(used, width)), places[cells]
+
+
+def distinct_keys(*parts: Array) -> Array:
+    """The keys of all parts, sorted, each once. It is faster than `np.unique`, which hashes."""
+    keys = np.sort(np.concatenate(parts))
+    return keys[np.diff(keys, prepend=-1) > 0]
 
 
 class Counts(NamedTuple):
@@ -22,7 +43,7 @@ class Counts(NamedTuple):
 
     @staticmethod
     def summed(keys: Array, values: Array) -> "Counts":
-        distinct, places = numbered(keys)
+        distinct, places = numbered_arcs(keys)
         return Counts(distinct, np.bincount(places, values, len(distinct)))
 
     def merge(self, other: "Counts") -> "Counts":

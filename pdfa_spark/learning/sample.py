@@ -6,6 +6,7 @@ import numpy as np
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.learning.segments import Segments
+from pdfa_spark.traces.batch import offsets_of
 
 ROUNDING_SALT = 1 << 32  # no stage has this number
 
@@ -21,14 +22,6 @@ class Sample:
 
     @staticmethod
     def draw(segments: Segments, budget: int, salt: int, threshold: float = 0.0) -> "Sample":
-        """A segment longer than the whole budget is cut short, which makes the sample incomplete."""
-        lengths = segments.batch.lengths
-        if lengths.max(initial=0) >= budget:
-            starts = segments.batch.offsets[:-1].copy()
-            segments = segments.cut(
-                np.arange(len(segments)), starts, starts + np.minimum(lengths, budget - 1), segments.origins
-            )
-            threshold = max(threshold, 0.5)  # below every priority
         return _best(segments, segments.batch.weights / segments.chances(salt), threshold, budget)
 
     @staticmethod
@@ -55,9 +48,18 @@ class Sample:
 
 
 def _best(segments: Segments, priorities: Array, threshold: float, budget: int) -> Sample:
+    """The segments that fit. If they fill less than half the budget, the next is cut short to fill it."""
     order = np.flatnonzero(priorities > threshold)
     order = order[np.argsort(-priorities[order])]
-    fitting = np.searchsorted(np.cumsum(segments.batch.lengths[order] + 1), budget, side="right")
-    if fitting < len(order):
-        threshold, order = float(priorities[order[fitting]]), order[:fitting]
-    return Sample(segments.take(order), priorities[order], threshold, budget)
+    filled = offsets_of(segments.batch.lengths[order] + 1)
+    fitting = int(np.searchsorted(filled, budget, side="right")) - 1
+    is_cut = fitting < len(order) and filled[fitting] < budget / 2
+    kept, left_out = order[: fitting + is_cut], order[fitting + is_cut :]
+    if len(left_out):
+        threshold = float(priorities[left_out[0]])
+    best = segments.take(kept)
+    if is_cut:
+        starts, stops = best.batch.offsets[:-1].copy(), np.minimum(best.batch.offsets[1:], budget - len(best))
+        best = best.cut(np.arange(len(best)), starts, stops, best.origins)
+        threshold = max(threshold, 0.5)  # below every priority
+    return Sample(best, priorities[kept], threshold, budget)

@@ -13,7 +13,7 @@ class EvidenceTuning(NamedTuple):
 
     # The heaviest nodes of a trie hold most of its evidence, and every comparison costs time for each node.
     profile_nodes: int = 32
-    # Keeps one long, repeated suffix from filling the whole profile.
+    # A long, repeated suffix adds no evidence beyond this, and costs the square of its length.
     profile_depth: int = 8
     # In events. Weak, so that a handful of traces outweighs what a new state is expected to emit.
     prior_strength: float = 4.0
@@ -50,13 +50,13 @@ class DecisionTuning(NamedTuple):
     fewest_traces: float = 3.0
     # Nats by which a merge must beat a new state: a wrong merge spoils a state, a spare state costs little.
     merge_margin: float = 3.0
-    # So many traces with the same next symbol waive the margin. The prior expects that symbol already, so no
-    # state could win by it.
-    forced_traces: float = 30.0
-    # In smaller alphabets, repeats by chance are too common to tell noise by.
-    large_alphabet: int = 200
+    # The margin fades by a factor e at so many traces for each that does not go on with the commonest symbol.
+    # The prior expects that symbol already, so no state could win by a margin, and loops would be unrolled.
+    forced_traces: float = 25.0
     # Nats of evidence that next symbols repeat, below which a candidate is noise and gets no state.
-    scattered_below: float = 12.0
+    scattered_below: float = 13.0
+    # Those nats fall to 0 at so many symbols: among few, repeats by chance are too common to tell noise by.
+    small_alphabet: float = 40.0
     # With more traces than this for each next symbol, and `scattered_below` more, the repeats are plain.
     scattered_repeats: float = 2.0
     # A round takes every candidate within this factor of the largest: nearly in order, with few scans.
@@ -117,6 +117,41 @@ class RewiringTuning(NamedTuple):
     hopeless: float = 25.0
 
 
+class HiddenTuning(NamedTuple):
+    """The model with hidden states, for long traces in which no event rules a state out."""
+
+    # It is tried if the graph's states emit this share of the events, as mixtures of states do,
+    density: float = 0.9
+    # and if contexts gain so many nats for each event at every depth down to this one. They gain nothing
+    # where the graph is right, and their gains fade sooner where the source is not deterministic.
+    context_gain: float = 2.5e-4
+    context_depth: int = 3
+    # It needs a third more states than the source has. An event costs their square.
+    most_states: int = 96
+    # These two make it smaller for a large alphabet and for a small sample, so that it takes less time.
+    parameters: int = 120_000
+    events_per_parameter: float = 6.0
+    # The stages find the sources that a smaller model would hold.
+    fewest_states: int = 24
+    # Of gradient ascent, and the events in each. A source of 40 states takes 400, and one of 70 takes 800.
+    steps: int = 800
+    step_events: int = 4000
+    # Adam's rates. At twice these, arcs turn deterministic before they are right.
+    target_rate: float = 0.2
+    emission_rate: float = 0.05
+    # The share by which the targets' logits shrink in each step, so that a wrong arc can still move.
+    decay: float = 0.003
+    # The lift in each step for the arcs into a state, for each factor e that it has under half its share.
+    revival: float = 0.1
+    # A state with a lower belief is skipped, which saves most of the work once the structure shows.
+    least_belief: float = 1e-3
+    # It is done when, at two checks in a row, this share of the events took their symbol's likeliest arc.
+    steps_per_check: int = 100
+    deterministic_share: float = 0.88
+    # States that are split at the first of those checks. Two that were taken for one can then part.
+    splits: int = 3
+
+
 class WayBackTuning(NamedTuple):
     """Which arcs lead from the ground states back to the safe states."""
 
@@ -144,10 +179,21 @@ class ContextTuning(NamedTuple):
     # Nats that a depth must gain, in all and for each event. Choosing its smoothing gains a little by chance.
     least_gain: float = 2.0
     least_gain_per_event: float = 4e-6
-    # Depths without such a gain before stopping. A dependence can skip one step.
-    patience: int = 2
     # Nats over all its events, for a context to stay in the model. Below this it only takes room.
     least_effect: float = 0.01
+
+
+class DirectionTuning(NamedTuple):
+    """How the contexts of a state learn from each other in which directions they deviate."""
+
+    # Only the commonest take part: a row costs their cube, and rare ones show no direction.
+    symbols: int = 24
+    # The weight of the wider group's covariance, in rows.
+    prior_rows: float = 3.0
+    # Widens Σ. A row's α was fitted to all directions alike, and is too large for those that matter.
+    scale: float = 1.25
+    # A row that keeps less of its own counts than this would hardly move, and is left as it is.
+    least_weight: float = 0.02
 
 
 class SmoothingTuning(NamedTuple):
@@ -170,15 +216,16 @@ class SmoothingTuning(NamedTuple):
     # With a d below the first or an α above the second, discounting does little, and an α for each row more.
     small_discount: float = 0.5
     large_strength: float = 100.0
-    # In the evidence for a row's α, the weight of the back-off row that leaves one event out. The full row
-    # has seen these very events, which flatters a large α; leaving one out overshoots.
-    left_out_weight: float = 0.5
     # Rounds of EM for the prior over α. It has only as many numbers as there are strengths.
-    em_rounds: int = 30
+    em_rounds: int = 20
     # Added to each α's weight in each round, so that none is ruled out for good.
     em_floor: float = 0.01
-    # Rows of no more events say next to nothing about α, and are left out of EM.
-    small_row: int = 10
+    # About so many rows take part in EM: plenty for those numbers.
+    fitted_rows: int = 2000
+    # Rows whose sizes are within this factor share a prior,
+    size_ratio: float = 4.0
+    # in which the prior of all sizes counts as so many rows.
+    pooled_rows: float = 2.0
 
 
 class Tuning(NamedTuple):
@@ -188,6 +235,8 @@ class Tuning(NamedTuple):
     stages: StageTuning = StageTuning()
     windows: WindowTuning = WindowTuning()
     rewiring: RewiringTuning = RewiringTuning()
+    hidden: HiddenTuning = HiddenTuning()
     way_back: WayBackTuning = WayBackTuning()
     contexts: ContextTuning = ContextTuning()
     smoothing: SmoothingTuning = SmoothingTuning()
+    directions: DirectionTuning = DirectionTuning()

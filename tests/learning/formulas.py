@@ -119,7 +119,7 @@ def left_out(counts, base, strength, discount):
 
 
 def own_strengths(rows, bases, strengths):
-    """Each row's α, under the prior over `strengths` that EM fits to the rows of more than 10 events."""
+    """Each row's α, under the prior over `strengths` that EM fits to the rows of about its size."""
     likelihoods = []
     for counts, base in zip(rows, bases, strict=True):
         urns = [{a: alpha * share for a, share in enumerate(base)} for alpha in strengths]
@@ -130,13 +130,17 @@ def own_strengths(rows, bases, strengths):
         joint = [a * b for a, b in zip(likelihood, prior, strict=True)]
         return [value / sum(joint) for value in joint]
 
-    prior = [1.0] * len(strengths)
-    for _ in range(30):
-        large = [posterior(one, prior) for one, row in zip(likelihoods, rows, strict=True) if sum(row) > 10]
-        prior = [0.01 + sum(column) for column in zip(*large, strict=True)]
+    sizes = [int(math.log(1 + sum(row), 4)) for row in rows]
+    priors = {size: [1.0] * len(strengths) for size in sizes}
+    for _ in range(20):
+        posteriors = [posterior(one, priors[size]) for one, size in zip(likelihoods, sizes, strict=True)]
+        pooled = [0.01 + sum(column) for column in zip(*posteriors, strict=True)]
+        priors = {size: [2 * weight / sum(pooled) for weight in pooled] for size in sizes}
+        for shares, size in zip(posteriors, sizes, strict=True):
+            priors[size] = [a + b for a, b in zip(priors[size], shares, strict=True)]
     result = []
-    for likelihood, row in zip(likelihoods, rows, strict=True):
-        shares = zip(posterior(likelihood, prior), strengths, strict=True)
+    for likelihood, row, size in zip(likelihoods, rows, sizes, strict=True):
+        shares = zip(posterior(likelihood, priors[size]), strengths, strict=True)
         inverse = sum(share / (sum(row) + alpha) for share, alpha in shares)
         result.append(max(1 / inverse - sum(row), strengths[0]))
     return result

@@ -84,7 +84,8 @@ def test_a_sample_does_not_depend_on_how_the_traces_are_split(log, budget, parts
     joined = reduce(Sample.merge, pieces)
     assert as_lists(joined.segments.batch) == as_lists(whole.segments.batch)
     assert joined.threshold == whole.threshold
-    assert (whole.segments.batch.lengths + 1).sum() <= budget
+    assert joined.segments.ended.tolist() == whole.segments.ended.tolist()
+    assert (0 if whole.complete else budget / 2) <= (whole.segments.batch.lengths + 1).sum() <= budget
 
 
 @given(st.lists(st.integers(0, 400), min_size=1, max_size=5))

@@ -19,8 +19,8 @@ def test_pautomac(shared):
         model = pdfa_spark.learn(f"{stem}.pautomac.train", format="pautomac")
         log_probs = model.score(f"{stem}.pautomac.test")["log_prob"].to_numpy()
         excess[problem], states[problem] = excess_perplexity(stem, log_probs), model.info()["states"]
-    assert np.exp(np.mean([np.log(excess[problem] / best) for problem, best in flexfringe.items()])) <= 0.4
-    assert np.mean(list(excess.values())) <= 0.2
+    assert np.exp(np.mean([np.log(excess[problem] / best) for problem, best in flexfringe.items()])) <= 0.35
+    assert np.mean(list(excess.values())) <= 0.185
     assert [states[problem] for problem in ("7", "11", "27", "35", "47")] == [12, 47, 19, 47, 61]
 
 

@@ -28,6 +28,23 @@ def test_few_long_traces_teach_as_much_as_many_short_ones(traces, branching):
     assert excess(model, source, sample_batch(source, 1 + traces // 10, seed=1, max_length=300_000)) < 0.02
 
 
+@pytest.mark.parametrize("traces", [1, 200])
+def test_long_traces_in_which_any_event_can_follow_in_any_state(traces):
+    source = random_pdfa(20, branching=10, mean_length=3e5 / traces if traces > 1 else 1e12)
+    first, second, unseen = (sample_batch(source, traces, seed=seed, max_length=300_000) for seed in range(3))
+    model = pdfa_spark.learn(first)
+    assert model.info()["states"] in (20, 21)  # the start may be a state of its own
+    assert excess(model, source, unseen) < 0.005
+    if traces > 1:
+        assert excess(pdfa_spark.learn(second, from_model=model, budget=200_000), source, unseen) < 0.005
+
+
+@pytest.mark.parametrize("traces", [20, 40, 1000])
+def test_a_loop_is_not_unrolled(traces):
+    rounds = np.random.default_rng(0).geometric(0.25, traces)
+    assert pdfa_spark.learn([["a", *["b", "c", "d"] * count, "e"] for count in rounds]).info()["states"] <= 7
+
+
 def test_a_long_trace_finds_its_way_back_after_an_odd_event():
     source = random_pdfa(40)
     model = pdfa_spark.learn(sample_batch(source, 50_000))
@@ -53,6 +70,14 @@ def test_noise_over_many_symbols_makes_few_states():
     lengths = np.random.default_rng(1).geometric(0.3, len(noise))
     traces = [trace[:length].tolist() for trace, length in zip(noise, lengths, strict=True)]
     assert pdfa_spark.learn(traces).info()["states"] < 20
+
+
+def test_a_few_more_kinds_of_event_change_the_states_little():
+    random = np.random.default_rng(0)
+    noise = [random.integers(195, size=random.geometric(0.3)).astype(str).tolist() for _ in range(5000)]
+    rare = [[f"rare {number}"] for number in range(10)]
+    states = [pdfa_spark.learn(log).info()["states"] for log in (noise, noise + rare)]
+    assert states[1] == pytest.approx(states[0], rel=0.2)
 
 
 def test_outliers_make_no_states():

@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 
+from benchmarks.ablations import ABLATIONS, changed
 from pdfa_spark.engines.embedded import EmbeddedEngine
 from pdfa_spark.learning.adact import decisions, rewiring
 from pdfa_spark.learning.adact.learner import StagedAdaCT
@@ -42,7 +43,7 @@ CHANGES = {
     "decisions": {
         "mixture": {"fewest_traces": 20.0, "merge_margin": 0.0, "round_span": 10.0},
         "long": {"forced_traces": 1.0},
-        "noise": {"large_alphabet": 1000, "scattered_below": 0.0, "scattered_repeats": -9.0},
+        "noise": {"small_alphabet": 1000.0, "scattered_below": 0.0, "scattered_repeats": -9.0},
     },
     "stages": {
         "staged": {
@@ -66,16 +67,18 @@ CHANGES = {
     "contexts": {
         "few states": {
             "max_depth": 1, "max_arcs": 10, "fewest_uses": 20, "least_gain": 1e9, "least_gain_per_event": 1.0,
-            "patience": 0, "least_effect": 5.0,
+            "least_effect": 5.0,
         },
     },
     "smoothing": {
         "few states": {
             "strengths": (1.0, 1e9), "discounts": (0.8,), "first_sweep_exponent": 0.9, "sweeps": 1,
-            "pseudo_count": 2.0, "fitted_arcs": 1, "small_discount": 0.0, "left_out_weight": 1.0,
-            "em_rounds": 1, "em_floor": 1.0, "small_row": 100, "table_exponent": 0.9, "large_strength": 0.0,
+            "pseudo_count": 2.0, "fitted_arcs": 1, "small_discount": 0.0, "em_rounds": 1, "em_floor": 1.0,
+            "fitted_rows": 1, "size_ratio": 100.0, "pooled_rows": 100.0, "table_exponent": 0.9,
+            "large_strength": 0.0,
         },
     },
+    "directions": {"few states": {"symbols": 2, "prior_rows": 30.0, "scale": 2.0, "least_weight": 0.5}},
 }  # fmt: skip
 CASES = [
     (group, name, value, log)
@@ -83,10 +86,6 @@ CASES = [
     for log, changes in logs.items()
     for name, value in changes.items()
 ]
-
-
-def changed(group, **values):
-    return Tuning()._replace(**{group: getattr(Tuning(), group)._replace(**values)})
 
 
 @cache
@@ -98,19 +97,25 @@ def learned(log, tuning):
 
 
 def test_every_constant_has_a_case():
-    constants = {(group, name) for group, values in Tuning()._asdict().items() for name in values._fields}
+    """But those of the hidden model, which ends in the same graph by many ways."""
+    groups = {group: values for group, values in Tuning()._asdict().items() if group != "hidden"}
+    constants = {(group, name) for group, values in groups.items() for name in values._fields}
     assert {(group, name) for group, name, _, _ in CASES} == constants
 
 
 @pytest.mark.parametrize(("group", "name", "value", "log"), CASES)
 def test_a_changed_constant_changes_the_model(group, name, value, log):
-    assert learned(log, changed(group, **{name: value})) != learned(log, Tuning())
+    assert learned(log, changed(**{group: {name: value}})) != learned(log, Tuning())
+
+
+def test_every_ablation_differs_from_the_default_and_from_the_others():
+    assert len({Tuning(), *ABLATIONS.values()}) == 1 + len(ABLATIONS)
 
 
 def test_a_changed_constant_needs_no_compiling():
     kernels = decisions._decide_round, rewiring._move_targets
     learned("long", Tuning())
     before = [len(kernel.signatures) for kernel in kernels]
-    learned("long", changed("evidence", prior_strength=3.0))
-    learned("long", changed("rewiring", lookahead=3))
+    learned("long", changed(evidence={"prior_strength": 3.0}))
+    learned("long", changed(rewiring={"lookahead": 3}))
     assert [len(kernel.signatures) for kernel in kernels] == before

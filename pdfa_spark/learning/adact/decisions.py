@@ -129,10 +129,7 @@ def _best_match(
 ) -> int:
     """The shortlist's place of the best safe state that beats a new one and is not distinct, or NONE."""
     listed, new_score = rank_states(forest, profile, size, ranking)
-    root, shortlist = profile.nodes[0], ranking.shortlist
-    next_symbols = root.end - root.begin
-    is_forced = next_symbols == 1 and root.total >= criteria.tuning.forced_traces
-    score_to_beat = new_score + (0.0 if is_forced else criteria.tuning.merge_margin)
+    shortlist, score_to_beat = ranking.shortlist, new_score + _margin(profile, criteria.tuning)
     # Outliers can make a new state score best. Only the distinctness test allows for them.
     test_alone_decides = criteria.outliers > 0 and not is_small
     for _ in range(listed):
@@ -149,16 +146,25 @@ def _best_match(
 
 
 @helper
+def _margin(profile: Profile, tuning: DecisionTuning) -> float:
+    """The nats by which a merge must beat a new state. They fade as the next symbol becomes certain."""
+    root, commonest = profile.nodes[0], 0.0
+    for number in range(root.begin, root.end):
+        commonest = max(commonest, profile.edges[number].count)
+    traces_per_exception = root.total / (1 + root.total - commonest)
+    return tuning.merge_margin * math.exp(-((traces_per_exception / tuning.forced_traces) ** 2))
+
+
+@helper
 def _is_scattered(prior: Prior, profile: Profile, tuning: DecisionTuning) -> bool:
     """Whether the candidate's next symbols repeat no more than by chance, so that it predicts nothing."""
     root = profile.nodes[0]
     next_symbols = root.end - root.begin
-    plainly_repeats = root.total > tuning.scattered_repeats * next_symbols + tuning.scattered_below
-    if len(prior.unigram) < tuning.large_alphabet or plainly_repeats:
+    if root.total > tuning.scattered_repeats * next_symbols + tuning.scattered_below:
         return False
     evidence = 0.0
     for number in range(root.begin, root.end):
         edge = profile.edges[number]
         expected = root.total * prior.unigram[edge.symbol]
         evidence += (edge.count - 1) * math.log(edge.count / expected)
-    return evidence < tuning.scattered_below
+    return evidence < tuning.scattered_below * (1 - tuning.small_alphabet / len(prior.unigram))

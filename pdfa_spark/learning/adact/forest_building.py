@@ -17,7 +17,7 @@ from pdfa_spark.learning.adact.forest import (
     child_of,
     insert_suffixes,
 )
-from pdfa_spark.learning.graph import Counts, Graph, look_up
+from pdfa_spark.learning.graph import Counts, Graph, distinct_keys, look_up
 from pdfa_spark.learning.segments import Segments
 from pdfa_spark.model.automaton import GROUND, SAFE, START
 from pdfa_spark.traces.alphabet import END
@@ -42,7 +42,7 @@ def _fill(
 
 def build_forest(graph: Graph, counts: Counts, residual: Segments, grow_from: float = np.inf) -> Forest:
     """The graph with its counts and residual suffixes. Prefixes of weight `grow_from` get a node at once."""
-    keys = np.union1d(graph.keys, counts.keys)
+    keys = distinct_keys(graph.keys, counts.keys)
     batch, graph_nodes = residual.batch, len(graph.fallbacks)
     steps = len(batch.codes) + len(batch)
     # Each step makes at most one edge and one node. Room that is never written to takes no memory.

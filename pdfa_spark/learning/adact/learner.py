@@ -9,13 +9,16 @@ from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.progress import phase
 from pdfa_spark.learning.adact.decisions import Rules
 from pdfa_spark.learning.adact.evidence import Prior
+from pdfa_spark.learning.adact.hidden_states import hidden_graph
 from pdfa_spark.learning.adact.rewiring import rewired
 from pdfa_spark.learning.adact.stages import Stages
 from pdfa_spark.learning.corpus import BUDGET, Corpus
+from pdfa_spark.learning.graph import NO_COUNTS, Counts, Graph
 from pdfa_spark.learning.learner import Learned, Past
 from pdfa_spark.learning.probabilities.assembly import assemble, state_numbers
 from pdfa_spark.learning.probabilities.contexts import with_contexts
-from pdfa_spark.learning.probabilities.estimation import estimate
+from pdfa_spark.learning.probabilities.directions import Directions
+from pdfa_spark.learning.probabilities.estimation import STATE_LEVEL, estimate
 from pdfa_spark.learning.probabilities.grounding import grounded, with_way_back
 from pdfa_spark.learning.segments import Segments
 from pdfa_spark.learning.tuning import Tuning
@@ -60,9 +63,10 @@ class StagedAdaCT:
 
         # Merge or promote every candidate. This gives the safe states, and the transitions between them.
         resumed, stage, save = past.checkpoint
-        decided, evidence = stages.run(resumed or past.first_graph(corpus.alphabet), stage, save)
+        first = past.first_graph(corpus.alphabet)
+        decided, evidence = stages.run(resumed or first, stage, save)
         if _is_mostly_windows(sample, stages.head, tuning.rewiring.head_share):
-            decided, evidence = rewired(decided, evidence, sample, tuning)
+            decided, evidence = self._corrected(decided, evidence, sample, keeps_states=first.safe_states > 1)
         decided, numbers = past.numbered(decided)
         numbers = state_numbers(decided, numbers)
 
@@ -73,13 +77,28 @@ class StagedAdaCT:
             counts, kept = past.last_pass(corpus, decided, evidence, finished, numbers)
 
         with phase("Estimating probabilities"):
-            probabilities = estimate(finished, levels, counts.merge(past.counts), tuning.smoothing)
+            counts = counts.merge(past.counts)
+            directions = Directions.empty(finished, levels > STATE_LEVEL, counts, tuning.directions)
+            probabilities = estimate(finished, levels, counts, tuning.smoothing, directions)
             return Learned(assemble(finished, levels, probabilities, numbers, tuning), kept)
 
     def _stages(self, corpus: Corpus, sample: Segments, past: Past) -> Stages:
         prior = Prior.of(sample, corpus.alphabet, self.tuning.evidence)
         rules = Rules(float(self.outliers * corpus.traces), float(self.max_states or np.inf))
         return Stages(corpus, prior, rules, self.budget, self.tuning, past.counts)
+
+    def _corrected(
+        self, graph: Graph, evidence: Counts, sample: Segments, keeps_states: bool
+    ) -> tuple[Graph, Counts]:
+        """A graph from windows with its arcs moved, or a better one from a model with hidden states.
+
+        An update that `keeps_states` cannot take another graph.
+        """
+        best = rewired(graph, evidence, sample, self.tuning)
+        most_states = self.max_states or np.inf
+        if not keeps_states and (hidden := hidden_graph(best, sample, most_states, self.tuning)):
+            best = max(best, rewired(hidden, NO_COUNTS, sample, self.tuning), key=lambda each: each.score)
+        return best.graph, best.counts
 
 
 def _is_mostly_windows(sample: Segments, head: int, head_share: float) -> bool:

@@ -4,11 +4,13 @@ A window begins in an unknown state, so the stages see mixtures of states and me
 most arcs are right, whole traces stay in step with the source, and the wrong arcs stand out.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from pdfa_spark.core.compiled import Array, helper, int64, kernel
-from pdfa_spark.core.hashing import arc_keys, numbered, split_keys
-from pdfa_spark.learning.graph import Counts, Graph
+from pdfa_spark.core.hashing import arc_keys, split_keys
+from pdfa_spark.learning.graph import Counts, Graph, numbered_arcs
 from pdfa_spark.learning.probabilities.assembly import assemble
 from pdfa_spark.learning.probabilities.estimation import base_levels, estimate
 from pdfa_spark.learning.probabilities.grounding import grounded
@@ -19,20 +21,26 @@ from pdfa_spark.model.automaton import NOWHERE, Router, step
 from pdfa_spark.traces.alphabet import END
 
 
-def rewired(graph: Graph, counts: Counts, sample: Segments, tuning: Tuning) -> tuple[Graph, Counts]:
-    """The graph whose arcs fit the sample best, with the counts of the sample's way through it."""
-    sample = _shortened(sample, tuning.rewiring.events)
-    best, best_score, rounds_without_gain = (graph, counts), -np.inf, 0
+class Rewired(NamedTuple):
+    graph: Graph
+    counts: Counts  # of the sample's way through it
+    score: float  # the log-likelihood of the sample, less a cost for each arc
+
+
+def rewired(graph: Graph, counts: Counts, sample: Segments, tuning: Tuning) -> Rewired:
+    """The graph whose arcs fit the sample best."""
+    sample = shortened(sample, tuning.rewiring.events)
+    best, rounds_without_gain = Rewired(graph, counts, -np.inf), 0
     for _ in range(tuning.rewiring.rounds):
         complete = grounded(graph, counts)
         steps, levels = Steps.of(complete, sample), base_levels(complete)
-        keys, arc_of_step = numbered(arc_keys(steps.nodes, steps.symbols))
+        keys, arc_of_step = numbered_arcs(arc_keys(steps.nodes, steps.symbols))
         counts = Counts(keys, np.bincount(arc_of_step).astype(np.float64))
         fitted = estimate(complete, levels, counts, tuning.smoothing._replace(sweeps=1))
 
         score = np.sum(fitted.counts * np.log(fitted.probs)) - tuning.rewiring.arc_cost * len(keys)
-        if score > best_score:
-            best, best_score, rounds_without_gain = (graph, counts), score, 0
+        if score > best.score:
+            best, rounds_without_gain = Rewired(graph, counts, score), 0
         else:
             rounds_without_gain += 1
         if rounds_without_gain == tuning.rewiring.patience:
@@ -44,7 +52,7 @@ def rewired(graph: Graph, counts: Counts, sample: Segments, tuning: Tuning) -> t
     return best
 
 
-def _shortened(sample: Segments, events: int) -> Segments:
+def shortened(sample: Segments, events: int) -> Segments:
     """The beginning of every segment, with about so many events in all."""
     starts = sample.batch.offsets[:-1].copy()
     stops = np.minimum(sample.batch.offsets[1:], starts + 1 + events // len(sample))

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.core.hashing import arc_keys, numbered, split_keys
-from pdfa_spark.learning.graph import Counts, Graph
+from pdfa_spark.core.hashing import arc_keys, split_keys
+from pdfa_spark.learning.graph import Counts, Graph, numbered_arcs
 from pdfa_spark.learning.probabilities.estimation import STATE_LEVEL, base_levels, estimate
 from pdfa_spark.learning.probabilities.smoothing import Rows, smooth
 from pdfa_spark.learning.routing import Steps
@@ -35,24 +35,17 @@ def with_contexts(graph: Graph, sample: Segments, tuning: Tuning) -> tuple[Graph
     steps, levels = Steps.of(graph, sample), base_levels(graph)
     least_gain = max(limits.least_gain, limits.least_gain_per_event * steps.weights.sum())
     layer = _state_layer(graph, levels, steps, tuning)
-    best, depths_without_gain = (graph, levels), 0
     for depth in range(1, limits.max_depth + 1):
         deeper = _deepened(graph, layer, steps, tuning)
-        if deeper is None:
+        if deeper is None or deeper[1].gain <= least_gain:
             break
         graph, layer = deeper
         levels = np.append(levels, np.full(len(graph.fallbacks) - len(levels), STATE_LEVEL + depth))
-        if layer.gain > least_gain:
-            best, depths_without_gain = (graph, levels), 0
-        else:
-            depths_without_gain += 1
-        if depths_without_gain == limits.patience:
-            break
-    return best
+    return graph, levels
 
 
 def _state_layer(graph: Graph, levels: Array, steps: Steps, tuning: Tuning) -> _Layer:
-    keys, arcs = numbered(arc_keys(steps.nodes, steps.symbols))
+    keys, arcs = numbered_arcs(arc_keys(steps.nodes, steps.symbols))
     counts = Counts(keys, np.bincount(arcs, steps.weights, len(keys)))
     fitted = estimate(graph, levels, counts, tuning.smoothing._replace(sweeps=1))
     taken = np.searchsorted(fitted.keys, keys)
@@ -73,7 +66,7 @@ def _deepened(graph: Graph, layer: _Layer, steps: Steps, tuning: Tuning) -> tupl
     entering = np.flatnonzero((continues & gets_context[layer.arcs])[:-1])
     context_of_step = (np.cumsum(gets_context) - 1)[layer.arcs[entering]]
     places = layer.places[entering] + 1
-    keys, arcs = numbered(arc_keys(context_of_step, steps.symbols[places]))
+    keys, arcs = numbered_arcs(arc_keys(context_of_step, steps.symbols[places]))
     if not len(keys) or len(graph.keys) + len(keys) > tuning.contexts.max_arcs:
         return None
 

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.core.hashing import arc_keys, numbered, split_keys
-from pdfa_spark.learning.graph import Counts, Graph
+from pdfa_spark.core.hashing import arc_keys, split_keys
+from pdfa_spark.learning.graph import Counts, Graph, distinct_keys, look_up
+from pdfa_spark.learning.probabilities.directions import Directions
 from pdfa_spark.learning.probabilities.grounding import ROOT
 from pdfa_spark.learning.probabilities.smoothing import Rows, Smoothed, smooth
 from pdfa_spark.learning.tuning import SmoothingTuning
@@ -32,9 +33,14 @@ class Estimate(NamedTuple):
     backoff_weights: Array  # for each node
 
 
-def estimate(graph: Graph, levels: Array, counts: Counts, tuning: SmoothingTuning) -> Estimate:
-    """The smoothed probability of every arc. Each sweep passes counts up, and then probabilities down."""
-    keys = _with_fallback_arcs(graph, numbered(np.concatenate([graph.keys, counts.keys]))[0])
+def estimate(
+    graph: Graph, levels: Array, counts: Counts, tuning: SmoothingTuning, directions: Directions | None = None
+) -> Estimate:
+    """The smoothed probability of every arc. Each sweep passes counts up, and then probabilities down.
+
+    The last sweep refines the contexts' rows with the `directions`, if there are any.
+    """
+    keys = _with_fallback_arcs(graph, distinct_keys(graph.keys, counts.keys))
     nodes, symbols = split_keys(keys)
     result = Estimate(
         keys=keys,
@@ -48,9 +54,11 @@ def estimate(graph: Graph, levels: Array, counts: Counts, tuning: SmoothingTunin
     result.counts[np.searchsorted(keys, counts.keys)] = counts.values
     result.backoff_weights[ROOT] = 0.0
     fits: dict[int, Smoothed] = {}
-    for _ in range(tuning.sweeps):
+    for sweep in range(1, tuning.sweeps + 1):
         seen, influence = _pass_counts_up(result, fits, tuning)
-        fits = _fill_probabilities(result, nodes, seen, influence, tuning)
+        fits = _fill_probabilities(
+            result, seen, influence, tuning, directions if sweep == tuning.sweeps else None
+        )
     return result
 
 
@@ -59,8 +67,8 @@ def _with_fallback_arcs(graph: Graph, keys: Array) -> Array:
     added = keys
     while len(added):
         nodes, symbols = split_keys(added)
-        above = np.unique(arc_keys(graph.fallbacks[nodes], symbols)[nodes != ROOT])
-        added = above[~np.isin(above, keys, assume_unique=True)]
+        above = distinct_keys(arc_keys(graph.fallbacks[nodes], symbols)[nodes != ROOT])
+        added = above[look_up(keys, keys, above, -1) < 0]
         keys = np.sort(np.concatenate([keys, added]), kind="stable")
     return keys
 
@@ -88,7 +96,7 @@ def _pass_counts_up(
 
 
 def _fill_probabilities(
-    table: Estimate, nodes: Array, seen: Array, influence: Array, tuning: SmoothingTuning
+    table: Estimate, seen: Array, influence: Array, tuning: SmoothingTuning, directions: Directions | None
 ) -> dict[int, Smoothed]:
     """Write the table's probabilities and back-off weights, from ROOT down. Returns each level's fit."""
     probs, probs_left_out = table.probs, table.probs_left_out
@@ -101,11 +109,15 @@ def _fill_probabilities(
     for level, arcs in enumerate(table.by_level):
         if level == 0 or not len(arcs):
             continue
-        owners, rows = numbered(nodes[arcs])
-        parents = table.parents[arcs]
+        nodes, symbols = split_keys(table.keys[arcs])
+        starts_row = np.diff(nodes, prepend=-1) > 0
+        owners, parents = nodes[starts_row], table.parents[arcs]
         base = probs[parents]
         base_left_out = base + influence[arcs] * (probs_left_out[parents] - base)
-        fit = fits[level] = smooth(Rows(rows, seen[arcs], base, base_left_out), tuning)
+        rows = Rows(np.cumsum(starts_row) - 1, seen[arcs], base, base_left_out)
+        fit = fits[level] = smooth(rows, tuning)
+        if directions and level > STATE_LEVEL:
+            fit = directions.refined(rows, fit, owners, symbols)
         probs[arcs], probs_left_out[arcs] = fit.probs, fit.probs_left_out
         table.backoff_weights[owners] = fit.backoff_weights
     return fits

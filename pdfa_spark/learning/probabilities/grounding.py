@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.core.hashing import arc_keys, numbered, split_keys
-from pdfa_spark.learning.graph import Counts, Graph, heaviest, look_up
+from pdfa_spark.core.hashing import arc_keys, split_keys
+from pdfa_spark.learning.graph import Counts, Graph, heaviest, look_up, numbered_arcs
 from pdfa_spark.learning.routing import Steps
 from pdfa_spark.learning.segments import Segments
 from pdfa_spark.learning.tuning import Tuning
@@ -77,7 +77,7 @@ def _ways_back(graph: Graph, steps: Steps, tuning: Tuning) -> tuple[list[_Arcs],
     nodes = steps.symbols[places - 1]  # the ground state of the event before
     by_depth, node_count = [], len(graph.fallbacks)
     for _ in range(limits.depth):
-        keys, arcs = numbered(arc_keys(nodes, steps.symbols[places]))
+        keys, arcs = numbered_arcs(arc_keys(nodes, steps.symbols[places]))
         uses = np.bincount(arcs, minlength=len(keys))
         _, likeliest, shares = heaviest(arc_keys(arcs, steps.nodes[places + 1]), np.ones(len(places)))
 

@@ -3,7 +3,7 @@
 p(a) = (c_a - d·t(c_a) + (α + d·Σt)·B(a)) / (Σc + α): a Pitman-Yor estimate with strength α and discount d, in
 which a power t(c) of the count stands for the number of tables. The level's α and d are those that best
 predict each event with that event left out. Where little discount is wanted, each row then gets an α of its
-own, by marginal likelihood under a prior that the level's rows share.
+own, by marginal likelihood under a prior that the level's rows of about its size share.
 """
 
 from dataclasses import dataclass
@@ -105,13 +105,12 @@ def _best_settings(counts: Array, left_out: _LeftOut, tuning: SmoothingTuning) -
 def _own_strengths(level: Rows, totals: Array, tuning: SmoothingTuning) -> tuple[Array, float]:
     """Each row's α, averaged by Dirichlet-multinomial evidence, and the gain over α = ∞."""
     choices = np.array(tuning.strengths, np.float64)
-    base = (1 - tuning.left_out_weight) * level.base + tuning.left_out_weight * level.base_left_out
     evidence = np.zeros((len(totals), len(choices)))
-    _add_evidence(level.rows, level.counts, base, totals, choices, evidence)
+    _add_evidence(level.rows, level.counts, level.base_left_out, totals, choices, evidence)
     peaks = evidence.max(axis=1)
     likelihoods = np.exp(evidence - peaks[:, None])
 
-    joint = likelihoods * _prior_by_em(likelihoods[totals > tuning.small_row], tuning)
+    joint = likelihoods * _priors(likelihoods, totals, tuning)
     marginals = joint.sum(axis=1)
     # The estimate is linear in 1 / (Σc + α), so that is what the posterior averages.
     mean_inverse = (joint / (totals[:, None] + choices)).sum(axis=1) / marginals
@@ -119,13 +118,50 @@ def _own_strengths(level: Rows, totals: Array, tuning: SmoothingTuning) -> tuple
     return np.maximum(1 / mean_inverse - totals, choices[0]), gain
 
 
-def _prior_by_em(likelihoods: Array, tuning: SmoothingTuning) -> Array:
-    """The distribution over the choices of α (columns) that makes the rows likeliest."""
-    prior = np.ones(likelihoods.shape[1])
-    for _ in range(tuning.em_rounds):
-        marginals = np.einsum("rc,c->r", likelihoods, prior)
-        prior = prior * np.einsum("rc,r->c", likelihoods, 1 / marginals) + tuning.em_floor
-    return prior / prior.sum()
+def _priors(likelihoods: Array, totals: Array, tuning: SmoothingTuning) -> Array:
+    """For each row, the distribution over the choices of α (columns) that makes rows of its size likeliest.
+
+    Rare and common contexts do not stray equally far from their back-off rows, so each size has its own.
+    """
+    sizes = (np.log1p(totals) / np.log(tuning.size_ratio)).astype(np.int64)
+    # Every heavy row is used, and one light row in each `stride`. A single event says nothing about α.
+    stride = 1 + len(totals) // tuning.fitted_rows
+    used = (totals > 1) & ((totals > stride) | (np.arange(len(totals)) % stride == 0))
+    priors = np.ones((sizes.max() + 1, likelihoods.shape[1]))
+    shares, pooled = np.empty_like(priors), np.empty(priors.shape[1])
+    settings = tuning.em_rounds, tuning.em_floor, tuning.pooled_rows
+    _fit_priors(likelihoods[used], sizes[used], priors, shares, pooled, *settings)
+    return (priors / priors.sum(axis=1, keepdims=True))[sizes]
+
+
+@kernel
+def _fit_priors(
+    likelihoods: Array,
+    sizes: Array,
+    priors: Array,
+    shares: Array,
+    pooled: Array,
+    rounds: int,
+    floor: float,
+    pooled_rows: float,
+) -> None:
+    """EM for the prior of each size, smoothed toward that of all sizes. `shares` and `pooled` are scratch."""
+    choices = range(len(pooled))
+    for _ in range(rounds):
+        shares[:] = 0.0
+        pooled[:] = floor
+        for row in range(len(sizes)):
+            size, marginal = sizes[row], 0.0
+            for choice in choices:
+                marginal += likelihoods[row, choice] * priors[size, choice]
+            for choice in choices:
+                posterior = likelihoods[row, choice] * priors[size, choice] / marginal
+                shares[size, choice] += posterior
+                pooled[choice] += posterior
+        weight = pooled_rows / (len(sizes) + floor * len(pooled))
+        for size in range(len(priors)):
+            for choice in choices:
+                priors[size, choice] = shares[size, choice] + weight * pooled[choice]
 
 
 @kernel
