@@ -7,6 +7,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 from benchmarks import (
+    ablations,
     accuracy,
     attributes,
     audit,
@@ -28,6 +29,8 @@ from benchmarks.bench import DOCS, Bench
 SUITES = {
     "pautomac": accuracy.pautomac,
     "real-logs": accuracy.real_logs,
+    "ablations": ablations.ablations,
+    "lead-over-n-grams": ablations.lead_over_n_grams,
     "hdfs": hdfs.anomalies,
     "loghub": raw_logs.loghub,
     "scrambled": verdicts.scrambled,

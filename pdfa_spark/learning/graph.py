@@ -47,9 +47,11 @@ class Counts(NamedTuple):
         return Counts(distinct, np.bincount(places, values, len(distinct)))
 
     def merge(self, other: "Counts") -> "Counts":
-        return Counts.summed(
-            np.concatenate([self.keys, other.keys]), np.concatenate([self.values, other.values])
-        )
+        keys, values = np.concatenate([self.keys, other.keys]), np.concatenate([self.values, other.values])
+        order = np.argsort(keys, kind="stable")  # which merges two sorted runs in one sweep
+        keys = keys[order]
+        firsts = np.flatnonzero(np.diff(keys, prepend=keys[:1] - 1))
+        return Counts(keys[firsts], np.add.reduceat(values[order], firsts, dtype=np.float64))
 
     def at(self, keys: Array) -> Array:
         return look_up(self.keys, self.values, keys, 0.0)

@@ -62,7 +62,7 @@ class Routed(NamedTuple):
     def counts(self) -> Counts:
         """The next symbol at every node, on an arc or not."""
         return self.hits.merge(
-            Counts(self.misses["key"], self.segments.batch.weights[self.misses["segment"]])
+            Counts.summed(self.misses["key"], self.segments.batch.weights[self.misses["segment"]])
         )
 
     def residual(self) -> Segments:
