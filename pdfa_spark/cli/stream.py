@@ -61,12 +61,14 @@ def command(
     session = session_for(master)
     from pyspark.errors import StreamingQueryException
 
+    from pdfa_spark.storage.guard import check_outside_input
     from pdfa_spark.storage.store import load_model
     from pdfa_spark.streaming.query import score_stream
     from pdfa_spark.streaming.sources import open_stream
 
     stream = open_stream(session, source, options["format"], settings)
-    _check_outside(source, [options[name] for name in ("output", "state", "checkpoint")])
+    for folder in "output", "state", "checkpoint":
+        check_outside_input(options[folder], source)
     query = score_stream(load_model(model), stream, **options)
     try:
         while not query.awaitTermination(1):  # Python sees a signal only between two calls
@@ -86,11 +88,3 @@ def _setting(text: str) -> tuple[str, str]:
     if not (key and equals):
         raise InputError("Each --source-option must be KEY=VALUE, such as startingOffsets=latest.")
     return key, value
-
-
-def _check_outside(source: str, folders: list[str]) -> None:
-    from pdfa_spark.core.files import full_name, lies_in, shown
-
-    for folder in folders:
-        if lies_in(full_name(folder), full_name(source)):
-            raise InputError(f"{shown(folder)} lies in the input, so it would be read. Choose another path.")

@@ -74,14 +74,12 @@ def open_carried_scores(
     state: PathLike,
     timeout: Duration = None,
     *,
-    name: str | None = None,
     keep: Columns = None,
     output: PathLike | None = None,
     **options: Any,
 ) -> Iterator[CarriedScores]:
     """Judge the held cases and those of `data`, which is read as the model read, with these input options.
 
-    A `name` tells the input from all others, as the id of a stream's batch does. Without one, its events do.
     `output` is where the caller will write.
     """
     start_spark_if_asked(options.get("engine", "auto"), options.get("master"))
@@ -89,13 +87,16 @@ def open_carried_scores(
         open_state(state, "score", [*paths_of(data), *filter(None, [output])]) as opened,
         open_log(data, model.reading, carried=listed_names(keep), uncut=True, **options) as log,
     ):
-        yield score_carried(model, judge, layout, log, opened, timeout, name)
+        yield score_carried(model, judge, layout, log, opened, timeout, name=None)
 
 
 def score_carried(
     model: Model, judge: Judge, layout: Layout, log: Log, state: State, timeout: Duration, name: str | None
 ) -> CarriedScores:
-    """As `open_carried_scores`, for a log that was opened with `uncut=True`."""
+    """As `open_carried_scores`, for a log that was opened with `uncut=True`.
+
+    A `name` tells the input from all others, as the id of a stream's batch does. Without one, its events do.
+    """
     check_learned(log.reading.attributes, model.reading.attributes)
     step = begin_step(state, NewInput.of(log, state.ledger, name), model, timeout)
     judge = judge.within(step.parting.edges)

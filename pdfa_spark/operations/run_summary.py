@@ -10,7 +10,7 @@ from pdfa_spark.training.updates.history import History
 
 
 def summarize(model: Model, judge: Judge, tally: Tally) -> dict[str, Any]:
-    """`docs/scoring.md` lists the keys."""
+    """The counts of a run, its verdict and the time lost: all that `score` prints after the rows."""
     alarms = tally.reasons.total()
     verdict = judge_run(alarms, tally.new_events, judge.rate, judge.usual_new_events, tally.trials)
     return {

@@ -78,5 +78,11 @@ def check_not_input(path: PathLike, inputs: Any) -> None:
                 raise InputError(f"{shown(path)} is an input, and would be lost. Choose another output path.")
 
 
+def check_outside_input(path: PathLike, watched: PathLike) -> None:
+    """Refuse to write into a folder that a stream watches, where even a new file would be read."""
+    if files.lies_in(files.full_name(path), files.full_name(watched)):
+        raise InputError(f"{shown(path)} lies in the input, so it would be read. Choose another path.")
+
+
 def _exists(path: PathLike) -> bool:
     return files.kind_of(*files.locate(path)) != FileType.NotFound

@@ -12,9 +12,11 @@ from chispa import assert_df_equality
 from benchmarks.cut_cases import days
 from pdfa_spark import InputError
 from pdfa_spark.carryover import ledger
+from pdfa_spark.carryover.step import open_state
 from pdfa_spark.cli.job import run_job
 from pdfa_spark.core import files
-from pdfa_spark.operations.carried_scoring import open_carried_scores
+from pdfa_spark.inputs.read import open_log
+from pdfa_spark.operations.carried_scoring import open_carried_scores, score_carried
 from pdfa_spark.scoring.layout import Layout
 from pdfa_spark.storage.swap import Conflict
 from pdfa_spark.training.calibrating import judge_for
@@ -76,12 +78,15 @@ def test_no_event_is_taken_twice(model, events, night, tmp_path, monkeypatch):
 
 
 def test_a_named_input_is_known_by_its_name(model, night, tmp_path):
+    def score(day, name):
+        with open_state(tmp_path, "score") as state, open_log(night(day), model.reading, uncut=True) as log:
+            score_carried(model, judge_for(model, None, False), Layout(), log, state, None, name).commit()
+
     for name, day in ("0", 0), ("1", 1), ("1", 1):
-        with computed(model, night(day), tmp_path, name=name) as scores:
-            scores.commit()
+        score(day, name)
     for name, reason in ("0", "before its last run"), ("1", "with other events"):
-        with pytest.raises(InputError, match=reason), computed(model, night(2), tmp_path, name=name):
-            pass
+        with pytest.raises(InputError, match=reason):
+            score(2, name)
 
 
 def test_a_kill_at_any_write_leaves_a_state_that_the_retry_goes_on_from(model, night, tmp_path, monkeypatch):
