@@ -4,6 +4,7 @@ BIN := $(VENV)/bin
 LAKES := .venv-lakes
 KAFKA := .venv-kafka
 SPARK35 := .venv-spark35
+PYTHONS ?= python3.10 python3.15
 COPY_JARS := mvn --batch-mode --quiet --file tests/lakes/real/pom.xml dependency:copy-dependencies -DexcludeTransitive
 COPY_KAFKA := mvn --batch-mode --quiet --file tests/streaming/kafka/pom.xml dependency:copy-dependencies
 BOUNDS_TESTS := $(addprefix tests/learning/test_,kernels.py properties.py recovery.py updates.py)
@@ -38,6 +39,9 @@ kafka: $(KAFKA)/.fetched ## Score a stream from a real Kafka broker; needs mvn
 pages: $(VENV)/.dev ## Check the report on real logs, and in Firefox; needs firefox-esr, geckodriver and pdftotext
 	PDFA_PAGES=1 $(BIN)/pytest -n 2 tests/report/real -ra $(ARGS)
 
+installs: $(VENV)/.dev ## Install afresh on the oldest and the newest Python, named in PYTHONS, and use it
+	PDFA_PYTHONS="$(PYTHONS)" $(BIN)/pytest -n 2 tests/installs/test_fresh.py -ra $(ARGS)
+
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
@@ -69,4 +73,4 @@ $(KAFKA)/.fetched: tests/streaming/kafka/pom.xml $(VENV)/.dev
 		-Dspark=$$($(BIN)/python -c 'import pyspark; print(pyspark.__version__)')
 	touch $@
 
-.PHONY: help demo test lint faults bounds lakes kafka pages
+.PHONY: help demo test lint faults bounds lakes kafka pages installs
