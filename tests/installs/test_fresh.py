@@ -36,6 +36,11 @@ def check_first_commands(program, folder, environment):
     found = json.loads(run("changes", "demo/past_orders.csv", "--json"))
     assert (found["cases"], found["changed"]) == (5000, False)
 
+    job = {"model": "demo/model", "inputs": "demo/new_orders.csv", "engine": "embedded", "top": 3}
+    (folder / "job.json").write_text(json.dumps(job))
+    python, script = program.with_name("python"), PROJECT / "jobs/score.py"
+    assert len(call(python, script, "--config", "job.json", cwd=folder, env=environment).splitlines()) == 4
+
     (folder / "log.xes").write_text(XES)
     assert json.loads(run("traces", "log.xes")) == {"case": "first", "events": ["open", "close"]}
 

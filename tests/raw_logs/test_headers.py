@@ -1,6 +1,6 @@
 """Headers are learned from the lines, and records give columns."""
 
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 
 import pytest
 
@@ -47,7 +47,7 @@ def test_header_gives_the_time_and_the_level_and_leaves_the_message(header, leve
     assert [(row["message"], row.get("level")) for row in head] == [(m, level) for m in messages.values()]
     with open_log(path, case="none") as log:
         (batch,) = log.traces.gather()
-    moments = [datetime.fromtimestamp(time / 1e6, UTC) for time in batch.times]
+    moments = [datetime.fromtimestamp(time / 1e6, timezone.utc) for time in batch.times]
     assert [(each.hour, each.second) for each in moments] == [(9, 1), (9, 2), (9, 3)]
 
 
