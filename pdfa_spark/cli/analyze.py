@@ -13,10 +13,13 @@ Row = dict[str, Any]
 
 @click.command("analyze")
 @click.argument("model")
-@click.option("--top", type=int, default=10, show_default=True, help="How many rows in each list.")
+@click.option(
+    "--top", type=int, metavar="N", default=10, show_default=True, help="How many rows in each list."
+)
 @click.option(
     "--states",
     type=int,
+    metavar="N",
     help="How many states of the model to describe, most visited first.  [default: 3; all in JSON]",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")

@@ -23,7 +23,13 @@ True distance   {low:.4f} to {high:.4f} ({test} test, δ = {delta:g})"""
 @click.command("compare")
 @click.argument("first", metavar="INPUT")
 @click.argument("second", metavar="INPUT")
-@click.option("--test", default="bootstrap", show_default=True, help="paper, uniform, bootstrap or sketch.")
+@click.option(
+    "--test",
+    metavar="NAME",
+    default="bootstrap",
+    show_default=True,
+    help="paper, uniform, bootstrap or sketch.",
+)
 @click.option("--mu", type=float, help="The smallest distance that matters.  [default: 0.1]")
 @click.option("--delta", type=float, default=0.05, show_default=True, help="The chance of a wrong verdict.")
 @click.option("--outliers", type=float, default=0.0, help="The share of each log that may be outliers.")

@@ -7,9 +7,10 @@ import click
 from pdfa_spark.cli.input_options import input_options
 from pdfa_spark.cli.wording import cut_cases
 
-_TEXT = """\
+_COUNTS = """\
 Traces          {traces:,}
-Events          {events:,} ({new_events:,} of kinds that the model never saw)
+Events          {events:,} ({new_events:,} of kinds that the model never saw)"""
+_AVERAGES = """\
 Bits per event  {bits_per_event:.4f}
 Perplexity      {perplexity:.4f}
 Accuracy        {accuracy:.2%} of next events guessed right"""
@@ -27,5 +28,8 @@ def command(model: str, inputs: tuple[str, ...], as_json: bool, **options: Any) 
     from pdfa_spark.storage.store import load_model
 
     result = evaluate(load_model(model), list(inputs), **options)
-    lines = [_TEXT.format(**result), *cut_cases(result, "counted without its first step, or its end")]
+    lines = [_COUNTS.format(**result)]
+    if result["traces"]:
+        lines.append(_AVERAGES.format(**result))
+    lines += cut_cases(result, "counted without its first step, or its end")
     click.echo(to_json(result) if as_json else "\n".join(lines))

@@ -20,8 +20,15 @@ LISTED = 10
 )
 @click.option("--reaches", metavar="EVENT", help="Also give the chance that this event occurs in the case.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-@click.option("-i", "--input", "inputs", multiple=True, help="Predict for each case of this log instead.")
-@click.option("-o", "--output", help="With --input: a .csv, .jsonl or .parquet path.")
+@click.option(
+    "-i",
+    "--input",
+    "inputs",
+    metavar="INPUT",
+    multiple=True,
+    help="Predict for each case of this log instead.",
+)
+@click.option("-o", "--output", metavar="OUT", help="With --input: a .csv, .jsonl or .parquet path.")
 @input_options
 def command(
     model_path: str,

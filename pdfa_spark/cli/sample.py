@@ -12,7 +12,10 @@ from pdfa_spark.cli.input_options import engine_options
 @click.option("-n", "--traces", "n", type=int, required=True, metavar="N", help="How many traces.")
 @click.option("--seed", type=int, default=0, show_default=True, help="The same seed gives the same traces.")
 @click.option(
-    "-o", "--output", help="A .jsonl, .parquet or .csv path. Without it, JSON lines to standard output."
+    "-o",
+    "--output",
+    metavar="OUT",
+    help="A .jsonl, .parquet or .csv path. Without it, JSON lines to standard output.",
 )
 @click.option(
     "--rows",

@@ -13,7 +13,12 @@ from pdfa_spark.cli.score_summary import summary_lines
 @click.command("score")
 @click.argument("model")
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
-@click.option("-o", "--output", help="A .csv, .jsonl or .parquet path. Without it, CSV to standard output.")
+@click.option(
+    "-o",
+    "--output",
+    metavar="OUT",
+    help="A .csv, .jsonl or .parquet path. Without it, CSV to standard output.",
+)
 @click.option(
     "--false-alarm-rate",
     type=float,

@@ -19,7 +19,7 @@ _NOT_FOR_STREAMS = ("now", "complete", "cases_where", "allow_empty", "window", "
     "--output-format",
     type=click.Choice(["parquet", "csv", "jsonl"]),
     default="parquet",
-    help="Of those files.  [default: parquet]",
+    help="The format of those files.  [default: parquet]",
 )
 @click.option("--checkpoint", metavar="DIR", required=True, help="Where Spark notes what it has read.")
 @state_options
@@ -34,7 +34,7 @@ _NOT_FOR_STREAMS = ("now", "complete", "cases_where", "allow_empty", "window", "
 @click.option(
     "--heartbeat", is_flag=True, help="While nothing arrives, let time pass, so cases fall overdue."
 )
-@click.option("--lateness", metavar="DURATION", help="How long an event may take to arrive, beside others.")
+@click.option("--lateness", metavar="DURATION", help="How far one sender may lag behind the others.")
 @click.option("--false-alarm-rate", type=float, metavar="R", help="The share of normal cases to flag.")
 @click.option("--only-anomalies", is_flag=True, help="Leave out the rows of normal cases.")
 @click.option(
@@ -51,7 +51,7 @@ def command(
 ) -> None:
     """Score events as they arrive, with Spark.
 
-    They come in a folder, or at kafka://HOST:PORT/TOPIC.
+    They come in a folder, or at kafka://HOST:PORT/TOPIC. --state is required.
     """
     from pdfa_spark.engines.session import session_for
 

@@ -39,6 +39,7 @@ def test_every_command_gives_an_empty_result(run, saved, model, events, empty, t
     assert len(allowed("predict", saved, "--input", *empty).splitlines()) == 1
     assert len(allowed("traces", *empty).splitlines()) <= 1
     assert json.loads(allowed("evaluate", saved, *empty, "--json"))["traces"] == 0
+    assert "nan" not in allowed("evaluate", saved, *empty).split()
     assert json.loads(allowed("compare", empty[0], *empty, "--json"))["verdict"] == "unknown"
     assert "Theorem 25" in allowed("bounds", saved, *empty, "--mu", 0.1)
     found = json.loads(allowed("diff", saved, *empty, "--json"))
