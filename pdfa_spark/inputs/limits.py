@@ -14,7 +14,7 @@ MAX_LINE = 256 << 20
 MAX_CSV_ROW = 8 << 20
 MAX_XML_TAG = 8 << 20
 MAX_WORKBOOK = 2 << 30  # unpacked
-MAX_DEPTH = 100  # of JSON and XML
+MAX_DEPTH = 100  # of JSON
 MAX_KEYS = 500  # that are offered as columns, where each record has keys of its own
 
 # Below this many events, a log in which nothing repeats may simply be short.

@@ -17,7 +17,7 @@ from pdfa_spark.core.errors import InputError
 from pdfa_spark.inputs import limits
 from pdfa_spark.inputs.formats import foreign
 from pdfa_spark.inputs.formats.file import File, reading
-from pdfa_spark.inputs.formats.streams import HADOOP_CODECS, hadoop_chunks, stream_of
+from pdfa_spark.inputs.formats.streams import HADOOP_CODECS, chunks_between, hadoop_chunks, stream_of
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.rows import Origin, Rows
 
@@ -32,10 +32,11 @@ _EXPANSION = 10  # of compressed text
 class Part:
     file: File
     events: int  # roughly
-    start: int = 0  # in bytes, or in row groups
+    start: int = 0  # in unpacked bytes, or in row groups
     end: int | None = None
     lines_before: int | None = None  # if they have been counted
     layout: Any = None  # what its reader settled about the file, on the driver
+    cost: int = 1  # of reading an event, where a row of a table costs 1
 
     @staticmethod
     def whole(file: File, event_bytes: int) -> "Part":
@@ -47,9 +48,9 @@ class Part:
         if file.compression in HADOOP_CODECS:
             with file.system.open_input_stream(file.path, compression=None) as stream:
                 yield stream_of(hadoop_chunks(stream, str(file.compression)))
-        elif self.end is None:
+        elif self.end is None or file.compression:
             with file.system.open_input_stream(file.path, compression=file.compression) as stream:
-                yield stream
+                yield stream if self.end is None else stream_of(chunks_between(stream, self.start, self.end))
         else:
             with file.system.open_input_file(file.path) as whole:
                 yield whole.get_stream(self.start, self.end - self.start)
@@ -69,7 +70,7 @@ class Part:
         return Origin(self.file.name, unit, self._lines_before)
 
     def count_lines(self) -> int:
-        """The line breaks in this part of a plain file."""
+        """The line breaks in this part."""
         with reading(self.file.name), self.open() as stream:
             text = io.TextIOWrapper(stream, "latin-1")  # a character for each byte, and one for each break
             return sum(block.count("\n") for block in iter(lambda: text.read(BLOCK_BYTES), ""))

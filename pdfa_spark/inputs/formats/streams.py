@@ -9,6 +9,7 @@ HADOOP_CODECS = ("hadoop-snappy", "hadoop-lz4")
 LZ4_MAGIC = b"\x04\x22\x4d\x18"
 
 _LZ4_FRAME_START = LZ4_MAGIC + b"\x60\x70\x73"  # independent blocks of up to 4 MiB, with no checksums
+_CHUNK_BYTES = 1 << 20
 _MOST_CHUNK_BYTES = 64 << 20  # Hadoop writes 256 KiB, unless it is set otherwise
 
 
@@ -31,6 +32,15 @@ class _Pieces(io.RawIOBase):
 def stream_of(pieces: Iterator[bytes]) -> pa.NativeFile:
     """The pieces, one after the other. None of them may be empty."""
     return pa.PythonFile(_Pieces(pieces), mode="r")
+
+
+def chunks_between(stream: pa.NativeFile, start: int, end: int) -> Iterator[bytes]:
+    """The bytes from `start` up to `end` of a stream that cannot seek."""
+    offset = 0
+    while offset < end and (chunk := stream.read(min(_CHUNK_BYTES, end - offset))):
+        if offset + len(chunk) > start:
+            yield chunk[max(0, start - offset) :]
+        offset += len(chunk)
 
 
 def hadoop_chunks(stream: pa.NativeFile, codec: str) -> Iterator[bytes]:

@@ -2,48 +2,80 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from xml.parsers import expat
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from pdfa_spark.core.arrow import TEXT
-from pdfa_spark.core.errors import InputError
+from pdfa_spark.core.compiled import Array
 from pdfa_spark.inputs import limits
 from pdfa_spark.inputs.columns.names import LIFECYCLE, spelled, with_classifiers
 from pdfa_spark.inputs.columns.values import NO_EVENT
-from pdfa_spark.inputs.formats import foreign
 from pdfa_spark.inputs.formats.file import File
-from pdfa_spark.inputs.formats.parts import BLOCK_BYTES, HEAD_BYTES, Part
+from pdfa_spark.inputs.formats.parts import Part
+from pdfa_spark.inputs.formats.xes_blocks import (
+    Block,
+    Element,
+    Frame,
+    find_cuts,
+    frame_of,
+    read_blocks,
+    unreadable,
+)
 from pdfa_spark.inputs.options import Options
-from pdfa_spark.inputs.rows import HEAD_ROWS, Origin, Rows
+from pdfa_spark.inputs.rows import HEAD_ROWS, Rows
 
 CASE, EVENT, TIME = "case:concept:name", "concept:name", "time:timestamp"
+EARLIER_TIME = "\0"  # stands for the last time before a part; no XML can hold this character
+
+_EVENT_BYTES = 200
+_EVENT_COST = 8
+_ROWS_AT_ONCE = 1 << 16
 
 Event = dict[str, str]
 
 
+@dataclass(frozen=True, kw_only=True)
+class TraceRows(Rows):
+    """The rows of some whole traces. `sources/xes_cases.py` settles what depends on the traces before."""
+
+    names: pa.Array  # of the traces; null where one has none
+    lengths: Array  # the rows of each trace
+
+
+class _Layout(NamedTuple):
+    """What the start of a file tells each of its parts."""
+
+    frame: Frame
+    columns: list[str]
+    first_time: str | None
+    size: int | None = None  # unpacked, if the file is cut
+
+
 def head(file: File, options: Options) -> pa.Table:
-    with Part(file, 0).open() as stream:
-        start = stream.read(HEAD_BYTES)
-    if start.startswith(foreign.ZIP_MAGIC):
-        raise foreign.refusal(file.name, "zip")
-    foreign.check_not_ocel(file.name, start.decode("latin-1"))
-    handler = _Handler(file.name, keeps_empty=False)
-    events: list[Event] = []
-    for found, _ in _parse(Part(file, 0), HEAD_BYTES, handler):
-        events += found[: HEAD_ROWS - len(events)]
-        if len(events) == HEAD_ROWS:
+    return _head(file, frame_of(file))
+
+
+def _head(file: File, frame: Frame) -> pa.Table:
+    traces = _Traces(file)
+    for block in read_blocks(Part(file, 0), frame):
+        traces.add(block)
+        if len(traces.events) >= HEAD_ROWS:
             break
+    events = traces.events[:HEAD_ROWS]
     counts = Counter(name for event in events for name in event)
     commonest = dict(counts.most_common(limits.MAX_KEYS))
     names = [name for name in counts if name in commonest]
     if EVENT in names:
         names.append(LIFECYCLE)  # even if only later events have one
     table = _table(events, {name: name for name in names})
-    return with_classifiers(table, _usable(handler.classifiers, names))
+    return with_classifiers(table, _usable(traces.classifiers, names))
 
 
 def _usable(declared: dict[str, str], names: list[str]) -> dict[str, list[str]]:
@@ -61,115 +93,127 @@ def _usable(declared: dict[str, str], names: list[str]) -> dict[str, list[str]]:
     return usable | {"": first} if first and (EVENT in first or EVENT not in names) else usable
 
 
+def _layout_of(file: File) -> _Layout:
+    frame = frame_of(file)
+    first = _head(file, frame)
+    first_time = first[TIME].drop_null()[0].as_py() if TIME in first.column_names else None
+    return _Layout(frame, first.column_names, first_time)
+
+
 def parts(file: File, options: Options) -> list[Part]:
-    return [Part.whole(file, 200)]
+    return [whole(file)] if file.compression else cut(file)
+
+
+def whole(file: File) -> Part:
+    return replace(Part.whole(file, _EVENT_BYTES), cost=_EVENT_COST)
+
+
+def cut(file: File, most_parts: int | None = None) -> list[Part]:
+    """The file in parts of about equal size. Each part of a compressed file unpacks all that is before it."""
+    ends = find_cuts(file)
+    if most_parts and len(ends) > most_parts:
+        ends = [ends[len(ends) * number // most_parts - 1] for number in range(1, most_parts + 1)]
+    if len(ends) == 1:
+        return [whole(file)]
+    layout = _layout_of(file)._replace(size=ends[-1])
+    return [
+        Part(file, (end - start) // _EVENT_BYTES, start, end, layout=layout, cost=_EVENT_COST)
+        for start, end in pairwise([0, *ends])
+    ]
 
 
 def read(part: Part, columns: Sequence[str], options: Options) -> Iterator[Rows]:
-    first = head(part.file, options)
+    layout: _Layout = part.layout or _layout_of(part.file)
     keys = {
-        name: spelled(name, first.column_names) or name for name in columns if name not in part.file.partition
+        name: spelled(name, layout.columns) or name for name in columns if name not in part.file.partition
     }
-    handler = _Handler(part.file.name, keeps_empty={CASE, EVENT} <= {*keys.values()})
-    if TIME in keys.values() and TIME in first.column_names:
-        handler.last_time = first[TIME].drop_null()[0].as_py()
-    for events, lines in _parse(part, BLOCK_BYTES, handler):
-        yield Rows(_table(events, keys), Origin(part.file.name, "line"), np.array(lines, np.int64))
+    traces = _Traces(part.file, {*keys.values()}, keeps_empty={CASE, EVENT} <= {*keys.values()})
+    if TIME in keys.values() and layout.first_time:
+        traces.last_time = EARLIER_TIME if part.start else layout.first_time
+    for block in read_blocks(part, layout.frame, is_last=part.end == layout.size):
+        traces.add(block)
+        if len(traces.events) >= _ROWS_AT_ONCE:
+            yield traces.take_rows(keys, part)
+    yield traces.take_rows(keys, part)
 
 
 def _table(events: list[Event], keys: dict[str, str]) -> pa.Table:
-    return pa.table(
-        {name: pa.array([event.get(key) for event in events], TEXT) for name, key in keys.items()}
-    )
+    records = pa.array(events, pa.struct(dict.fromkeys(keys.values(), TEXT)))
+    return pa.table({name: records.field(key) for name, key in keys.items()})
 
 
-def _parse(part: Part, block: int, handler: "_Handler") -> Iterator[tuple[list[Event], list[int]]]:
-    """The events of the traces that end in each block of the file, and their lines."""
-    parser, given = handler.parser, 0
-    with part.open() as stream:
-        while True:
-            data = stream.read(block)
-            given += len(data)
-            try:
-                parser.Parse(data, not data)
-            except InputError:
-                raise
-            except (expat.ExpatError, LookupError, ValueError) as error:
-                raise InputError(f"{part.file.name} cannot be read as XES: {error}.") from error
-            # The parser holds an unfinished tag, and may put off another look until that has doubled.
-            if data and given - parser.CurrentByteIndex > 2 * limits.MAX_XML_TAG + block:
-                raise InputError(
-                    f"Line {parser.CurrentLineNumber} of {part.file.name} has a tag longer than the limit of "
-                    f"{limits.MAX_XML_TAG:,} bytes. Remove that attribute, or close its quote."
-                )
-            yield handler.finished()
-            if not data:
-                return
+@lru_cache(maxsize=256)
+def _local_name(tag: object) -> str:
+    """A tag without its namespace or its prefix."""
+    return str(tag).rpartition("}")[2].rpartition(":")[2]
 
 
-class _Handler:
-    """Depth 2 is a trace, 3 its attributes and events, and 4 an event's attributes."""
+@dataclass
+class _Traces:
+    """Collects the events of blocks. An attribute that lies inside another is passed over."""
 
-    def __init__(self, name: str, keeps_empty: bool) -> None:
-        self._keeps_empty, self._cases = keeps_empty, Counter[str]()
-        self.classifiers: dict[str, str] = {}  # their keys, by name
-        self.last_time: str | None = None  # if it is set, events with no time are given one
-        self.parser = expat.ParserCreate()
-        self.parser.StartElementHandler, self.parser.EndElementHandler = self._start, self._end
-        self.parser.EntityDeclHandler = self._refuse_entity
-        self._name, self._depth, self._traces, self._done = name, 0, 0, 0
-        self._events: list[Event] = []
-        self._lines: list[int] = []
-        self._trace: dict[str, str] | None = None
-        self._event: dict[str, str] | None = None
+    file: File
+    wanted: Collection[str] | None = None  # the keys of events; all by default
+    keeps_empty: bool = False  # whether a trace without events has a row
+    last_time: str | None = None  # if it is set, events with no time are given one
+    classifiers: dict[str, str] = field(default_factory=dict)  # their keys, by name
+    events: list[Event] = field(default_factory=list)
+    lines: list[int] = field(default_factory=list)
+    names: list[str | None] = field(default_factory=list)
+    lengths: list[int] = field(default_factory=list)
 
-    def finished(self) -> tuple[list[Event], list[int]]:
-        found = self._events[: self._done], self._lines[: self._done]
-        del self._events[: self._done], self._lines[: self._done]
-        self._done = 0
+    def add(self, block: Block) -> None:
+        row_elements = []
+        for child in block.root:
+            tag = _local_name(child.tag)
+            if tag == "trace":
+                row_elements += self._add_trace(child)
+            elif tag == "classifier" and child.get("scope") != "trace":
+                self.classifiers[child.get("name") or "unnamed"] = child.get("keys", "")
+            elif tag == "event":
+                raise unreadable(self.file, f"the event on line {block.lines_of([child])[0]} is in no trace")
+        self.lines += block.lines_of(row_elements)
+
+    def take_rows(self, keys: dict[str, str], part: Part) -> TraceRows:
+        """The rows that were collected since the last call."""
+        rows = TraceRows(
+            _table(self.events, keys),
+            part.origin("line"),
+            np.array(self.lines, np.int64),
+            names=pa.array(self.names, TEXT),
+            lengths=np.array(self.lengths, np.int64),
+        )
+        self.events, self.lines, self.names, self.lengths = [], [], [], []
+        return rows
+
+    def _add_trace(self, trace: Element) -> list[Element]:
+        """Add a row for each event; returns the element of each row."""
+        elements, of_trace = [], {}
+        for child in trace:
+            if _local_name(child.tag) == "event":
+                elements.append(child)
+            elif (value := child.get(b"value")) is not None:
+                of_trace[f"case:{child.get(b'key')}"] = value
+        self.names.append(of_trace.get(CASE))
+        if CASE not in of_trace:
+            of_trace[CASE] = f"{self.file.name}#{len(self.names)}"
+        events = [self._attributes(element, of_trace) for element in elements]
+        if self.keeps_empty and not events:
+            elements, events = [trace], [{EVENT: NO_EVENT} | of_trace]
+        if self.last_time:
+            self._fill_times(events)
+        self.events += events
+        self.lengths.append(len(events))
+        return elements
+
+    def _attributes(self, event: Element, of_trace: Event) -> Event:
+        found, wanted = {}, self.wanted
+        for attribute in event:
+            key = attribute.get(b"key", "")  # lxml would encode a str for each call
+            if (wanted is None or key in wanted) and (value := attribute.get(b"value")) is not None:
+                found[key] = value
+        found.update(of_trace)
         return found
-
-    def _start(self, tag: str, attributes: dict[str, str]) -> None:
-        self._depth += 1
-        if self._depth == 4:
-            if self._event is not None and "value" in attributes:
-                self._event[attributes.get("key", "")] = attributes["value"]
-        elif self._depth <= 3:
-            self._event, tag = None, tag.rpartition(":")[2]
-            if self._depth == 2 and tag == "trace":
-                self._traces += 1
-                self._trace = {CASE: f"{self._name}#{self._traces}"}  # where it has no name of its own
-            elif self._depth == 2 and tag == "classifier" and attributes.get("scope") != "trace":
-                self.classifiers[attributes.get("name") or "unnamed"] = attributes.get("keys", "")
-            elif self._depth == 2 and tag == "event":
-                raise ValueError(f"the event on line {self.parser.CurrentLineNumber} is in no trace")
-            elif self._trace is not None and tag == "event":
-                self._event = {}
-                self._add(self._event)
-            elif self._trace is not None and "value" in attributes:
-                self._trace[f"case:{attributes.get('key')}"] = attributes["value"]
-        elif self._depth > limits.MAX_DEPTH:
-            raise limits.too_deep(self._name)
-
-    def _add(self, event: dict[str, str]) -> None:
-        self._events.append(event)
-        self._lines.append(self.parser.CurrentLineNumber)
-
-    def _end(self, tag: str) -> None:
-        self._depth -= 1
-        if self._depth == 1 and self._trace is not None:
-            case = self._trace[CASE]
-            self._cases[case] += 1
-            if self._cases[case] > 1:  # two traces with one name are still two traces
-                self._trace[CASE] = f"{case}#{self._cases[case]}"
-            if self._keeps_empty and self._done == len(self._events):
-                self._add({EVENT: NO_EVENT})
-            events = self._events[self._done :]
-            for event in events:
-                event.update(self._trace)
-            if self.last_time:
-                self._fill_times(events)
-            self._trace, self._done = None, len(self._events)
 
     def _fill_times(self, events: list[Event]) -> None:
         """An event with no time keeps its place: it takes that of the one before it, or the trace's first."""
@@ -177,6 +221,3 @@ class _Handler:
         for event in events:
             time = event.setdefault(TIME, time)
         self.last_time = time
-
-    def _refuse_entity(self, name: str, *_: object) -> None:
-        raise ValueError(f"it declares the entity {name}, and XES has no use for entities")

@@ -24,7 +24,6 @@ from pdfa_spark.inputs.formats.parts import HEAD_BYTES, Part, can_cut
 from pdfa_spark.inputs.formats.readers import APPENDABLE, read_parts, reader_of
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.rows import Rows
-from pdfa_spark.inputs.sources import xes_cases
 from pdfa_spark.inputs.sources.fingerprints import Fingerprint, fingerprint_of
 from pdfa_spark.inputs.sources.source import Scan, Source, emptiness, placed
 from pdfa_spark.inputs.sources.splits import prune, share_out
@@ -46,15 +45,18 @@ class FileSource(Source):
     def scan(self, engine: Engine, columns: Sequence[str]) -> Scan:
         with ThreadPoolExecutor(8) as threads:
             parts = [part for found in threads.map(_parts, self.files.values()) for part in found]
+        if not any(options.format == "xes" for _, options in parts):
+            return self._scan(parts, engine, columns)
+        from pdfa_spark.inputs.sources.xes_parts import scan_with_xes
+
+        return scan_with_xes(parts, engine.count_cores(), partial(self._scan, engine=engine, columns=columns))
+
+    def _scan(self, parts: list[tuple[Part, Options]], engine: Engine, columns: Sequence[str]) -> Scan:
         if self.numbers_lines:
             parts = _with_lines_before(parts, engine)
-        sizes = [part.events for part, _ in parts]
-        splits = share_out(list(enumerate(parts)), sizes, engine)
+        splits = share_out(list(enumerate(parts)), [part.events * part.cost for part, _ in parts], engine)
         rows = engine.distribute(splits).flat_map(partial(_read, columns=columns))
-        xes_files = {name for name, entry in self.files.items() if entry.options.format == "xes"}
-        if len(xes_files) > 1 and xes_cases.CASE in columns:
-            rows = xes_cases.with_traces_apart(rows, xes_files)
-        return Scan(rows, sum(sizes))
+        return Scan(rows, sum(part.events for part, _ in parts))
 
     def numbering_lines(self) -> "FileSource":
         return replace(self, numbers_lines=True)
@@ -196,7 +198,8 @@ def _parts(entry: _Entry) -> list[tuple[Part, Options]]:
 
 def _with_lines_before(parts: list[tuple[Part, Options]], engine: Engine) -> list[tuple[Part, Options]]:
     """The parts, each with the number of lines above it. One pass counts them, in the files that are cut."""
-    later = [at for at, (part, options) in enumerate(parts) if part.start and options.format in APPENDABLE]
+    cut_by_bytes = (*APPENDABLE, "xes")
+    later = [at for at, (part, options) in enumerate(parts) if part.start and options.format in cut_by_bytes]
     if not later:
         return parts
     stretches, counted_to = [], dict[str, int]()

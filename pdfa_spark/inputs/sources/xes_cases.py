@@ -1,42 +1,87 @@
-"""Traces of several XES files stay apart, even where each file numbers its own from 1."""
+"""What the traces of XES files owe to those before them: a name of their own, and a time if they have none.
 
-from dataclasses import replace
+Parts of a file are read apart, so one pass over their results settles both.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
 from itertools import count
+from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pdfa_spark.core.arrow import TEXT
 from pdfa_spark.engines.dataset import Dataset
-from pdfa_spark.inputs.columns.values import encode
+from pdfa_spark.inputs.columns.names import spelled
+from pdfa_spark.inputs.formats.xes import CASE, EARLIER_TIME, TIME, TraceRows
 from pdfa_spark.inputs.rows import Place, Rows
 
-CASE = "case:concept:name"
+
+class _Summary(NamedTuple):
+    """Of one block of rows."""
+
+    place: Place
+    file: str
+    names: pa.Array
+    last_time: str | None
 
 
-def with_traces_apart(rows: Dataset[Rows], xes_files: set[str]) -> Dataset[Rows]:
-    """The rows, where a trace with the name of one in an earlier file is NAME#2, and so on."""
-
-    def names_in(block: Rows) -> tuple[Place, list[str]]:
-        is_xes = block.origin.name in xes_files
-        return block.place, encode(block.table[CASE]).names.to_pylist() if is_xes else []
-
+def with_traces_settled(rows: Dataset[Rows]) -> Dataset[Rows]:
+    """The rows, where a trace with no name is FILE#NUMBER, and one with an earlier one's name is NAME#2."""
     rows = rows.keep()
-    blocks = sorted(rows.map(names_in).gather())
-    written = {name for _, names in blocks for name in names}
-    numbers: dict[str, count[int]] = {}
-    renamed: dict[Place, dict[str, str]] = {}
-    for place, names in blocks:  # a trace lies in one block, and no file has a name twice
-        for name in names:
-            if name in numbers:
-                free = (new for number in numbers[name] if (new := f"{name}#{number}") not in written)
-                renamed.setdefault(place, {})[name] = next(free)
-            numbers.setdefault(name, count(2))
+    blocks = sorted(rows.flat_map(_summarise).gather(), key=lambda block: block.place)
+    new_names, earlier_times = _new_names(blocks), dict(_earlier_times(blocks))
 
-    def rename(block: Rows) -> Rows:
-        if block.place not in renamed:
+    def settle(block: Rows) -> Rows:
+        if not isinstance(block, TraceRows):
             return block
-        names, codes = encode(block.table[CASE])
-        new_names = pa.array([renamed[block.place].get(name, name) for name in names.to_pylist()], TEXT)
-        return replace(block, table=block.table.drop_columns(CASE).append_column(CASE, new_names.take(codes)))
+        columns = {name: block.table[name] for name in block.table.column_names}
+        if (case := spelled(CASE, [*columns])) and block.place in new_names:
+            columns[case] = new_names[block.place].take(np.repeat(np.arange(len(block.names)), block.lengths))
+        if (time := spelled(TIME, [*columns])) and (earlier := earlier_times.get(block.place)):
+            is_missing = pc.equal(columns[time], EARLIER_TIME)
+            columns[time] = pc.if_else(is_missing, pa.scalar(earlier, TEXT), columns[time])
+        return Rows(pa.table(columns), block.origin, block.numbers, block.place)
 
-    return rows.map(rename)
+    return rows.map(settle)
+
+
+def _summarise(block: Rows) -> Iterator[_Summary]:
+    if isinstance(block, TraceRows):
+        time = spelled(TIME, block.table.column_names)
+        last_time = block.table[time][-1].as_py() if time and len(block) else None
+        yield _Summary(block.place, block.origin.name, block.names, last_time)
+
+
+def _earlier_times(blocks: list[_Summary]) -> Iterator[tuple[Place, str | None]]:
+    """For each block, the last time in its file before it."""
+    last_times: dict[str, str] = {}
+    for block in blocks:
+        yield block.place, last_times.get(block.file)
+        if block.last_time not in (None, EARLIER_TIME):
+            last_times[block.file] = block.last_time
+
+
+def _new_names(blocks: list[_Summary]) -> dict[Place, pa.Array]:
+    """The names of the traces of each block. It is empty if every trace has a name of its own."""
+    given = pa.chunked_array([block.names for block in blocks], TEXT)
+    if pc.count_distinct(given).as_py() == len(given):
+        return {}
+    written = set(given.to_pylist())
+    numbers_in_file: dict[str, Iterator[int]] = defaultdict(lambda: count(1))
+    repeats: dict[str, Iterator[int]] = {}
+
+    def own_name(name: str | None, file: str) -> str:
+        number_in_file = next(numbers_in_file[file])
+        name = f"{file}#{number_in_file}" if name is None else name
+        if name in repeats:
+            return next(new for number in repeats[name] if (new := f"{name}#{number}") not in written)
+        repeats[name] = count(2)
+        return name
+
+    return {
+        block.place: pa.array([own_name(name, block.file) for name in block.names.to_pylist()], TEXT)
+        for block in blocks
+    }
