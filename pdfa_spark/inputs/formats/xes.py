@@ -195,8 +195,7 @@ class _Traces:
             elif (value := child.get(b"value")) is not None:
                 of_trace[f"case:{child.get(b'key')}"] = value
         self.names.append(of_trace.get(CASE))
-        if CASE not in of_trace:
-            of_trace[CASE] = f"{self.file.name}#{len(self.names)}"
+        of_trace = {CASE: f"{self.file.name}#{len(self.names)}"} | of_trace  # until names are settled
         events = [self._attributes(element, of_trace) for element in elements]
         if self.keeps_empty and not events:
             elements, events = [trace], [{EVENT: NO_EVENT} | of_trace]
