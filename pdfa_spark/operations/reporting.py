@@ -19,7 +19,7 @@ from pdfa_spark.learning.adact.learner import StagedAdaCT
 from pdfa_spark.model.record import Model
 from pdfa_spark.operations.run_summary import summarize
 from pdfa_spark.report.destination import PAGE_FILE
-from pdfa_spark.report.page import page
+from pdfa_spark.report.page import SUMMARY_KEYS, page
 from pdfa_spark.report.run import Judging, digest_run
 from pdfa_spark.report.training_log import TrainingLog
 from pdfa_spark.report.views import Views
@@ -64,7 +64,12 @@ def write_report(
         parts["run"] = run | _made_from(data, log) | {"summary": summarize(model, judge, tally)}
     if other is not None:
         found = diff(model, other, top=MAX_CHANGES)
-        parts["diff"] = found | {"limit": MAX_CHANGES, "inputs": [*map(shown, paths_of(compare))]}
+        second = {key: other.summary.get(key) for key in SUMMARY_KEYS}
+        parts["diff"] = found | {
+            "limit": MAX_CHANGES,
+            "inputs": [*map(shown, paths_of(compare))],
+            "model": second,
+        }
     _write(path, model, views, judge, title, parts)
 
 

@@ -44,15 +44,21 @@ class Causes:
             "count": np.ones(len(flagged), np.int64),
             "example": case_keys[flagged],
         }
-        return _summed(pa.table(columns), is_complete=True)
+        return _bounded(pa.table(columns), is_complete=True)
 
     def __add__(self, other: "Causes") -> "Causes":
-        return _summed(pa.concat_tables([self.table, other.table]), self.is_complete and other.is_complete)
+        return _bounded(pa.concat_tables([self.table, other.table]), self.is_complete and other.is_complete)
 
 
-def _summed(rows: pa.Table, is_complete: bool) -> Causes:
+def summed_rows(rows: pa.Table) -> pa.Table:
+    """Rows that agree but for `count` and `example` as one, with their total and least key; largest first."""
     keys = [name for name in rows.column_names if name not in ("count", "example")]
     sums = rows.group_by(keys, use_threads=False).aggregate([("count", "sum"), ("example", "min")])
     sums = sums.rename_columns({"count_sum": "count", "example_min": "example"})
-    order = pc.sort_indices(sums, [("count", "descending"), ("example", "ascending")])
-    return Causes(sums.take(order[:MAX_ROWS]), is_complete and len(sums) <= MAX_ROWS)
+    return sums.sort_by([("count", "descending"), *((name, "ascending") for name in ("example", *keys))])
+
+
+def _bounded(rows: pa.Table, is_complete: bool) -> Causes:
+    sums = summed_rows(rows)
+    largest = sums.take(np.arange(min(len(sums), MAX_ROWS)))  # a slice would keep all the rows in memory
+    return Causes(largest, is_complete and len(sums) <= MAX_ROWS)

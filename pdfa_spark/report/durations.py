@@ -13,21 +13,35 @@ FINE_BINS = SPLITS * BINS
 PERCENTILES = {"low": 0.1, "median": 0.5, "high": 0.9}
 
 
+class Binned(NamedTuple):
+    """A duration for each step of a walk, ready to be counted on any graph."""
+
+    bins: Array  # negative where the step has none
+    microseconds: Array
+
+    @staticmethod
+    def of(seconds: Array) -> "Binned":
+        """NaN stands for no duration."""
+        bins = np.where(np.isnan(seconds), -1, SPLITS * positions_of(seconds)).astype(np.int32)
+        return Binned(bins, np.round(seconds * MICROSECONDS))
+
+
 class Durations(NamedTuple):
     cells: Array  # place * FINE_BINS + the bin, ascending
     counts: Array
     microseconds: Array  # the sum of the durations in the cell
 
     @staticmethod
-    def of(places: Array, seconds: Array) -> "Durations":
-        """A negative place is left out, and so is NaN."""
-        counted = (places >= 0) & ~np.isnan(seconds)
-        places, seconds = places[counted].astype(np.int64), seconds[counted]
-        cells = places * FINE_BINS + (SPLITS * positions_of(seconds)).astype(np.int64)
-        return _summed(cells, np.ones(len(cells)), np.round(seconds * MICROSECONDS))
+    def of(places: Array, binned: Binned) -> "Durations":
+        """A negative place is left out."""
+        counted = (places >= 0) & (binned.bins >= 0)
+        cells, at = numbered((places.astype(np.int64) * FINE_BINS + binned.bins)[counted])
+        return Durations(cells, np.bincount(at), np.bincount(at, binned.microseconds[counted]))
 
     def plus(self, other: "Durations") -> "Durations":
-        return _summed(*map(np.append, self, other))
+        cells, counts, microseconds = map(np.append, self, other)
+        distinct, at = numbered(cells)
+        return Durations(distinct, np.bincount(at, counts), np.bincount(at, microseconds))
 
     def by_place(self, size: int) -> dict[str, Array]:
         """For each place the `total` and the `PERCENTILES` in seconds, or NaN if it has no duration.
@@ -42,8 +56,3 @@ class Durations(NamedTuple):
         for name, share in PERCENTILES.items():
             columns[name] = means[np.searchsorted(running, before + share * sizes)]
         return {name: np.where(sizes > 0, each, np.nan).astype(np.float32) for name, each in columns.items()}
-
-
-def _summed(cells: Array, counts: Array, microseconds: Array) -> Durations:
-    distinct, at = numbered(cells)
-    return Durations(distinct, *(np.bincount(at, each, len(distinct)) for each in (counts, microseconds)))

@@ -10,7 +10,7 @@ import numpy as np
 
 from pdfa_spark.core.compiled import Array, kernel
 from pdfa_spark.model.wait_bins import MICROSECONDS, waits_of
-from pdfa_spark.report.durations import Durations
+from pdfa_spark.report.durations import Binned, Durations
 from pdfa_spark.report.graphs import ABSENT, Graph, Route
 from pdfa_spark.report.packing import Packed, packed
 from pdfa_spark.scoring.detectors.detector import Traces
@@ -50,11 +50,11 @@ class Figures:
     durations: dict[str, Durations]
 
     @staticmethod
-    def of(places: Array, size: int, batch: Batch, case_keys: Array, seconds: dict[str, Array]) -> "Figures":
-        """`places` and `seconds` have an entry for each step of a walk. Negative places are not counted."""
+    def of(places: Array, size: int, batch: Batch, case_keys: Array, times: dict[str, Binned]) -> "Figures":
+        """`places` and `times` have an entry for each step of a walk. Negative places are not counted."""
         sums, examples = np.zeros((2, size), np.int64), np.full((size, EXAMPLES), NO_EXAMPLE)
         _count(places, batch.lengths, batch.weights, case_keys, np.full(size, -1), sums, examples)
-        durations = {name: Durations.of(places, each) for name, each in seconds.items()}
+        durations = {name: Durations.of(places, each) for name, each in times.items()}
         return Figures(sums[0], sums[1], examples, durations)
 
     def __add__(self, other: "Figures") -> "Figures":
@@ -71,23 +71,38 @@ class Figures:
         return packed(count=self.counts, cases=self.cases, **more)
 
 
+class StepTimes(NamedTuple):
+    """The durations that boxes and steps count, by name. All graphs share them. Untimed cases have none."""
+
+    of_boxes: dict[str, Binned]
+    of_steps: dict[str, Binned]
+
+    @staticmethod
+    def of(traces: Traces) -> "StepTimes":
+        batch = traces.batch
+        if batch.times is None:
+            return StepTimes({}, {})
+        waits = Binned.of(np.insert(waits_of(batch), batch.offsets[1:], np.nan))
+        waits_before = Binned(*(np.roll(column, 1) for column in waits))
+        return StepTimes({"wait": waits_before, "left": Binned.of(_seconds_left(traces))}, {"wait": waits})
+
+
 class GraphFigures(NamedTuple):
     boxes: Figures
     steps: Figures
     open: Figures  # for each box, the cases whose last event is there, and that were not seen to end
 
     @staticmethod
-    def of(graph: Graph, route: Route, traces: Traces, case_keys: Array | None = None) -> "GraphFigures":
-        batch, of_boxes, of_steps = traces.batch, {}, {}
+    def of(
+        graph: Graph, route: Route, traces: Traces, times: StepTimes, case_keys: Array | None = None
+    ) -> "GraphFigures":
+        batch = traces.batch
         keys = np.full(len(batch), NO_EXAMPLE) if case_keys is None else case_keys
-        if batch.times is not None:
-            of_steps["wait"] = np.insert(waits_of(batch), batch.offsets[1:], np.nan)
-            of_boxes = {"wait": np.roll(of_steps["wait"], 1), "left": _seconds_left(traces)}
         open_ends, open_at = traces.steps.ends[traces.running], np.full_like(route.boxes, ABSENT)
         open_at[open_ends] = route.boxes[open_ends]
         return GraphFigures(
-            Figures.of(route.boxes, len(graph.box_keys), batch, keys, of_boxes),
-            Figures.of(route.steps, len(graph.step_keys), batch, keys, of_steps),
+            Figures.of(route.boxes, len(graph.box_keys), batch, keys, times.of_boxes),
+            Figures.of(route.steps, len(graph.step_keys), batch, keys, times.of_steps),
             Figures.of(open_at, len(graph.box_keys), batch, keys, {}),
         )
 

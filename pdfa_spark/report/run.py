@@ -17,9 +17,10 @@ from pdfa_spark.core.compiled import Array
 from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.report.cases import case_keys, held_cases, pack_cases, stretch_for
 from pdfa_spark.report.causes import Causes
-from pdfa_spark.report.figures import NO_EXAMPLE, GraphFigures
+from pdfa_spark.report.figures import NO_EXAMPLE, GraphFigures, StepTimes
 from pdfa_spark.report.graphs import Graph
-from pdfa_spark.report.packing import packed
+from pdfa_spark.report.new_steps import NewSteps
+from pdfa_spark.report.packing import Packed, packed
 from pdfa_spark.report.views import Views
 from pdfa_spark.scoring.detectors.detector import Traces
 from pdfa_spark.scoring.layout import Layout
@@ -30,7 +31,7 @@ from pdfa_spark.traces.batch import Batch
 
 MAX_FLAGGED = 20_000  # cases that the page holds, worst first
 MAX_EXAMPLES = 5000  # further cases, as examples of causes, boxes and steps
-EXAMPLES_OF_CAUSES = 1000
+EXAMPLES_OF_CAUSES, EXAMPLES_OF_NEW_STEPS = 1000, 200  # the latter for each graph
 NEAR_MISSES = 5
 BINS_PER_DECADE = 6
 
@@ -64,6 +65,7 @@ class Judging(NamedTuple):
 class Digest:
     tally: Tally
     figures: dict[str, GraphFigures]  # of each graph
+    new_steps: dict[str, NewSteps]
     causes: Causes
     worst: pa.Table  # the `key` of the oddest cases, flagged or not
     p_value_bins: Counter[tuple[int, bool]]  # cases by their verdict, and by -log10(p) * BINS_PER_DECADE
@@ -76,9 +78,11 @@ class Digest:
         bins = np.floor(-BINS_PER_DECADE * np.log10(np.fmin(rows["p_value"], 1))).astype(np.int64)
         found, sizes = np.unique(2 * bins + np.asarray(rows["anomaly"]), return_counts=True)
         period = pc.min(rows["start"]).as_py(), pc.max(rows["end"]).as_py()
+        times = StepTimes.of(traces)
         return Digest(
             tally,
-            {name: GraphFigures.of(graphs[name], routes[name], traces, keys) for name in graphs},
+            {name: GraphFigures.of(graphs[name], routes[name], traces, times, keys) for name in graphs},
+            {name: NewSteps.of(traces, route, keys) for name, route in routes.items()},
             Causes.of(traces, rows, routes, keys),
             _worst(pa.table({"anomaly": rows["anomaly"], "deviation": rows["deviation"], "key": keys})),
             Counter({(int(at) // 2, bool(at % 2)): int(size) for at, size in zip(found, sizes, strict=True)}),
@@ -90,6 +94,7 @@ class Digest:
         return Digest(
             self.tally + other.tally,
             {name: figures.plus(other.figures[name]) for name, figures in self.figures.items()},
+            {name: steps.plus(other.new_steps[name]) for name, steps in self.new_steps.items()},
             self.causes + other.causes,
             _worst(pa.concat_tables([self.worst, other.worst])),
             self.p_value_bins + other.p_value_bins,
@@ -123,13 +128,16 @@ def digest_run(views: Views, batches: Dataset[Batch], judging: Judging) -> tuple
         """The place of each key among the cases, or -1."""
         return np.where(np.isin(keys, wanted), np.searchsorted(cases["key"], keys), -1).astype(np.int32)
 
-    causes = digest.causes.table
+    def pack_rows(rows: pa.Table) -> Packed:
+        return packed(**rows.drop_columns("example").to_pydict(), example=numbers(rows["example"]))
+
     return digest.tally, {
         "figures": {
             name: {kind: each.pack(examples=numbers(each.examples)) for kind, each in both._asdict().items()}
             for name, both in digest.figures.items()
         },
-        "causes": packed(**causes.drop_columns("example").to_pydict(), example=numbers(causes["example"])),
+        "causes": pack_rows(digest.causes.table),
+        "newSteps": {name: pack_rows(steps.table) for name, steps in digest.new_steps.items()},
         "events": digest.tally.new_events.events,
         "running": judging.judge.running,
         "hasAllCauses": digest.causes.is_complete,
@@ -155,6 +163,7 @@ def _example_keys(views: Views, digest: Digest) -> Array:
     wishes = [
         np.asarray(digest.causes.table["example"][:EXAMPLES_OF_CAUSES]),
         *(examples.min(axis=1) for examples in [*drawn, digest.figures["events"].boxes.examples]),
+        *(np.asarray(steps.table["example"][:EXAMPLES_OF_NEW_STEPS]) for steps in digest.new_steps.values()),
         *(examples.ravel() for examples in drawn),
         *(each.examples.ravel() for figures in digest.figures.values() for each in figures),
     ]

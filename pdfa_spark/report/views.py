@@ -8,7 +8,7 @@ import numpy as np
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.model.automaton import NOWHERE
 from pdfa_spark.model.ways import cheapest_paths
-from pdfa_spark.report.figures import GraphFigures
+from pdfa_spark.report.figures import GraphFigures, StepTimes
 from pdfa_spark.report.flow import Flow
 from pdfa_spark.report.graphs import START_BOX, Graph, Grouping
 from pdfa_spark.report.journeys import commonest_journeys, tree_of_beginnings
@@ -35,7 +35,7 @@ class View:
         """A tree of journeys is drawn from the way to `first_step` on."""
 
         def counted(traces: Traces) -> GraphFigures:
-            return GraphFigures.of(graph, graph.route(traces), traces)
+            return GraphFigures.of(graph, graph.route(traces), traces, StepTimes.of(traces))
 
         figures = counted(log.traces)
         if log.timed and log.timed is not log.traces:

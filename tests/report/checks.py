@@ -3,7 +3,7 @@
 import random
 import re
 from collections import Counter
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import pytest
 from playwright.sync_api import expect
@@ -54,6 +54,18 @@ def rows(page, selector, column=-1):
     return +counts
 
 
+def overlaps(page):
+    boxes = page.locator(".stack, .arrow-label").evaluate_all(
+        "all => all.map(part => part.getBoundingClientRect().toJSON())"
+    )
+    return [
+        (a, b)
+        for a, b in combinations(boxes, 2)
+        if min(a["right"], b["right"]) - max(a["left"], b["left"]) > 1
+        and min(a["bottom"], b["bottom"]) - max(a["top"], b["top"]) > 1
+    ]
+
+
 def check_events(page, traces, events, column=-1):
     """An event that is searched for shows its own total, cases and followers."""
     for event in events:
@@ -66,7 +78,7 @@ def check_events(page, traces, events, column=-1):
         listed += Counter({END: listed.pop("still open", 0)})
         assert listed.total() == followers.total()
         assert all(followers[name] == count for name, count in listed.items() if name in followers)
-        assert len(listed.keys() - followers.keys()) <= 1  # the row of the rest
+        assert listed.keys() - followers.keys() <= {"rare or new steps"}
     search(page, "")
 
 
@@ -75,6 +87,7 @@ def check_boxes(page, model, traces, most=8):
     walked = walk(model.automaton, Batch.from_lists(traces))
     states = model.automaton.homes[walked.states].tolist()
     at_states = Counter(zip((event for trace in traces for event in [None, *trace]), states, strict=True))
+    page.locator("#log-switch").get_by_text("Training").click()
     for graph in ("Process", "Events", "Journeys"):
         page.locator("#view-switch").get_by_text(graph).click()
         assert number(page.inner_text(".start .count")) == len(traces)

@@ -1,6 +1,7 @@
 """The page's figures and sentences, against a plain count of the log and against `score`."""
 
 import re
+from collections import Counter
 from itertools import pairwise
 
 import numpy as np
@@ -27,15 +28,21 @@ def test_counts_causes_and_cases_are_those_of_the_logs(open_report, shop, faulty
     scores = shop.score(faulty_orders).to_pylist()
     page = open_report(shop, faulty_orders)
     expect(page.locator(".box", has_text="Card declined").locator(".badge")).to_have_text("9")
+    expect(page.locator(".start .count")).to_have_text("×500")  # of the log that the red numbers count
     checks.check_causes(page, cases, scores)
     checks.check_cases(page, cases, list({row["reason"]: row for row in scores if row["anomaly"]}.values()))
     checks.check_events(page, training, ["Order cancelled"], column=0)
-    checks.check_events(page, scored, ["Packed"], column=1)
+    checks.search(page, "Packed")
+    assert checks.rows(page, ".followers") == Counter(
+        b for trace in scored for a, b in pairwise([*trace, checks.END]) if a == "Packed"
+    )
     checks.check_journeys(page, training)
     checks.check_boxes(page, shop, training, most=2)
 
     checks.search(page, "printer")
     expect(page.locator(".card")).to_contain_text("New event Label printer error after Packed")
+    errors = sum(trace.count("Label printer error") for trace in scored)
+    assert checks.rows(page, ".found-new") == {"Label printer error after Packed": errors}
     checks.search(page, "no such case")
     expect(page.locator("#panel")).to_contain_text("was not flagged, or is not in the log")
 
@@ -61,7 +68,9 @@ def test_waits_bottlenecks_and_the_time_left_are_those_of_the_log(open_report, s
     page.get_by_role("tab", name="Time").click()
     costliest = max(waits, key=lambda pair: sum(waits[pair]))
     share = sum(waits[costliest]) / sum(map(sum, waits.values()))
-    expect(page.locator(".bottlenecks button").first).to_contain_text(f"{' → '.join(costliest)} {share:.0%}")
+    expect(page.locator(".bottlenecks button").first).to_contain_text(
+        f"{' → '.join(costliest)}{share:.0%} of all"
+    )
 
     box = page.locator(".box", has_text="Restocked")
     expect(box.locator(".count")).to_contain_text("days")
@@ -85,6 +94,15 @@ def test_a_clean_day_has_no_red_and_the_page_says_what_it_was_made_from(open_rep
         re.compile(r"tuesday.csv \(300 cases, .* 2025-02-06 to")
     )
     expect(page.locator("#caveats")).to_contain_text(re.compile("3 bad rows .* may still be running"))
+
+
+def test_a_small_training_log_promises_no_more_than_it_can(open_report):
+    page = open_report(learn([["a", "b"]] * 40), [["a", "b"]] * 33 + [["b", "a"]] * 9)
+    expect(page.locator("#verdict")).to_contain_text("This run is normal: 9 of 42")
+    expect(page.locator("#caveats")).to_contain_text("too small to rule out chance")
+    expect(page.locator(".card .size")).to_be_visible()
+    page = open_report(learn([["a"]]), [["a"]])
+    expect(page.locator("#caveats")).to_contain_text("only 1 case, and may flag many normal ones")
 
 
 def test_cut_cases_are_counted_and_an_open_one_does_not_end(open_report):

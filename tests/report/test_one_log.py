@@ -4,13 +4,15 @@ import pytest
 from playwright.sync_api import expect
 
 from pdfa_spark import changes
-from pdfa_spark.example.shop import as_csv
 from tests.report import checks
 
 
-def test_an_audit_shows_the_causes_of_its_summary_with_their_repairs(run, open_file, faulty_orders, tmp_path):
+def test_an_audit_shows_the_causes_of_its_summary_with_their_repairs(run, open_file, tmp_path):
     log, report = tmp_path / "orders.csv", tmp_path / "audit.html"
-    log.write_bytes(as_csv(faulty_orders))
+    usual = ["open", "check", "pack", "pay", "ship", "close"]
+    traces = [usual] * 496 + [usual[:3] + usual[4:]] * 3 + [usual[:2] + usual[1:]]
+    rows = (f"{case},{event}\n" for case, trace in enumerate(traces) for event in trace)
+    log.write_text("".join(["case,event\n", *rows]))
     assert run("audit", log, "--report", log).code == 2
     told = run("audit", log, "--report", report).err.splitlines()
     causes = [line.split("  (as in")[0].split(maxsplit=1) for line in told if "(as in case" in line]

@@ -1,83 +1,15 @@
-"""Drawing, and finding one's way in the page."""
+"""Finding one's way in the page, and what it shows of a second model and of odd names."""
 
-import itertools
-import re
 from dataclasses import replace
 
 import numpy as np
-import pytest
 from playwright.sync_api import expect
 
 from pdfa_spark import learn
 from pdfa_spark.example.shop import as_csv, ordinary_orders
-from pdfa_spark.model.automaton import Automaton
-from pdfa_spark.model.generators import random_pdfa
-from pdfa_spark.model.record import Model
 from pdfa_spark.report.inline import model_html
 from pdfa_spark.traces.batch import Batch
 from tests.report import checks
-
-
-def overlaps(page):
-    boxes = page.locator(".stack, .arrow-label").evaluate_all(
-        "all => all.map(part => part.getBoundingClientRect().toJSON())"
-    )
-    return [
-        (a, b)
-        for a, b in itertools.combinations(boxes, 2)
-        if min(a["right"], b["right"]) - max(a["left"], b["left"]) > 1
-        and min(a["bottom"], b["bottom"]) - max(a["top"], b["top"]) > 1
-    ]
-
-
-def test_a_large_model_opens_on_its_main_paths_and_the_slider_adds_more(open_report):
-    page = open_report(Model(random_pdfa(300)))
-    main, opening = page.locator(".box").count(), page.inner_text("#shown")
-    assert 10 <= main <= 35 and overlaps(page) == []
-    expect(page.locator("#caveats")).to_contain_text("that it generated")
-
-    page.click("#zoom-in")
-    page.click("#zoom-in")
-    width = page.locator(".start").bounding_box()["width"]
-    page.fill("#detail", str(int(page.input_value("#detail")) + 4))
-    expect(page.locator("#shown")).not_to_have_text(opening)
-    assert page.locator(".box").count() > main and overlaps(page) == []
-    page.set_viewport_size({"width": 1200, "height": 600})
-    page.evaluate("new Promise(requestAnimationFrame)")
-    assert page.locator(".start").bounding_box()["width"] == pytest.approx(width, abs=0.5)
-
-
-def test_the_graph_pans_zooms_and_shows_traffic_as_width(open_report):
-    arcs = [(0, "often", 0.9, 1), (0, "seldom", 0.1, 2), (1, None, 1, -1), (2, None, 1, -1)]
-    page = open_report(Model(Automaton.from_arcs(arcs)))
-    often, seldom = (
-        float(page.locator(".arrow", has_text=name).locator(".line").get_attribute("stroke-width"))
-        for name in ("often", "seldom")
-    )
-    assert often > 2 * seldom
-
-    before = page.locator(".start").bounding_box()
-    page.mouse.move(100, 200)
-    page.mouse.down()
-    page.mouse.move(160, 230)
-    page.mouse.up()
-    after = page.locator(".start").bounding_box()
-    assert (after["x"] - before["x"], after["y"] - before["y"]) == pytest.approx((60, 30), abs=1)
-    page.keyboard.press("ArrowRight")
-    assert page.locator(".start").bounding_box()["x"] == pytest.approx(before["x"], abs=1)
-    page.keyboard.press("+")
-    assert page.locator(".start").bounding_box()["width"] > 1.2 * before["width"]
-
-
-def test_search_draws_an_event_that_the_slider_hides(open_report, shop):
-    page = open_report(shop)
-    page.fill("#detail", "0")
-    expect(page.locator(".box", has_text="Reminder sent")).to_have_count(0)
-    page.fill("#search", "remind")
-    expect(page.locator(".box.selected", has_text="Reminder sent")).to_be_in_viewport()
-    page.locator(".box", has_text="Reminder sent").press("Enter")
-    page.locator("#panel summary").click()
-    expect(page.locator("#panel")).to_contain_text("They differ most")
 
 
 def test_a_case_shows_its_repair_and_back_restores_the_view(open_report, shop, faulty_orders):
@@ -104,29 +36,6 @@ def test_a_case_shows_its_repair_and_back_restores_the_view(open_report, shop, f
     assert page.locator(".start").bounding_box() == before
 
 
-def test_print_dark_mode_and_a_phone(open_report, shop, faulty_orders):
-    def background():
-        return max(
-            map(int, re.findall(r"\d+", page.evaluate("getComputedStyle(document.body).backgroundColor")))
-        )
-
-    page = open_report(shop, faulty_orders)
-    page.click("#zoom-in")
-    page.emulate_media(color_scheme="dark")
-    assert background() < 60
-    page.emulate_media(media="print")
-    drawing, room = (page.locator(part).bounding_box() for part in ("#canvas", "#viewport"))
-    assert background() == 255 and drawing["width"] <= 681
-    assert room["y"] <= drawing["y"] and drawing["y"] + drawing["height"] <= room["y"] + room["height"]
-
-    page.emulate_media(media="screen")
-    page.set_viewport_size({"width": 390, "height": 700})
-    page.locator(".card .link").first.click()
-    expect(page.locator("#panel .title")).to_be_in_viewport()
-    expect(page.locator(".box.alarm")).to_be_in_viewport()
-    assert page.evaluate("document.documentElement.scrollWidth") == 390
-
-
 def test_every_change_is_listed_marked_and_told_apart(open_report):
     def traces(often):
         batch = Batch.from_lists([[f"door {door}", f"{way}{door}"] for door in range(7) for way in "ab"])
@@ -138,7 +47,19 @@ def test_every_change_is_listed_marked_and_told_apart(open_report):
     assert len(set(cards)) == len(cards) == 14
     assert sum("49.5% → 50.5%" in card for card in cards) == 7
     expect(page.locator(".arrow:is(.more, .less)")).to_have_count(14)
-    assert overlaps(page) == []
+    assert checks.overlaps(page) == []
+
+
+def test_a_changed_wait_is_marked_on_its_step(open_report):
+    def model(minutes):
+        batch = Batch.from_lists([["pack", "ship", "deliver"]] * 100)
+        clock = np.arange(100)[:, None] * 1440 + [0, minutes, minutes + 5]
+        return learn(replace(batch, times=clock.ravel() * 60_000_000), complete=True)
+
+    page = open_report(model(10), compare=model(40))
+    expect(page.locator(".change")).to_contain_text("10 min → 40 min slowerpack → ship")
+    expect(page.locator(".arrow-label.wait")).to_have_text("10 min → 40 min")
+    expect(page.locator(".arrow.wait")).to_contain_text("pack → ship")
 
 
 def test_the_command_takes_a_second_model_and_data(run, open_file, shop, tmp_path):
@@ -162,23 +83,6 @@ def test_odd_names_show_as_typed(open_report, odd_names):
     expect(page.locator(".outcome")).to_have_text("Not flagged.")
     assert page.locator(".step .event").all_inner_texts()[:-1] == odd_names
     expect(page.get_by_text("bold", exact=True)).to_have_count(0)
-
-
-def test_long_names_differ_and_a_late_blamed_event_is_shown(open_report):
-    long_names = [f"{'GET /a/very/long/path/' * 6}{name}/{'and/more/' * 9}" for name in ("orders", "users")]
-    cycle = [*long_names, "שלום (עולם)!"]
-    page = open_report(
-        learn([cycle * turns for turns in range(400, 600, 5)]),
-        [[*cycle * 500, cycle[0], "crash", *cycle[1:]]],
-    )
-    names = page.locator(".box:not(.start) .name")
-    assert sum("orders" in name for name in names.all_inner_texts()) == 1
-    assert sum("users" in name for name in names.all_inner_texts()) == 1
-    assert names.filter(has_text="שלום").first.evaluate("name => getComputedStyle(name).direction") == "rtl"
-    checks.search(page, "1")
-    expect(page.locator(".step.alarm")).to_contain_text("1,502crash")
-    expect(page.locator(".step.alarm")).to_be_in_viewport()
-    expect(page.locator(".box.alarm")).to_have_text("crash")
 
 
 def test_a_notebook_shows_a_model_as_its_graph(open_file, shop, tmp_path):

@@ -9,8 +9,8 @@ import pytest
 
 from pdfa_spark.engines.choice import open_engine
 from pdfa_spark.inputs.read import open_log
-from pdfa_spark.report import causes, run
-from pdfa_spark.report.durations import Durations
+from pdfa_spark.report import causes, new_steps, run
+from pdfa_spark.report.durations import Binned, Durations
 from pdfa_spark.report.training_log import TrainingLog
 from pdfa_spark.report.views import Views
 from pdfa_spark.scoring.judge import Judge
@@ -52,6 +52,13 @@ def test_endless_causes_are_bounded_and_the_largest_kept(shop, monkeypatch):
     assert (len(counts), events[0], counts[0], digest["hasAllCauses"]) == (5, "common", 100, False)
 
 
+def test_new_steps_are_all_counted_or_none_is(shop, monkeypatch):
+    traces = [["Order placed", f"rare {at % 6}"] for at in range(12)]
+    assert column(digest_of(shop, traces, parts=4)["newSteps"]["events"]["count"]) == [2] * 6
+    monkeypatch.setattr(new_steps, "MAX_ROWS", 5)
+    assert column(digest_of(shop, traces, parts=4)["newSteps"]["events"]["count"]) == []
+
+
 def test_past_the_limit_the_worst_cases_are_held(shop, faulty_orders, monkeypatch):
     for name, limit in {"MAX_FLAGGED": 7, "MAX_EXAMPLES": 0, "NEAR_MISSES": 0}.items():
         monkeypatch.setattr(run, name, limit)
@@ -65,7 +72,9 @@ def test_percentiles_of_durations_are_close():
     random = np.random.default_rng(0)
     places, seconds = random.integers(0, 3, 3000), random.lognormal(5, 2, 3000)
     seconds[places == 1] = 3600
-    halves = [Durations.of(places[half], seconds[half]) for half in (slice(1000), slice(1000, None))]
+    halves = [
+        Durations.of(places[half], Binned.of(seconds[half])) for half in (slice(1000), slice(1000, None))
+    ]
     found = halves[0].plus(halves[1]).by_place(4)
     for name, share in {"low": 0.1, "median": 0.5, "high": 0.9}.items():
         expected = [np.quantile(seconds[places == place], share) for place in range(3)]

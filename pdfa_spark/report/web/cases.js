@@ -36,6 +36,9 @@ async function unpackCases(packed) {
 const heldCases = run ? await unpackCases(run.cases) : [];
 const flaggedCases = heldCases.filter((held) => held.anomaly).sort((a, b) => b.deviation - a.deviation);
 
+/** For each graph, the steps of the judged log that it lacks (report/new_steps.py). */
+const newSteps = await mapValues(run?.newSteps ?? {}, async (packed) => rowsOf(await unpack(packed)));
+
 /** A few cases of the judged log that pass a box or a step. */
 function examplesOf(place) {
   const { examples, count } = runLog.figures[place.view.name][place.kind];

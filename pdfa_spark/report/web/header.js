@@ -13,7 +13,7 @@ function runVerdict() {
     html("b", {}, `This run is ${excess ? "abnormal" : "normal"}: `),
     html(tooMany ? "b.flagged" : "span", {}, whole(anomalies)),
     ` of ${counted(traces, "case")} flagged, `,
-    tooMany ? `where chance gives ${byChance}` : `no more than chance explains (it gives ${byChance})`,
+    tooMany ? `where chance gives ${byChance}` : `no more than chance explains (${byChance} on average)`,
     tooNew &&
       `, ${tooMany ? "and" : "but"} more events are new than usual (${percent(share)} against ${percent(usual)})`,
     ".",
@@ -88,12 +88,11 @@ function madeFrom() {
   const ofModel = model.traces
     ? sentence("Learned from", model.input, model.inputs, size(model.traces, model.events))
     : "The model was not learned from a log. ";
-  return [
-    ofRun,
-    !isAudit && ofModel,
-    diff?.inputs.length > 0 && ["Compared with ", inputNames(diff.inputs), ". "],
-    made,
-  ];
+  const comparedWith = ({ model: second, inputs }) =>
+    second.traces
+      ? sentence("Compared with a model of", second.input, second.inputs, size(second.traces, second.events))
+      : inputs.length > 0 && ["Compared with ", inputNames(inputs), ". "];
+  return [ofRun, !isAudit && ofModel, diff && comparedWith(diff), made];
 }
 
 const skippedText = (rows, events, name) =>
@@ -111,14 +110,16 @@ function scoreCaveats() {
       ([key, fault]) =>
         `${model[key] < 0.01 ? "nearly all" : `about ${percent(1 - model[key])} of`} cases with ${fault}`,
     );
+  const isRateResolved = rate * (model.traces + 1) >= 1;
   return [
+    isDoubtful && "That is far above the average, but the training log is too small to rule out chance.",
     run.running && "Cases may still be running, so their ends are not judged.",
     isOneLog &&
       "The model learned from this very log, so its faults count as normal. The audit command finds them.",
     asked && asked < rate && `Too few training cases to resolve a false-alarm rate of ${rough(asked)}.`,
     missed.length > 0 && `The training log is small or varied: the model misses ${missed.join(" and ")}.`,
     model.traces < FEW_CASES &&
-      `The model rests on only ${counted(model.traces, "case")}. It flags up to ${percent(rate)} of normal ones.`,
+      `The model rests on only ${counted(model.traces, "case")}, and may flag ${isRateResolved ? `${percent(rate)} of` : "many"} normal ones.`,
   ];
 }
 

@@ -42,9 +42,13 @@ const shortName = (event) => shortNames.get(event) ?? event;
 /** Users' text runs in its own direction, and leaves the sentence around it alone. */
 const userText = (text, selector = "bdi") => html(selector, {}, text);
 
+/** A name that may wrap between its parts, such as those of a path, before it wraps within one. */
+const breakable = (name) =>
+  name.split(/(?<=[|/.])(?=[a-z]{3})/i).flatMap((part, at) => [at > 0 && html("wbr"), part]);
+
 function eventChip(event) {
   if (event === null) return html("span.event.end", {}, "end of case");
-  return html("bdi.event", { title: event }, shortName(event));
+  return html("bdi.event", { title: event }, breakable(shortName(event)));
 }
 
 /** A sequence of events, with the middle of a long one left out. */
@@ -55,6 +59,8 @@ function eventChain(events, limit = 12) {
   const gap = html("span.note", {}, `${whole(events.length - limit + 1)} more`);
   return html("span.chain", {}, chips(events.slice(0, 2)), gap, chips(events.slice(3 - limit)));
 }
+
+const pairText = ({ previous, event }) => [eventChip(previous), " → ", eventChip(event)];
 
 /** Where something happened. `previous` is the event before it, or null if there was none. */
 const afterText = (previous) => (previous === null ? "at the start" : ["after ", eventChip(previous)]);

@@ -101,6 +101,13 @@ const views = await mapValues(
   async (packed, name) => new View(name, packed, await unpack(packed.boxes), await unpack(packed.steps)),
 );
 
+/** The step of the graph of events from `previous` to `event`. */
+function stepOfPair({ previous, event }) {
+  const { events } = views,
+    boxOf = (name) => events.boxAfter(undefined, name);
+  return events.stepBetween(boxOf(previous), boxOf(event));
+}
+
 /** A figure of a box or step in a log, such as its `count`; NaN if there is none. */
 const figure = (place, log, column) => log.figures[place.view.name][place.kind][column]?.[place.id] ?? NaN;
 const countOf = (place, log) => figure(place, log, "count") || 0;

@@ -54,6 +54,18 @@ def test_the_page_is_true_of_the_log(name, shared, open_report):
     assert 0 < checks.check_typed_verdicts(page, model, typed) < len(typed)
 
 
+def test_an_arrow_from_the_side_leaves_a_stack_at_its_last_box(shared, open_report):
+    model = learn(shared / "data/hdfs/hdfs_train", format="id-lines", engine="embedded")
+    usual = Counter(map(tuple, cases_of(shared / "data/hdfs/hdfs_train", format="id-lines").values()))
+    page = open_report(model, [[*max(usual, key=usual.get), "crash"]])
+    page.locator(".card .link").click()
+    start, blamed = (page.locator(box).bounding_box() for box in (".start", ".box.alarm"))
+    assert blamed["x"] > start["x"] + 500  # the graph lies on its side
+    last = page.locator(".box:has(.tag.repair)").bounding_box()
+    arrow = page.locator(".arrow.alarm .line").bounding_box()
+    assert arrow["y"] <= last["y"] + last["height"] and last["y"] <= arrow["y"] + arrow["height"]
+
+
 def test_both_engines_find_the_same_causes(shared, spark, tmp_path):
     model = learn(shared / "data/hdfs/hdfs_train", format="id-lines", counts=True, engine="embedded")
     for engine in ("embedded", "spark"):

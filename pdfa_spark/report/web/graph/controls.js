@@ -67,6 +67,7 @@ function signs({ badges }) {
     [".unseen", "unseen", "rare or never seen"],
     [".more", "more", "more likely"],
     [".less", "less", "less likely"],
+    [".wait", "wait", "changed wait"],
   ];
   return all.map(
     ([selector, sign, text]) =>

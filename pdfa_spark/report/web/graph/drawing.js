@@ -3,7 +3,7 @@
 // `marks` says what stands out: `tones` and `captions` by step, `badges` by box, the `selected` boxes and steps,
 // the boxes `near` to what is pointed at, and whether to `dim` all else. `shown` says which figures are drawn.
 
-const TONES = ["alarm", "more", "less", "repair", "path"]; // of several, the first wins
+const TONES = ["alarm", "more", "less", "wait", "repair", "path"]; // of several, the first wins
 const NOTABLE_WAIT = 0.15; // of the longest total. A box with more is never folded away.
 
 const strongest = (...tones) => TONES.find((tone) => tones.includes(tone));
@@ -21,14 +21,18 @@ function usualWait(place) {
 /** The end of cases, or an event that repeats, as a tag in its box. */
 function tagElement(step, sign, marks) {
   const share = countOf(step, shown.log) / countOf(step.source, shown.log);
-  const text =
-    marks.captions.get(step) ?? (shown.measure === "waits" ? usualWait(step) : share > 0 && percent(share));
+  const caption = marks.captions.get(step),
+    text = caption ?? (shown.measure === "waits" ? usualWait(step) : share > 0 && percent(share));
   const classes = [
     "span.tag",
     marks.tones.get(step) ?? "plain",
     step.target ? "loop" : share > 0.5 && "final",
   ];
-  return html(classes.filter(Boolean).join("."), {}, separated([sign, text].filter(Boolean), " "));
+  return html(
+    classes.filter(Boolean).join("."),
+    {},
+    separated([sign, text].filter(Boolean), caption && !step.target ? ": " : " "),
+  );
 }
 
 function boxElement({ box, entries, exits, loop, stop }, marks, heaviest) {
@@ -52,7 +56,7 @@ function boxElement({ box, entries, exits, loop, stop }, marks, heaviest) {
       title: box.event,
       onclick: () => visit(boxPage(box)),
     },
-    userText(isStart(box) ? "Start" : shortName(box.event), "bdi.name"),
+    userText(isStart(box) ? "Start" : breakable(shortName(box.event)), "bdi.name"),
     loop && tagElement(loop, "↻", marks),
     stop && tagElement(stop, "end", marks),
     marks.badges.has(box) && html("span.badge", {}, short(marks.badges.get(box))),
@@ -140,11 +144,13 @@ function draw(steps, marks, isOnePath) {
     parts.map((part) => part.element),
   ).className = `${shown.measure} ${marks.dim ? "dimmed" : ""}`;
 
-  const measured = (nameWidth) => {
+  const measured = (nameWidth, isOnItsSide) => {
     canvas.style.setProperty("--name-width", `${nameWidth}px`);
     for (const part of parts)
       Object.assign(part, { width: part.element.offsetWidth, height: part.element.offsetHeight });
-    return sceneAsDot(scene);
+    for (const stack of scene.stacks)
+      stack.rowHeights = [...stack.element.children].map((row) => row.offsetHeight);
+    return sceneAsDot(scene, isOnItsSide);
   };
   const dot = measured(NAME_WIDTHS.usual),
     moved = dot !== placed.dot;

@@ -1,9 +1,7 @@
 // What the graph shows: the steps of a view up to the slider, and whatever a panel points at.
 
 const FEW_ADDED = 6; // steps. If a panel adds more, the slider is not to blame for a large drawing.
-// Of the width or height of a drawing. If less fits, as on a phone, or nearly all, it is left to be panned.
-const LEAST_FITTING = 0.65,
-  ENOUGH_FITTING = 0.9;
+const LEAST_FITTING = 0.65; // of a drawing's width or height. If less fits, as on a phone, it is left to be panned.
 const slider = byId("detail");
 
 const shown = {
@@ -48,14 +46,16 @@ function redraw(leastScale, seeksFocus) {
 
 const thinnedViews = new Set();
 
-/** The first time that a view is drawn, lower its slider if it cannot be read whole; says whether it did. */
+/** When a view is first drawn, lower its slider until it can be read whole; says whether it did. */
 function thinOut(view) {
-  if (thinnedViews.has(view)) return false;
-  thinnedViews.add(view);
   const fitting = fittingScale(placed) / READABLE_SCALE;
-  if (fitting >= ENOUGH_FITTING || fitting < LEAST_FITTING) return false;
+  if (fitting >= ENOUGH_FITTING || fitting < LEAST_FITTING || view.notch === 0) thinnedViews.add(view);
+  if (thinnedViews.has(view)) return false;
   const wanted = view.notches[view.notch] * fitting ** 2;
-  view.notch = view.notches.findIndex((steps) => steps >= wanted);
+  view.notch = Math.min(
+    view.notch - 1,
+    view.notches.findIndex((steps) => steps >= wanted),
+  );
   placed = {};
   return true;
 }

@@ -7,6 +7,7 @@ const MARGIN = 12,
   KEY_PAN = 60; // pixels
 const READABLE_SCALE = 0.68,
   LARGEST_FIT = 1.15;
+const ENOUGH_FITTING = 0.9; // of a drawing's width or height. If so much fits, it shrinks and is not cut.
 
 function moveCamera(change) {
   Object.assign(camera, change);
@@ -26,11 +27,12 @@ function fittingScale({ width, height }) {
   return Math.min(LARGEST_FIT, room(viewport.clientWidth) / width, room(viewport.clientHeight) / height);
 }
 
-/** Fit the drawing, but no smaller than `least`; if it then overflows, keep the box `focus` in view. */
+/** Fit the drawing, but hardly smaller than `least`; if it then overflows, keep the box `focus` in view. */
 function fit(least = 0, focus = undefined) {
   const width = canvas.offsetWidth,
     height = canvas.offsetHeight;
-  const scale = Math.max(least, fittingScale({ width, height }));
+  const fitting = fittingScale({ width, height }),
+    scale = fitting >= ENOUGH_FITTING * least ? fitting : least;
   const offset = (room, size, centre) => {
     if (size * scale <= room - MARGIN) return (room - size * scale) / 2;
     return Math.min(MARGIN, Math.max(room - MARGIN - size * scale, room / 2 - centre * scale));

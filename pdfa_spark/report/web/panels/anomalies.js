@@ -8,19 +8,21 @@ const NEAR_MISS = 0.05; // a p-value
 
 function anomaliesPage() {
   const { traces, anomalies } = run.summary;
+  if (!traces) return { tab: "Anomalies", content: title("The log has no cases") };
   const nearMisses = run.nearMisses
     .map((number) => heldCases[number])
     .filter((held) => held.p_value < NEAR_MISS);
   const cards = growingList(causes, causeCard, 12);
+  const quietTitle = isDoubtful ? "Many alarms, but chance is not ruled out" : "No more alarms than chance";
   const content = [
     isAbnormal
       ? title(html("span.flagged", {}, whole(anomalies)), ` of ${counted(traces, "case")} flagged`)
-      : title(isAudit ? "No case is flagged" : "No more alarms than chance"),
+      : title(isAudit ? "No case is flagged" : quietTitle),
     note(isAudit ? "A step that about 2 in 100 cases take counts as part of the process." : chanceText()),
     cutCases(run.summary),
     !run.hasAllCauses && caveat("There were too many causes to follow them all, so their counts may be low."),
     anomalies > 0 &&
-      (isAbnormal
+      (isAbnormal || isDoubtful
         ? cards
         : html(
             "details",
@@ -36,7 +38,7 @@ function anomaliesPage() {
         flaggedLimitNote(),
         growingList(flaggedCases, caseRow, 20),
       ),
-    traces > 0 && !isAudit && [heading("Cases by p-value"), histogram(run)],
+    !isAudit && [heading("Cases by p-value"), histogram(run)],
     nearMisses.length > 0 && [
       heading("The oddest cases that were not flagged"),
       nearMisses.map((held) =>
@@ -50,7 +52,8 @@ function anomaliesPage() {
     const boxes = [...usualBadges(view).keys()].slice(0, BADGES_DRAWN);
     return { marked: joined(view, boxes), focus: boxes[0] };
   };
-  return { tab: "Anomalies", content, spotlight };
+  // Red numbers count cases of the judged log, so the counts beside them should too.
+  return { tab: "Anomalies", content, spotlight, log: isAbnormal ? runLog : shown.log };
 }
 
 function chanceText() {

@@ -1,6 +1,7 @@
 // One box: its own figures, what follows it and comes before it, and the time left from it.
 
 const NEIGHBOURS_DRAWN = 5;
+const REST = "rare or new steps";
 const groundStates = new Set(report.groundStates);
 
 /** The fields of a page that select a box or step. The drawing stays as it is if it has that already. */
@@ -39,7 +40,7 @@ function boxPage(box) {
       columnHeads(isStart(box) ? "First event" : "What follows"),
       growingList(exits, (step) => stepRow(step, eventChip(step.event)), 6),
       noteRow("still open", (log) => countOf(open, log), box),
-      restRow(box, [...exits, open]),
+      otherFollowers(box, [...exits, open]),
     ),
     timeLeft(box),
     view.name !== "journeys" &&
@@ -49,7 +50,7 @@ function boxPage(box) {
         {},
         columnHeads("What came before"),
         growingList(entries, (step) => stepRow(step, boxChip(step.source)), 4),
-        restRow(box, entries),
+        noteRow(REST, (log) => restOf(box, entries, log), box),
       ),
     view.name === "process" && stateSection(box),
   ];
@@ -59,8 +60,27 @@ function boxPage(box) {
 const boxChip = (box) => (isStart(box) ? html("span.event.end", {}, "start") : eventChip(box.event));
 
 /** What is left of a box's count beside these steps: in a scored log, mostly steps that training lacked. */
-const restRow = (box, steps) =>
-  noteRow("rare or new steps", (log) => countOf(box, log) - sum(steps, (step) => countOf(step, log)), box);
+const restOf = (box, steps, log) => countOf(box, log) - sum(steps, (step) => countOf(step, log));
+
+/** What follows a box beside these steps: by name where the page has the names, and otherwise as one row. */
+function otherFollowers(box, steps) {
+  const named = newSteps[box.view.name]?.filter((step) => step.box === box.id) ?? [];
+  const cell = (count, log) => {
+    if (log === runLog) return shareCell(count, countOf(box, log), log);
+    return restOf(box, steps, log) > 0 || log.mark ? "0 or few" : shareCell(0, countOf(box, log), log);
+  };
+  const row = (step) =>
+    barRow(
+      eventChip(step.event),
+      logs.map((log) => cell(step.count, log)),
+      undefined,
+      exampleOpener(step),
+    );
+  return [
+    named.length > 0 && html("div.new-steps", {}, note("Not on the graph:"), growingList(named, row, 3)),
+    noteRow(REST, (log) => (log === runLog && named.length ? 0 : restOf(box, steps, log)), box),
+  ];
+}
 
 const noteRow = (label, countIn, box) =>
   logs.some((log) => countIn(log) > 0) && shareRow(html("span.note", {}, label), countIn, box);

@@ -51,7 +51,7 @@ function headline(found) {
       html(
         "span.note",
         {},
-        html("b", {}, `${duration(wait.before)} → ${duration(wait.after)}`),
+        html("b.wait", {}, waitShift(wait)),
         " for ",
         eventChip(wait.event),
         " ",
@@ -83,7 +83,7 @@ async function findingPage(name, found, scope) {
     changeLists(arcs, found, report.changes.limit),
     note(`Each list has at most ${counted(report.changes.limit, "row")}. The option --top gives more.`),
   ];
-  return { content, ...changesView(arcs, found.changes) };
+  return { content, ...changesView(arcs, found) };
 }
 
 async function changePage(change) {
@@ -108,13 +108,11 @@ async function changesPage() {
   const { by, changes, contrasts, groups, order } = report.changes;
   const findings = by ? contrasts.filter((contrast) => contrast.differs) : changes;
   const [surest] = [...findings].sort((a, b) => a.p_value - b.p_value);
-  const drawn = surest ? changesView(await modelArcs(), surest.changes) : {};
+  const drawn = surest ? changesView(await modelArcs(), surest) : {};
+  const surestName = by ? groupName(surest?.group ?? null) : `change ${changes.indexOf(surest) + 1}`;
   const opening = [
     title(changesVerdict(report.changes)),
-    note(
-      "The graph is of the whole log",
-      surest?.changes.length ? ", and marks the surest difference." : ".",
-    ),
+    note("The graph is of the whole log", drawn.spotlight && [", and marks the steps of ", surestName], "."),
   ];
   if (!by) {
     const cards = growingList(
@@ -140,7 +138,7 @@ async function changesPage() {
     return !compared
       ? "not compared"
       : !contrast
-        ? "the largest"
+        ? "the reference"
         : contrast.differs
           ? "differs"
           : "no difference found";

@@ -1,6 +1,7 @@
 // A result of `diff`: the steps whose chance or wait changed, and the beginnings that differ most.
 
 const CHANGES_JOINED = 20; // so many are added to the graph, whatever the slider says
+const WAITS_JOINED = 5;
 
 const direction = ({ before, after }) => (after > before ? "more" : "less");
 const shiftLabel = (change) => html(`b.${direction(change)}`, {}, shiftText(change.before, change.after));
@@ -26,16 +27,40 @@ const changesSpotlight = (arcs, changes) => (view) => {
   return { marked: [...joinedWays(view, ways), ...own.reverse()], focus: own.at(-1).step.source };
 };
 
+const waitShift = ({ before, after }) => `${duration(before)} → ${duration(after)}`;
+
+/** The spotlight on changed waits. They are those of a pair of events anywhere, so only one graph has them. */
+const waitsSpotlight = (waits) => (view) => {
+  if (view !== views.events) return {};
+  const own = waits.map((wait) => ({ step: stepOfPair(wait), tone: "wait", caption: waitShift(wait) }));
+  const ways = own.map(({ step }) => view.wayTo(step.source));
+  return { marked: [...joinedWays(view, ways), ...own], focus: own[0].step.target };
+};
+
+/** A card that changes these fields of `shown`, and leaves the list where it is. */
+function choiceCard(content, toShow) {
+  const choose = ({ currentTarget }) => {
+    for (const card of panel.querySelectorAll(".card"))
+      card.classList.toggle("chosen", card.contains(currentTarget));
+    show(toShow());
+  };
+  return html("div.card.change", {}, html("button", { onclick: choose }, html("span", {}, content)));
+}
+
+function waitCard(wait) {
+  const content = [
+    html("span.cause", {}, html("b.wait", {}, waitShift(wait)), ` ${wait.change}`),
+    html("span.note", {}, pairText(wait)),
+    html("span.note", {}, `The mean goes from ${wait.means.map(duration).join(" to ")}.`),
+  ];
+  return choiceCard(content, () => ({ view: views.events, spotlight: waitsSpotlight([wait]) }));
+}
+
 function changeCard(arcs, change) {
   const spotlight = (view) => {
     if (!canDraw(view, arcs, {})) return {};
     const marked = changeMarks(view, arcs, change).slice(-STEPS_DRAWN);
     return { marked, dim: true, focus: marked.at(-1).step.source };
-  };
-  const choose = ({ currentTarget }) => {
-    for (const card of panel.querySelectorAll(".card"))
-      card.classList.toggle("chosen", card.contains(currentTarget));
-    show({ view: viewFor(arcs, {}), spotlight });
   };
   const where = change.prefix.length
     ? ["at the point reached by ", eventChain(change.prefix, 30)]
@@ -45,7 +70,7 @@ function changeCard(arcs, change) {
     html("span.note", {}, where),
     countsNote(change),
   ];
-  return html("div.card.change", {}, html("button", { onclick: choose }, html("span", {}, content)));
+  return choiceCard(content, () => ({ view: viewFor(arcs, {}), spotlight }));
 }
 
 const countsNote = ({ counts, totals }) =>
@@ -65,11 +90,6 @@ function changeLists(arcs, diff, limit = diff.limit) {
     ];
   const pairRow = (pair) =>
     barRow([eventChip(pair.event), " ", afterText(pair.previous)], [shiftLabel(pair)]);
-  const waitRow = ({ change, previous, event, before, after }) =>
-    barRow(
-      [eventChip(event), " ", afterText(previous)],
-      [[html("b", {}, change), ` ${duration(before)} → ${duration(after)}`]],
-    );
   const nameRow = (event) => barRow(eventChip(event), []);
   const prefixRow = (found) =>
     barRow(eventChain(found.prefix, 30), [shiftLabel(found)], undefined, () =>
@@ -79,7 +99,7 @@ function changeLists(arcs, diff, limit = diff.limit) {
     section("Steps whose chance changed", diff.changes, (change) => changeCard(arcs, change), CHANGES_JOINED),
     diff.changes?.length > CHANGES_JOINED &&
       note(`The graph marks the first ${CHANGES_JOINED}. Pick any other to see it.`),
-    section("Steps whose usual wait changed", diff.changed_waits, waitRow, 8),
+    section("Steps whose usual wait changed", diff.changed_waits, waitCard, WAITS_JOINED),
     section("Events that are new", diff.new_events, nameRow, 5),
     section("Events that are gone", diff.vanished_events, nameRow, 5),
     section("Pairs of events whose chance changed", diff.changed_pairs, pairRow, 5),
@@ -102,11 +122,12 @@ async function diffPage() {
     note("The graph is that of the first model. Figures go from the first to the second."),
     changeLists(arcs, diff),
   ];
-  return { tab: "Changes", content, ...changesView(arcs, diff.changes) };
+  return { tab: "Changes", content, ...changesView(arcs, diff) };
 }
 
-/** Changes are found at points of the process, so that is where they are drawn. */
-const changesView = (arcs, changes) =>
-  changes.length
-    ? { view: arcs ? views.process : views.events, spotlight: changesSpotlight(arcs, changes) }
-    : {};
+/** Changed chances are found at points of the process, and are drawn there. Without any, changed waits are. */
+function changesView(arcs, { changes, changed_waits: waits }) {
+  if (changes.length)
+    return { view: arcs ? views.process : views.events, spotlight: changesSpotlight(arcs, changes) };
+  return waits?.length ? { view: views.events, spotlight: waitsSpotlight(waits.slice(0, WAITS_JOINED)) } : {};
+}

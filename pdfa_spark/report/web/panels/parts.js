@@ -43,6 +43,9 @@ function figureTable(place) {
 
 const caseLink = (held) => link(userText(held.case), () => visit(casePage(held)));
 
+/** What opens the `example` of a row, if the page holds that case. */
+const exampleOpener = ({ example }) => heldCases[example] && (() => visit(casePage(heldCases[example])));
+
 /** Links to cases of the judged log that pass a box or a step. */
 function exampleLinks(place) {
   if (!run) return undefined;

@@ -19,7 +19,16 @@ async function searchPage(query) {
     text,
   );
   const cases = matching(heldCases, (held) => held.case, text);
+  const unknown = (newSteps.events ?? []).filter((step) => symbolOf(step.event) === UNKNOWN);
+  const foundSteps = matching(unknown, (step) => step.event, text);
 
+  const newEventRow = (step) =>
+    barRow(
+      [eventChip(step.event), " ", afterText(views.events.box(step.box).event ?? null)],
+      [counted(step.count, "time")],
+      undefined,
+      exampleOpener(step),
+    );
   const eventRow = (box) =>
     barRow(
       eventChip(box.event),
@@ -36,6 +45,13 @@ async function searchPage(query) {
         growingList(listedBoxes, eventRow),
       ),
     foundCauses.length > 0 && [heading("Causes of alarms"), growingList(foundCauses, causeCard, 3)],
+    foundSteps.length > 0 &&
+      html(
+        "div.found-new",
+        {},
+        heading("New events that follow known ones"),
+        growingList(foundSteps, newEventRow, 3),
+      ),
     listedCases.length > 0 &&
       html(
         "div.found-cases",
@@ -57,7 +73,7 @@ async function searchPage(query) {
     page = await casePage(cases[0]);
     page.content = [page.content, lists(boxes, cases.slice(1))];
   }
-  if (!boxes.length && !foundCauses.length && !cases.length)
+  if ([boxes, foundCauses, foundSteps, cases].every((found) => !found.length))
     page.content = [title("Nothing found"), note(whyNotFound(query))];
   return { ...page, query };
 }

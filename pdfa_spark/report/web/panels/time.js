@@ -4,7 +4,7 @@ const BOTTLENECKS = 100;
 const timedLogs = logs.filter((log) => log.isTimed);
 
 function timePage() {
-  const hasDelays = isAbnormal && causeRows.some(isSlow);
+  const hasDelays = (isAbnormal || isDoubtful) && causeRows.some(isSlow);
   // Delays show in the scored log. After that, the choice of a log is the reader's.
   const wanted = hasDelays && shown.measure !== "waits" ? runLog : shown.log,
     log = wanted.isTimed ? wanted : timedLogs[0];
@@ -27,11 +27,11 @@ function bottlenecks(log) {
   const row = (id) => {
     const step = views.events.step(id),
       share = steps.waitTotal[id] / all;
+    // Most of the time may go into a few long waits, which the usual one does not show.
+    const facts = `${percent(share)} of all waiting; 9 in 10 within ${duration(steps.waitHigh[id])}`;
     const label = [
-      boxChip(step.source),
-      " → ",
-      eventChip(step.event),
-      html("span.note", {}, ` ${percent(share)}`),
+      pairText({ previous: step.source.event, event: step.event }),
+      html("span.note.below", {}, facts),
     ];
     return barRow(
       label,
@@ -44,7 +44,7 @@ function bottlenecks(log) {
     "div.bottlenecks",
     {},
     columnHeads("Bottlenecks", timedLogs),
-    note(`Each step's share of all the waiting in ${log.name}, and its usual wait.`),
+    note(`The steps that take most time in ${log.name}, with their usual waits.`),
     growingList(ids.slice(0, BOTTLENECKS), row, 6),
   );
 }
@@ -53,13 +53,19 @@ function bottlenecks(log) {
 function timeLost() {
   if (!run?.summary.anomalies) return undefined;
   const { slow_services: services, time_lost: steps } = run.summary;
-  const list = (name, entries, labelOf) => {
+  const list = (name, entries, labelOf, onclickOf) => {
     const most = Math.max(...entries.map((entry) => entry.seconds));
     const row = (entry) =>
       barRow(
         labelOf(entry),
-        [[html("b", {}, duration(entry.seconds)), ` in ${counted(entry.waits, "wait")}`]],
+        [
+          [
+            html("b", {}, duration(entry.seconds)),
+            html("span.note.below", {}, `in ${counted(entry.waits, "wait")}`),
+          ],
+        ],
         entry.seconds / most,
+        onclickOf?.(entry),
       );
     return (
       entries.length > 0 && [
@@ -70,7 +76,7 @@ function timeLost() {
   };
   return [
     list("service", services, (entry) => userText(entry.service)),
-    list("step", steps, (entry) => [eventChip(entry.previous), " → ", eventChip(entry.event)]),
+    list("step", steps, pairText, (entry) => () => visit(stepPage(stepOfPair(entry)))),
   ];
 }
 
