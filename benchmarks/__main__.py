@@ -22,6 +22,7 @@ from benchmarks import (
     stream,
     time_left,
     timing,
+    updates,
     verdicts,
 )
 from benchmarks.bench import DOCS, Bench
@@ -59,6 +60,9 @@ SUITES = {
     "cost-of-state": state.cost,
     "five-million": speed.five_million,
     "floors": speed.beside_floors,
+    "xes": speed.xes,
+    "large-alphabet": speed.large_alphabet,
+    "daily-updates": updates.daily_updates,
     "scale": speed.scale,
     "shapes": speed.shapes,
     "start-up": speed.start_up,

@@ -76,6 +76,8 @@ def beside_floors(bench: Bench) -> Table:
         "Arrow only reads": _floor("arrow", events, 2),
         "`learn`, embedded": best_of(2, PRODUCT, *learn),
         "`score`, embedded": best_of(2, PRODUCT, *score, bench.work / "embedded.parquet"),
+        "`audit`, embedded": best_of(2, PRODUCT, "audit", events, "-o", bench.work / "embedded.parquet"),
+        "`changes`, embedded": best_of(2, PRODUCT, "changes", events),
     }
     on_spark = {
         "Floor: Spark only groups": _floor("spark", events),
@@ -134,7 +136,9 @@ def large_alphabet(bench: Bench) -> Table:
         "`sample -n 100000`": ("sample", model, "-n", 100_000, "-o", bench.work / "fifa-sample.parquet"),
         "`diff`, with its own data": ("diff", model, clicks),
         "`diff`, with a third of it": ("diff", model, third),
+        "`diff`, with a model of that third": ("diff", model, bench.work / "fifa-third"),
     }
+    product("learn", third, "--format", "lines", "-o", bench.work / "fifa-third")
     return _beside_first("To `learn`", {name: best_of(2, PRODUCT, *job) for name, job in jobs.items()})
 
 
