@@ -1,4 +1,4 @@
-"""numba's disk cache, made safe across edits and quick to load."""
+"""numba's disk cache, made safe across edits and processes, and quick to load."""
 
 import hashlib
 from functools import cache
@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from numba import config
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.types import BaseNamedTuple
 
 
@@ -22,7 +22,22 @@ def _field_names(types: Any) -> tuple[Any, ...]:
     return tuple((each.fields, _field_names(each.types)) for each in named)
 
 
+class _FilesNamedByKey(IndexDataCacheFile):
+    """numba numbers a kernel's files, so two processes that compile it at once for different types can take
+    the same number. The index then points at the wrong code for good. Here the worst is to compile again."""
+
+    def save(self, key: Any, data: Any) -> None:
+        name = self._data_name(int(hashlib.sha256(repr(key).encode()).hexdigest()[:12], 16))
+        self._save_data(name, data)
+        self._save_index(self._load_index() | {key: name})
+
+
 class KernelCache(FunctionCache):
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        stamp = self._impl.locator.get_source_stamp()
+        self._cache_file = _FilesNamedByKey(self._cache_path, self._impl.filename_base, stamp)
+
     def _index_key(self, sig: Any, codegen: Any) -> Any:
         # numba watches only the kernel's own file. It would run stale code after a change to a helper or a
         # NamedTuple in another file, and unchecked code when bounds checks are asked for.

@@ -3,6 +3,10 @@
 import os
 import sys
 
+import numba
+import numpy as np
+
+from pdfa_spark.core.compiled import kernel
 from tests.cluster.processes import call
 
 KERNEL = """
@@ -40,3 +44,21 @@ def test_bounds_checks_and_changed_fields_get_code_of_their_own(tmp_path):
     assert output(["at", "other"], checked=False) == "4 1"
     assert output(["at", "other"], checked=True) == "caught"
     assert output(["other", "at"], checked=False) == "4 0"
+
+
+def first(values):
+    return values[0]
+
+
+def test_processes_that_compile_at_once_do_not_swap_their_code(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    kernel(first)(np.arange(1, 3))
+    [index] = tmp_path.rglob("*.nbi")
+    # The other process reads the index before this entry is there, and its own is then overwritten.
+    index.rename(tmp_path / "late")
+    kernel(first)(np.ones(2, np.float32))
+    (tmp_path / "late").replace(index)
+
+    loaded = kernel(first)
+    assert loaded(np.arange(1, 3)) == 1
+    assert len(loaded.stats.cache_hits) == 1
