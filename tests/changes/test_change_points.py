@@ -93,10 +93,15 @@ def test_shuffled_logs_show_no_change():
     assert sum(bool(found_in(shuffled(batch, seed))) for seed in range(20)) <= 1
 
 
+def slower_at_night(batch):
+    return slowed(batch, batch.times[batch.offsets[:-1]] / 1e6 % DAY < DAY / 3, 5)
+
+
 @pytest.mark.parametrize(
     "make",
     [
         lambda: garbled(steady(3000, seed=3), 0.5 * (np.arange(3000) % 900 >= 860)),
+        lambda: slower_at_night(steady(6000, seed=0, days=6, usual_wait=60)),
         lambda: on_weekdays(steady(8000, seed=2, days=40)),
         lambda: cut(steady(8000, seed=4, days=60, usual_wait=DAY / 3), 30, 60),
         lambda: finished(steady(20_000, seed=0, days=60, usual_wait=DAY / 3), 30),
@@ -104,7 +109,16 @@ def test_shuffled_logs_show_no_change():
         lambda: days(as_table(orders(-20, 3)), 0, 3),
         lambda: cut(steady(10_000, seed=0, days=38, usual_wait=DAY / 3), 30, 38),
     ],
-    ids=["bursts", "weekends", "extract", "export", "orders", "shorter than an order", "short extract"],
+    ids=[
+        "bursts",
+        "nights",
+        "weekends",
+        "extract",
+        "export",
+        "orders",
+        "shorter than an order",
+        "short extract",
+    ],
 )
 def test_these_are_no_change(make):
     assert pdfa_spark.changes(make())["changed"] is False

@@ -36,7 +36,17 @@ class Contrast(NamedTuple):
 
     def __call__(self, before: Followed, after: Followed, comparisons: int) -> dict[str, Any]:
         """The `p_value` and the lists of `diff`, where so many comparisons share the false-alarm rate."""
-        return self._compare(before.batch, after.batch, comparisons)
+        is_timed = before.batch.times is not None
+        views = (SHARE_VIEWS + is_timed) * comparisons
+        steps = PooledSteps(_distinct(before.batch), _distinct(after.batch), self.pooled)
+        of_shares, shares = list_changes(steps, compare_views(steps), views, self.false_alarm_rate, self.top)
+        of_waits, waits = 1.0, None
+        if is_timed:  # both sides were followed for equally long, so neither has a period that hides waits
+            earlier, later = (TimedCases(side.batch, np.inf, self.instant) for side in (before, after))
+            of_waits, waits = changed_waits(
+                earlier, later, steps.alphabet, views, self.false_alarm_rate, self.top
+            )
+        return {"p_value": min(of_shares, of_waits), **shares, "changed_waits": waits}
 
     def export_explains(self, before: Followed, after: Followed) -> bool:
         """Whether two sets may differ only because the log is an export of finished cases.
@@ -50,17 +60,6 @@ class Contrast(NamedTuple):
         if min(len(before), len(after)) < FEWEST_A_SIDE:
             return False
         return bool(self(before, after, 1)["p_value"] > self.false_alarm_rate)
-
-    def _compare(self, before: Batch, after: Batch, comparisons: int) -> dict[str, Any]:
-        is_timed = before.times is not None
-        views = (SHARE_VIEWS + is_timed) * comparisons
-        steps = PooledSteps(_distinct(before), _distinct(after), self.pooled)
-        of_shares, shares = list_changes(steps, compare_views(steps), views, self.false_alarm_rate, self.top)
-        of_waits, waits = 1.0, None
-        if is_timed:  # both sides were followed for equally long, so neither has a period that hides waits
-            timed = TimedCases(before, np.inf, self.instant), TimedCases(after, np.inf, self.instant)
-            of_waits, waits = changed_waits(*timed, steps.alphabet, views, self.false_alarm_rate, self.top)
-        return {"p_value": min(of_shares, of_waits), **shares, "changed_waits": waits}
 
 
 def _distinct(batch: Batch) -> Segments:

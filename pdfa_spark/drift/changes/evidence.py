@@ -13,7 +13,6 @@ from pdfa_spark.core.compiled import Array, helper, kernel
 from pdfa_spark.drift.changes.cells import Cells
 
 PARTS = 8  # of each side
-MEDIAN_BY_CHANCE = 0.455  # of a chi-squared variable with one degree of freedom
 MOST_BLOCKS = 4096
 MOST_SUMS = 8_000_000  # blocks times cells
 
@@ -35,9 +34,8 @@ class Sums(NamedTuple):
         cases = cells.hits.shape[0]
         blocks = min(cases * PARTS // shortest, MOST_BLOCKS, MOST_SUMS // max(1, len(cells)))
         edges = np.arange(blocks + 1) * cases // blocks
-        in_block = csr_array(
-            (np.ones(cases), np.arange(cases), np.append(0, edges))
-        )  # the first row is empty
+        # Its first row is empty, so that the running sums start at 0.
+        in_block = csr_array((np.ones(cases), np.arange(cases), np.append(0, edges)))
         hits, totals = ((in_block @ each).toarray().cumsum(axis=0) for each in (cells.hits, cells.totals))
         return Sums(hits, totals, cells.situations.astype(np.int64), cells.design_effects, edges)
 
@@ -48,31 +46,6 @@ class Sums(NamedTuple):
     def counts(self, start: int, stop: int) -> tuple[Array, Array]:
         """The hits and the total of each cell in these blocks."""
         return self.hits[stop] - self.hits[start], (self.totals[stop] - self.totals[start])[self.situations]
-
-    def unrest(self, stretches: list[tuple[int, int]]) -> Array:
-        """For each cell, how many times more than by chance the parts within these stretches differ.
-
-        It is a low estimate of the median over neighbouring parts, so neither luck nor a burst raises it.
-        """
-        edges = np.array(
-            [start + (stop - start) * np.arange(PARTS + 1) // PARTS for start, stop in stretches]
-        )
-        hits, totals = (
-            np.diff(self.hits[edges], axis=1),
-            np.diff(self.totals[edges], axis=1)[..., self.situations],
-        )
-        both_hits, both_totals = hits[:, 1:] + hits[:, :-1], totals[:, 1:] + totals[:, :-1]
-        excess = hits[:, 1:] * totals[:, :-1] - hits[:, :-1] * totals[:, 1:]
-        spread = totals[:, 1:] * totals[:, :-1] * both_hits * (both_totals - both_hits)
-        is_known = spread > 1e-6
-        pearson = np.where(is_known, excess**2 * both_totals / spread.clip(1e-6), np.inf)
-        in_order, pairs = (
-            np.sort(pearson.reshape(-1, len(self.situations)), axis=0),
-            is_known.sum(axis=(0, 1)),
-        )
-        ranks = (pairs / 2 - np.sqrt(pairs)).astype(np.int64)  # two standard errors under the median's
-        low_median = np.where(ranks > 0, in_order[ranks.clip(0), np.arange(len(ranks))], 0)
-        return np.asarray(low_median / MEDIAN_BY_CHANCE / self.design_effects)
 
     def evidence(self, start: int, middle: int, stop: int) -> Array:
         """For each cell, in nats, that the blocks before `middle` differ from those after."""

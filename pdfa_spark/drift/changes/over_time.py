@@ -70,19 +70,24 @@ def find_changes(rounds: list[Followed], contrast: Contrast, shortest: int) -> l
         if not is_searchable(followed, shortest):
             continue
         last_change = changes[-1].point.last if changes else 0
-        earlier = np.searchsorted(followed.rows, [last_change, known_until]).tolist()
-        changes += _confirmed(followed, earlier, contrast, shortest, 2 ** min(number, len(rounds) - 1))
-        # Near its end a round has had few cases to go by. The next takes over as far back as it reaches on.
+        since, settled = np.searchsorted(followed.rows, [last_change, known_until]).tolist()
+        searches = 2 ** min(number, len(rounds) - 1)
+        changes += _confirmed(followed, since, settled, contrast, shortest, searches)
+        # Near its end a round has had few cases to go by. So the next may also find changes among its last
+        # cases: as many as come after it, and at least two stretches.
         reach = rounds[-1].rows.max(initial=0) - followed.rows[-1]
         known_until = followed.rows[-1] - max(reach, 2 * shortest)
     return changes
 
 
 def _confirmed(
-    followed: Followed, earlier: list[int], contrast: Contrast, shortest: int, searches: int
+    followed: Followed, since: int, known_until: int, contrast: Contrast, shortest: int, searches: int
 ) -> list[Change]:
-    """The points of a search at which `diff` also tells the two stretches apart."""
-    since, known_until = earlier
+    """The points of a search at which `diff` also tells the two stretches apart.
+
+    Earlier searches found their last change at the case `since`, and settled the cases up to `known_until`.
+    This one has the false-alarm rate divided by `searches`.
+    """
     cells = Cells.of(followed.batch, contrast.pooled, contrast.instant)
     if not len(cells):
         return []

@@ -2,7 +2,6 @@
 
 from functools import cache
 from heapq import heappop, heappush
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,6 @@ SHORTEST_STRETCH = 100  # cases between two changes. In a small log it is a tent
 SHORTEST_IN_SMALL_LOG = 16
 MOST_POINTS = 200
 JUMP_PENALTY = 12.0  # by so much, in units of the noise, each further jump or a ramp must lessen the error
-MOST_WANDERING = 8  # beyond so much unrest, the design effect grows with it and not with its square
 OVER_NOISE = 2  # a change must have so many times the evidence of any point that is known to be false
 LONGEST_RUN = 30  # of points that are tried as one gradual change
 
@@ -66,7 +64,6 @@ class Search:
         points = [Point.between(split, split) for split in self._splits()]
         for _ in range(2):
             points = self._without_weak(self._joined(self._moved(points)))
-        points = self._beyond_unrest(points)
 
         start, known = np.searchsorted(self.sums.edges, [last_change, known_until]).tolist()
         known = max(known, start + PARTS) if last_change else known
@@ -154,23 +151,6 @@ class Search:
             if min(nats) > self._threshold:
                 break
             del points[int(np.argmin(nats))]
-        return points
-
-    def _beyond_unrest(self, points: list[Point]) -> list[Point]:
-        """Only those that stand out from how their cells wander between the points, as a queue's wait does.
-
-        Such a cell's design effect is raised by the square of its unrest, since a level that wanders moves
-        further between whole stretches than between their parts. Fewer points may then show more unrest.
-        """
-        plain = self.sums
-        while points:
-            bounds = [Point.between(0, 0), *points, Point.between(plain.blocks, plain.blocks)]
-            unrest = plain.unrest([(earlier.last, later.first) for earlier, later in pairwise(bounds)])
-            effects = plain.design_effects * unrest * unrest.clip(1, MOST_WANDERING)
-            self.sums = plain._replace(design_effects=np.maximum(self.sums.design_effects, effects))
-            points, before = self._without_weak(points), points
-            if points == before:
-                break
         return points
 
     def _with_ramps(self, points: list[Point]) -> list[Point]:
