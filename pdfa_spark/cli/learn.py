@@ -66,7 +66,10 @@ def command(inputs: tuple[str, ...], as_json: bool, from_model: str | None, **op
     elif earlier and model.summary == earlier["summary"]:
         tell(f"Nothing was new. The model in {path} is as it was.", err=False)
     else:
-        tell("\n".join([*_lines(model.summary, bool(earlier)), f"The model is in {path}."]), err=False)
+        tell(
+            "\n".join([*_lines(model.summary, earlier and earlier["summary"]), f"The model is in {path}."]),
+            err=False,
+        )
 
 
 def _attribute_lines(columns: dict[str, dict[str, Any]]) -> Iterator[str]:
@@ -90,17 +93,24 @@ def _slip_lines(summary: dict[str, Any]) -> Iterator[str]:
         )
 
 
-def _lines(summary: dict[str, Any], is_update: bool) -> Iterator[str]:
+def _lines(summary: dict[str, Any], earlier: dict[str, Any] | None) -> Iterator[str]:
     size = f"{counted(summary['states'], 'state')} and {counted(summary['transitions'], 'transition')}"
     events = f"{counted(summary['events'], 'event')}, {counted(summary['symbols'], 'kind')}"
-    in_all = " in all" if is_update else ""
+    in_all = " in all" if earlier else ""
     state = summary.get("state", {})
     if state.get("learned") == 0:
         yield f"No whole case left the state, so nothing was learned. {held_cases(state)}"
         return
+    is_no_larger = earlier and all(summary[key] == earlier[key] for key in ("traces", "events"))
+    if is_no_larger and summary.get("deviant_cases"):
+        yield f"Left out all {counted(summary['deviant_cases'], 'case')} as deviant, so nothing was learned."
+        if "learned" in state:
+            yield held_cases(state)
+        return
     yield f"Learned {size} from {counted(summary['traces'], 'trace')}{in_all} ({events})."
     if "learned" in state:
-        yield f"{held_cases(state)} Of those, {state['learned']:,} began within its time and were learned."
+        learned = state["learned"] - summary.get("deviant_cases", 0)
+        yield f"{held_cases(state)} Of those, {learned:,} began within its time and were learned."
     else:
         yield from cut_cases(summary, "learned only as far as no step of it can be hidden")
     if summary["skipped_rows"]:

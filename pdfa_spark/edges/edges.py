@@ -49,6 +49,7 @@ class Edges:
     end: int | None = None
     # Seconds. A case that is silent for longer is forgotten by carried state, which is a later start for it.
     timeout: float = np.inf
+    is_short: bool = False  # whether the process was estimated from an input that is short beside its cases
 
     def since_start(self, times: Array) -> Array:
         assert self.start is not None

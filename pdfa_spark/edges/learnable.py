@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from pdfa_spark.core.compiled import Array
 from pdfa_spark.edges.edges import Edges
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.cases import Cases
@@ -31,10 +32,22 @@ def settled_steps(edges: Edges, cases: Cases) -> Batch:
     batch = cases.batch
     if edges.end is None:
         return batch
-    none, hidden = replace(edges, start=None).after_each_event(batch)
-    unsure = np.flatnonzero(hidden > np.where(none > CAN_END, MOST_HIDDEN_AT_AN_END, MOST_HIDDEN))
-    starts, stops = batch.offsets[:-1], batch.offsets[1:]
-    first_unsure = np.append(unsure, len(batch.codes))[np.searchsorted(unsure, starts)]
+    starts, stops, first_unsure = batch.offsets[:-1], batch.offsets[1:], _first_unsure(edges, batch)
     is_cut = first_unsure < stops
     settled = batch.stretches(np.arange(len(batch)), starts, np.where(is_cut, first_unsure + 1, stops))
     return replace(settled, ended=batch.has_ended & ~is_cut)
+
+
+def are_learned_whole(edges: Edges, batch: Batch) -> Array:
+    """For each case of the input, whether all its steps are learned."""
+    is_whole = ~edges.starts(batch).began_earlier
+    if edges.end is not None:
+        is_whole &= _first_unsure(edges, batch) >= batch.offsets[1:]
+    return is_whole
+
+
+def _first_unsure(edges: Edges, batch: Batch) -> Array:
+    """From the start of each case on, the first place in `batch.codes` whose successor might be hidden."""
+    none, hidden = replace(edges, start=None).after_each_event(batch)
+    unsure = np.flatnonzero(hidden > np.where(none > CAN_END, MOST_HIDDEN_AT_AN_END, MOST_HIDDEN))
+    return np.asarray(np.append(unsure, len(batch.codes))[np.searchsorted(unsure, batch.offsets[:-1])])

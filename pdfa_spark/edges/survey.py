@@ -22,6 +22,8 @@ MOST_UNEXPLAINED = 0.25
 PLAUSIBLE = 0.1  # the chance of a hidden neighbour from which a case that is judged whole deserves a warning
 # An input tells how its own cases wait only if it is longer than they are, and if most of them are whole.
 LONGEST_MEAN_CASE, MOST_CUT = 0.5, 0.5
+# It is too short to show their later steps if more than a few of them fill most of its span.
+FEW_CASES, MOST_OF_SPAN = 0.03, 0.75
 
 
 class Survey(NamedTuple):
@@ -67,14 +69,13 @@ def find_edges(survey: Survey, process: Process | None, now: int | None = None) 
     span, sample = survey.timeline.span(), survey.cases()
     span = Span(span.start, span.end if now is None else now)
     firsts, lasts = sample.offsets[:-1], sample.offsets[1:] - 1
-    most_cut = 1.0
+    most_cut, is_short = 1.0, False
     if process is None:
         process, times = EstimatedProcess.of(sample, span), times_of(sample)
-        durations = np.minimum(times[lasts], span.end) - np.maximum(times[firsts], span.start)
-        is_long_enough = np.sum(np.maximum(durations, 0.0)) < LONGEST_MEAN_CASE * (
-            span.end - span.start
-        ) * len(sample)
-        most_cut = MOST_CUT if is_long_enough else 0.0
+        seconds = seconds_between(np.maximum(times[firsts], span.start), np.minimum(times[lasts], span.end))
+        whole_span = seconds_between(*span)
+        most_cut = MOST_CUT if seconds.mean() < LONGEST_MEAN_CASE * whole_span else 0.0
+        is_short = bool(np.mean(seconds > MOST_OF_SPAN * whole_span) > FEW_CASES)
 
     before = chances_before(process, sample, span.start)
     start_is_cut, start_is_unsure = _judge(before, firsts, most_cut)
@@ -82,9 +83,8 @@ def find_edges(survey: Survey, process: Process | None, now: int | None = None) 
     end_is_cut, end_is_unsure = (
         (True, False) if now is not None else _judge(edges.after_each_event(sample), lasts, most_cut)
     )
-    return Finding(
-        Edges(process, edges.start, span.end if end_is_cut else None), start_is_unsure or end_is_unsure
-    )
+    edges = Edges(process, edges.start, span.end if end_is_cut else None, is_short=is_short)
+    return Finding(edges, start_is_unsure or end_is_unsure)
 
 
 def chances_before(process: Process, batch: Batch, start: int) -> Chances:

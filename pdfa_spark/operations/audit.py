@@ -106,8 +106,8 @@ def _learned(log: Log, untimed: bool) -> tuple[Model, Auditor]:
     data = read_training_data(bare, pipeline.learner.budget, None, untimed)
     if data.intake.traces < FEWEST_CASES:
         logger.warning(
-            "The log has only %d cases to compare. It takes about %d for a slip to be rare, so some pass.",
-            data.intake.traces,
+            "The log has only %s to compare. It takes about %d for a slip to be rare, so some pass.",
+            f"{data.intake.traces} case{'s' * (data.intake.traces != 1)}",
             FEWEST_CASES,
         )
     model, auditor = self_judged(data, pipeline, log.reading)

@@ -10,6 +10,7 @@ from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.progress import logger, phase
 from pdfa_spark.edges.edges import Edges
 from pdfa_spark.edges.modelled import ModelledProcess
+from pdfa_spark.learning.runaways import length_limit
 from pdfa_spark.model.reading import Reading
 from pdfa_spark.model.record import Model
 from pdfa_spark.model.waits import Waits
@@ -20,6 +21,7 @@ from pdfa_spark.traces.batch import Batch
 from pdfa_spark.training.calibrating import judge_for
 from pdfa_spark.training.data import TrainingData
 from pdfa_spark.training.pipeline import Pipeline
+from pdfa_spark.training.updates.kept_traces import kept_lengths
 
 DIRT_EVENTS = 200_000  # of the sample, in which an audit counts the evident slips
 MOST_LEFT_OUT = 0.25  # of an update, without a warning
@@ -30,7 +32,15 @@ def self_judged(data: TrainingData, pipeline: Pipeline, reading: Reading) -> tup
     assert data.corpus is not None, "there is nothing to learn"
     model = replace(pipeline, output=None).run(data.corpus, data.timed, data.with_values)
     model = replace(model, reading=reading)
-    return model, Auditor(model, measure_dirt(model.automaton, data.corpus.sample, DIRT_EVENTS))
+    dirt = measure_dirt(model.automaton, data.corpus.sample, DIRT_EVENTS)
+    longest = length_limit(data.corpus.census.lengths.merge(kept_lengths(pipeline.earlier)))
+    short_input = data.edges if data.edges and data.edges.is_short else None
+    if short_input:
+        logger.warning(
+            "The input is short beside its cases, and cuts many of them. Slips of order are sought only in "
+            "the cases that are surely whole, so most will pass. Take a longer time."
+        )
+    return model, Auditor(model, dirt, longest, short_input)
 
 
 def cleaned(data: TrainingData, pipeline: Pipeline, reading: Reading) -> TrainingData:

@@ -51,7 +51,8 @@ def fit(data: TrainingData, pipeline: Pipeline, reading: Reading, history: Histo
     if corpus is None:
         if earlier is None:
             raise InputError("Every case looks deviant, so --clean leaves nothing to learn. Leave it off.")
-        return earlier
+        # The history stays as it was, so the same input can still be learned with --no-clean.
+        return replace(earlier, summary=earlier.summary | {"deviant_cases": read})
     model = pipeline.run(corpus, data.timed, data.with_values)
     model = replace(model, summary=model.summary | _slip_facts(model, corpus, pipeline, read, intake.traces))
     summary = model.summary | sensitivity(model, pipeline.detectors) | attribute_facts(model)

@@ -14,6 +14,7 @@ from benchmarks.clean_sources import SOURCES
 from benchmarks.cut_cases import as_table, days, orders
 from pdfa_spark.engines import shuffle, sorting
 from pdfa_spark.engines.embedded import EmbeddedEngine
+from pdfa_spark.example.shop import ordinary_orders, with_faults
 from pdfa_spark.operations.audit import write_audit
 
 
@@ -81,6 +82,51 @@ def test_cases_that_the_edges_cut_are_no_slips():
     rows = pdfa_spark.audit(days(as_table(orders(0, 40)), 15, 40))
     assert np.sum(rows["open"]) > 1000
     assert np.mean(rows["anomaly"]) < 0.001
+
+
+@pytest.mark.parametrize("length", [2, 4])
+def test_an_input_that_is_short_beside_its_cases_is_said_and_raises_no_flood(length, caplog):
+    rows = pdfa_spark.audit(days(as_table(orders(0, 20)), 15, 15 + length))
+    assert np.mean(rows["anomaly"]) < 0.01
+    assert "short beside its cases" in caplog.text
+
+
+def test_a_runaway_case_is_flagged_though_each_step_is_common(tmp_path):
+    polls = [*np.random.default_rng(0).geometric(0.1, 500), 5000]
+    traces = [["submit", *["poll"] * count, "done"] for count in polls]
+    summary = write_audit(traces, tmp_path / "rows.parquet")
+    assert summary["causes"] == [
+        {"cause": "far too many events, most often poll", "cases": 1, "example": "501"}
+    ]
+
+
+def with_users(user_of, cases=3000):
+    """Cases of eight steps, each done by `user_of(case, step)`."""
+    rows = [
+        {"case": n, "event": f"e{step}", "user": user_of(n, step)} for n in range(cases) for step in range(8)
+    ]
+    return pa.Table.from_pylist(rows)
+
+
+@pytest.mark.parametrize(("values", "exponent"), [(30, 2.0), (500, 1.1)])
+def test_the_long_tail_of_a_column_is_no_fault(values, exponent):
+    weights = np.arange(1, values + 1) ** -exponent
+    users = np.random.default_rng(0).choice(values, (3000, 8), p=weights / weights.sum())
+    rows = pdfa_spark.audit(with_users(lambda case, step: users[case, step]), attributes="user")
+    assert np.mean(rows["anomaly"]) < 0.005
+
+
+def test_the_staff_of_another_step_are_flagged_though_they_come_again_and_again():
+    def user_of(case, step):
+        return f"{7 if step == 1 and case % 101 == 0 else step}-{case % 4}"
+
+    rows = pdfa_spark.audit(with_users(user_of), attributes="user", only_anomalies=True)
+    assert sorted(map(int, rows["case"].to_pylist())) == list(range(0, 3000, 101))
+
+
+def test_an_event_that_came_twice_in_500_cases_is_a_slip():
+    rows = pdfa_spark.audit(with_faults(ordinary_orders(500, first=3000))[0])
+    assert rows["repair"].to_pylist().count("extra Label printer error") == 2
 
 
 def test_too_few_cases_are_said(caplog):

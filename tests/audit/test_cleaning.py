@@ -49,9 +49,16 @@ def test_an_update_does_not_learn_its_alarms_however_many(cleaned, make_orders, 
     assert accepted.settings["clean"]
 
 
-def test_an_update_of_alarms_alone_leaves_the_model_as_it_is(cleaned, make_orders):
-    alarms = make_orders(50, ["skipped pay"] * 50, first=2000)
-    assert pdfa_spark.learn(alarms, from_model=cleaned, complete=True).summary == cleaned.summary
+@pytest.mark.parametrize("has_state", [False, True])
+def test_an_update_of_alarms_alone_learns_nothing_and_says_so(cleaned, make_orders, run, tmp_path, has_state):
+    model, alarms = tmp_path / "model", tmp_path / "alarms.parquet"
+    cleaned.save(model)
+    pq.write_table(make_orders(50, ["skipped pay"] * 50, first=2000), alarms)
+    update = "learn", alarms, "--from", model, "-o", model, "--complete"
+    said = run(*update, *["--state", tmp_path / "state"] * has_state).out
+    assert "Left out all 50 cases as deviant, so nothing was learned" in said
+    assert np.array_equal(pdfa_spark.load(model).automaton.probs, cleaned.automaton.probs)
+    assert "from 1,514 traces" in run(*update, "--no-clean").out
 
 
 def test_cases_that_leave_a_state_are_cleaned(dirty, tmp_path):

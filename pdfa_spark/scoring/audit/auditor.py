@@ -2,8 +2,11 @@
 
 import numpy as np
 
+from pdfa_spark.edges.edges import Edges
+from pdfa_spark.edges.learnable import are_learned_whole
 from pdfa_spark.model.record import Model
-from pdfa_spark.scoring.audit.slips import Dirt, Slips
+from pdfa_spark.scoring.audit.runaways import Runaways
+from pdfa_spark.scoring.audit.slips import NO_EVIDENCE, Dirt, Slips
 from pdfa_spark.scoring.audit.slow_steps import SlowSteps
 from pdfa_spark.scoring.audit.wrong_values import WrongValues
 from pdfa_spark.scoring.detectors.attributes import Attributes
@@ -15,21 +18,28 @@ from pdfa_spark.traces.batch import Batch
 class Auditor(BaseJudge):
     """A trace's deviation is the most bits by which it passes a check's limit. Above 0 it is an anomaly."""
 
-    def __init__(self, model: Model, dirt: Dirt) -> None:
+    def __init__(self, model: Model, dirt: Dirt, longest: float, short_input: Edges | None) -> None:
+        """A case of more than `longest` events is a runaway.
+
+        `short_input` is the edges of an input that is too short for the model to have learned the later steps
+        of its cases. Those would look rare, so order is judged only in the cases that were learned whole.
+        """
         super().__init__(model, False, [model.part(Time), model.part(Attributes)])
-        self.slips = Slips(dirt)
+        self.slips, self._runaways, self._short_input = Slips(dirt), Runaways(longest), short_input
         self._further: list[tuple[Time | Attributes, SlowSteps | WrongValues]] = []
         if self.time:
             self._further.append((self.time, SlowSteps(self.time)))
         if self.attributes:
             self._further.append((self.attributes, WrongValues(self.attributes, dirt)))
-        self.detectors = [self.slips, *(check for _, check in self._further)]
+        self.detectors = [self.slips, self._runaways, *(check for _, check in self._further)]
 
     def verdicts(self, batch: Batch) -> Verdicts:
         traces, findings = self.walked(batch), {}
-        deviations = self.slips.measure(traces)
-        objectors = (deviations > 0).astype(np.int64)
-        for bit, (detector, check) in enumerate(self._further, 1):
+        of_order, of_length = self.slips.measure(traces), self._runaways.measure(traces)
+        if self._short_input:
+            of_order[~are_learned_whole(self._short_input, batch)] = NO_EVIDENCE
+        deviations, objectors = np.maximum(of_order, of_length), (of_order > 0) + 2 * (of_length > 0)
+        for bit, (detector, check) in enumerate(self._further, 2):
             if detector.applies_to(batch):
                 bits, odd = check.examine(traces)
                 odd = odd.take(odd.bits > 0)

@@ -26,6 +26,8 @@ class Cause(NamedTuple):
             return f"unusual {self.attribute} at {self.event}"
         if self.reason == "too slow":
             return f"too long a wait for {self.event}"
+        if self.reason == "too many":
+            return f"far too many events, most often {self.event}"
         return self.reason if self.reason == "stopped early" else f"unexpected {self.event}"
 
 

@@ -25,11 +25,13 @@ from pdfa_spark.scoring.surprise import least_likely
 USUAL_SHARE = 0.02
 ERRORS_IF_CLEAN, ERRORS_IF_DIRTY = 3.5, 1.5
 DIRTY = 0.01  # of the cases
+ODDS_IF_CLEAN = 0.7  # under even, since the log's own model makes each slip look likelier than it is
 # Where slips are common, so is each kind of them. So a step is also rare below this multiple of the share of
 # all steps that are evident slips, and the odds that it takes fall to these, over the share of such cases.
 SLIP_MULTIPLE, ODDS_TIMES_SHARE = 2.5, 0.03
 NOISE_ODDS = 0.5  # of a stretch of random events, against a slip of one of the named kinds
 SEARCHED_BITS = 1.0  # a trace is searched for an edit if it misses a rare step by no more than this
+NO_EVIDENCE = -50.0  # stands for minus infinity, so that every deviation is a number
 
 
 class Dirt(NamedTuple):
@@ -41,7 +43,7 @@ class Dirt(NamedTuple):
     @property
     def least_odds(self) -> float:
         """The odds above which a case is a slip."""
-        return ODDS_TIMES_SHARE / max(self.of_cases, ODDS_TIMES_SHARE)
+        return min(ODDS_IF_CLEAN, ODDS_TIMES_SHARE / max(self.of_cases, 1e-9))
 
     @property
     def standard_errors(self) -> float:
@@ -85,8 +87,9 @@ class Slips:
         log_odds = noise + math.log(NOISE_ODDS)
         rows = np.flatnonzero(rarity > -SEARCHED_BITS)
         log_odds[rows] = np.maximum(log_odds[rows], self._edit_log_odds(traces.take(rows)))
-        odds_bits = np.maximum(log_odds - np.log((traces.batch.lengths + 1) * self.dirt.least_odds), -50)
-        return np.asarray(np.minimum(rarity, odds_bits / math.log(2)))
+        places = traces.batch.lengths + 1  # at which a slip could have come
+        log_odds = np.maximum(log_odds - np.log(places * self.dirt.least_odds), NO_EVIDENCE)
+        return np.asarray(np.minimum(rarity, log_odds / math.log(2)))
 
     def blame(self, traces: Traces) -> Blame:
         return blame_with_repairs(traces, self.odd_nats)
@@ -115,7 +118,7 @@ def _weigh(
     """For each trace, in nats: how far its rarest step lies under what is rare in its state, and how much
     better random events explain some stretch of it than the model does."""
     for trace in range(len(running)):
-        rarest, noisiest, stretch = -50.0, -50.0, 0.0
+        rarest, noisiest, stretch = NO_EVIDENCE, NO_EVIDENCE, 0.0
         for at in range(steps.offsets[trace], steps.offsets[trace + 1] - running[trace]):
             rarest = max(rarest, rare_log_probs[steps.states[at]] - steps.log_probs[at])
             stretch = max(stretch, 0.0) - steps.log_probs[at] - random_nats
