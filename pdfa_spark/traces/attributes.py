@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.traces.codes import recoded
+from pdfa_spark.traces.codes import recoded, renumbered
 
 MISSING = ""  # the value of an empty cell
 
@@ -49,10 +49,8 @@ class Values(NamedTuple):
         if len(self.codes) < len(self.names):  # then it is quicker to look at the codes alone
             used, codes = np.unique(self.codes, return_inverse=True)
             return Values(self.names.take(used), codes.astype(np.int32))
-        is_used = np.bincount(self.codes, minlength=len(self.names)) > 0
-        if is_used.all():
-            return self
-        return Values(self.names.filter(is_used), (np.cumsum(is_used) - 1).astype(np.int32)[self.codes])
+        used, codes = renumbered(self.codes, len(self.names))
+        return self if len(used) == len(self.names) else Values(self.names.take(used), codes)
 
     def texts(self) -> pa.Array:
         return self.names.take(self.codes)
