@@ -16,7 +16,12 @@ MOST_TRUSTED = 0.5  # the share of deviant cases above which they are no longer 
 
 @click.command("audit")
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
-@click.option("-o", "--output", help="A .csv, .jsonl or .parquet path. Without it, CSV to standard output.")
+@click.option(
+    "-o",
+    "--output",
+    metavar="OUT",
+    help="A .csv, .jsonl or .parquet path. Without it, CSV to standard output.",
+)
 @click.option("--report", metavar="FILE", help="Also write the deviant cases and the process as a web page.")
 @attributes_option("Also flag values of these columns (a,b) that are odd for their event, such as its user.")
 @click.option("--untimed", is_flag=True, help="Use times only to sort events: flag no slow steps.")
@@ -49,7 +54,7 @@ def _lines(summary: dict[str, Any]) -> Iterator[str]:
         yield from time_lost_lines(summary)
     else:
         yield f"None of {cases} looks like a slip of a commoner one."
-    yield "A step that about 2 in 100 cases take counts as part of the process. `analyze` shows those."
+    yield "A step that about 2 in 100 cases take counts as part of the process. --report draws those."
     if summary["skipped_rows"]:
         yield f"Skipped {counted(summary['skipped_rows'], 'bad row')}."
     yield from untelling_columns(summary.get("attributes", {}))

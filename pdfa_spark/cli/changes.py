@@ -18,7 +18,7 @@ LISTED, DESCRIBED = 20, 5  # changes in the text: with a line each, and with the
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
 @click.option("--by", metavar="COLUMN", help="Compare the groups of cases in this column, and not times.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-@click.option("-o", "--output", help="Also write that object to this .json path.")
+@click.option("-o", "--output", metavar="OUT", help="Also write that object to this .json path.")
 @click.option("--report", metavar="FILE", help="Also write the changes and their timeline as a web page.")
 @click.option("--fail-on-change", is_flag=True, help="Exit with code 3 if a change or a difference is found.")
 @click.option(
@@ -29,12 +29,19 @@ LISTED, DESCRIBED = 20, 5  # changes in the text: with a line each, and with the
     metavar="R",
     help="At most this chance of finding any change in noise.",
 )
-@click.option("--top", type=int, default=5, show_default=True, help="How many steps to list for each change.")
+@click.option(
+    "--top",
+    metavar="N",
+    type=int,
+    default=5,
+    show_default=True,
+    help="How many steps to list for each change.",
+)
 @input_options
 def command(
     inputs: tuple[str, ...], as_json: bool, output: str | None, fail_on_change: bool, **options: Any
 ) -> None:
-    """Say when the process of a log changed, or how groups of its cases differ."""
+    """Say when a process changed, or how groups of its cases differ."""
     from pdfa_spark.core.files import write_atomically
     from pdfa_spark.operations.changes import CHANGES_FILE, changes
     from pdfa_spark.storage.guard import check_output

@@ -16,7 +16,7 @@ from pdfa_spark.cli.wording import cut_cases, percent, way
 @click.argument("model")
 @click.argument("inputs", metavar="MODEL|INPUT...", nargs=-1, required=True)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-@click.option("-o", "--output", help="Also write that object to this .json path.")
+@click.option("-o", "--output", metavar="OUT", help="Also write that object to this .json path.")
 @click.option("--fail-on-change", is_flag=True, help="Exit with code 3 if the process has changed.")
 @click.option(
     "--false-alarm-rate",
@@ -27,7 +27,12 @@ from pdfa_spark.cli.wording import cut_cases, percent, way
     help="At most this chance of calling noise a change.",
 )
 @click.option(
-    "--top", type=int, default=10, show_default=True, help="How many differences of each kind to list."
+    "--top",
+    metavar="N",
+    type=int,
+    default=10,
+    show_default=True,
+    help="How many differences of each kind to list.",
 )
 @input_options
 def command(

@@ -8,7 +8,7 @@ from pdfa_spark.cli.wording import counted
 
 @click.command("export")
 @click.argument("model")
-@click.option("-o", "--output", required=True, help="A .dot, .mmd or .json file.")
+@click.option("-o", "--output", metavar="OUT", required=True, help="A .dot, .mmd or .json file.")
 @click.option("--edges", metavar="N|all", help="How many edges to keep. By default, the main paths.")
 def command(model: str, output: str, edges: str | None) -> None:
     """Write a model's graph for Graphviz or Mermaid, or as JSON."""

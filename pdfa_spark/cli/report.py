@@ -12,7 +12,9 @@ from pdfa_spark.cli.input_options import input_options
 @click.command("report")
 @click.argument("model")
 @click.argument("inputs", metavar="[INPUT...]", nargs=-1)
-@click.option("-o", "--output", default="report.html", show_default=True, help="The .html file to write.")
+@click.option(
+    "-o", "--output", metavar="OUT", default="report.html", show_default=True, help="The .html file to write."
+)
 @click.option("--compare", metavar="MODEL", help="A second model, such as a later one: show what changed.")
 @click.option("--title", help="The heading of the page. By default, the model's name.")
 @click.option("--false-alarm-rate", type=float, metavar="R", help="As for score.")

@@ -13,6 +13,8 @@ def summary_lines(summary: dict[str, Any], has_normal_cases: bool) -> Iterator[s
     if is_standstill:
         yield from _standstill(summary["state"])
     yield _verdict(summary, "Otherwise this run" if is_standstill and not summary["excess"] else "This run")
+    if summary["is_doubtful"]:
+        yield "That is far above the average, but the training log is too small to rule out chance."
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in summary["reasons"].items())
     flagged = f"Flagged {summary['anomalies']:,} of {counted(summary['traces'], 'trace')}"
     if "state" in summary:

@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 from pdfa_spark.core.compiled import Array, helper, int64, kernel
 
 EMPTY = -1
+CACHED_ENTRIES = 16_000
 
 
 @helper
@@ -71,6 +72,11 @@ def numbered(keys: Array) -> tuple[Array, Array]:
 def empty_table(entries: int) -> Array:
     """The keys of a table that holds this many entries at no more than half its slots."""
     return np.full(1 << max(4, (2 * entries).bit_length()), EMPTY, np.int64)
+
+
+def sparse_table(entries: int) -> Array:
+    """As `empty_table`. One that fits the processor's cache is so sparse that keys seldom collide."""
+    return empty_table(max(entries, min(16 * entries, CACHED_ENTRIES)))
 
 
 @helper

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.core.hashing import arc_keys, empty_table, insert, split_keys
+from pdfa_spark.core.hashing import arc_keys, insert, sparse_table, split_keys
 from pdfa_spark.model.automaton import NOWHERE, START
 from pdfa_spark.traces.alphabet import Alphabet
 
@@ -130,7 +130,7 @@ class Graph:
     @cached_property
     def table(self) -> tuple[Array, Array]:
         """The arcs as a hash table of keys, and the target in each slot."""
-        table = empty_table(len(self.keys))
+        table = sparse_table(len(self.keys))
         targets = np.empty(len(table), np.int32)
         targets[insert(table, self.keys)] = self.targets
         return table, targets

@@ -15,6 +15,7 @@ def summarize(model: Model, judge: Judge, tally: Tally) -> dict[str, Any]:
     verdict = judge_run(alarms, tally.new_events, judge.rate, judge.usual_new_events, tally.trials)
     return {
         "excess": verdict.excess,
+        "is_doubtful": verdict.is_doubtful(alarms),
         "traces": tally.traces,
         "anomalies": alarms,
         "reasons": tally.ranked_reasons(),

@@ -75,6 +75,6 @@ def _pack_counts(counts: Counts) -> dict[str, Any]:
         "arcs": pack_automaton(
             automaton,
             ranks=event_ranks(automaton.alphabet.names, counts.order).astype(np.int32),
-            perTrace=counts._per_trace,
+            perTrace=counts.per_trace,
         ),
     }

@@ -46,6 +46,10 @@ class RunVerdict(NamedTuple):
     def excess(self) -> bool:
         return self.excess_alarms or self.excess_new_events
 
+    def is_doubtful(self, alarms: int) -> bool:
+        """Whether a count far above its average passes only because a small log leaves the rate unsure."""
+        return not self.excess and alarms > self.expected_alarms + 4 * math.sqrt(self.expected_alarms) + 1
+
 
 def judge_run(
     alarms: int, found: NewEvents, rate: float, usual: NewEvents, trials: float | None = None

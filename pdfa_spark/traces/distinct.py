@@ -15,10 +15,9 @@ from pdfa_spark.traces.batch import Batch
 def _hash_traces(name_hashes: Array, codes: Array, offsets: Array, hashes: Array) -> None:
     for trace in range(len(hashes)):
         value = np.uint64(0)
-        for at in range(offsets[trace], offsets[trace + 1]):
-            value = (value ^ (value >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9) + name_hashes[
-                codes[at]
-            ]
+        for at in range(np.uint64(offsets[trace]), np.uint64(offsets[trace + 1])):
+            stirred = (value ^ (value >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
+            value = stirred + name_hashes[np.uint32(codes[at])]
         hashes[trace] = mix(value)
 
 

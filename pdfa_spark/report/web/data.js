@@ -57,14 +57,10 @@ async function openLog(facts, packedFigures) {
 }
 
 /** By four standard deviations of a Poisson count, and one more alarm where the average is tiny. */
-const isFarAboveAverage = ({ anomalies, expected_alarms: expected }) =>
-  anomalies > expected + 4 * Math.sqrt(expected) + 1;
-
 const isAudit = Boolean(run?.isAudit);
 const isOneLog = isAudit || Boolean(run?.summary.is_training_log);
 const isAbnormal = isAudit ? run.summary.anomalies > 0 : Boolean(run?.summary.excess);
-// A small training log leaves the rate so unsure that chance explains a count far above its average.
-const isDoubtful = Boolean(run) && !isAudit && !isAbnormal && isFarAboveAverage(run.summary);
+const isDoubtful = Boolean(run?.summary.is_doubtful);
 const command = isAudit ? "audit" : "score"; // which judged the run
 
 const THIS_LOG = { label: "This log", name: "this log" };

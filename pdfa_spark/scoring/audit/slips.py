@@ -85,8 +85,8 @@ class Slips:
         rarity /= math.log(2)
 
         log_odds = noise + math.log(NOISE_ODDS)
-        rows = np.flatnonzero(rarity > -SEARCHED_BITS)
-        log_odds[rows] = np.maximum(log_odds[rows], self._edit_log_odds(traces.take(rows)))
+        if len(rows := np.flatnonzero(rarity > -SEARCHED_BITS)):
+            log_odds[rows] = np.maximum(log_odds[rows], self._edit_log_odds(traces.take(rows)))
         places = traces.batch.lengths + 1  # at which a slip could have come
         log_odds = np.maximum(log_odds - np.log(places * self.dirt.least_odds), NO_EVIDENCE)
         return np.asarray(np.minimum(rarity, log_odds / math.log(2)))

@@ -68,7 +68,7 @@ class Counts(Detector):
 
     def measure(self, traces: Traces) -> Array:
         steps = self._evidence(sort_events(traces.batch, self.order))
-        baseline = Baseline(0.0, float(self._per_trace.sum()))
+        baseline = Baseline(0.0, float(self.per_trace.sum()))
         largest = add_up(steps, traces.running, baseline)[:1]
         return np.where(traces.are_partial, -np.inf, largest)
 
@@ -92,11 +92,11 @@ class Counts(Detector):
     def _evidence(self, counted: Batch) -> Walk:
         """The walk of sorted traces, with each step made less likely by the rarity of its event."""
         steps = walk(self.model.automaton, counted)
-        _add_by_symbol(steps, np.log(np.minimum(1.0, self._per_trace)))
+        _add_by_symbol(steps, np.log(np.minimum(1.0, self.per_trace)))
         return steps
 
     @cached_property
-    def _per_trace(self) -> Array:
+    def per_trace(self) -> Array:
         """How often each symbol comes in a training trace, on average."""
         seen = self.model.automaton.symbol_counts + 0.5
         return seen / seen[END]

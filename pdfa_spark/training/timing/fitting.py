@@ -1,6 +1,7 @@
 """The one pass over timed cases, and the parts of a model that come of it."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, Protocol
@@ -117,10 +118,12 @@ def timed_parts(
     timeline = sums.timeline if sums else None
     timing = Timing(automaton, rounded(waits), kept, timeline, earlier, decay, has_whole_waits)
     counted = sums.of_fitters if sums else [None] * len(FITTERS)
-    further = [
-        part for fitter, each in zip(FITTERS, counted, strict=True) for part in fitter.fit(timing, each)
-    ]
-    detector = time_detector(automaton, timing.waits, kept.batch)
+    with ThreadPoolExecutor(1) as background:
+        calibrating = background.submit(time_detector, automaton, timing.waits, kept.batch)
+        further = [
+            part for fitter, each in zip(FITTERS, counted, strict=True) for part in fitter.fit(timing, each)
+        ]
+    detector = calibrating.result()
     return [timing.waits, kept, *further, *([detector] if detector else [])]
 
 
