@@ -31,6 +31,8 @@ def _read_only(codes: Array) -> Array:
 @kernel
 def _recode(codes: Array, new_codes: Array, out: Array) -> None:
     for at in range(len(codes)):
+        if codes[at] >= len(new_codes):
+            raise IndexError("a code has no name")
         out[at] = new_codes[codes[at]]
 
 
@@ -38,6 +40,8 @@ def _recode(codes: Array, new_codes: Array, out: Array) -> None:
 def _renumber(codes: Array, places: Array, used: Array, out: Array) -> int:
     found = 0
     for at in range(len(codes)):
+        if codes[at] >= len(places):
+            raise IndexError("a code has no name")
         if places[codes[at]] == _UNSEEN:
             places[codes[at]], used[found] = found, codes[at]
             found += 1

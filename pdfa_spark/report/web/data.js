@@ -56,7 +56,6 @@ async function openLog(facts, packedFigures) {
   return { ...facts, figures, isTimed: "waitMedian" in figures.events.steps };
 }
 
-/** By four standard deviations of a Poisson count, and one more alarm where the average is tiny. */
 const isAudit = Boolean(run?.isAudit);
 const isOneLog = isAudit || Boolean(run?.summary.is_training_log);
 const isAbnormal = isAudit ? run.summary.anomalies > 0 : Boolean(run?.summary.excess);

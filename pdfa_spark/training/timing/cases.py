@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.parts import Part, Tables
-from pdfa_spark.traces.alphabet import FIRST_EVENT, Alphabet
+from pdfa_spark.traces.alphabet import FIRST_EVENT, UNKNOWN, Alphabet
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.cases import CaseSample, timed_hashes, times_of
 
@@ -28,6 +28,16 @@ class KeptCases(Part):
         batch = batch.take(np.lexsort((timed_hashes(batch), times_of(batch)[batch.offsets[:-1]])))
         elapsed = times_of(batch) - np.repeat(times_of(batch)[batch.offsets[:-1]], batch.lengths)
         return KeptCases(alphabet, replace(batch, times=elapsed), max(1.0, sample.threshold))
+
+    def learned_part(self) -> "KeptCases":
+        """Each case up to its first event that the alphabet lacks, as the unlearned end of a cut case may."""
+        batch = self.batch
+        unknown = np.append(np.flatnonzero(batch.symbols(self.alphabet) == UNKNOWN), len(batch.codes))
+        starts, ends = batch.offsets[:-1], batch.offsets[1:]
+        stops = np.minimum(ends, unknown[np.searchsorted(unknown, starts)])
+        rows = np.flatnonzero(stops > starts)
+        batch = replace(batch, ended=batch.has_ended & (stops == ends))
+        return replace(self, batch=batch.stretches(rows, starts[rows], stops[rows]))
 
     def after(self, earlier: "KeptCases", decay: float, budget: int) -> "KeptCases":
         """One sample of an earlier model's cases, which fade by `decay`, and then these."""

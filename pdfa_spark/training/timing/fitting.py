@@ -111,7 +111,7 @@ def timed_parts(
     else:
         seen = Waits.of_cells(alphabet, tree, *sums.cells)
         waits = without_strays(seen) if has_whole_waits else completed(seen, sums.timeline, old_waits)
-        kept = KeptCases.of(sums.sample, alphabet)
+        kept = KeptCases.of(sums.sample, alphabet).learned_part()
         if old_waits and old_cases:
             waits = replace(waits, counts=waits.counts + decay * old_waits.counts)
             kept = kept.after(old_cases, decay, budget)
