@@ -18,18 +18,18 @@ class _PandasOnlyForSpark:
             raise ModuleNotFoundError("pandas is loaded only with Spark", name=name)
 
 
-def _use_one_heap() -> None:
-    """Let Arrow, NumPy and all threads reuse each other's freed memory. It takes a third off the peak."""
+def _share_heaps() -> None:
+    """Let Arrow and NumPy, and threads that follow one another, reuse freed memory. It lowers the peak."""
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
-        libc.mallopt(M_ARENA_MAX, 1)
+        libc.mallopt(M_ARENA_MAX, os.cpu_count() or 1)  # with fewer, XML parsers wait for each other
 
 
 def program() -> None:
     sys.meta_path.insert(0, _PandasOnlyForSpark())
     gc.set_threshold(500_000)  # imports make many objects and little garbage
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and no matrix here is large
-    _use_one_heap()
+    _share_heaps()
     try:
         main()
     finally:

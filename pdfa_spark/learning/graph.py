@@ -15,16 +15,16 @@ _NO_NODES = np.empty(0, np.int32)
 CELLS_PER_KEY = 8  # up to which marking keys in a grid is faster than sorting them
 
 
-def numbered_arcs(keys: Array) -> tuple[Array, Array]:
-    """The distinct arc keys, sorted, and the place of each key among them."""
-    nodes, symbols = split_keys(keys)
+def numbered_arcs(nodes: Array, symbols: Array) -> tuple[Array, Array]:
+    """The distinct arc keys of these steps, sorted, and the place of each step's key among them."""
     width = int(symbols.max(initial=0)) + 1
     size = (int(nodes.max(initial=0)) + 1) * width
-    if size > CELLS_PER_KEY * len(keys):
-        return np.unique(keys, return_inverse=True)
-    cells, is_used = nodes.astype(np.int64) * width + symbols, np.zeros(size, bool)
+    if size > CELLS_PER_KEY * len(nodes):
+        return np.unique(arc_keys(nodes, symbols), return_inverse=True)
+    cells, is_used = np.multiply(nodes, width, dtype=np.int64), np.zeros(size, bool)
+    cells += symbols
     is_used[cells] = True
-    used, places = np.flatnonzero(is_used), np.empty(size, np.int64)
+    used, places = np.flatnonzero(is_used), np.empty(size, np.int32)
     places[used] = np.arange(len(used))
     return arc_keys(*np.divmod(used, width)), places[cells]
 
@@ -43,7 +43,7 @@ class Counts(NamedTuple):
 
     @staticmethod
     def summed(keys: Array, values: Array) -> "Counts":
-        distinct, places = numbered_arcs(keys)
+        distinct, places = numbered_arcs(*split_keys(keys))
         return Counts(distinct, np.bincount(places, values, len(distinct)))
 
     def merge(self, other: "Counts") -> "Counts":

@@ -94,9 +94,10 @@ class Steps(NamedTuple):
         follows = np.ones(len(path), bool)
         follows[batch.offsets[:-1] + np.arange(len(batch))] = False
         taken = path != EMPTY
-        return Steps(
-            *split_keys(path[taken]), np.repeat(batch.weights, batch.lengths + 1)[taken], follows[taken]
-        )
+        weights = np.repeat(batch.weights, batch.lengths + 1)
+        if not taken.all():
+            path, weights, follows = path[taken], weights[taken], follows[taken]
+        return Steps(*split_keys(path), weights, follows)
 
 
 def route(graph: Graph, segments: Segments, path: Array | None = None) -> Routed:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pdfa_spark.core.compiled import Array, helper, int64, kernel
-from pdfa_spark.core.hashing import arc_keys, split_keys
+from pdfa_spark.core.hashing import split_keys
 from pdfa_spark.learning.graph import Counts, Graph, numbered_arcs
 from pdfa_spark.learning.probabilities.assembly import assemble
 from pdfa_spark.learning.probabilities.estimation import base_levels, estimate
@@ -34,7 +34,7 @@ def rewired(graph: Graph, counts: Counts, sample: Segments, tuning: Tuning) -> R
     for _ in range(tuning.rewiring.rounds):
         complete = grounded(graph, counts)
         steps, levels = Steps.of(complete, sample), base_levels(complete)
-        keys, arc_of_step = numbered_arcs(arc_keys(steps.nodes, steps.symbols))
+        keys, arc_of_step = numbered_arcs(steps.nodes, steps.symbols)
         counts = Counts(keys, np.bincount(arc_of_step).astype(np.float64))
         fitted = estimate(complete, levels, counts, tuning.smoothing._replace(sweeps=1))
 

@@ -45,11 +45,18 @@ def with_contexts(graph: Graph, sample: Segments, tuning: Tuning) -> tuple[Graph
 
 
 def _state_layer(graph: Graph, levels: Array, steps: Steps, tuning: Tuning) -> _Layer:
-    keys, arcs = numbered_arcs(arc_keys(steps.nodes, steps.symbols))
+    keys, arcs = numbered_arcs(steps.nodes, steps.symbols)
     counts = Counts(keys, np.bincount(arcs, steps.weights, len(keys)))
     fitted = estimate(graph, levels, counts, tuning.smoothing._replace(sweeps=1))
     taken = np.searchsorted(fitted.keys, keys)
-    return _Layer(keys, fitted.probs[taken], fitted.probs_left_out[taken], np.arange(len(arcs)), arcs, 0.0)
+    return _Layer(
+        keys,
+        fitted.probs[taken],
+        fitted.probs_left_out[taken],
+        np.arange(len(arcs), dtype=np.int32),
+        arcs,
+        0.0,
+    )
 
 
 def _deepened(graph: Graph, layer: _Layer, steps: Steps, tuning: Tuning) -> tuple[Graph, _Layer] | None:
@@ -64,9 +71,9 @@ def _deepened(graph: Graph, layer: _Layer, steps: Steps, tuning: Tuning) -> tupl
     # The steps that enter a new context. The step after each is the next in the layer too, because its
     # shorter context is at least as frequent. So the layer's last step enters none.
     entering = np.flatnonzero((continues & gets_context[layer.arcs])[:-1])
-    context_of_step = (np.cumsum(gets_context) - 1)[layer.arcs[entering]]
+    context_of_step = (np.cumsum(gets_context, dtype=np.int32) - 1)[layer.arcs[entering]]
     places = layer.places[entering] + 1
-    keys, arcs = numbered_arcs(arc_keys(context_of_step, steps.symbols[places]))
+    keys, arcs = numbered_arcs(context_of_step, steps.symbols[places])
     if not len(keys) or len(graph.keys) + len(keys) > tuning.contexts.max_arcs:
         return None
 

@@ -77,7 +77,7 @@ def _ways_back(graph: Graph, steps: Steps, tuning: Tuning) -> tuple[list[_Arcs],
     nodes = steps.symbols[places - 1]  # the ground state of the event before
     by_depth, node_count = [], len(graph.fallbacks)
     for _ in range(limits.depth):
-        keys, arcs = numbered_arcs(arc_keys(nodes, steps.symbols[places]))
+        keys, arcs = numbered_arcs(nodes, steps.symbols[places])
         uses = np.bincount(arcs, minlength=len(keys))
         _, likeliest, shares = heaviest(arc_keys(arcs, steps.nodes[places + 1]), np.ones(len(places)))
 
