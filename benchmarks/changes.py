@@ -1,4 +1,4 @@
-"""How well `changes` finds known change points, how seldom it invents one, and what it costs."""
+"""How well `changes` finds known change points, and how seldom it invents one."""
 
 import csv
 from collections.abc import Callable, Iterator, Sequence
@@ -9,8 +9,7 @@ import numpy as np
 
 import pdfa_spark
 from benchmarks.bench import Bench, Table
-from benchmarks.logs import by_activity, event_table
-from benchmarks.process import PRODUCT, best_of
+from benchmarks.logs import by_activity
 from benchmarks.timing import DAY, starts_of, with_waits
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.inputs.read import open_log
@@ -214,20 +213,3 @@ def generated_logs(bench: Bench, runs: int = 20) -> Table:
             }
         )
     return table
-
-
-def cost(bench: Bench, events: int = 20_000_000) -> Table:
-    log = event_table(bench.work, events)
-    runs = {
-        "`learn`": best_of(3, PRODUCT, "learn", log, "-o", bench.model),
-        "`changes`": best_of(3, PRODUCT, "changes", log),
-    }
-    return [
-        {
-            "": name,
-            "Time": f"{run.seconds:.1f} s",
-            "Memory": f"{run.mebibytes:,.0f} MiB",
-            "Time ratio": f"{run.seconds / runs['`learn`'].seconds:.1f}",
-        }
-        for name, run in runs.items()
-    ]
