@@ -95,9 +95,10 @@ class LocalDataset(Dataset[T]):
             yield from self._partitions[0]()
             return
         running: deque[_Prefetch] = deque()
+        cores = threading.Semaphore(self.engine.count_cores())
         try:
             for partition in self._partitions:
-                prefetch = _Prefetch(partition)
+                prefetch = _Prefetch(partition, cores)
                 prefetch.start()
                 running.append(prefetch)
                 if len(running) > self.engine.count_cores():
@@ -124,24 +125,39 @@ def _until_cancelled(items: Iterator[T]) -> Iterator[T]:
 
 
 class _Prefetch(threading.Thread):
-    """Computes one partition, a few items ahead of its reader."""
+    """Computes one partition, a few items ahead of its reader.
+
+    It waits for a core of its own. Threads that shared cores would end together, and leave the last alone.
+    """
 
     _FINISHED = object()
 
-    def __init__(self, partition: Partition[Any]) -> None:
+    def __init__(self, partition: Partition[Any], cores: threading.Semaphore) -> None:
         super().__init__(daemon=True)
         self._partition = partition
+        self._cores = cores
         self._ready: queue.Queue[Any] = queue.Queue(maxsize=3)
         self.cancelled = False
         self._error: BaseException | None = None
 
     def run(self) -> None:
         try:
-            for item in _until_cancelled(self._partition()):
-                self._ready.put(item)
+            with self._cores:
+                if not self.cancelled:
+                    for item in _until_cancelled(self._partition()):
+                        self._hand_over(item)
         except BaseException as error:
             self._error = error
         self._ready.put(self._FINISHED)
+
+    def _hand_over(self, item: Any) -> None:
+        """While the reader is behind, the core goes to another thread."""
+        try:
+            self._ready.put_nowait(item)
+        except queue.Full:
+            self._cores.release()
+            self._ready.put(item)
+            self._cores.acquire()
 
     def items(self) -> Generator[Any, None, None]:
         while (item := self._ready.get()) is not self._FINISHED:

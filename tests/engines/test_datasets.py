@@ -1,5 +1,6 @@
 import operator
 import threading
+import time
 
 import numpy as np
 import pyarrow as pa
@@ -75,6 +76,24 @@ def test_a_failure_stops_the_other_threads():
     with open_engine("embedded") as chosen, pytest.raises(InputError):
         chosen.distribute([0, 1]).flat_map(endless).fold(operator.add)
     assert threading.active_count() == before
+
+
+@pytest.mark.parametrize("items", [1, 20])
+def test_no_more_partitions_compute_at_once_than_there_are_cores(items):
+    computing, most = set(), []
+
+    def compute(number):
+        for item in range(items):
+            computing.add(number)
+            time.sleep(0.002)
+            most.append(len(computing))
+            computing.remove(number)
+            yield number, item
+
+    with open_engine("embedded") as chosen:
+        found = chosen.distribute(range(12)).flat_map(compute).gather()
+        assert max(most) <= chosen.count_cores()
+    assert found == [(number, item) for number in range(12) for item in range(items)]
 
 
 def test_the_spool_gives_back_what_did_not_fit_in_memory():
