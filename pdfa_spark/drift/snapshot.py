@@ -59,7 +59,7 @@ class Snapshot(NamedTuple):
         kept = model.part(KeptTraces)
         if kept is None:
             return Snapshot._simulated(automaton, size, seed)
-        sample = Sample(kept.sampled, np.empty(0), kept.threshold, 0)
+        sample = Sample.whole(kept.sampled, kept.threshold)
         timed_cases = _timed_cases(model.part(KeptCases), model.part(Coverage))
         return Snapshot(automaton, sample.copies(), sample.complete, size, timed_cases=timed_cases)
 

@@ -13,6 +13,7 @@ from pdfa_spark.core.hashing import (
     arc_keys,
     empty_table,
     find_slot,
+    first_slot,
     insert,
     numbered,
     split_keys,
@@ -26,6 +27,9 @@ ANY = -1  # in place of a state or a symbol
 ALL_WAITS = 0  # the row that every other backs off to in the end
 NO_WAIT = -1  # in place of a row, for the first event of a case
 MOST_ROWS = 4096  # at each level: the commonest events, pairs and arcs are kept
+
+_RECENT = np.dtype([("pair", np.int64), ("home", np.int32), ("row", np.int32)])
+_RECENT_STEPS = 1 << 14
 
 
 class _Index(NamedTuple):
@@ -55,16 +59,21 @@ def _find(index: _Index, states: Array, previous: Array, symbols: Array, rows: A
 
 
 @kernel
-def _find_along(index: _Index, homes: Array, steps: Walk, rows: Array) -> None:
+def _find_along(index: _Index, homes: Array, steps: Walk, recent: Array, rows: Array) -> None:
+    """Most steps were taken a moment ago, and one look in `recent` then spares three in the index."""
     for trace in range(len(steps.offsets) - 1):
         first, stop = steps.offsets[trace] - trace, steps.offsets[trace + 1] - trace - 1
         for at in range(first, stop):
-            state = steps.states[at + trace]
             if at == first:
                 rows[at] = NO_WAIT
-            else:
-                home = int64(homes[state]) if state >= 0 else int64(ANY)
-                rows[at] = _row(index, home, int64(steps.symbols[at - 1]), int64(steps.symbols[at]))
+                continue
+            state, previous, symbol = steps.states[at + trace], steps.symbols[at - 1], steps.symbols[at]
+            home, pair = int64(homes[state]) if state >= 0 else int64(ANY), arc_key(previous, symbol)
+            entry = recent[first_slot(recent, pair + (home << 16))]
+            if entry.pair != pair or entry.home != home:
+                entry.pair, entry.home = pair, home
+                entry.row = _row(index, home, int64(previous), int64(symbol))
+            rows[at] = entry.row
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +145,7 @@ class WaitSteps:
     def along(self, automaton: Automaton, steps: Walk) -> Array:
         """The row of the wait before each event of a walk, laid out like its symbols, or NO_WAIT."""
         rows = np.empty(len(steps.symbols), np.int32)
-        _find_along(self._index, automaton.homes, steps, rows)
+        _find_along(self._index, automaton.homes, steps, np.full(_RECENT_STEPS, EMPTY, _RECENT), rows)
         return rows
 
     def with_descendants(self, values: Array) -> Array:

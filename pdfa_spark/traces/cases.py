@@ -9,6 +9,7 @@ from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.hashing import hash_texts, mixed
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.distinct import trace_hashes
+from pdfa_spark.traces.priorities import raised_threshold
 
 HEADROOM = 1.2  # batches offer about so many times the budget between them, and the best of that is kept
 
@@ -89,10 +90,7 @@ class CaseSample:
 
     def fitted(self) -> "CaseSample":
         """Without the cases at or under the threshold, which is first raised until the rest fit."""
-        order = np.flatnonzero(self.priorities > self.threshold)
-        order = order[np.argsort(-self.priorities[order])]
-        fitting = np.searchsorted(np.cumsum(self.batch.lengths[order]), self.budget, side="right")
-        threshold = max(self.threshold, self.priorities[order[fitting]] if fitting < len(order) else 0.0)
+        threshold = raised_threshold(self.priorities, self.batch.lengths, self.threshold, self.budget)
         rows = np.flatnonzero(self.priorities > threshold)
         batch = self.batch if len(rows) == len(self.batch) else self.batch.take(rows)
         return CaseSample(batch, self.priorities[rows], float(threshold), self.budget)

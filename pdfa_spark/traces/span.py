@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pdfa_spark.core.compiled import Array
+from pdfa_spark.core.hashing import numbered
 from pdfa_spark.traces.batch import Batch
 
 MOST_CELLS = 4096
@@ -38,12 +39,15 @@ class Timeline:
     def of(batch: Batch) -> "Timeline":
         assert batch.times is not None, "the batch has no times"
         rows = np.flatnonzero(batch.lengths)
-        firsts, lasts = (
-            np.sort(batch.times[at]) for at in (batch.offsets[rows], batch.offsets[rows + 1] - 1)
-        )
-        each, none = np.ones(len(rows)), np.zeros(len(rows))
-        of_starts = Timeline(0, firsts, firsts, each, none)._coarsened()
-        return of_starts.merge(Timeline(0, lasts, lasts, none, each)._coarsened())
+        times = batch.times.take(np.concatenate([batch.offsets[rows], batch.offsets[rows + 1] - 1]))
+        # Some of the times need no wider cells than all, and they are quicker to sort.
+        bits = _width_bits(np.sort(times[:: 1 + len(times) // (2 * MOST_CELLS)]))
+        cells, places = numbered(times >> bits)
+        earliest, latest = np.full(len(cells), _TIMES.max), np.full(len(cells), _TIMES.min)
+        np.minimum.at(earliest, places, times)
+        np.maximum.at(latest, places, times)
+        starts, ends = (np.bincount(half, minlength=len(cells)) for half in np.split(places, 2))
+        return Timeline(bits, earliest, latest, starts, ends)._coarsened()
 
     def merge(self, other: "Timeline") -> "Timeline":
         order = np.argsort(np.concatenate([self.earliest, other.earliest]), kind="stable")
@@ -52,11 +56,8 @@ class Timeline:
 
     def _coarsened(self) -> "Timeline":
         """With its entries, which are in order, joined into few enough cells."""
-        differing = (self.earliest[1:] ^ self.earliest[:-1]).view(np.uint64)  # neighbours part at the top bit
-        bits = self.width_bits
-        if len(differing) >= MOST_CELLS:
-            bits = max(bits, int(np.partition(differing, -MOST_CELLS)[-MOST_CELLS]).bit_length())
-        cells = np.flatnonzero(np.append(len(self.earliest) > 0, differing >> np.uint64(bits) > 0))
+        bits = max(self.width_bits, _width_bits(self.earliest))
+        cells = np.flatnonzero(np.append(len(self.earliest) > 0, np.diff(self.earliest >> bits)))
         starts, ends = (np.add.reduceat(each, cells) for each in (self.starts, self.ends))
         return Timeline(bits, self.earliest[cells], np.maximum.reduceat(self.latest, cells), starts, ends)
 
@@ -83,3 +84,12 @@ class Timeline:
 
 
 _COLUMNS = ("earliest", "latest", "starts", "ends")
+_TIMES = np.iinfo(np.int64)
+
+
+def _width_bits(times: Array) -> int:
+    """The least with which these times, which are in order, occupy at most `MOST_CELLS` cells."""
+    differing = (times[1:] ^ times[:-1]).view(np.uint64)  # neighbours part at the top bit
+    if len(differing) < MOST_CELLS:
+        return 0
+    return int(np.partition(differing, -MOST_CELLS)[-MOST_CELLS]).bit_length()

@@ -19,6 +19,7 @@ from pdfa_spark.model.automaton import CONTEXT, START
 from pdfa_spark.traces.alphabet import END, Alphabet
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.distinct import distinct
+from pdfa_spark.traces.priorities import raised_threshold
 from tests.learning.helpers import as_lists
 
 ALPHABET = Alphabet(tuple("abcd"))
@@ -72,6 +73,19 @@ def test_a_probe_counts_prefixes_exactly(log):
     }
     coded = [(*ALPHABET.encode(events), END) for events in log]
     assert found == Counter(events[: length + 1] for events in coded for length in range(len(events)))
+
+
+priorities = st.sampled_from([0.0, 1.0, 1.001, 1.002, 2.0]) | st.floats(1, 1e18)
+
+
+@given(st.lists(st.tuples(priorities, st.integers(0, 9)), min_size=1), priorities, st.integers(0, 60))
+def test_a_threshold_rises_no_higher_than_the_budget_needs(items, threshold, budget):
+    def fits(limit):
+        return sum(size for priority, size in items if priority > limit) <= budget
+
+    limits = [threshold, *(priority for priority, _ in items if priority > threshold)]
+    given_priorities, sizes = map(np.array, zip(*items, strict=True))
+    assert raised_threshold(given_priorities, sizes, threshold, budget) == min(filter(fits, limits))
 
 
 @given(logs, st.integers(5, 100), st.integers(1, 5))

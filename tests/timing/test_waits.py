@@ -16,7 +16,7 @@ from pdfa_spark.model.wait_steps import ANY
 from pdfa_spark.model.waits import Waits
 from pdfa_spark.model.walk import walk
 from pdfa_spark.traces.batch import Batch
-from pdfa_spark.traces.span import Timeline
+from pdfa_spark.traces.span import MOST_CELLS, Timeline
 from pdfa_spark.training.pipeline import Pipeline
 from pdfa_spark.training.timing.cases import KeptCases
 from pdfa_spark.training.train import train
@@ -143,6 +143,30 @@ def test_stray_times_are_outside_the_span():
         first = other.merge(first)
     assert first.span() == Timeline.of(whole).span() == true_span
     np.testing.assert_array_equal(first.starts, Timeline.of(whole).starts)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_timeline_has_the_narrowest_cells_that_are_few_enough(seed):
+    random = np.random.default_rng(seed)
+    times = np.sort(random.standard_cauchy((random.integers(1, 30_000), 2)) * 10 ** (2 * seed), axis=1)
+    times = times.astype(np.int64)
+    found = Timeline.of(replace(Batch.from_lists([["a", "b"]] * len(times)), times=times.ravel()))
+    bits = next(bits for bits in range(64) if len(np.unique(times >> bits)) <= MOST_CELLS)
+    cells = found.earliest >> bits
+    assert found.width_bits == bits and cells.tolist() == np.unique(times >> bits).tolist()
+    assert (found.earliest[0], found.latest[-1]) == (times.min(), times.max())
+    assert np.repeat(cells, found.starts).tolist() == sorted(times[:, 0] >> bits)
+    assert np.repeat(cells, found.ends).tolist() == sorted(times[:, 1] >> bits)
+
+
+def test_steps_that_share_a_place_among_the_recent_ones_keep_their_own_rows(model, monkeypatch):
+    monkeypatch.setattr(wait_steps, "_RECENT_STEPS", 2)
+    automaton, tree = model.automaton, model.part(Waits).steps
+    steps, owners = walk(automaton, CASES), np.repeat(np.arange(len(CASES)), CASES.lengths)
+    later = 1 + np.flatnonzero(owners[1:] == owners[:-1])
+    homes = automaton.homes[steps.states[later + owners[later]]]
+    expected = tree.find(homes, steps.symbols[later - 1], steps.symbols[later])
+    np.testing.assert_array_equal(tree.along(automaton, steps)[later], expected)
 
 
 def test_a_wrong_date_is_not_counted_but_a_slow_branch_of_a_burst_is():
