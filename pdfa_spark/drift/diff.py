@@ -1,5 +1,6 @@
 """What changed from one model to another, or to new data."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -39,12 +40,12 @@ def diff(
     parse_options(options)  # a misspelt option is refused even where no log is read
     shown = _snapshot_of(other, model, engine=engine, master=master, **options)
     after = shown or Snapshot.of_model(model, seed=0)  # an empty input shows no change
-    with phase("Measuring distances"):
+    with phase("Testing for change"), ThreadPoolExecutor(1) as background:
+        measuring = background.submit(kl_divergence, after.automaton, model.automaton)
         distance = prefix_distance(model.automaton, after.automaton, top=top)
-        divergence = kl_divergence(after.automaton, model.automaton)
-    with phase("Testing for change"):
         before = Snapshot.of_model(model, seed=0)
         found = find_changes(before, after, false_alarm_rate, top)
+    divergence = measuring.result()
     return Result(
         distance=distance.value,
         witness=distance.witnesses[0].events if distance.witnesses else [],

@@ -14,6 +14,7 @@ from pdfa_spark.core.files import PathLike
 from pdfa_spark.core.progress import phase
 from pdfa_spark.engines.choice import open_engine
 from pdfa_spark.engines.dataset import Dataset, Engine
+from pdfa_spark.engines.shuffle import count_tasks
 from pdfa_spark.inputs.columns.values import numerals
 from pdfa_spark.model.analysis import expected_lengths
 from pdfa_spark.model.automaton import START, Automaton
@@ -28,7 +29,6 @@ from pdfa_spark.traces.batch import Batch
 _TIME = pa.timestamp("us", "UTC")
 TIMED_STEPS = pa.schema({"case": pa.string(), "event": pa.string(), "time": _TIME})
 
-PARTITION_EVENTS = 1 << 23
 MAX_PARTITIONS = 10_000
 _ROWS_BYTES = 1 << 26  # of text in one Arrow batch, unless one trace has more
 
@@ -88,8 +88,8 @@ def _checked_schema(n: Any, seed: Any, rows: str, times: bool) -> pa.Schema:
 def _rows(engine: Engine, model: Model, n: int, seed: int, schema: pa.Schema) -> Dataset[pa.RecordBatch]:
     automaton, times = model.automaton, _sampled_times(model) if schema == TIMED_STEPS else None
     n, seed = int(n), int(seed)  # NumPy's integers overflow
-    events = n * (1 + expected_lengths(automaton)[START])
-    partitions = max(1, min(n, MAX_PARTITIONS, int(np.ceil(events / PARTITION_EVENTS))))
+    events = int(n * (1 + expected_lengths(automaton)[START]))
+    partitions = max(1, min(n, MAX_PARTITIONS, count_tasks(events, engine.count_cores())))
     shares = [range(n * part // partitions, n * (part + 1) // partitions) for part in range(partitions)]
     return engine.distribute(shares).flat_map(partial(_sampled_rows, automaton, times, seed, schema))
 

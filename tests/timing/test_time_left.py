@@ -152,7 +152,7 @@ def test_times_leave_the_traces_of_a_sample_as_they_are_on_either_engine(engine,
     whole = model.sample(60, 3, times=True)
     untimed = model.sample(60, 3, rows="events").select(["case", "event"])
     assert untimed["event"].null_count and whole.select(["case", "event"]) == untimed.drop_null()
-    monkeypatch.setattr("pdfa_spark.operations.sampling.PARTITION_EVENTS", 200)
+    monkeypatch.setattr("pdfa_spark.operations.sampling.count_tasks", lambda *_: 3)
     in_parts = model.sample(60, 3, times=True, engine=engine)
     assert (in_parts if engine == "embedded" else in_parts.toArrow()).to_pylist() == whole.to_pylist()
 
