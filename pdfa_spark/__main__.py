@@ -7,7 +7,7 @@ import sys
 
 from pdfa_spark.cli.main import main
 
-M_ARENA_MAX = -8  # from glibc's malloc.h
+M_MXFAST, M_ARENA_MAX = 1, -8  # from glibc's malloc.h
 
 
 class _PandasOnlyForSpark:
@@ -23,6 +23,7 @@ def _share_heaps() -> None:
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
         libc.mallopt(M_ARENA_MAX, os.cpu_count() or 1)  # with fewer, XML parsers wait for each other
+        libc.mallopt(M_MXFAST, 0)  # their many small blocks are joined faster at once than later
 
 
 def program() -> None:

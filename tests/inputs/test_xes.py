@@ -2,14 +2,18 @@
 
 import gzip
 import os
+import random
 from unittest.mock import patch
 from xml.etree import ElementTree
 
 import pytest
 
 from pdfa_spark.inputs import limits
-from pdfa_spark.inputs.formats import xes, xes_blocks
+from pdfa_spark.inputs.columns.values import NO_EVENT
+from pdfa_spark.inputs.formats import xes, xes_blocks, xes_traces
+from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.read import open_log
+from pdfa_spark.inputs.sources.listing import list_files
 from tests.inputs.helpers import read, refusal, save
 
 DECOY = '<trace><event><string key="concept:name" value="decoy"/></event></trace>\n' * 8
@@ -138,3 +142,51 @@ def test_no_entity_is_expanded_and_no_other_file_is_read(tmp_path):
     for subset in ('<!ENTITY e "b">', f'<!ENTITY e SYSTEM "{other}">', '%unknown; <!ENTITY e "b">'):
         assert "declares an entity" in refusal(save(tmp_path / "a.xes", f"<!DOCTYPE log [{subset}]>{body}"))
     assert read(save(tmp_path / "a.xes", f'<!DOCTYPE log SYSTEM "{other}">{body}')) == {"k": ["a"]}
+
+
+ATTRIBUTES = (
+    '<string key="user" value="ann"/>',
+    '<string key="user" value="bo"/>',
+    '<string key="user"/>',
+    '<string value="no key"/>',
+    '<list key="user"><string key="user" value="inner"/></list>',
+    '<int key="cost" value="3"><string key="user" value="inner"/></int>',
+    *(f'<date key="time:timestamp" value="2024-01-0{day}T00:00:00"/>' for day in range(1, 5)),
+)
+
+
+def rows_by_element_tree(text):
+    """The case, event, user and time of each row, by the rules in the manual."""
+
+    def attributes(element):
+        return {each.get("key"): each.get("value") for each in element if each.get("value") is not None}
+
+    rows, time = [], None
+    for each in ElementTree.fromstring(text):
+        events = [attributes(event) for event in each.findall("event")] or [{"concept:name": NO_EVENT}]
+        time = next((event[xes.TIME] for event in events if xes.TIME in event), time)
+        for event in events:
+            time = event.get(xes.TIME, time)
+            rows.append((attributes(each)["concept:name"], event["concept:name"], event.get("user"), time))
+    return rows
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_odd_attributes_stay_with_their_own_events(seed, tmp_path, monkeypatch):
+    monkeypatch.setattr(xes, "_ROWS_AT_ONCE", 7)
+    monkeypatch.setattr(xes_traces, "_EVENTS_AT_ONCE", 2)
+    draw = random.Random(seed)
+
+    def some(most):
+        return "".join(draw.choices(ATTRIBUTES, k=draw.randint(0, most)))
+
+    def events():
+        return "".join(f"<event>{some(2)}{name(n)}{some(1)}</event>" for n in range(draw.randint(0, 4)))
+
+    first = f"<trace>{name('first')}<event>{name('a')}{ATTRIBUTES[0]}{ATTRIBUTES[-1]}</event></trace>"
+    text = f"<log>{first}{''.join(f'<trace>{name(n)}{some(1)}{events()}</trace>' for n in range(40))}</log>"
+    (file,) = list_files(str(save(tmp_path / "odd.xes", text)))
+    columns = ["case:concept:name", "concept:name", "user", xes.TIME]
+    blocks = xes.read(xes.whole(file), columns, Options())
+    found = [tuple(row.values()) for block in blocks for row in block.table.to_pylist()]
+    assert found == rows_by_element_tree(text)

@@ -15,7 +15,8 @@ import pyarrow.compute as pc
 from pdfa_spark.core.arrow import TEXT
 from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.inputs.columns.names import spelled
-from pdfa_spark.inputs.formats.xes import CASE, EARLIER_TIME, TIME, TraceRows
+from pdfa_spark.inputs.formats.xes import EARLIER_TIME, TIME, TraceRows
+from pdfa_spark.inputs.formats.xes_traces import CASE
 from pdfa_spark.inputs.rows import Place, Rows
 
 

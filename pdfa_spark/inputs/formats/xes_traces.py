@@ -1,0 +1,193 @@
+"""The traces of an XES file as columns. An attribute that lies inside another is passed over.
+
+Python visits each trace and each event. XPath fetches the events' attributes, which are most of the file.
+"""
+
+from collections import Counter
+from collections.abc import Generator
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from lxml import etree
+
+from pdfa_spark.core.arrow import TEXT, mask
+from pdfa_spark.core.compiled import Array
+from pdfa_spark.inputs.columns.values import NO_EVENT, numerals
+from pdfa_spark.inputs.formats.file import File
+from pdfa_spark.inputs.formats.parts import Part
+from pdfa_spark.inputs.formats.xes_blocks import Block, Element, Frame, read_blocks, unreadable
+
+CASE, EVENT = "case:concept:name", "concept:name"
+OF_TRACE = "case:"  # before the key of a trace's attribute
+
+_EVENTS_AT_ONCE = 1000  # XPath finds at most ten million nodes
+
+
+class _Pairs(NamedTuple):
+    """Attributes, in the order of the file."""
+
+    owners: Array  # the number of the event or the trace that has each
+    keys: pa.Array
+    values: pa.Array
+
+    def column(self, key: str, owners: int) -> pa.Array:
+        """The value of a key for each of the first owners, or null. Of several, the last counts."""
+        stop = np.searchsorted(self.owners, owners)
+        places, found = np.full(owners, -1), np.flatnonzero(mask(pc.equal(self.keys[:stop], key)))
+        np.maximum.at(places, self.owners[found], found)
+        return self.values.take(pa.array(places, mask=places < 0))
+
+
+@dataclass
+class _Attributes:
+    """Collects those of events or of traces."""
+
+    sizes: list[int] = field(default_factory=list)  # how many each owner has
+    keys: list[pa.Array] = field(default_factory=list)
+    values: list[pa.Array] = field(default_factory=list)
+
+    def add(self, sizes: list[int], keys: list[str], values: list[str]) -> None:
+        self.sizes += sizes
+        self.keys.append(pa.array(keys, TEXT))
+        self.values.append(pa.array(values, TEXT))
+
+    @cached_property
+    def pairs(self) -> _Pairs:
+        keys, values = (pa.chunked_array(each, TEXT).combine_chunks() for each in (self.keys, self.values))
+        return _Pairs(np.repeat(np.arange(len(self.sizes)), self.sizes), keys, values)
+
+    def first_keys(self, most_owners: int | None = None) -> list[list[str]]:
+        """The keys of each of the first owners."""
+        offsets = [0, *accumulate(self.sizes[:most_owners])]
+        keys = self.pairs.keys[: offsets[-1]].to_pylist()
+        return [keys[start:stop] for start, stop in pairwise(offsets)]
+
+
+@dataclass
+class Traces:
+    """Some whole traces, with a row for each event. All blocks are added before any column is asked for."""
+
+    file: File
+    keeps_empty: bool  # whether a trace without events has a row
+    classifiers: dict[str, str] = field(default_factory=dict)  # their keys, by name
+    lines: list[int] = field(default_factory=list)  # of each row
+    _lengths: list[int] = field(default_factory=list)
+    _empty_rows: list[int] = field(default_factory=list)
+    _of_traces: _Attributes = field(default_factory=_Attributes)
+    _of_events: _Attributes = field(default_factory=_Attributes)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @cached_property
+    def row_counts(self) -> Array:
+        """For each trace."""
+        return np.array(self._lengths, np.int64)
+
+    @cached_property
+    def names(self) -> pa.Array:
+        """Null where a trace has none."""
+        return self._of_traces.pairs.column(CASE, len(self._lengths))
+
+    @cached_property
+    def _trace_of_row(self) -> Array:
+        return np.repeat(np.arange(len(self._lengths)), self.row_counts)
+
+    def column(self, key: str, most_rows: int | None = None) -> pa.Array:
+        """The value of an event's or a trace's attribute in each row. The trace's wins."""
+        traces = self._trace_of_row[:most_rows]
+        of_events = self._of_events.pairs.column(key, len(traces))
+        if key == EVENT and self._empty_rows:
+            is_empty = np.isin(np.arange(len(traces)), self._empty_rows)
+            return pc.if_else(is_empty, pa.scalar(NO_EVENT, TEXT), of_events)
+        if not key.startswith(OF_TRACE):
+            return of_events
+        of_traces = self._of_traces.pairs.column(key, len(self._lengths))
+        if key == CASE and of_traces.null_count:  # until `sources/xes_cases.py` settles the names
+            numbers = numerals(1 + np.arange(len(of_traces)))
+            of_traces = pc.coalesce(of_traces, pc.utf8_replace_slice(numbers, 0, 0, f"{self.file.name}#"))
+        return pc.coalesce(of_traces.take(traces), of_events)
+
+    def count_keys(self, most_rows: int) -> Counter[str]:
+        """How many of the first rows have each key, in order of appearance."""
+        of_events, of_traces = self._of_events.first_keys(most_rows), self._of_traces.first_keys()
+        return Counter(
+            key
+            for own, trace in zip(of_events, self._trace_of_row[:most_rows].tolist(), strict=True)
+            for key in dict.fromkeys([*own, CASE, *of_traces[trace]])
+        )
+
+    def add(self, block: Block) -> None:
+        traces = []
+        for child in block.root:
+            tag = _local_name(child.tag)
+            if tag == "trace":
+                traces.append(child)
+            elif tag == "classifier" and child.get("scope") != "trace":
+                self.classifiers[child.get("name") or "unnamed"] = child.get("keys", "")
+            elif tag == "event":
+                raise unreadable(self.file, f"the event on line {block.lines_of([child])[0]} is in no trace")
+        rows, empty = self._add_traces(traces)
+        self._empty_rows += [len(self) + at for at in empty]
+        self.lines += block.lines_of(rows)  # before the tree is changed
+        for at in empty:
+            rows[at] = block.root.makeelement("event")
+        for start in range(0, len(rows), _EVENTS_AT_ONCE):
+            self._add_events(block.root, rows[start : start + _EVENTS_AT_ONCE])
+
+    def _add_traces(self, traces: list[Element]) -> tuple[list[Element], list[int]]:
+        """Note their attributes. Returns the element of each row, and which of those are empty traces."""
+        rows: list[Element] = []
+        keys: list[str] = []
+        empty, sizes, values = [], [], []
+        for trace in traces:
+            rows_before, keys_before = len(rows), len(keys)
+            for child in trace:
+                if _local_name(child.tag) == "event":
+                    rows.append(child)
+                elif (value := child.get(b"value")) is not None:  # lxml would encode a str for each call
+                    keys.append(f"{OF_TRACE}{child.get(b'key')}")
+                    values.append(value)
+            if self.keeps_empty and len(rows) == rows_before:
+                empty.append(len(rows))
+                rows.append(trace)
+            self._lengths.append(len(rows) - rows_before)
+            sizes.append(len(keys) - keys_before)
+        self._of_traces.add(sizes, keys, values)
+        return rows, empty
+
+    def _add_events(self, root: Element, events: list[Element]) -> None:
+        holder = etree.SubElement(root, "events")
+        holder.extend(events)
+        keys, values = (holder.xpath(path, smart_strings=False) for path in ("*/*/@key", "*/*/@value"))
+        sizes = list(map(len, events))
+        if len(keys) == len(values) == sum(sizes):
+            self._of_events.add(sizes, keys, values)
+            return
+        for attribute in holder.xpath("*/*[not(@key and @value)]"):  # such as a list
+            attribute.getparent().remove(attribute)
+        self._add_events(root, events)
+
+
+def read_traces(
+    part: Part, frame: Frame, least_rows: int, keeps_empty: bool = False, is_last: bool = True
+) -> Generator[Traces, None, None]:
+    """The traces of a part, in runs of so many rows or more, and then the rest."""
+    traces = Traces(part.file, keeps_empty)
+    for block in read_blocks(part, frame, is_last):
+        traces.add(block)
+        if len(traces) >= least_rows:
+            yield traces
+            traces = Traces(part.file, keeps_empty)
+    yield traces
+
+
+@lru_cache(maxsize=256)
+def _local_name(tag: object) -> str:
+    """A tag without its namespace or its prefix."""
+    return str(tag).rpartition("}")[2].rpartition(":")[2]
