@@ -61,6 +61,7 @@ def anomalies(bench: Bench) -> Table:
     outcomes = {
         "Published split": measure(folder),
         f"Median of {OTHER_SPLITS} other splits": np.median(others, axis=0),
+        "Mean of those": np.mean(others, axis=0),
         "Lowest of those": np.min(others, axis=0),
         "Published split, without `--counts`": measure(folder, counts=False),
     }
