@@ -109,13 +109,21 @@ def can_cut(file: File, options: Options) -> bool:
 
 
 def byte_ranges(
-    file: File, options: Options, event_bytes: int, is_start: Callable[[list[bytes]], bool] = bool
+    file: File,
+    options: Options,
+    event_bytes: int,
+    is_start: Callable[[list[bytes]], bool] = bool,
+    wanted: int = 1,
 ) -> list[Part]:
-    """Cut a large plain file between lines, where `is_start` accepts the lines that follow."""
+    """Cut a large plain file between lines, where `is_start` accepts the lines that follow.
+
+    It gets the `wanted` number of parts, if each of those has a block or more, and no more than PART_BYTES.
+    """
     if not can_cut(file, options):
         return [Part.whole(file, event_bytes)]
     cuts = {file.start, file.size}  # what is appended meanwhile is left for the next update
-    for offset in range(file.start + PART_BYTES, file.size - PART_BYTES // 2, PART_BYTES):
+    size = min(PART_BYTES, max(BLOCK_BYTES, (file.size - file.start) // wanted))
+    for offset in range(file.start + size, file.size - size // 2, size):
         with file.system.open_input_file(file.path) as whole:
             lines = whole.read_at(HEAD_BYTES, offset).split(b"\n")[:-1]
         for at, line in enumerate(lines):

@@ -24,6 +24,9 @@ _STACK_TRACE = (
     r"|Traceback \(|[\w.$]+(Exception|Error)(:|$))"
 )
 
+_LINE_COST = 8
+_PARTS = 16
+
 
 def head(file: File, options: Options) -> pa.Table:
     parser = LineParser(file, options)
@@ -34,7 +37,8 @@ def head(file: File, options: Options) -> pa.Table:
 
 
 def parts(file: File, options: Options) -> list[Part]:
-    return byte_ranges(file, options, 100)
+    """Lines are slow to parse, so even a file of moderate size is shared among the cores."""
+    return [replace(part, cost=_LINE_COST) for part in byte_ranges(file, options, 100, wanted=_PARTS)]
 
 
 def read(part: Part, columns: Sequence[str], options: Options) -> Iterator[Rows]:
