@@ -142,6 +142,8 @@ def test_no_entity_is_expanded_and_no_other_file_is_read(tmp_path):
     for subset in ('<!ENTITY e "b">', f'<!ENTITY e SYSTEM "{other}">', '%unknown; <!ENTITY e "b">'):
         assert "declares an entity" in refusal(save(tmp_path / "a.xes", f"<!DOCTYPE log [{subset}]>{body}"))
     assert read(save(tmp_path / "a.xes", f'<!DOCTYPE log SYSTEM "{other}">{body}')) == {"k": ["a"]}
+    among_attributes = f'<!DOCTYPE log SYSTEM "{other}">{body.replace("<event>", "<event>&e;")}'
+    assert read(save(tmp_path / "a.xes", among_attributes)) == {"k": ["a"]}
 
 
 ATTRIBUTES = (

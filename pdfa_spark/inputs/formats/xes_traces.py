@@ -164,14 +164,17 @@ class Traces:
     def _add_events(self, root: Element, events: list[Element]) -> None:
         holder = etree.SubElement(root, "events")
         holder.extend(events)
-        keys, values = (holder.xpath(path, smart_strings=False) for path in ("*/*/@key", "*/*/@value"))
-        sizes = list(map(len, events))
-        if len(keys) == len(values) == sum(sizes):
-            self._of_events.add(sizes, keys, values)
-            return
-        for attribute in holder.xpath("*/*[not(@key and @value)]"):  # such as a list
-            attribute.getparent().remove(attribute)
-        self._add_events(root, events)
+        keys, values = _keys_and_values(holder)
+        if not len(keys) == len(values) == sum(map(len, events)):  # some child, such as a list, is no pair
+            etree.strip_elements(holder, etree.Entity)
+            for child in holder.xpath("*/*[not(@key and @value)]"):
+                child.getparent().remove(child)
+            keys, values = _keys_and_values(holder)
+        self._of_events.add(list(map(len, events)), keys, values)
+
+
+def _keys_and_values(holder: Element) -> tuple[list[str], list[str]]:
+    return holder.xpath("*/*/@key", smart_strings=False), holder.xpath("*/*/@value", smart_strings=False)
 
 
 def read_traces(
