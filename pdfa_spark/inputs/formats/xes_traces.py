@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Generator
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +21,7 @@ from pdfa_spark.inputs.columns.values import NO_EVENT, numerals
 from pdfa_spark.inputs.formats.file import File
 from pdfa_spark.inputs.formats.parts import Part
 from pdfa_spark.inputs.formats.xes_blocks import Block, Element, Frame, read_blocks, unreadable
+from pdfa_spark.traces.batch import offsets_of
 
 CASE, EVENT = "case:concept:name", "concept:name"
 OF_TRACE = "case:"  # before the key of a trace's attribute
@@ -63,7 +64,7 @@ class _Attributes:
 
     def first_keys(self, most_owners: int | None = None) -> list[list[str]]:
         """The keys of each of the first owners."""
-        offsets = [0, *accumulate(self.sizes[:most_owners])]
+        offsets = offsets_of(np.array(self.sizes[:most_owners], np.int64))
         keys = self.pairs.keys[: offsets[-1]].to_pylist()
         return [keys[start:stop] for start, stop in pairwise(offsets)]
 
@@ -107,11 +108,15 @@ class Traces:
             return pc.if_else(is_empty, pa.scalar(NO_EVENT, TEXT), of_events)
         if not key.startswith(OF_TRACE):
             return of_events
-        of_traces = self._of_traces.pairs.column(key, len(self._lengths))
-        if key == CASE and of_traces.null_count:  # until `sources/xes_cases.py` settles the names
-            numbers = numerals(1 + np.arange(len(of_traces)))
-            of_traces = pc.coalesce(of_traces, pc.utf8_replace_slice(numbers, 0, 0, f"{self.file.name}#"))
+        of_traces = self._cases() if key == CASE else self._of_traces.pairs.column(key, len(self._lengths))
         return pc.coalesce(of_traces.take(traces), of_events)
+
+    def _cases(self) -> pa.Array:
+        """The names, with a number where there is none, until `sources/xes_cases.py` settles them."""
+        if not self.names.null_count:
+            return self.names
+        numbers = numerals(1 + np.arange(len(self.names)))
+        return pc.coalesce(self.names, pc.utf8_replace_slice(numbers, 0, 0, f"{self.file.name}#"))
 
     def count_keys(self, most_rows: int) -> Counter[str]:
         """How many of the first rows have each key, in order of appearance."""
