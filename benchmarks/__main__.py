@@ -26,6 +26,7 @@ from benchmarks import (
     verdicts,
 )
 from benchmarks.bench import DOCS, Bench
+from benchmarks.real import tables as real
 
 SUITES = {
     "pautomac": accuracy.pautomac,
@@ -54,6 +55,10 @@ SUITES = {
     "cost-of-time": timing.cost,
     "time-left": time_left.time_left,
     "changed-waits": time_left.changed_waits,
+    "stretches": real.stretches,
+    "fragments": real.fragments,
+    "cuts": real.cuts,
+    "real-nights": real.nights,
     "cut-cases": cut_cases.single_days,
     "carried-faults": state.faults,
     "carried-loans": state.loans,
@@ -76,6 +81,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("suites", nargs="*", help=f"some of: {', '.join(SUITES)}; all by default")
     parser.add_argument("--data", type=Path, required=True, help="the folder of real logs")
+    parser.add_argument("--logs", type=Path, help="logs for the real-log bench; by default DATA/process")
     parser.add_argument("--flexfringe", type=Path, help="its binary, beside its ini folder")
     parser.add_argument(
         "--work", type=Path, default=Path("build/benchmarks"), help="for about 8 GB of generated logs"
@@ -84,9 +90,8 @@ def main() -> None:
     if unknown := set(options.suites) - set(SUITES):
         parser.error(f"there is no suite {unknown.pop()}")
     options.work.mkdir(parents=True, exist_ok=True)
-    bench = Bench(
-        options.data.resolve(), options.work.resolve(), options.flexfringe and options.flexfringe.resolve()
-    )
+    data, flexfringe = options.data.resolve(), options.flexfringe and options.flexfringe.resolve()
+    bench = Bench(data, options.work.resolve(), flexfringe, options.logs or data / "process")
     page = DOCS / "benchmarks.md"
     for name in options.suites or SUITES:
         table = tabulate(SUITES[name](bench), "keys", "github", disable_numparse=True)

@@ -1,0 +1,1 @@
+"""The real-log bench: what must hold on any log with dates, checked with no labels."""
