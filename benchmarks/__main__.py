@@ -91,7 +91,7 @@ def main() -> None:
         parser.error(f"there is no suite {unknown.pop()}")
     options.work.mkdir(parents=True, exist_ok=True)
     data, flexfringe = options.data.resolve(), options.flexfringe and options.flexfringe.resolve()
-    bench = Bench(data, options.work.resolve(), flexfringe, options.logs or data / "process")
+    bench = Bench(data, options.work.resolve(), flexfringe, options.logs)
     page = DOCS / "benchmarks.md"
     for name in options.suites or SUITES:
         table = tabulate(SUITES[name](bench), "keys", "github", disable_numparse=True)

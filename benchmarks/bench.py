@@ -15,7 +15,7 @@ class Bench:
     data: Path  # the real logs
     work: Path  # generated inputs are kept here between runs
     flexfringe: Path | None
-    logs: Path  # any logs with dates, for the real-log bench
+    logs: Path | None = None  # any logs with dates, for the real-log bench; by default the process logs
 
     @property
     def model(self) -> Path:

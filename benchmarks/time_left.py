@@ -18,8 +18,6 @@ from pdfa_spark.model.wait_bins import MICROSECONDS, waits_of
 from pdfa_spark.traces.alphabet import Alphabet
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.cases import times_of
-from pdfa_spark.traces.span import Timeline
-from pdfa_spark.training.timing.coverage import Coverage
 
 # Each file, and PGTNet's mean absolute error on it in days (Amiri Elyasi et al., CAiSE 2024).
 LOGS = {
@@ -93,7 +91,7 @@ def excerpt(cases: Batch, start: float, stop: float) -> Batch:
 
 def least_p_value(before: Batch, after: Batch) -> float:
     """That of the step whose waits differ most surely."""
-    samples = (TimedCases(cases, Coverage.of(Timeline.of(cases)).seconds) for cases in (before, after))
+    samples = (TimedCases(cases) for cases in (before, after))
     alphabet = Alphabet().extended(before.names.to_pylist() + after.names.to_pylist())
     return float(compare_waits(next(samples), next(samples), alphabet).p_values.min(initial=1))
 

@@ -4,7 +4,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
-from pdfa_spark.carryover.clock import Duration, check_timeout
+from pdfa_spark.carryover.clock import Duration, check_state_options
 from pdfa_spark.carryover.step import open_state
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import PathLike
@@ -22,7 +22,7 @@ from pdfa_spark.storage.checkpoints import Checkpoints
 from pdfa_spark.storage.guard import check_output
 from pdfa_spark.storage.store import MODEL_OUTPUT, load_model, revision_of, save_model
 from pdfa_spark.training.calibrating import calibrated
-from pdfa_spark.training.carried import train_carried
+from pdfa_spark.training.carried import model_before_last_run, train_carried
 from pdfa_spark.training.pipeline import Pipeline
 from pdfa_spark.training.train import train
 from pdfa_spark.training.updates.history import History, Sources
@@ -56,6 +56,7 @@ def learn(
     mu: float | None = None,
     state: PathLike | None = None,
     timeout: Duration = None,
+    redo: bool = False,
     **input_options: Any,
 ) -> Pdfa:
     """Learn a model from a path, a list of lists, an Arrow, pandas or Polars table, or a Spark DataFrame.
@@ -67,6 +68,10 @@ def learn(
     # Taken before the earlier model is read, so that an update cannot overwrite one that it has not seen.
     replaces = None if from_model is None or output is None else revision_of(output)
     earlier = from_model if from_model is None or isinstance(from_model, Model) else load_model(from_model)
+    check_state_options(state, timeout, redo)
+    if redo and state is not None:
+        with open_state(state, "learn") as opened:
+            earlier = model_before_last_run(opened, earlier)
     paper: dict[str, Any] = {"delta": delta, "epsilon": epsilon, "test": test, "mu": mu}
     learner: Learner
     if method == "paper":
@@ -87,11 +92,10 @@ def learn(
     keeps_clean = bool(clean or earlier and earlier.settings.get("clean"))  # --no-clean is for one run
     clean = keeps_clean if clean is None else clean
     pipeline = Pipeline(learner, detectors, earlier, decay or 1.0, output, untimed, clean)
-    check_timeout(state, timeout)
     check_output(output, MODEL_OUTPUT)
 
     with timings() as seconds:
-        model = _train(data, pipeline, state, timeout, input_options)
+        model = _train(data, pipeline, state, timeout, redo, input_options)
         if model is not earlier:
             settings = model.settings | {"counts": counts, "untimed": untimed, "clean": keeps_clean}
             model = replace(model, settings=settings, summary=model.summary | {"seconds": dict(seconds)})
@@ -104,7 +108,12 @@ def learn(
 
 
 def _train(
-    data: Any, pipeline: Pipeline, state: PathLike | None, timeout: Duration, options: dict[str, Any]
+    data: Any,
+    pipeline: Pipeline,
+    state: PathLike | None,
+    timeout: Duration,
+    redo: bool,
+    options: dict[str, Any],
 ) -> Model:
     """The new model, with where it came from. An update with nothing new gives the earlier model itself."""
     earlier, paths = pipeline.earlier, [*paths_of(data), *filter(None, [pipeline.output])]
@@ -119,7 +128,7 @@ def _train(
         if log.is_empty and not earlier:
             raise InputError("A first model needs events. --allow-empty is for an update, with --from.")
         model = (
-            train_carried(log, pipeline, sources, opened, timeout)
+            train_carried(log, pipeline, sources, opened, timeout, redo)
             if opened
             else train(log, pipeline, sources)
         )

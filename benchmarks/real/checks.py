@@ -108,7 +108,7 @@ class Nights(NamedTuple):
 
 
 def nights(log: RealLog, stretch: Period, runs: int = 30) -> Nights:
-    """The nightly recipe, with a stretch as its history. So many runs then cover the next tenth of the log."""
+    """The nightly recipe, with a stretch as its history. So many runs cover the next tenth of the log."""
     seen, held_out = log.split()
     stop = int(seen.times[seen.times.searchsorted(stretch.stop) + len(seen.times) // 10])
     periods = map(Period._make, pairwise(np.linspace(stretch.stop, stop, runs + 1).astype(np.int64).tolist()))
@@ -138,7 +138,7 @@ def nights(log: RealLog, stretch: Period, runs: int = 30) -> Nights:
 
 
 def changes_at_cuts(log: RealLog, stretch: Period, seed: int = 0) -> Share:
-    """Whether `changes` finds any in a stretch of a log whose cases were shuffled in time, so that it has none."""
+    """Whether `changes` finds any in a stretch, once the log's cases have been shuffled in time."""
     return Share(bool(pdfa_spark.changes(log.shuffled(seed).cut(stretch))["changes"]), 1)
 
 

@@ -18,7 +18,7 @@ SHUFFLES = 3
 
 
 def _each_log(bench: Bench, check: Callable[[RealLog, Period], T]) -> dict[str, list[T]]:
-    logs = real_logs(bench.logs, bench.work)
+    logs = real_logs(bench.logs or bench.data / "process", bench.work)
     return {log.name: [check(log, stretch) for stretch in log.stretches] for log in logs}
 
 

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.traces.batch import Batch
+from pdfa_spark.traces.cases import times_of
 from pdfa_spark.traces.identity import event_hashes
 from pdfa_spark.traces.span import Timeline
 
@@ -49,7 +50,7 @@ def _arrivals_of(sought: pa.Array, batch: Batch) -> Iterator[Arrivals]:
             int(hashes.sum()),
             tuple(least.tolist()),
             frozenset(pc.filter(hashes, pc.is_in(hashes, sought)).to_pylist()),
-            Timeline.of(batch),
+            Timeline.of(times_of(batch)),
         )
 
 

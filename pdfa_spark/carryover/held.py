@@ -31,6 +31,9 @@ MARKS = pa.schema(
         "heard": pa.int64(),  # the time from which the timeout counts
     }
 )
+# In the state of `learn`, whether the model has learned an event, and the end of its case with it.
+LEARNED = pa.field("learned", pa.int8())
+NOT_LEARNED, LEARNED_OPEN, LEARNED_ENDED = range(3)
 KEPT_PREFIX, ATTRIBUTE_PREFIX = "kept ", "attribute "
 _BEFORE_ALL = np.iinfo(np.int64).min  # a note sorts first in its case
 
@@ -43,7 +46,7 @@ def origin_schema(kept: pa.Schema) -> pa.Schema:
 
 def held_schema(kept: pa.Schema, attributes: Sequence[str]) -> pa.Schema:
     values = [pa.field(ATTRIBUTE_PREFIX + name, TEXT) for name in attributes]
-    return pa.schema([*EVENT, *MARKS, *origin_schema(kept), *values])
+    return pa.schema([*EVENT, *MARKS, LEARNED, *origin_schema(kept), *values])
 
 
 def kept_in(held: pa.Schema) -> pa.Schema:
@@ -60,9 +63,9 @@ def joined_cases(
 ) -> Dataset[Batch]:
     """Each case's events in order of time, the held ones first in a tie. `size` is their number.
 
-    The table of each batch's `input_rows` starts with the `MARKS`. Where a case has a note, that is its row.
+    The table of each batch's `input_rows` starts with the `MARKS` and `LEARNED`. A case's note is its row.
     """
-    carried = pa.schema([*MARKS, *origin_schema(kept)])
+    carried = pa.schema([*MARKS, LEARNED, *origin_schema(kept)])
     events = held.map(partial(_from_rows, carried, attributes)).union(
         new.flat_map(partial(_from_batch, carried))
     )

@@ -1,16 +1,24 @@
 """What a state remembers of its runs, so that the last can be repeated and no input is taken twice."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from pdfa_spark.carryover.arrivals import WITNESSES, Arrivals
 from pdfa_spark.carryover.clock import shown_time
-from pdfa_spark.carryover.start import StartEvidence
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.storage.open_cases import StateFolder
 
 REMEMBERED_INPUTS = 400  # older ones are known only by their time
 OVERLAP_WITNESSES = WITNESSES // 4  # a few events that were delivered twice are no overlap
+
+
+class Left(NamedTuple):
+    """The hashes of the events that left the state in one run."""
+
+    parts: list[str]
+    events: int
+    latest: int  # the time of the latest of them
+    left_at: int  # the state's time
 
 
 @dataclass(frozen=True)
@@ -22,12 +30,18 @@ class Snapshot:
     rows: int = 0
     start: int | None = None  # of the first input that had events
     now: int | None = None
-    start_evidence: StartEvidence = StartEvidence()
+    start_evidence: float = 0.0  # in nats, that the start cut cases
     gap: float | None = None  # seconds
+    latest: int | None = None  # the time of the latest held event, if it is known
+    left: list[Left] = field(default_factory=list)  # of the runs within the timeout
+
+    @property
+    def all_parts(self) -> list[str]:
+        return [*self.parts, *(part for each in self.left for part in each.parts)]
 
     @staticmethod
     def from_json(saved: dict[str, Any]) -> "Snapshot":
-        return replace(Snapshot(**saved), start_evidence=StartEvidence(*saved["start_evidence"]))
+        return replace(Snapshot(**saved), left=[Left(*each) for each in saved["left"]])
 
 
 @dataclass(frozen=True)
@@ -62,6 +76,9 @@ class Ledger:
     previous: Snapshot = Snapshot()  # from which the last run started
     taken: list[Taken] = field(default_factory=list)  # oldest first
     forgotten_until: int | None = None  # the latest end of an input that is no longer in `taken`
+    # For `learn --redo`: the model from which the last run started, and the versions that run replaced.
+    earlier_model: str | None = None
+    replaced: list[str] = field(default_factory=list)
 
     @staticmethod
     def read(folder: StateFolder, command: str) -> "Ledger":
@@ -69,9 +86,8 @@ class Ledger:
         if saved is None:
             return Ledger(command)
         try:
-            current, previous = (Snapshot.from_json(saved[name]) for name in ("current", "previous"))
-            taken = [Taken(**each) for each in saved["taken"]]
-            ledger = Ledger(saved["command"], current, previous, taken, saved["forgotten_until"])
+            saved |= {name: Snapshot.from_json(saved[name]) for name in ("current", "previous")}
+            ledger = replace(Ledger(**saved), taken=[Taken(**each) for each in saved["taken"]])
         except (KeyError, TypeError) as error:
             raise folder.damaged("its manifest has been changed") from error
         if ledger.command != command:
@@ -88,6 +104,19 @@ class Ledger:
     @property
     def witnesses(self) -> list[int]:
         return [witness for each in self.taken for witness in each.witnesses]
+
+    @property
+    def files(self) -> list[str]:
+        """All that it points to in its folder."""
+        return [*self.current.all_parts, *self.previous.all_parts, *filter(None, [self.earlier_model])]
+
+    def without_last_input(self) -> "Ledger":
+        """For `--redo`: a ledger that knows only the earlier inputs."""
+        if not self.taken:
+            raise InputError(
+                "--redo replaces the last run of a state, and this one has had none. Leave it off."
+            )
+        return replace(self, taken=self.taken[:-1])
 
     def is_rerun(self, new: Taken) -> bool:
         """Whether this is the last run's input. Refuses one that an earlier run took."""
@@ -116,7 +145,7 @@ class Ledger:
                 raise InputError(
                     f"The input holds events that the state has already taken, with the input {earlier}. "
                     "They would count twice. Give only the new files, or choose the new rows with --where, "
-                    "such as \"day = '2024-03-01'\"."
+                    "such as \"day = '2024-03-01'\". If it is a repair of the last input, add --redo."
                 )
         if new.end is not None and self.forgotten_until is not None and new.end <= self.forgotten_until:
             raise InputError(
@@ -124,10 +153,11 @@ class Ledger:
                 "may have been taken before. Leave out --state, or give it to a new state."
             )
 
-    def after(self, new: Taken, snapshot: Snapshot, is_rerun: bool) -> "Ledger":
+    def after(self, new: Taken, snapshot: Snapshot, replaces_last: bool) -> "Ledger":
         """The ledger once a run has made this snapshot."""
-        if is_rerun:
-            return replace(self, current=snapshot, taken=[*self.taken[:-1], new])
+        if replaces_last:
+            replaced = [*self.replaced, self.current.version]
+            return replace(self, current=snapshot, taken=[*self.taken[:-1], new], replaced=replaced)
         taken, forgotten_until = [*self.taken, new], self.forgotten_until
         if len(taken) > REMEMBERED_INPUTS:
             ends = (taken.pop(0).end, forgotten_until)

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from pdfa_spark.carryover.visits import Visits
+from pdfa_spark.censoring.edges import Process
+from pdfa_spark.censoring.modelled import ModelledProcess
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.edges.chances import Process, seconds_between
-from pdfa_spark.edges.modelled import ModelledProcess
 from pdfa_spark.model.walk import Walk
 from pdfa_spark.traces.cases import times_of
+from pdfa_spark.traces.span import seconds_between
 
 CASE = 1024  # in fixed point, so that a sum is the same in any order
 STANDSTILL_SHARE = 0.1  # of the expected number of cases
@@ -39,7 +40,7 @@ class Movement:
         last_held = held[np.searchsorted(held, batch.offsets[rows + 1]) - 1]
         states = steps.states[steps.offsets[rows] + 1 + last_held - batch.offsets[rows]]
         before, after = (
-            process.in_states(states, seconds_between(times_of(batch)[last_held], time))
+            process.forward.chances(states, seconds_between(times_of(batch)[last_held], time))
             for time in (since, now)
         )
         chances = (before.hidden - after.hidden) / np.maximum(before.none + before.hidden, 1e-300)

@@ -8,14 +8,16 @@ import numpy as np
 import pyarrow as pa
 
 from pdfa_spark.carryover.clock import SURELY_OVER
+from pdfa_spark.carryover.repeats import HASHES
 from pdfa_spark.carryover.visits import Visits, note_rows
+from pdfa_spark.censoring.edges import Edges, Ends
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.edges.chances import Chances, seconds_between
-from pdfa_spark.edges.edges import Edges
-from pdfa_spark.traces.cases import times_of
-from pdfa_spark.traces.identity import event_hashes
+from pdfa_spark.traces.cases import end_times
+from pdfa_spark.traces.span import seconds_between
 
 USUAL_END = 0.001  # where cases end more rarely than this, a silent one is taken to have stalled
+
+NEVER = int(np.iinfo(np.int64).min)  # the latest time of no events
 
 
 @dataclass(frozen=True)
@@ -27,11 +29,19 @@ class Turnover:
     timed_out: int = 0  # of those that left, the ones that were not seen to end
     rows: int = 0  # of the state
     digest: int = 0  # of the events that are held, and of their alarms
-    repeated: int = 0  # events of the input that were already held
+    left_events: int = 0
+    # The time of the latest event that is held, and of the latest that left.
+    latest_held: int = NEVER
+    latest_left: int = NEVER
 
     def __add__(self, other: "Turnover") -> "Turnover":
         total = Turnover(*map(add, astuple(self), astuple(other)))
-        return replace(total, digest=total.digest % 2**64)
+        return replace(
+            total,
+            digest=total.digest % 2**64,
+            latest_held=max(self.latest_held, other.latest_held),
+            latest_left=max(self.latest_left, other.latest_left),
+        )
 
 
 def add_sums(one: tuple[Any, ...], other: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -43,18 +53,24 @@ class Fates(NamedTuple):
     """One entry for each visit."""
 
     leaves: Array
-    has_ended: Array  # False for one that stays, or that leaves only because it timed out
+    chances_open: Array
+
+    @property
+    def timed_out(self) -> Array:
+        """Whether it leaves, though it more likely goes on than not."""
+        return np.asarray(self.leaves & (self.chances_open >= 0.5))
 
 
 class Staying(NamedTuple):
     """A batch's share of the next state."""
 
     rows: list[pa.RecordBatch]
+    left_hashes: list[pa.RecordBatch]  # of the events that leave
     turnover: Turnover
 
     @property
     def nbytes(self) -> int:
-        return sum(rows.nbytes for rows in self.rows)
+        return sum(rows.nbytes for rows in self.rows + self.left_hashes)
 
 
 @dataclass(frozen=True)
@@ -64,25 +80,26 @@ class Parting:
     schema: pa.Schema  # of the held rows
     undecided_start: int | None  # the start, while it may yet turn out to be cut
 
-    def fates(self, visits: Visits, ends: Chances | None = None) -> Fates:
-        """`ends` are the chances after each visit's last event, if the caller has them already."""
+    def fates(self, visits: Visits, ends: Ends | None = None) -> Fates:
+        """`ends` are those of the visits, if the caller has them already."""
         batch, edges = visits.batch, self.edges
         if edges.end is None or not len(batch):
-            return Fates(np.ones(len(batch), bool), np.ones(len(batch), bool))
-        lasts, has_timed_out = batch.offsets[1:] - 1, self._has_timed_out(visits.marks.heard)
-        if self.gap is not None:
-            has_ended = seconds_between(times_of(batch)[lasts], edges.end) > self.gap
+            return Fates(np.ones(len(batch), bool), np.zeros(len(batch)))
+        has_timed_out, (silences, chances) = (
+            self._has_timed_out(visits.marks.heard),
+            ends or edges.ends(batch),
+        )
+        if self.gap is None:
+            chances_open = np.where(chances.none > USUAL_END, chances.cut, 1.0)
         else:
-            ends = ends or edges.after_each_event(batch).take(lasts)
-            has_ended = (ends.none > USUAL_END) & (ends.cut < np.where(has_timed_out, 0.5, SURELY_OVER))
+            chances_open = np.where(silences > self.gap, 0.0, 1.0)
         if self.undecided_start is not None:
-            has_ended &= (
-                has_timed_out | ~replace(edges, start=self.undecided_start).starts(batch).began_earlier
-            )
-        return Fates(has_ended | has_timed_out, has_ended)
+            may_be_cut = replace(edges, start=self.undecided_start).starts(batch).began_earlier
+            chances_open[may_be_cut & ~has_timed_out] = 1.0
+        return Fates((chances_open < SURELY_OVER) | has_timed_out, chances_open)
 
     def staying(self, visits: Visits, fates: Fates) -> Staying:
-        stay, notes = np.flatnonzero(~fates.leaves), visits.notes_now()
+        stay, leave, notes = np.flatnonzero(~fates.leaves), np.flatnonzero(fates.leaves), visits.notes_now()
         is_noted = np.zeros(len(visits.cases), bool)
         if self.edges.end is not None:
             is_noted = (notes.alarmed | (self.gap is not None)) & ~self._has_timed_out(notes.heard)
@@ -90,12 +107,23 @@ class Parting:
         noted = np.flatnonzero(is_noted)
         rows = [note_rows(visits.cases.take(noted), notes.take(noted), self.schema)]
         rows.append(visits.event_rows(stay, self.schema))
+        left_hashes = pa.record_batch([visits.event_hashes(leave)], HASHES)
 
-        held = visits.batch.take(stay)
-        digest = int(np.sum(event_hashes(held) + np.repeat(visits.marks.alarmed[stay], held.lengths)))
-        left, timed_out = int(fates.leaves.sum()), int(np.sum(fates.leaves & ~fates.has_ended))
-        turnover = Turnover(len(stay), left, timed_out, sum(map(len, rows)), digest, visits.repeated)
-        return Staying(list(filter(len, rows)), turnover)
+        alarms, latest = (
+            np.repeat(visits.marks.alarmed[stay], visits.batch.lengths[stay]),
+            end_times(visits.batch),
+        )
+        turnover = Turnover(
+            held=len(stay),
+            left=len(leave),
+            timed_out=int(np.sum(fates.timed_out)),
+            rows=sum(map(len, rows)),
+            digest=int(np.sum(visits.event_hashes(stay) + alarms)),
+            left_events=len(left_hashes),
+            latest_held=int(latest[stay].max(initial=NEVER)),
+            latest_left=int(latest[leave].max(initial=NEVER)),
+        )
+        return Staying(list(filter(len, rows)), list(filter(len, [left_hashes])), turnover)
 
     def _has_timed_out(self, heard: Array) -> Array:
         assert self.edges.end is not None

@@ -1,42 +1,90 @@
-"""Events that an input delivers again while the state still holds them."""
+"""Events that an input delivers again. A state knows those that it holds, and hashes of those that left."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from pdfa_spark.core.arrow import mask, whole
 from pdfa_spark.core.compiled import Array
+from pdfa_spark.engines.dataset import Dataset
+from pdfa_spark.engines.shuffle import count_tasks, shuffle
+from pdfa_spark.inputs.columns.values import encode
 from pdfa_spark.traces.batch import Batch
-from pdfa_spark.traces.cases import times_of
+from pdfa_spark.traces.identity import event_hashes
+
+HASHES = pa.schema({"hash": pa.uint64()})  # of each event's case, name and time
+_MARKED = np.dtype([("hash", np.uint64), ("is_new", bool)])
 
 
-def without_repeats(joined: Batch) -> Batch:
-    """A batch of `joined_cases`, less each new event that has the case, name and time of a held one.
+class Repeats(NamedTuple):
+    """The events of an input that were left out, since the state had taken them before."""
 
-    A held event cancels one copy, so a further copy is a new event.
+    events: int = 0
+    hashes: Array = np.zeros(0, np.uint64)  # in order, each as often as the state knows it
+
+
+def leave_out_repeats(
+    new: Dataset[Batch], held: Dataset[pa.Table], left: Dataset[pa.Table], size: int
+) -> tuple[Dataset[Batch], Repeats]:
+    """The new cases without the events that are held or have left, and those events.
+
+    `size` is about the number of all these events. It takes one shuffle, of hashes alone.
     """
-    rows = joined.input_rows
-    assert rows is not None and rows.of_events is not None
-    repeats = _repeats(joined, np.asarray(rows.table["visit"])[rows.of_events] == 0)
-    if not len(repeats):
-        return joined
-    is_kept = np.ones(len(joined.codes), bool)
-    is_kept[repeats] = False
-    return joined.only_events(is_kept)
+    known = held.map(_hashes_of_held).union(left.map(lambda rows: np.asarray(rows["hash"])))
+    marked = known.map(partial(_marked, False)).union(new.map(event_hashes).map(partial(_marked, True)))
+    parts = count_tasks(size, new.engine.count_cores())
+    found = shuffle(marked, parts, partial(_split, parts), np.concatenate).map(_known_and_new).gather()
+    if not sum(each.events for each in found):
+        return new, Repeats()
+    repeats = Repeats(
+        sum(each.events for each in found), np.sort(np.concatenate([each.hashes for each in found]))
+    )
+    return new.map(partial(_without, repeats.hashes)), repeats
 
 
-def _repeats(joined: Batch, is_new: Array) -> Array:
-    """Their places in `joined.codes`. A tie is the events of one case at one time, the held ones first."""
-    times = times_of(joined)
-    starts_tie = np.ones(len(times), bool)
-    starts_tie[1:] = times[1:] != times[:-1]
-    starts_tie[joined.offsets[:-1][joined.lengths > 0]] = True
-    first_new = 1 + np.flatnonzero(is_new[1:] & ~is_new[:-1] & ~starts_tie[1:])
-    if not len(first_new):
-        return first_new
+def _without(repeats: Array, batch: Batch) -> Batch:
+    """Each hash cancels one copy of its event, so a further copy is new."""
+    hashes = event_hashes(batch)
+    known_copies = _copies(repeats, hashes)
+    suspects = np.flatnonzero(known_copies)
+    suspects = suspects[np.argsort(hashes[suspects], kind="stable")]
+    copies_before = np.arange(len(suspects)) - np.searchsorted(hashes[suspects], hashes[suspects])
+    is_new = np.ones(len(hashes), bool)
+    is_new[suspects] = copies_before >= known_copies[suspects]
+    return batch.only_events(is_new)
 
-    ties = np.cumsum(starts_tie)
-    events = np.flatnonzero(np.isin(ties, ties[first_new]))
-    events = events[np.lexsort((joined.codes[events], ties[events]))]  # stable, so held copies stay first
-    keys = ties[events] * len(joined.names) + joined.codes[events]
-    _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
-    held_copies = np.bincount(groups, ~is_new[events])[groups]
-    ranks = np.arange(len(events)) - firsts[groups]
-    return np.asarray(events[is_new[events] & (ranks < 2 * held_copies)])
+
+def _hashes_of_held(rows: pa.Table) -> Array:
+    rows = rows.select(["case", "event", "time"]).drop_null()  # a note has no event
+    names, codes = encode(rows["event"])
+    times, each = np.array(rows["time"].cast(pa.int64())), np.arange(len(rows) + 1)
+    return event_hashes(Batch(names, codes, each, np.diff(each), whole(rows["case"]), times))
+
+
+def _marked(is_new: bool, hashes: Array) -> Array:
+    marked = np.empty(len(hashes), _MARKED)
+    marked["hash"], marked["is_new"] = hashes, is_new
+    return marked
+
+
+def _split(parts: int, marked: Array, width: int) -> Iterator[tuple[int, Array]]:
+    keys = (marked["hash"] % np.uint64(parts)).astype(np.int64) // width
+    order = np.argsort(keys)
+    distinct, firsts = np.unique(keys[order], return_index=True)
+    return zip(distinct.tolist(), np.split(marked[order], firsts[1:]), strict=False)
+
+
+def _known_and_new(pieces: list[Array]) -> Repeats:
+    marked = np.concatenate(pieces)
+    known, new = marked["hash"][~marked["is_new"]], np.sort(marked["hash"][marked["is_new"]])
+    known = known[mask(pc.is_in(known, pa.array(new)))]
+    distinct, copies = np.unique(known, return_counts=True)
+    return Repeats(int(np.minimum(copies, _copies(new, distinct)).sum()), known)
+
+
+def _copies(ascending: Array, values: Array) -> Array:
+    return np.searchsorted(ascending, values, "right") - np.searchsorted(ascending, values)

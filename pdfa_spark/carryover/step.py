@@ -12,26 +12,25 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from pdfa_spark.carryover.arrivals import Arrivals, survey_arrivals
-from pdfa_spark.carryover.clock import Duration, shown_time, span_of, timeout_for
+from pdfa_spark.carryover.clock import Duration, shown_time, span_of
 from pdfa_spark.carryover.held import held_schema, joined_cases, kept_in
-from pdfa_spark.carryover.ledger import Ledger, Snapshot, Taken
-from pdfa_spark.carryover.odd_times import warn_of_odd_times
+from pdfa_spark.carryover.ledger import Ledger, Left, Snapshot, Taken
+from pdfa_spark.carryover.odd_times import check_now, warn_of_odd_times
+from pdfa_spark.carryover.outlook import Outlook
 from pdfa_spark.carryover.parting import Parting, Staying, Turnover
+from pdfa_spark.carryover.repeats import HASHES, Repeats, leave_out_repeats
 from pdfa_spark.carryover.visits import Visits
+from pdfa_spark.censoring.survey import Survey
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import PathLike
 from pdfa_spark.core.progress import logger, phase
-from pdfa_spark.edges.chances import Process, seconds_between
-from pdfa_spark.edges.edges import Edges
-from pdfa_spark.edges.modelled import ModelledProcess
-from pdfa_spark.edges.survey import find_edges, take_survey
 from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.inputs.options import parse_span
 from pdfa_spark.model.record import Model
-from pdfa_spark.model.waits import Waits
 from pdfa_spark.storage.open_cases import StateFolder
-from pdfa_spark.traces.cases import Cases
+from pdfa_spark.traces.batch import Batch
+from pdfa_spark.traces.span import seconds_between
 
 
 class State(NamedTuple):
@@ -59,19 +58,26 @@ class NewInput(NamedTuple):
     log: Log
     arrivals: Arrivals
     taken: Taken
-    is_rerun: bool
+    is_rerun: bool  # whether it is the input of the state's last run
+    is_redo: bool  # whether it is to take that run's place, whatever it is
 
     @staticmethod
-    def of(log: Log, ledger: Ledger, name: str | None = None) -> "NewInput":
+    def of(log: Log, ledger: Ledger, name: str | None = None, redo: bool = False) -> "NewInput":
         """One pass. Refuses an input that the state cannot carry, or took before its last run."""
         _check_can_carry(log)
         with phase("Reading"):
             log = replace(log, traces=log.traces.keep())
             arrivals = survey_arrivals(log.traces, ledger.witnesses if name is None else [])
-        span = arrivals.timeline and span_of(arrivals.timeline, ledger.current.now)
+        span = arrivals.timeline and span_of(
+            arrivals.timeline, (ledger.previous if redo else ledger.current).now
+        )
         end = span.end if span else None
         taken = Taken(name, arrivals.digest, list(arrivals.witnesses), log.now, log.is_complete, end)
-        return NewInput(log, arrivals, taken, ledger.is_rerun(taken))
+        return NewInput(log, arrivals, taken, not redo and ledger.is_rerun(taken), redo)
+
+    @property
+    def replaces_last(self) -> bool:
+        return self.is_rerun or self.is_redo
 
 
 @dataclass(frozen=True)
@@ -79,10 +85,12 @@ class Step:
     state: State
     new: NewInput
     before: Snapshot
-    after: Snapshot  # as yet without its version and its parts
+    after: Snapshot  # as yet without its version and what this run writes
     visits: Dataset[Visits]  # every case that was held, or is in the input
     kept: pa.Schema  # the columns of the input that they carry
     parting: Parting
+    repeats: Repeats
+    survey: Survey | None  # of the first input that has events
 
     def version(self, turnover: Turnover) -> str:
         """That of the state which this run makes."""
@@ -90,23 +98,34 @@ class Step:
             self.before.version,
             self.new.taken.name,
             self.new.taken.digest,
-            self.after,
+            replace(self.after, left=[]),
             turnover,
             [*self.kept.names, *self.new.log.reading.attributes],
         )
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
-    def commit(self, staying: Dataset[Staying], turnover: Turnover) -> None:
-        """Make the state that of after this run, in one step. A rerun that ends the same writes nothing."""
+    def commit(
+        self, staying: Dataset[Staying], turnover: Turnover, learned_from: Model | None = None
+    ) -> None:
+        """Make the state that of after this run, in one step. A rerun that ends the same writes nothing.
+
+        `learned_from` is the model that this run updated, which a later `--redo` starts from again.
+        """
         (folder, ledger), version = self.state, self.version(turnover)
         if version == ledger.current.version:
             return
         with phase("Saving the open cases"):
-            rows = staying.flat_map(attrgetter("rows"))
-            parts = folder.write(rows, self.parting.schema) if turnover.rows else []
-            after = replace(self.after, version=version, parts=parts, rows=turnover.rows)
-            ledger = ledger.after(self.new.taken, after, self.new.is_rerun)
-            folder.commit(ledger.to_json(), [*ledger.current.parts, *ledger.previous.parts])
+            after = replace(self.after, version=version, rows=turnover.rows, latest=turnover.latest_held)
+            if turnover.rows:
+                rows = staying.flat_map(attrgetter("rows"))
+                after = replace(after, parts=folder.write(rows, self.parting.schema, "cases"))
+            if turnover.left_events and self.new.taken.name is None and after.now is not None:
+                parts = folder.write(staying.flat_map(attrgetter("left_hashes")), HASHES, "left")
+                left = Left(parts, turnover.left_events, turnover.latest_left, after.now)
+                after = replace(after, left=[*after.left, left])
+            ledger = ledger.after(self.new.taken, after, self.new.replaces_last)
+            ledger = replace(ledger, earlier_model=folder.write_model(learned_from) if learned_from else None)
+            folder.commit(ledger.to_json(), ledger.files)
 
     def summary(self, turnover: Turnover) -> dict[str, Any]:
         now = self.after.now
@@ -114,7 +133,7 @@ class Step:
             "held": turnover.held,
             "left": turnover.left,
             "timed_out": turnover.timed_out,
-            "repeated_events": turnover.repeated,
+            "repeated_events": self.repeats.events,
             "timeout": self.parting.edges.timeout,
             "now": None if now is None else shown_time(now),
             "version": self.version(turnover),
@@ -127,47 +146,65 @@ def begin_step(state: State, new: NewInput, model: Model | None, timeout: Durati
     if new.is_rerun:
         logger.info("This is the input of the state's last run, so that run is repeated.")
     else:
-        ledger.check_new(new.taken, arrivals)
-    before = ledger.previous if new.is_rerun else ledger.current
+        (ledger.without_last_input() if new.is_redo else ledger).check_new(new.taken, arrivals)
+    before = ledger.previous if new.replaces_last else ledger.current
     after = _advanced(before, new)
-    seconds = timeout_for(timeout, model.part(Waits) if model else None, after.gap)
-    warn_of_odd_times(new.taken, ledger.taken[-1] if new.is_rerun else None, arrivals, before.now, seconds)
 
     kept = kept_in(folder.schema_of(before.parts[0])) if log.is_empty and before.parts else log.kept
     with phase("Joining the open cases"):
+        traces, repeats = _without_repeats(folder, before, new)
         held = folder.read(log.engine, before.parts)
-        joined = joined_cases(held, log.traces, before.rows + arrivals.events, kept, log.reading.attributes)
-        drop_repeats = new.taken.name is None  # a caller who names inputs vouches for them
-        visits = joined.map(partial(Visits.of, after.gap, after.now or 0, drop_repeats))
-        # The start is looked into until the evidence is overwhelming, or no case could still span it.
-        start, evidence = after.start, before.start_evidence
-        if start is not None and (
-            evidence.is_settled or seconds_between(start, before.now or start) >= seconds
-        ):
-            start = None
-        if model is None or start is not None:
-            visits = visits.keep()
-        process = _process(model, visits, after, seconds)
-        if start is not None and not log.is_complete:
-            evidence = evidence.adding(visits, process, start)
-
-    is_first_run = before.start is None and after.start is not None
-    if is_first_run and model and model.part(Waits) is None and not (evidence.is_cut or log.is_complete):
-        logger.warning(
-            "This model has no waits, so cases that began before this first input are taken for whole ones, "
-            "and a stalled case is found only at --timeout. Learn it again from a log with times."
+        joined = joined_cases(held, traces, before.rows + arrivals.events, kept, log.reading.attributes)
+        visits = joined.map(partial(Visits.of, after.gap, after.now or 0))
+        outlook, end = (
+            Outlook.before_run(before, model, timeout, after.gap),
+            None if log.is_complete else after.now,
         )
-    after = replace(after, start_evidence=evidence)
-    edges = Edges(
-        process, after.start if evidence.is_cut else None, None if log.is_complete else after.now, seconds
-    )
+        if not outlook.is_settled:
+            visits = visits.keep()
+            outlook = outlook.weighing(visits, end, timeout, after.gap)
+    check_now(new.taken, arrivals, before.now, outlook.timeout)
+    repeated_run = ledger.taken[-1] if new.is_rerun else None
+    warn_of_odd_times(new.taken, repeated_run, arrivals, before.now, outlook.timeout)
+
+    left = [each for each in before.left if seconds_between(each.left_at, after.now or 0) < outlook.timeout]
+    after = replace(after, start=outlook.start, start_evidence=outlook.evidence, left=left)
     schema = held_schema(kept, log.reading.attributes)
-    parting = Parting(edges, after.gap, schema, start if evidence.is_undecided else None)
-    return Step(state, new, before, after, visits, kept, parting)
+    parting = Parting(outlook.edges(end), after.gap, schema, outlook.undecided_start)
+    return Step(
+        state,
+        new,
+        before,
+        after,
+        visits,
+        kept,
+        parting,
+        repeats,
+        None if log.is_complete else outlook.survey,
+    )
+
+
+def _without_repeats(folder: StateFolder, before: Snapshot, new: NewInput) -> tuple[Dataset[Batch], Repeats]:
+    """The new cases without the events that the state has taken, and those events.
+
+    It reads only the parts that reach into the time of the input, which on most nights is none.
+    """
+    traces, timeline = new.log.traces, new.arrivals.timeline
+    if timeline is None or new.taken.name is not None:  # a caller who names inputs vouches for them
+        return traces, Repeats()
+    held = before.parts if before.latest is None or before.latest >= timeline.earliest[0] else []
+    left = [each for each in before.left if each.latest >= timeline.earliest[0]]
+    if not held and not left:
+        return traces, Repeats()
+    size = new.arrivals.events + before.rows + sum(each.events for each in left)
+    left_parts = [part for each in left for part in each.parts]
+    return leave_out_repeats(
+        traces, folder.read(traces.engine, held), folder.read(traces.engine, left_parts), size
+    )
 
 
 def _advanced(before: Snapshot, new: NewInput) -> Snapshot:
-    """The start, the time and the gap of the state after a run. Its time never goes back."""
+    """The time and the gap of the state after a run. Its time never goes back."""
     log, timeline = new.log, new.arrivals.timeline
     gap = log.gap if math.isfinite(log.gap) else None
     if before.start is not None and timeline is None:
@@ -175,28 +212,10 @@ def _advanced(before: Snapshot, new: NewInput) -> Snapshot:
     if before.start is not None and gap != before.gap:
         was = "no --gap" if before.gap is None else f"--gap {before.gap:g}s"
         raise InputError(f"The state was made with {was}. Keep to that, or start a new state.")
-    span = timeline and span_of(timeline, before.now if log.now is None else log.now)
-    if timeline and not span and log.now is None:
+    end = new.taken.end if log.now is None else log.now
+    if timeline and end is None:
         logger.warning("Every new event is over a year from the state's time. If they are right, give --now.")
-    end = span.end if span and log.now is None else log.now
-    now = max((time for time in (before.now, end) if time is not None), default=None)
-    first = (span.start if span else now) if timeline and before.start is None else before.start
-    return Snapshot(start=first, now=now, gap=gap)
-
-
-def _process(model: Model | None, visits: Dataset[Visits], after: Snapshot, timeout: float) -> Process:
-    if model is None:
-        survey = take_survey(visits.map(lambda each: Cases.of(each.batch)))
-        assert survey is not None, "a first model needs events"
-        found = find_edges(survey, None, after.now)
-        if found.is_unsure:
-            logger.warning(
-                "The input is too short or too small to tell how long its cases wait, so some open ones may "
-                "be learned as ended. Learn the first model from a longer time."
-            )
-        return found.edges.process
-    waits = model.part(Waits)
-    return ModelledProcess(model.automaton, waits, after.gap or (math.inf if waits else timeout))
+    return Snapshot(now=max((time for time in (before.now, end) if time is not None), default=None), gap=gap)
 
 
 def _check_can_carry(log: Log) -> None:

@@ -7,14 +7,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pdfa_spark.carryover.held import MARKS, NAMES
-from pdfa_spark.carryover.repeats import without_repeats
+from pdfa_spark.carryover.held import LEARNED, MARKS, NAMES, NOT_LEARNED
 from pdfa_spark.core.arrow import mask, whole
 from pdfa_spark.core.compiled import Array
+from pdfa_spark.core.hashing import hash_texts
 from pdfa_spark.inputs.columns.values import join, numerals
 from pdfa_spark.model.wait_bins import MICROSECONDS
-from pdfa_spark.traces.batch import Batch, InputRows, offsets_of
+from pdfa_spark.traces.batch import Batch, InputRows, gather_runs, offsets_of
 from pdfa_spark.traces.cases import times_of
+from pdfa_spark.traces.identity import event_hashes
 
 
 class Marks(NamedTuple):
@@ -34,17 +35,15 @@ class Visits:
 
     batch: Batch  # none is empty; each is named as results name it
     is_new: Array  # for each event
+    learned: Array  # for each event, its `LEARNED` mark
     marks: Marks  # for each visit
     owners: Array  # for each visit, its place in `cases`
     cases: pa.Array  # with those of which only a note is left
     notes: Marks  # for each case, from before this run
-    repeated: int  # how many events of the input were left out, since they were already held
 
     @staticmethod
-    def of(gap: float | None, now: int, drop_repeats: bool, joined: Batch) -> "Visits":
+    def of(gap: float | None, now: int, joined: Batch) -> "Visits":
         """From a batch of `joined_cases`. `gap` is in seconds."""
-        delivered = len(joined.codes)
-        joined = without_repeats(joined) if drop_repeats else joined
         assert joined.input_rows is not None and joined.cases is not None
         table, of_cases, of_events = joined.input_rows
         assert of_events is not None
@@ -69,16 +68,16 @@ class Visits:
             numbers = _numbered(events.visit, starts, owners, notes.visit)
             names = pc.if_else(pc.equal(names, ""), numerals(numbers), join([names, numerals(numbers)], "#"))
 
-        rows = InputRows(table.drop_columns(MARKS.names), of_events[starts], of_events)
+        rows = InputRows(table.drop_columns([*MARKS.names, LEARNED.name]), of_events[starts], of_events)
         batch = replace(
             joined, offsets=offsets, weights=np.ones(len(starts), np.int64), cases=names, input_rows=rows
         )
-        marks = Marks(numbers, alarmed, heard)
-        return Visits(batch, is_new, marks, owners, joined.cases, notes, delivered - len(times))
+        learned = np.asarray(table[LEARNED.name].fill_null(NOT_LEARNED))[of_events]
+        return Visits(batch, is_new, learned, Marks(numbers, alarmed, heard), owners, joined.cases, notes)
 
     @property
     def nbytes(self) -> int:
-        arrays = (self.batch, self.is_new, *self.marks, self.owners, self.cases, *self.notes)
+        arrays = (self.batch, self.is_new, self.learned, *self.marks, self.owners, self.cases, *self.notes)
         return sum(array.nbytes for array in arrays)
 
     @property
@@ -88,6 +87,10 @@ class Visits:
 
     def with_alarms(self, anomalies: Array) -> "Visits":
         return replace(self, marks=self.marks._replace(alarmed=self.marks.alarmed | anomalies))
+
+    def event_hashes(self, visits: Array) -> Array:
+        """A hash of each event of these visits, by the name of its case."""
+        return event_hashes(self.batch.take(visits), hash_texts(self.cases.take(self.owners[visits])))
 
     def notes_now(self) -> Marks:
         """For each case: its highest visit number, whether it has raised an alarm, and its latest time."""
@@ -107,6 +110,7 @@ class Visits:
             pa.DictionaryArray.from_arrays(batch.codes, batch.names.cast(NAMES.value_type)),
             batch.times,
             *self.marks.take(of_events),
+            gather_runs(self.learned, self.batch.offsets[visits], batch.lengths)[0],
             *map(whole, batch.input_rows.table.take(batch.input_rows.of_events).columns),
             *(values.texts() for values in batch.attributes.values()),
         ]

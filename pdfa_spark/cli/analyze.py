@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from pdfa_spark.cli.display import printable
-from pdfa_spark.cli.wording import duration, percent, way
+from pdfa_spark.cli.wording import cut_cases, duration, percent, way
 
 Row = dict[str, Any]
 
@@ -39,6 +39,7 @@ def _lines(result: Row) -> Iterator[str]:
     if taken := result["duration"]:
         usual, low, high, mean = (duration(taken[key]) for key in ("median", "low", "high", "mean"))
         yield f"Half of the cases end within {usual}, and 8 in 10 take {low} to {high}. The mean is {mean}."
+    yield from cut_cases(result, "Journeys and endings count them as far as the log shows them.")
     if result["journeys"]:
         journeys = [(row["share"], way(row["events"], "<empty>")) for row in result["journeys"]]
         covered = percent(sum(share for share, _ in journeys))

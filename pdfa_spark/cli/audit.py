@@ -52,13 +52,16 @@ def _lines(summary: dict[str, Any]) -> Iterator[str]:
             yield "That is most of them: this log has no usual way to deviate from. Go by the ranking."
         yield from _causes(summary)
         yield from time_lost_lines(summary)
+    elif summary["too_short"]:
+        yield f"The log is too short to tell which of its {cases} are deviant."
     else:
         yield f"None of {cases} looks like a slip of a commoner one."
-    yield "A step that about 2 in 100 cases take counts as part of the process. --report draws those."
+    if not summary["too_short"]:
+        yield "A step that about 2 in 100 cases take counts as part of the process. --report draws those."
     if summary["skipped_rows"]:
         yield f"Skipped {counted(summary['skipped_rows'], 'bad row')}."
     yield from untelling_columns(summary.get("attributes", {}))
-    yield from cut_cases(summary, "judged on the part that is there")
+    yield from cut_cases(summary, "Each is judged on the part that is there.")
 
 
 def _causes(summary: dict[str, Any]) -> Iterator[str]:

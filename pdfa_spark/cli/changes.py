@@ -51,13 +51,13 @@ def command(
     result = changes(list(inputs), **options)
     if output:
         write_atomically(output, f"{to_json(result)}\n".encode())
-    lines = _of_groups(result) if "by" in result else _over_time(result, bool(options["complete"]))
+    lines = _of_groups(result) if "by" in result else _over_time(result)
     click.echo(to_json(result) if as_json else printable("\n".join(lines)))
     if fail_on_change and result["changed"]:
         sys.exit(3)
 
 
-def _over_time(result: Row, is_complete: bool = False) -> Iterator[str]:
+def _over_time(result: Row) -> Iterator[str]:
     from pdfa_spark.drift.changes.over_time import FEWEST_CASES
 
     changes, cases = result["changes"], counted(result["cases"], "case")
@@ -75,8 +75,6 @@ def _over_time(result: Row, is_complete: bool = False) -> Iterator[str]:
         yield f"This rests on {result['sampled']:,} of the cases."
     if left_out := result["sampled"] - result["searched"]:
         yield f"Left out {counted(left_out, 'case')} that the edges of the input may have cut."
-        if left_out > result["searched"] and not is_complete:
-            yield "Take a longer time, or if every case is whole, give --complete."
     surest_first = sorted(range(len(changes)), key=lambda number: changes[number]["p_value"])
     if len(changes) > 1:
         yield from _overview(changes, sorted(surest_first[:LISTED]))
@@ -85,8 +83,11 @@ def _over_time(result: Row, is_complete: bool = False) -> Iterator[str]:
     for number in sorted(surest_first[:DESCRIBED]):
         change, (before, after) = changes[number], result["stretches"][number : number + 2]
         yield f"\n== Change {number + 1}: {_place(change)} ({_sureness(change)})"
-        if not change["gradual"]:
-            yield f"Before: {_stretch(before)}\nAfter:  {_stretch(after)}"
+        if change["gradual"]:
+            yield "Compared {:,} cases before it with {:,} after it.".format(*change["cases"])
+        else:
+            yield f"Before: {_stretch(before, change['cases'][0])}"
+            yield f"After:  {_stretch(after, change['cases'][1])}"
         yield from _horizon(change)
         yield from differences(change)
 
@@ -110,9 +111,10 @@ def _overview(changes: list[Row], numbers: list[int]) -> Iterator[str]:
         yield f"{number + 1:>4}{case:>17}  {time}{'  ' * bool(time)}{surest_difference(change)}"
 
 
-def _stretch(row: Row) -> str:
+def _stretch(row: Row, compared: int) -> str:
     times = f", started {_moment(row['start'])} to {_moment(row['end'])}" if row["start"] else ""
-    return f"{counted(row['cases'], 'case')}{times}"
+    of_all = f" compared, of {row['cases']:,}" if compared != row["cases"] else ""
+    return f"{counted(compared, 'case')}{of_all}{times}"
 
 
 def _place(change: Row) -> str:

@@ -65,7 +65,7 @@ def _lines(result: Row, top: int) -> Iterator[str]:
         if result["changed"]
         else "Unchanged, within sampling noise."
     )
-    yield from cut_cases(result, "compared on the steps that it shows")
+    yield from cut_cases(result, "Each is compared on the steps that it shows.")
     # The sizes are those of a model of the data, which learns little where most cases are cut.
     has_sizes = result["began_earlier"] + result["open"] <= (result["traces"][1] or 0) / 2
     if has_sizes:

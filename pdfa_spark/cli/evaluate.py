@@ -31,5 +31,5 @@ def command(model: str, inputs: tuple[str, ...], as_json: bool, **options: Any) 
     lines = [_COUNTS.format(**result)]
     if result["traces"]:
         lines.append(_AVERAGES.format(**result))
-    lines += cut_cases(result, "counted without its first step, or its end")
+    lines += cut_cases(result, "The missing starts and ends are not counted.")
     click.echo(to_json(result) if as_json else "\n".join(lines))

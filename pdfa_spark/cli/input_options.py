@@ -87,6 +87,13 @@ def state_options(command: F) -> F:
     )(command)
 
 
+def redo_option(command: F) -> F:
+    """Add --redo."""
+    return click.option(
+        "--redo", is_flag=True, help="With --state: this input and its --now replace those of the last run."
+    )(command)
+
+
 def engine_options(command: F) -> F:
     """Add --engine and --master."""
     command = _with_spark_started(command)

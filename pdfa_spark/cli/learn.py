@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from pdfa_spark.cli.display import tell
-from pdfa_spark.cli.input_options import attributes_option, input_options, state_options
-from pdfa_spark.cli.wording import TELLING, counted, cut_cases, held_cases, percent, untelling_columns
+from pdfa_spark.cli.input_options import attributes_option, input_options, redo_option, state_options
+from pdfa_spark.cli.wording import TELLING, counted, held_cases, percent, untelling_columns
 
 RELIABLE = 0.9  # the share of planted faults that must be found for `learn` to say nothing of them
 MANY_SLIPS = 0.01  # the share of cases from which `learn` says that they look like slips
@@ -49,6 +49,7 @@ MANY_SLIPS = 0.01  # the share of cases from which `learn` says that they look l
 @click.option("--mu", type=float, help="Paper method: the distinguishability that the test assumes.")
 @click.option("--json", "as_json", is_flag=True, help="Print the summary of the run as one JSON object.")
 @state_options
+@redo_option
 @input_options
 def command(inputs: tuple[str, ...], as_json: bool, from_model: str | None, **options: Any) -> None:
     """Learn a model from an event log."""
@@ -78,6 +79,15 @@ def _attribute_lines(columns: dict[str, dict[str, Any]]) -> Iterator[str]:
     yield from untelling_columns(columns)
 
 
+def _cut_lines(summary: dict[str, Any], has_state: bool) -> Iterator[str]:
+    if summary.get("began_earlier"):
+        yield f"Left out {counted(summary['began_earlier'], 'case')} that began before the input."
+    if summary.get("open"):
+        later = " They are learned again when they finish." if has_state and summary["state"]["held"] else ""
+        cases = counted(summary["open"], "case")
+        yield f"Learned the steps, but no end, of about {cases} that are still open.{later}"
+
+
 def _slip_lines(summary: dict[str, Any]) -> Iterator[str]:
     if "deviant_cases" in summary:
         cases = counted(summary["deviant_cases"], "deviant case")
@@ -99,7 +109,7 @@ def _lines(summary: dict[str, Any], earlier: dict[str, Any] | None) -> Iterator[
     in_all = " in all" if earlier else ""
     state = summary.get("state", {})
     if state.get("learned") == 0:
-        yield f"No whole case left the state, so nothing was learned. {held_cases(state)}"
+        yield f"No case has finished, so nothing was learned. {held_cases(state)}"
         return
     is_no_larger = earlier and all(summary[key] == earlier[key] for key in ("traces", "events"))
     if is_no_larger and summary.get("deviant_cases"):
@@ -108,11 +118,12 @@ def _lines(summary: dict[str, Any], earlier: dict[str, Any] | None) -> Iterator[
             yield held_cases(state)
         return
     yield f"Learned {size} from {counted(summary['traces'], 'trace')}{in_all} ({events})."
-    if "learned" in state:
+    if "learned" in state and earlier:
         learned = state["learned"] - summary.get("deviant_cases", 0)
-        yield f"{held_cases(state)} Of those, {learned:,} began within its time and were learned."
-    else:
-        yield from cut_cases(summary, "learned only as far as no step of it can be hidden")
+        yield f"This run learned {counted(learned, 'finished case')}."
+    yield from _cut_lines(summary, "learned" in state)
+    if "learned" in state:
+        yield held_cases(state)
     if summary["skipped_rows"]:
         yield f"Skipped {counted(summary['skipped_rows'], 'bad row')}."
     yield from _slip_lines(summary)

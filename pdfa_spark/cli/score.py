@@ -6,7 +6,13 @@ from typing import Any
 import click
 
 from pdfa_spark.cli.display import is_quiet, printable
-from pdfa_spark.cli.input_options import attributes_option, input_options, keep_option, state_options
+from pdfa_spark.cli.input_options import (
+    attributes_option,
+    input_options,
+    keep_option,
+    redo_option,
+    state_options,
+)
 from pdfa_spark.cli.score_summary import summary_lines
 
 
@@ -48,6 +54,7 @@ from pdfa_spark.cli.score_summary import summary_lines
     help="With --state, exit with code 3 if the held cases, or all those at one step, stop moving.",
 )
 @state_options
+@redo_option
 @input_options
 def command(
     model: str,

@@ -32,7 +32,7 @@ def summary_lines(summary: dict[str, Any], has_normal_cases: bool) -> Iterator[s
             "This is the log that the model learned from, so its faults count as normal. To find them, run "
             "`pdfa-spark audit` on it."
         )
-    yield from cut_cases(summary, "judged on the part that is there")
+    yield from cut_cases(summary, "Each is judged on the part that is there.")
     if "state" in summary:
         if earlier := summary["state"]["earlier_alarms"]:
             yield f"Still flagged from earlier runs, and not counted above: {counted(earlier, 'trace')}."

@@ -36,14 +36,14 @@ def duration(seconds: float) -> str:
 
 
 def cut_cases(summary: Mapping[str, Any], treatment: str) -> list[str]:
-    """A sentence on the cases that the edges of the input cut, if there were any."""
+    """A sentence on the cases that the edges of the input cut, if there were any, and then `treatment`."""
     clauses = {"began_earlier": "began before the input", "open": "may still be open at its end"}
     told = [
         f"{counted(summary[key], 'case')} {clause}" for key, clause in clauses.items() if summary.get(key)
     ]
     if not summary.get("began_earlier"):
         told = [clause.replace("its end", "the end of the input") for clause in told]
-    return [f"{' and '.join(told)}. Each is {treatment}."] if told else []
+    return [f"{' and '.join(told)}. {treatment}"] if told else []
 
 
 def held_cases(state: Mapping[str, Any]) -> str:
@@ -55,7 +55,9 @@ def held_cases(state: Mapping[str, Any]) -> str:
     if state["timed_out"]:
         text += f" ({state['timed_out']:,} with no end, after {duration(state['timeout'])} of silence)"
     if state.get("repeated_events"):
-        text += f". Left out {counted(state['repeated_events'], 'event')} of the input that it already held"
+        text += (
+            f". Left out {counted(state['repeated_events'], 'event')} of the input that it had taken before"
+        )
     return f"{text}."
 
 

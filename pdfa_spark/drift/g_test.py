@@ -11,6 +11,9 @@ import numpy as np
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.hashing import arc_keys, numbered, split_keys
+from pdfa_spark.traces.alphabet import END
+
+MOST_HIDDEN_FACTOR = 4  # a step is hidden at most so many times as often as the average one in its place
 
 
 class Clusters(NamedTuple):
@@ -66,6 +69,27 @@ def compare_shares(situations: Array, symbols: Array, clusters: Clusters) -> Sha
     effects = _design_effects(scatter, scatter_of_steps, totals)
     evidence = log_likelihood_ratio(hits, totals) / effects
     return ShareTests(cell_situations, cell_symbols, hits, totals, effects, evidence)
+
+
+def allowing_for_cuts(tests: ShareTests, hidden: Array, doubtful: Array) -> ShareTests:
+    """The tests, with every doubt that the edges of an input raise counted against a change.
+
+    Both arrays have a row for each sample and a column for each situation. So many more steps are `hidden`
+    past the end. Slow steps are hidden most, so they may be any event, up to `MOST_HIDDEN_FACTOR` times its
+    share of the other sample's. So many steps are `doubtful`: they may be there, or missing, by mistake.
+    """
+    hidden, doubtful, is_end = (
+        hidden[:, tests.situations],
+        doubtful[:, tests.situations],
+        tests.symbols == END,
+    )
+    ends = np.array([np.bincount(tests.situations, hits * is_end)[tests.situations] for hits in tests.hits])
+    event_shares = np.where(is_end, 0, tests.hits / (tests.totals - ends).clip(1e-300))
+    totals = tests.totals + hidden
+    lacking = (tests.hits / totals.clip(1e-300))[::-1] * totals - tests.hits
+    most_hidden = hidden * np.minimum(1, MOST_HIDDEN_FACTOR * event_shares[::-1])
+    nats = log_likelihood_ratio(tests.hits + lacking.clip(-doubtful, doubtful + most_hidden), totals)
+    return tests._replace(evidence=np.minimum(tests.evidence, nats / tests.design_effects))
 
 
 def count_by_cluster(values: Array, clusters: Clusters) -> Any:

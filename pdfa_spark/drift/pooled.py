@@ -4,6 +4,7 @@ Two automata learned from one source differ in their graphs, and each graph fits
 sets go through a third graph, learned from the two pooled, which cannot know which trace is whose.
 """
 
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -50,6 +51,13 @@ class PooledGraph(NamedTuple):
         arcs = arc_keys(automaton.sources, automaton.symbols)
         graph = Graph(alphabet, automaton.size, arcs, automaton.targets, automaton.backoffs)
         return PooledGraph(graph, automaton.homes)
+
+    def open_in_states(self, traces: Segments) -> Array:
+        """For each state, how many of the traces stop in it without an end."""
+        unended = traces.take(np.flatnonzero(~traces.ended))
+        steps = Steps.of(self.graph, replace(unended, ended=np.ones(len(unended), bool)))
+        last = np.flatnonzero(steps.symbols == END)
+        return np.bincount(self.homes[steps.nodes[last]], steps.weights[last], len(self.homes)).astype(float)
 
     @property
     def alphabet(self) -> Alphabet:

@@ -6,10 +6,10 @@ import numpy as np
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.drift.fragments import compare_fragments
-from pdfa_spark.drift.g_test import ShareTests, compare_shares, log_likelihood_ratio
+from pdfa_spark.drift.g_test import ShareTests, allowing_for_cuts, compare_shares, log_likelihood_ratio
 from pdfa_spark.drift.pooled import SHORTEST_CLUSTER, PooledGraph, PooledSteps, cut_alike
 from pdfa_spark.drift.snapshot import Snapshot
-from pdfa_spark.model.automaton import NOWHERE, Automaton
+from pdfa_spark.model.automaton import NOWHERE, START, Automaton
 from pdfa_spark.model.walk import walk
 from pdfa_spark.traces.alphabet import END, Alphabet
 from pdfa_spark.traces.batch import Batch
@@ -33,8 +33,13 @@ def changed_shares(
     `views` is how many share the false-alarm rate: these three and any others.
     """
     sets = cut_alike(before.traces, after.traces)
-    steps = PooledSteps(*sets, PooledGraph.learn(list(sets), alphabet))
+    pooled = PooledGraph.learn(list(sets), alphabet)
+    steps = PooledSteps(*sets, pooled)
     in_states, after_events, overall = compare_views(steps)
+    hidden = np.array([pooled.open_in_states(each) for each in sets])
+    doubtful = np.zeros_like(hidden)
+    doubtful[:, START] = before.doubtful_starts, after.doubtful_starts
+    in_states = allowing_for_cuts(in_states, hidden, doubtful)
     if not (before.complete and after.complete):
         overall = _with_full_counts(overall, before, after, alphabet)
     if after.fragments is not None:

@@ -22,10 +22,8 @@ from pdfa_spark.model.sampling import sample_batch
 from pdfa_spark.traces.alphabet import END, FIRST_EVENT, UNKNOWN, Alphabet
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.cases import Cases, CaseSample
-from pdfa_spark.traces.span import Timeline
 from pdfa_spark.training.data import read_training_data
 from pdfa_spark.training.timing.cases import KeptCases
-from pdfa_spark.training.timing.coverage import Coverage
 from pdfa_spark.training.timing.fitting import SAMPLE_SHARE
 from pdfa_spark.training.updates.kept_traces import KeptTraces
 
@@ -45,6 +43,7 @@ class Snapshot(NamedTuple):
     fragments: Batch | None = None
     began_earlier: int = 0
     open: int = 0
+    doubtful_starts: float = 0.0  # about how many of `traces` are fragments, or are missing as if they were
 
     @property
     def events(self) -> tuple[str, ...]:
@@ -60,7 +59,7 @@ class Snapshot(NamedTuple):
         if kept is None:
             return Snapshot._simulated(automaton, size, seed)
         sample = Sample.whole(kept.sampled, kept.threshold)
-        timed_cases = _timed_cases(model.part(KeptCases), model.part(Coverage))
+        timed_cases = _timed_cases(model.part(KeptCases))
         return Snapshot(automaton, sample.copies(), sample.complete, size, timed_cases=timed_cases)
 
     @staticmethod
@@ -79,15 +78,20 @@ class Snapshot(NamedTuple):
             longest = np.inf
         else:
             corpus = without_runaways(data.corpus)
-            automaton, sample = learner.learn(corpus, Past()).automaton, corpus.sample
-            found = Snapshot(automaton, sample.copies(), sample.complete, corpus.traces)
+            automaton = learner.learn(corpus, Past()).automaton
+            found = Snapshot(automaton, corpus.sample.copies(), corpus.sample.complete, corpus.traces)
             longest = np.inf if corpus is data.corpus else corpus.census.lengths.keys[-1]
-        if (timed := data.fragments or data.timed) is None:
+        if data.timed is None:
             return found
-        timed_cases = _sample_cases(timed, longest, learner.budget // SAMPLE_SHARE, data.intake.events)
+        timed_cases = _sample_cases(data.timed, longest, learner.budget // SAMPLE_SHARE, data.intake.events)
+        if data.survey is None or not data.survey.is_cut:
+            return found._replace(timed_cases=timed_cases)
+        sample, edges = data.survey.sample, data.survey.edges
+        cases = found.traces.batch.weights.sum() * data.intake.cases / max(1, data.intake.traces)
         return found._replace(
             timed_cases=timed_cases,
-            fragments=timed_cases.batch if timed_cases and data.fragments else None,
+            fragments=sample,
+            doubtful_starts=float(cases * edges.starts(sample).doubts.mean()),
             began_earlier=data.intake.began_earlier,
             open=data.intake.open,
         )
@@ -115,18 +119,15 @@ class Snapshot(NamedTuple):
 def _sample_cases(timed: Dataset[Cases], longest: float, budget: int, all_events: int) -> TimedCases | None:
     """The timed cases that a model would keep, of those with at most `longest` events."""
 
-    def draw(cases: Cases) -> Iterator[tuple[CaseSample, Timeline]]:
+    def draw(cases: Cases) -> Iterator[CaseSample]:
         lengths = cases.batch.lengths
         cases = cases.take(np.flatnonzero((lengths > 0) & (lengths <= longest)))
         if len(cases.batch):
-            yield CaseSample.draw(cases, budget, all_events), Timeline.of(cases.batch)
+            yield CaseSample.draw(cases, budget, all_events)
 
-    drawn = timed.flat_map(draw).fold(lambda left, right: (left[0].merge(right[0]), left[1].merge(right[1])))
-    if drawn is None:
-        return None
-    sample, timeline = drawn
-    return _timed_cases(KeptCases.of(sample, Alphabet()), Coverage.of(timeline))
+    sample = timed.flat_map(draw).fold(CaseSample.merge)
+    return _timed_cases(KeptCases.of(sample, Alphabet())) if sample else None
 
 
-def _timed_cases(kept: KeptCases | None, coverage: Coverage | None) -> TimedCases | None:
-    return TimedCases(kept.batch, coverage.seconds) if kept and coverage and len(kept.batch) else None
+def _timed_cases(kept: KeptCases | None) -> TimedCases | None:
+    return TimedCases(kept.batch) if kept and len(kept.batch) else None

@@ -26,7 +26,6 @@ class TimedCases(NamedTuple):
     """A uniform sample of cases with their times. None of them is empty."""
 
     batch: Batch
-    period: float  # the seconds that their input covered
     instant: float = 0.0  # a difference of so many seconds does not matter
 
 
@@ -38,7 +37,7 @@ class StepWaits(NamedTuple):
     cases: Array
     departures: Array  # for each step, how often the sample has its first event
     ends: Array  # and how often that is the last of a case
-    period: float  # the seconds that its input covered
+    is_cut: bool  # whether some of its cases are open
 
     def tick(self) -> float:
         """The resolution of the clock, in seconds, if it is coarse enough to cause ties; otherwise 0."""
@@ -121,7 +120,14 @@ def _by_step(before: TimedCases, after: TimedCases, alphabet: Alphabet) -> tuple
         ends = np.bincount(symbols[is_own & is_last], minlength=alphabet.size)[first_symbols]
         own = is_own & has_wait
         samples.append(
-            StepWaits(steps[is_own[has_wait]], seconds[own], owners[own], departures, ends, sample.period)
+            StepWaits(
+                steps[is_own[has_wait]],
+                seconds[own],
+                owners[own],
+                departures,
+                ends,
+                not sample.batch.has_ended.all(),
+            )
         )
     return keys, samples
 
@@ -130,19 +136,14 @@ def _hidden_waits(slow: StepWaits, fast: StepWaits) -> Array:
     """For each step, how many waits the fast sample may hide because its input ended first.
 
     A hidden wait leaves a case that ends at the step's first event, and makes the step rarer than in the slow
-    sample. That shortfall is noisy, so within its error the number is taken from the length of the input.
+    sample. That shortfall is noisy, so within its error it is as many as can be if any case is open.
     """
     slow_counts, fast_counts = slow.counts(), fast.counts()
     share = slow_counts / slow.departures.clip(1)
     shortfall = share * fast.departures - fast_counts
     variance = share * (1 - share) * fast.departures * (1 + fast.departures / slow.departures.clip(1))
     error = STANDARD_ERRORS * np.sqrt(variance)
-
-    # The chance that the input's end falls within a wait, doubled in case traffic rose towards the end.
-    chances = np.minimum(1, 2 * slow.seconds / fast.period)
-    hidden_share = np.bincount(slow.steps, chances, len(share)) / slow_counts.clip(1)
-    by_length = fast_counts * hidden_share / (1 - hidden_share).clip(1e-9)
-    return np.asarray(by_length.clip(shortfall - error, shortfall + error).clip(0, fast.ends))
+    return np.asarray((shortfall + (error if fast.is_cut else -error)).clip(0, fast.ends))
 
 
 def _evidence_of_slower(slow: StepWaits, fast: StepWaits, rounding: float) -> tuple[Array, Array]:

@@ -50,7 +50,7 @@ class Options:
 
 def parse_options(keywords: Mapping[str, Any]) -> Options:
     known = [field.name for field in fields(Options) if field.name != "as_parsed"]
-    for name in keywords.keys() & {"state", "timeout"}:
+    for name in keywords.keys() & {"state", "timeout", "redo"}:
         raise InputError(f"--{name} goes only with score and learn, which carry open cases from run to run.")
     for name in keywords.keys() - known:
         hint = "".join(f' Did you mean "{close}"?' for close in difflib.get_close_matches(name, known, 1))

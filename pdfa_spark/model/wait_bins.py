@@ -8,8 +8,8 @@ import numpy as np
 
 from pdfa_spark.core.compiled import Array, kernel
 from pdfa_spark.traces.batch import Batch
+from pdfa_spark.traces.span import MICROSECONDS
 
-MICROSECONDS = 1_000_000  # in a second
 BINS_PER_DOUBLING = 4
 BINS = 1 + 52 * BINS_PER_DOUBLING
 EDGES = np.append(0.0, 2.0 ** (np.arange(BINS) / BINS_PER_DOUBLING) / MICROSECONDS)  # in seconds

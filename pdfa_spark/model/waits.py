@@ -150,10 +150,10 @@ class Waits(Part):
         beyond = (cumulative[rows, bins] - shares) / np.maximum(self.typical[rows, bins], 1e-300)
         return seconds_at(bins + 1 - np.clip(beyond, 0, 1))
 
-    def survival_in_states(self, states: Array, seconds: Array) -> Array:
-        """The chance that the next event in each home state, if one comes, takes longer than so long."""
-        keys, mixtures = self._by_state
-        return mixtures.survival(_places(keys, states, len(keys)), seconds)
+    def in_states(self, states: Array) -> tuple[Array, Distributions]:
+        """The wait for the next event in each home state, if one comes: its row in some distributions."""
+        keys, mixtures = self._mixed_by(self.steps.states)
+        return _places(keys, states, len(keys)), mixtures
 
     def survival_on_arcs(self, states: Array, symbols: Array, seconds: Array) -> Array:
         """The chance that the wait on each arc, from a home state on a symbol, is longer than so long."""
@@ -161,10 +161,6 @@ class Waits(Part):
         rows = _places(keys, arc_keys(states, symbols), len(keys))
         of_event = self.tails.survival(self.steps.find(ANY, ANY, symbols), seconds)
         return np.where(rows < len(keys), mixtures.survival(rows, seconds), of_event)
-
-    @cached_property
-    def _by_state(self) -> tuple[Array, Distributions]:
-        return self._mixed_by(self.steps.states)
 
     @cached_property
     def _by_arc(self) -> tuple[Array, Distributions]:

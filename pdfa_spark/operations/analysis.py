@@ -1,5 +1,6 @@
 """What a model says about its process: first what its cases did, then what its automaton adds."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,12 @@ from pdfa_spark.model.analysis import analyze_automaton
 from pdfa_spark.model.record import Model
 from pdfa_spark.model.time_left import SHARES
 from pdfa_spark.model.wait_bins import MIDDLES
-from pdfa_spark.model.wait_steps import ALL_WAITS
+from pdfa_spark.model.wait_steps import ALL_WAITS, ANY, WaitSteps
 from pdfa_spark.model.waits import Waits
+from pdfa_spark.traces.alphabet import Alphabet
 from pdfa_spark.traces.batch import Batch
-from pdfa_spark.training.timing.cases import KeptCases
+from pdfa_spark.traces.distinct import trace_hashes
+from pdfa_spark.training.timing.cases import EarlierCases, KeptCases
 from pdfa_spark.training.timing.time_left import cases_that_count, durations
 from pdfa_spark.training.updates.kept_traces import KeptTraces
 
@@ -23,26 +26,43 @@ Row = dict[str, Any]
 def analyze(model: Model, *, top: int = 10, states: int | None = None) -> Result:
     """The `top` rows of each list, and the most visited `states`. `docs/analysis.md` lists the keys."""
     of_automaton = analyze_automaton(model.automaton, top=top, states=states)
-    finished, cases = _finished_traces(model)
+    traces, cases = _kept_traces(model)
     return Result(
-        journeys=_journeys(finished, cases.sum(), top),
-        endings=_endings(finished, cases, top),
+        cases=round(cases.sum()),
+        **_cut_cases(model),
+        journeys=_journeys(traces, cases.sum(), top),
+        endings=_endings(traces, cases, top),
         duration=_duration(model),
-        costliest_steps=_costliest_steps(model, top),
+        costliest_steps=_costliest_steps(model, traces, cases, top),
         **of_automaton,
     )
 
 
-def _finished_traces(model: Model) -> tuple[Batch, Array]:
-    """The distinct traces that the model keeps whole, and how many training cases each stands for.
+def _kept_traces(model: Model) -> tuple[Batch, Array]:
+    """The distinct traces of the log, whole or cut, and how many of its cases each stands for.
 
     In a sample, a rare trace also stands for the equally rare ones that were left out.
     """
-    kept = model.part(KeptTraces)
+    kept, earlier = model.part(KeptTraces), model.part(EarlierCases)
     if kept is None:
         return Batch.from_lists([]), np.zeros(0)
-    finished = kept.sampled.batch.take(np.flatnonzero(kept.sampled.ended))
-    return finished, np.maximum(finished.weights, kept.threshold)
+    batches, cases = [kept.sampled.batch], [np.maximum(kept.sampled.batch.weights, kept.threshold)]
+    if earlier:
+        batches.append(earlier.batch)
+        cases.append(np.full(len(earlier.batch), earlier.stands_for))
+    traces = replace(Batch.concat(batches), ended=None)
+    _, firsts, places = np.unique(trace_hashes(traces), return_index=True, return_inverse=True)
+    weights = np.bincount(places, traces.weights).astype(np.int64)
+    return replace(traces.take(firsts), weights=weights), np.bincount(places, np.concatenate(cases))
+
+
+def _cut_cases(model: Model) -> dict[str, int]:
+    """How many of the counted cases began before their input, and how many others were open at its end."""
+    cases, earlier = model.part(KeptCases), model.part(EarlierCases)
+    return {
+        "began_earlier": round(len(earlier.batch) * earlier.stands_for) if earlier else 0,
+        "open": round(np.sum(~cases.batch.has_ended) * cases.stands_for) if cases else 0,
+    }
 
 
 def _journeys(traces: Batch, all_cases: float, top: int) -> list[Row]:
@@ -74,7 +94,7 @@ def _duration(model: Model) -> Row | None:
     return {"median": median, "low": low, "high": high, "mean": float(seconds.mean())}
 
 
-def _costliest_steps(model: Model, top: int) -> list[Row]:
+def _costliest_steps(model: Model, traces: Batch, cases: Array, top: int) -> list[Row]:
     """The pairs of events between which cases spend the most time in all."""
     waits = model.part(Waits)
     if waits is None:
@@ -82,6 +102,7 @@ def _costliest_steps(model: Model, top: int) -> list[Row]:
     _, pairs, _ = waits.steps.levels
     seconds, names = waits.histograms @ MIDDLES, model.automaton.alphabet.names
     pairs = pairs[seconds[pairs] > 0]
+    counts = _count_pairs(traces, cases, model.automaton.alphabet, waits.steps)
     return [
         {
             "previous": names[waits.steps.previous[row]].as_py(),
@@ -89,7 +110,14 @@ def _costliest_steps(model: Model, top: int) -> list[Row]:
             "share": float(seconds[row] / seconds[ALL_WAITS]),
             "usual_wait": float(waits.medians[row]),
             "mean_wait": float(seconds[row] / waits.sizes[row]),
-            "count": round(waits.sizes[row]),
+            "count": round(counts[row]),
         }
         for row in pairs[np.argsort(-seconds[pairs], kind="stable")][:top]
     ]
+
+
+def _count_pairs(traces: Batch, cases: Array, alphabet: Alphabet, steps: WaitSteps) -> Array:
+    """For each row of `steps` that is a pair of events, how often the traces take it."""
+    symbols, owners = traces.symbols(alphabet), np.repeat(np.arange(len(traces)), traces.lengths)
+    later = 1 + np.flatnonzero(owners[1:] == owners[:-1])
+    return np.bincount(steps.find(ANY, symbols[later - 1], symbols[later]), cases[owners[later]], len(steps))

@@ -1,5 +1,6 @@
 """Auditing a log: its deviant cases, found with no other model than its own."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -9,10 +10,11 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from pdfa_spark.censoring.finding import LONGER_TIME
+from pdfa_spark.censoring.tuning import TUNING
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import PathLike
 from pdfa_spark.core.progress import logger, phase
-from pdfa_spark.edges.finding import edges_to_judge
 from pdfa_spark.engines.choice import start_spark_if_asked
 from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.engines.results import deliver
@@ -104,14 +106,20 @@ def _learned(log: Log, untimed: bool) -> tuple[Model, Auditor]:
     pipeline = Pipeline(StagedAdaCT(), untimed=untimed)
     bare = replace(log, traces=log.traces.map(partial(replace, input_rows=None)))
     data = read_training_data(bare, pipeline.learner.budget, None, untimed)
+    if reason := data.why_too_short():
+        logger.warning(f"{reason} So no order and no wait is judged. {LONGER_TIME}")
+        data = read_training_data(replace(bare, is_complete=True), pipeline.learner.budget, None, untimed)
+        return self_judged(data, pipeline, log.reading, judged_below=0.0)
+    data.warn_if_little_is_learned()
     if data.intake.traces < FEWEST_CASES:
         logger.warning(
             "The log has only %s to compare. It takes about %d for a slip to be rare, so some pass.",
             f"{data.intake.traces} case{'s' * (data.intake.traces != 1)}",
             FEWEST_CASES,
         )
-    model, auditor = self_judged(data, pipeline, log.reading)
-    return model, auditor.within(edges_to_judge(bare, model)[1]) if data.edges else auditor
+    is_short = data.intake.traces < TUNING.little_used * data.intake.cases
+    model, auditor = self_judged(data, pipeline, log.reading, TUNING.negligible if is_short else math.inf)
+    return model, auditor.within(data.survey.edges if data.survey and data.survey.is_cut else None)
 
 
 class _Sums(NamedTuple):
@@ -142,6 +150,7 @@ def _audited(auditor: Auditor, layout: Layout, batch: Batch) -> _Audited:
 def _summary(log: Log, model: Model, auditor: Auditor, sums: _Sums) -> dict[str, Any]:
     tally = sums.tally
     return {
+        "too_short": auditor.judged_below == 0,
         "traces": tally.traces,
         "anomalies": tally.reasons.total(),
         "reasons": tally.ranked_reasons(),

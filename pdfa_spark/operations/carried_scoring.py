@@ -18,7 +18,6 @@ from pdfa_spark.carryover.visits import Visits
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.files import PathLike
 from pdfa_spark.core.progress import phase
-from pdfa_spark.edges.chances import seconds_between
 from pdfa_spark.engines.choice import start_spark_if_asked
 from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.inputs.columns.attributes import check_learned
@@ -34,6 +33,7 @@ from pdfa_spark.scoring.layout import NEW_ALARM, Layout
 from pdfa_spark.scoring.selection import joined, select
 from pdfa_spark.scoring.tally import News, Tally
 from pdfa_spark.scoring.verdicts import Verdicts
+from pdfa_spark.traces.span import seconds_between
 
 
 class _Scored(NamedTuple):
@@ -74,6 +74,7 @@ def open_carried_scores(
     state: PathLike,
     timeout: Duration = None,
     *,
+    redo: bool = False,
     keep: Columns = None,
     output: PathLike | None = None,
     **options: Any,
@@ -87,18 +88,25 @@ def open_carried_scores(
         open_state(state, "score", [*paths_of(data), *filter(None, [output])]) as opened,
         open_log(data, model.reading, carried=listed_names(keep), uncut=True, **options) as log,
     ):
-        yield score_carried(model, judge, layout, log, opened, timeout, name=None)
+        yield score_carried(model, judge, layout, log, opened, timeout, name=None, redo=redo)
 
 
 def score_carried(
-    model: Model, judge: Judge, layout: Layout, log: Log, state: State, timeout: Duration, name: str | None
+    model: Model,
+    judge: Judge,
+    layout: Layout,
+    log: Log,
+    state: State,
+    timeout: Duration,
+    name: str | None,
+    redo: bool = False,
 ) -> CarriedScores:
     """As `open_carried_scores`, for a log that was opened with `uncut=True`.
 
     A `name` tells the input from all others, as the id of a stream's batch does. Without one, its events do.
     """
     check_learned(log.reading.attributes, model.reading.attributes)
-    step = begin_step(state, NewInput.of(log, state.ledger, name), model, timeout)
+    step = begin_step(state, NewInput.of(log, state.ledger, name, redo), model, timeout)
     judge = judge.within(step.parting.edges)
     layout = replace(layout, has_values=judge.attributes is not None, kept=pa.schema([NEW_ALARM, *step.kept]))
     with phase("Scoring"):
@@ -122,7 +130,7 @@ def _score(
     explained, ends = judge.explain(verdicts), verdicts.traces.ends
     new_alarms = verdicts.anomalies & ~visits.marks.alarmed
     news = News(visits.is_new, new_alarms, _trials(visits, verdicts, new_alarms, elapsed))
-    fates = parting.fates(visits, ends.chances if ends else None)
+    fates = parting.fates(visits, ends)
     return _Scored(
         select(judge, _with_column(verdicts, new_alarms), explained, layout),
         Tally.of(judge, verdicts, explained, news),

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from pdfa_spark.censoring.edges import Edges
+from pdfa_spark.censoring.finding import edges_to_judge
 from pdfa_spark.core.compiled import Array, int64, kernel
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.html_tables import Result
 from pdfa_spark.core.progress import phase
-from pdfa_spark.edges.edges import Edges
-from pdfa_spark.edges.finding import edges_to_judge
 from pdfa_spark.inputs.read import open_log
 from pdfa_spark.model.automaton import NOWHERE, Automaton
 from pdfa_spark.model.record import Model

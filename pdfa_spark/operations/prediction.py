@@ -52,10 +52,12 @@ def predicted_rows(
     model: Model, data: Any, outcome: str | None, now: Any, **options: Any
 ) -> Iterator[tuple["Dataset[pa.RecordBatch]", pa.Schema]]:
     """A row for each trace of a log, and their schema, for as long as the log is open."""
+    from pdfa_spark.censoring.finding import edges_to_judge
     from pdfa_spark.inputs.read import open_log
 
     with open_log(data, model.reading.without_attributes(), now=now, **options) as log:
-        forecast = Forecast(model, outcome, log.now)
+        log, edges = edges_to_judge(log, model, starts_only=True)
+        forecast = Forecast(model, outcome, log.now, edges)
         yield log.traces.map(forecast.rows), forecast.schema
 
 

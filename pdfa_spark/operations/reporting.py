@@ -5,11 +5,11 @@ from dataclasses import replace
 from operator import attrgetter
 from typing import Any
 
+from pdfa_spark.censoring.finding import edges_to_judge
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import PathLike, shown, write_atomically
 from pdfa_spark.core.progress import phase
 from pdfa_spark.drift.diff import diff
-from pdfa_spark.edges.finding import edges_to_judge
 from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.inputs.options import parse_options

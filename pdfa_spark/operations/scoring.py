@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from pdfa_spark.carryover.clock import Duration, check_timeout
+from pdfa_spark.carryover.clock import Duration, check_state_options
+from pdfa_spark.censoring.finding import edges_to_judge
 from pdfa_spark.core.files import PathLike
 from pdfa_spark.core.progress import phase
-from pdfa_spark.edges.finding import edges_to_judge
 from pdfa_spark.engines.choice import is_spark_frame
 from pdfa_spark.engines.results import deliver
 from pdfa_spark.inputs.columns.attributes import check_learned
@@ -46,6 +46,7 @@ def score(
     top: int | None = None,
     state: PathLike | None = None,
     timeout: Duration = None,
+    redo: bool = False,
     **options: Any,
 ) -> Any:
     """A row for each trace or event: a lazy Spark DataFrame if `data` is one, otherwise an Arrow table.
@@ -53,9 +54,11 @@ def score(
     With `state` a DataFrame is computed at once, since the held cases that it is made from will be replaced.
     """
     judge, layout = judge_for(model, false_alarm_rate, running), Layout(rows, only_anomalies, top)
-    check_timeout(state, timeout)
+    check_state_options(state, timeout, redo)
     if state is not None:
-        with open_carried_scores(model, judge, layout, data, state, timeout, keep=keep, **options) as scores:
+        with open_carried_scores(
+            model, judge, layout, data, state, timeout, keep=keep, redo=redo, **options
+        ) as scores:
             result = deliver(scores.rows, scores.schema, data)
             result = result.localCheckpoint() if is_spark_frame(data) else result
             scores.commit()
@@ -78,14 +81,15 @@ def write_scores(
     top: int | None = None,
     state: PathLike | None = None,
     timeout: Duration = None,
+    redo: bool = False,
     **options: Any,
 ) -> dict[str, Any]:
     """Write the rows to a path, or as CSV to standard output; returns the summary of all the traces."""
     judge, layout = judge_for(model, false_alarm_rate, running), Layout(rows, only_anomalies, top)
-    check_timeout(state, timeout)
+    check_state_options(state, timeout, redo)
     check_output(path, SCORES_FILE, data)
     if state is not None:
-        options |= {"keep": keep, "output": path}
+        options |= {"keep": keep, "redo": redo, "output": path}
         with open_carried_scores(model, judge, layout, data, state, timeout, **options) as scores:
             write_rows(scores.rows, scores.schema, path, format="csv", inputs=data, kind=SCORES_FILE)
             scores.commit()

@@ -21,7 +21,7 @@ SHORT_CASE = 80  # events; longer cases are examples only where there are no oth
 LONGEST_STRETCH, ALL_EVENTS = 1000, 2_000_000  # of one case, and of all together
 COLUMNS = (
     *("case", "length", "p_value", "anomaly", "position", "expected", "reason", "flagged_by", "repair"),
-    *("deviation", "open", "file", "line", "waited", "usual_wait", "attribute"),
+    *("deviation", "open", "began_earlier", "file", "line", "waited", "usual_wait", "attribute"),
 )
 NUMBERS = "length", "p_value", "deviation", "first", "origin"  # columns with no null
 
@@ -54,7 +54,6 @@ def held_cases(traces: Traces, rows: pa.RecordBatch, stretch: int, odd_nats: flo
         | {
             "key": case_keys(batch),
             "start": pc.strftime(rows["start"], "%Y-%m-%d %H:%M UTC"),
-            "began_earlier": traces.began_earlier,
             "first": firsts,
             "origin": traces.steps.states[traces.steps.offsets[:-1] + firsts],
             "events": pa.LargeListArray.from_arrays(offsets, batch.names.take(codes)),

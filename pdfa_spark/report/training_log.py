@@ -1,20 +1,23 @@
-"""The training log, as far as a model keeps it."""
+"""The training log, as far as a model keeps it. The report and `analyze` count it."""
 
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from pdfa_spark.censoring.edges import Starts
+from pdfa_spark.censoring.modelled import ModelledProcess
 from pdfa_spark.model.record import Model
+from pdfa_spark.model.walk import walk
 from pdfa_spark.scoring.detectors.detector import Traces
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.training.cross_validation import own_sample
-from pdfa_spark.training.timing.cases import KeptCases
+from pdfa_spark.training.timing.cases import EarlierCases, KeptCases
 from pdfa_spark.training.updates.kept_traces import KeptTraces
 
 
 class TrainingLog(NamedTuple):
-    traces: Traces
+    traces: Traces  # with those that began before their input
     # "kept" if these are the training traces themselves, "sampled" if they stand for more, and "generated"
     # if the model keeps none, and drew these.
     origin: str
@@ -22,17 +25,27 @@ class TrainingLog(NamedTuple):
 
     @staticmethod
     def of(model: Model) -> "TrainingLog":
-        def walked(batch: Batch) -> Traces:
-            return Traces.of(model.automaton, batch, running=~batch.has_ended)
-
-        kept, cases = model.part(KeptTraces), model.part(KeptCases)
-        timed = walked(cases.batch) if cases and len(cases.batch) else None
+        kept, cases, earlier = model.part(KeptTraces), model.part(KeptCases), model.part(EarlierCases)
         if kept is None or not len(kept.sampled):
-            return TrainingLog(walked(own_sample(model.automaton).segments.batch), "generated", None)
+            return TrainingLog(_walked(model, own_sample(model.automaton).segments.batch), "generated", None)
         # In a sample, a rare trace also stands for the equally rare ones that were left out.
         weights = np.maximum(kept.sampled.batch.weights, round(kept.threshold))
-        # Timed cases are the better record: the traces stop short where the input's end may hide a step.
-        if timed and cases and cases.stands_for == 1 and len(cases.batch) >= weights.sum():
-            return TrainingLog(timed, "kept", timed)
-        traces = walked(replace(kept.sampled.batch, weights=weights, ended=kept.sampled.ended))
-        return TrainingLog(traces, "sampled" if kept.threshold else "kept", timed)
+        origin = "sampled" if earlier and earlier.stands_for > 1 else "kept"
+        if cases and cases.stands_for == 1 and len(cases.batch) == weights.sum():
+            everything = _walked(model, cases.batch, earlier)
+            return TrainingLog(everything, origin, everything)
+        traces = replace(kept.sampled.batch, weights=weights, ended=kept.sampled.ended)
+        timed = _walked(model, cases.batch) if cases and len(cases.batch) else None
+        return TrainingLog(_walked(model, traces, earlier), "sampled" if kept.threshold else origin, timed)
+
+
+def _walked(model: Model, learned: Batch, earlier: EarlierCases | None = None) -> Traces:
+    """The learned cases from the start, and the earlier ones from the states that fit them best."""
+    automaton = model.automaton
+    if earlier is None:
+        return Traces.of(automaton, learned, running=~learned.has_ended)
+    fragments = replace(earlier.batch, weights=earlier.batch.weights * round(earlier.stands_for))
+    batch, starts = Batch.concat([learned, fragments]), Starts.whole(len(learned) + len(fragments))
+    starts.chances[len(learned) :] = 1
+    starts = ModelledProcess(automaton, None).with_origins(batch, starts)
+    return Traces(automaton, batch, ~batch.has_ended, walk(automaton, batch, starts.origins), starts)

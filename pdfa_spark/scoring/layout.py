@@ -34,6 +34,7 @@ CASE_SCHEMA = pa.schema(
         "waited": pa.float64(),
         "usual_wait": pa.float64(),
         "open": pa.bool_(),
+        "began_earlier": pa.bool_(),
     }
 )
 EVENT_SCHEMA = pa.schema(

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
+from pdfa_spark.censoring.edges import Edges
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.html_tables import Result
 from pdfa_spark.model.analysis import expected_lengths
-from pdfa_spark.model.automaton import NOWHERE, Automaton
+from pdfa_spark.model.automaton import NOWHERE, START, Automaton
 from pdfa_spark.model.chain import follow
 from pdfa_spark.model.reaching import known_symbol, reach_chances
 from pdfa_spark.model.record import Model
@@ -89,11 +90,15 @@ class Outcome:
 class Forecast:
     """The predictions of every state, worked out once, to be looked up for each trace.
 
-    Times count from `now`, in microseconds from 1970 UTC, or else from the last event of each trace.
+    Times count from `now`, in microseconds from 1970 UTC, or else from the last event of each trace. A
+    case that began before the `edges` is followed from the state that `score` finds for it.
     """
 
-    def __init__(self, model: Model, outcome: str | None = None, now: int | None = None) -> None:
+    def __init__(
+        self, model: Model, outcome: str | None = None, now: int | None = None, edges: Edges | None = None
+    ) -> None:
         self._automaton = automaton = model.automaton
+        self._edges = edges
         self._time_left, self._now = model.part(TimeLeft), now
         self._outcome = None if outcome is None else Outcome(automaton, outcome)
         self.schema = SCHEMA if outcome is None else SCHEMA.append(pa.field("reaches", pa.float64()))
@@ -107,7 +112,7 @@ class Forecast:
 
     def rows(self, batch: Batch) -> pa.RecordBatch:
         assert batch.cases is not None
-        steps = walk(self._automaton, batch)
+        steps = walk(self._automaton, batch, self._edges.starts(batch).origins if self._edges else START)
         states = pa.array(steps.last_states, mask=steps.last_states == NOWHERE)
         columns = [
             batch.cases.cast(pa.string()),

@@ -63,6 +63,7 @@ def case_rows(
         "new_events": steps.new_events(),
         "deviation": verdicts.deviations,
         "open": traces.running,
+        "began_earlier": traces.began_earlier,
         "start": times_at(batch, each_trace, np.zeros_like(lengths), is_dated),
         "end": times_at(batch, each_trace, lengths, is_dated),
         **step_columns(judge, traces, each_trace, explained.places, is_dated),

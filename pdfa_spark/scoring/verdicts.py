@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pdfa_spark.censoring.edges import Edges
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.edges.edges import Edges
 from pdfa_spark.model.automaton import NOWHERE
 from pdfa_spark.model.record import Model
 from pdfa_spark.scoring.detectors.attributes import Attributes

@@ -1,6 +1,7 @@
 """Models of earlier format versions, brought up to date as they are loaded."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -90,3 +91,17 @@ def _history_from_format_1(inputs: pa.Table) -> dict[str, pa.Table]:
         "runs": pa.Table.from_pylist(runs, schema),
         "inputs": inputs.filter(pa.array(is_named, pa.bool_())),
     }
+
+
+def migrated_state(manifest: dict[str, Any], version: int) -> dict[str, Any]:
+    """The manifest of a state in today's format."""
+    if version > 1:
+        return manifest
+
+    def migrated_snapshot(saved: dict[str, Any]) -> dict[str, Any]:
+        # Format 1 has the evidence for two kinds of cut, in fixed point, and then two counts of cases.
+        *evidence, cases, unexplained = saved["start_evidence"]
+        nats = max(evidence) / 2**20 if unexplained <= cases / 4 else 0.0
+        return saved | {"start_evidence": nats, "left": []}
+
+    return manifest | {name: migrated_snapshot(manifest[name]) for name in ("current", "previous")}

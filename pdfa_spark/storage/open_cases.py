@@ -19,20 +19,26 @@ from pdfa_spark.core import files
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import PathLike, shown
 from pdfa_spark.engines.dataset import Dataset, Engine
+from pdfa_spark.model.record import Model
 from pdfa_spark.storage.guard import OutputKind, check_output
+from pdfa_spark.storage.migrations import migrated_state
 from pdfa_spark.storage.parquet import write_parts
+from pdfa_spark.storage.store import model_as_json, model_from_json
 from pdfa_spark.storage.swap import Conflict, compare_and_swap, content_of
 
-FORMAT, FORMAT_VERSION = "pdfa-spark state", 1
+FORMAT, FORMAT_VERSION = "pdfa-spark state", 2
 MANIFEST = "_state.json"
-CASES = re.compile(f"_cases-{files.STAMP}")
+# Held cases, hashes of the events that left, and the model from which the last `learn` started.
+SUBFOLDER = re.compile(f"_(cases|left|model)-{files.STAMP}")
 _READ_ROWS = 1 << 20
 
 
 def _holds_state(path: PathLike) -> bool:
     """Whether a folder holds a state, what a killed first run left of one, or nothing."""
     names = files.names_in(*files.locate(path))
-    return MANIFEST in names or all(CASES.fullmatch(name) or files.DRAFT.fullmatch(name) for name in names)
+    return MANIFEST in names or all(
+        SUBFOLDER.fullmatch(name) or files.DRAFT.fullmatch(name) for name in names
+    )
 
 
 STATE_OUTPUT = OutputKind(
@@ -72,11 +78,15 @@ class StateFolder:
             manifest = dict(json.loads(self.revision))
         except (ValueError, TypeError) as error:
             raise self.damaged(f"{MANIFEST} is not valid JSON") from error
-        if (manifest.pop("format", None), manifest.pop("format_version", None)) != (FORMAT, FORMAT_VERSION):
+        kind, version = manifest.pop("format", None), manifest.pop("format_version", None)
+        if kind != FORMAT or version not in range(1, FORMAT_VERSION + 1):
             raise InputError(
                 f"The state {self.name} has a format that this pdfa-spark cannot read. Upgrade pdfa-spark."
             )
-        return manifest
+        try:
+            return migrated_state(manifest, version)
+        except (KeyError, TypeError) as error:
+            raise self.damaged("its manifest has been changed") from error
 
     def damaged(self, cause: object) -> InputError:
         return InputError(
@@ -102,9 +112,9 @@ class StateFolder:
         except (FileNotFoundError, pa.ArrowInvalid) as error:
             raise self.damaged(f"{part} cannot be read") from error
 
-    def write(self, rows: Dataset[pa.RecordBatch], schema: pa.Schema) -> list[str]:
+    def write(self, rows: Dataset[pa.RecordBatch], schema: pa.Schema, kind: str) -> list[str]:
         """Write parts that nothing points to yet, as private as the manifest is; returns their names."""
-        subfolder = f"_cases-{files.stamp()}"
+        subfolder = f"_{kind}-{files.stamp()}"
         try:
             parts = write_parts(rows, schema, self.system, f"{self.path}/{subfolder}")
             for part in parts:
@@ -114,11 +124,25 @@ class StateFolder:
             raise
         return [f"{subfolder}/{posixpath.basename(part)}" for part in parts]
 
+    def write_model(self, model: Model) -> str:
+        """Keep a copy of a model, which nothing points to yet; returns its name."""
+        subfolder = f"_model-{files.stamp()}"
+        files.make_folder(self.system, f"{self.path}/{subfolder}")
+        name = f"{subfolder}/model.json"
+        files.write_new(self.system, f"{self.path}/{name}", model_as_json(model), f"{self.path}/{MANIFEST}")
+        return name
+
+    def read_model(self, name: str) -> Model:
+        try:
+            return model_from_json(files.read_bytes(self.system, f"{self.path}/{name}"))
+        except (FileNotFoundError, KeyError, ValueError) as error:
+            raise self.damaged(f"{name} cannot be read") from error
+
     def commit(self, manifest: dict[str, Any], parts: Collection[str]) -> None:
         """Replace the manifest unless another run has, and remove all parts but these."""
         text = json.dumps({"format": FORMAT, "format_version": FORMAT_VERSION} | manifest)
         # Listed first. Whoever wrote one of these began before this commit, and so can no longer commit.
-        subfolders = set(filter(CASES.fullmatch, files.names_in(self.system, self.path)))
+        subfolders = set(filter(SUBFOLDER.fullmatch, files.names_in(self.system, self.path)))
         compare_and_swap(self.system, f"{self.path}/{MANIFEST}", self.revision, f"{text}\n".encode())
         for unused in subfolders - {posixpath.dirname(part) for part in parts}:
             files.remove(self.system, f"{self.path}/{unused}")

@@ -87,19 +87,41 @@ def save_model(model: Model, path: PathLike, replaces: bytes | None = None) -> N
     """
     check_output(path, MODEL_OUTPUT)
     system, within = files.locate(path)
-    manifest: dict[str, Any] = {"format": FORMAT, "format_version": FORMAT_VERSION}
-    manifest |= {"settings": model.settings, "summary": sizes(model.automaton) | model.summary}
-    manifest["reading"] = model.reading.to_json()
+    if is_one_file(within):
+        _write_manifest(system, within, replaces, model_as_json(model))
+    else:
+        _save_folder(system, within, _manifest_of(model), _named_tables(model), replaces)
+
+
+def model_as_json(model: Model) -> bytes:
+    """The whole model as one file."""
+    inline = {
+        name: base64.b64encode(_parquet(table)).decode() if name.startswith(EXTRA) else table.to_pydict()
+        for name, table in _named_tables(model).items()
+    }
+    return f"{json.dumps(json.loads(to_json(_manifest_of(model))) | {'tables': inline})}\n".encode()
+
+
+def model_from_json(text: bytes) -> Model:
+    manifest = json.loads(text)
+    return _model_of(manifest, _tables(manifest, {}))
+
+
+def _manifest_of(model: Model) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "settings": model.settings,
+        "summary": sizes(model.automaton) | model.summary,
+        "reading": model.reading.to_json(),
+    }
+
+
+def _named_tables(model: Model) -> dict[str, pa.Table]:
+    """All its tables by the names of their files, the documented ones first."""
     tables = {**tables_of(model.automaton), **model.parts.tables}
     plain = {name: table for name, table in tables.items() if _plain_schema(name)}
-    extra = {EXTRA + name: table for name, table in tables.items() if name not in plain}
-    if is_one_file(within):
-        inline = {name: table.to_pydict() for name, table in plain.items()}
-        inline |= {name: base64.b64encode(_parquet(table)).decode() for name, table in extra.items()}
-        text = json.dumps(json.loads(to_json(manifest)) | {"tables": inline})
-        _write_manifest(system, within, replaces, f"{text}\n".encode())
-    else:
-        _save_folder(system, within, manifest, plain | extra, replaces)
+    return plain | {EXTRA + name: table for name, table in tables.items() if name not in plain}
 
 
 def _save_folder(

@@ -2,11 +2,7 @@
 
 import re
 import time
-from dataclasses import replace
 from typing import NamedTuple
-
-import numpy as np
-import pyarrow as pa
 
 from pdfa_spark.carryover.clock import span_of
 from pdfa_spark.carryover.ledger import Snapshot
@@ -14,7 +10,6 @@ from pdfa_spark.carryover.step import State
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.model.wait_bins import MICROSECONDS
-from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.span import Timeline
 
 MOST_SECONDS_AHEAD = 14 * 3600  # a time that is further ahead of the wall clock is wrong in every time zone
@@ -69,12 +64,5 @@ def time_reached(times_by_partition: list[Array], earlier: int | None) -> int | 
     """
     latest_possible = (time.time() + MOST_SECONDS_AHEAD) * MICROSECONDS
     possible = (times[times <= latest_possible] for times in times_by_partition)
-    spans = (span_of(_timeline(times), earlier) for times in possible if len(times))
+    spans = (span_of(Timeline.of(times), earlier) for times in possible if len(times))
     return min((span.end for span in spans if span), default=None)
-
-
-def _timeline(times: Array) -> Timeline:
-    """With each event as a case of its own."""
-    count = len(times)
-    singles = Batch(pa.array([""]), np.zeros(count, np.int32), np.arange(count + 1), np.ones(count, np.int64))
-    return Timeline.of(replace(singles, times=times))

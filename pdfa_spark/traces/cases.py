@@ -38,6 +38,21 @@ def times_of(batch: Batch) -> Array:
     return batch.times
 
 
+def start_times(batch: Batch) -> Array:
+    """The time of each case's first event. No case may be empty."""
+    return times_of(batch)[batch.offsets[:-1]]
+
+
+def end_times(batch: Batch) -> Array:
+    """The time of each case's last event. No case may be empty."""
+    return times_of(batch)[batch.offsets[1:] - 1]
+
+
+def from_time_zero(batch: Batch) -> Batch:
+    """The cases with times that count from their own start. No case may be empty."""
+    return replace(batch, times=times_of(batch) - np.repeat(start_times(batch), batch.lengths))
+
+
 def timed_hashes(batch: Batch) -> Array:
     """A hash of each case's events and times. No case may be empty."""
     return mixed(trace_hashes(batch) + np.add.reduceat(mixed(times_of(batch), 0), batch.offsets[:-1]), 0)

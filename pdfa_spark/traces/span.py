@@ -1,4 +1,4 @@
-"""The span of time that an input covers, without stray times such as one in 2099."""
+"""The span of time that an input covers. It ends where its events thin out, and not at the outermost row."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,11 +7,13 @@ import numpy as np
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.hashing import numbered
-from pdfa_spark.traces.batch import Batch
 
+MICROSECONDS = 1_000_000  # in a second
 MOST_CELLS = 4096
-CORE = 0.1, 0.9  # the starts and ends of cases between these quantiles are never stray
-STRAY_GAP = 3  # times are stray beyond a gap of so many times the length of all that lies within it
+MOST_STRAY = 0.1  # the share of the events that may lie beyond each edge
+# Events are stray where they come at under such a share of the usual rate. The first finds only wrong dates.
+THIN_RATES = 1 / 256, 1 / 16, 1 / 4, 3 / 4
+LEAST_SHORTFALL = 3  # events; a thin stretch that lacks fewer is chance
 
 
 class Span(NamedTuple):
@@ -21,9 +23,14 @@ class Span(NamedTuple):
     end: int
 
 
+def seconds_between(earlier: Array | float, later: Array | float) -> Array:
+    """From microseconds. A stray time beyond an edge counts as at the edge."""
+    return np.asarray(np.maximum(0, np.subtract(later, earlier)) / MICROSECONDS)
+
+
 @dataclass(frozen=True, eq=False)
 class Timeline:
-    """When cases start and end, in the narrowest cells of which at most `MOST_CELLS` are occupied.
+    """A histogram of times, in the narrowest cells of which at most `MOST_CELLS` are occupied.
 
     The timelines of batches merge to the same result in any order.
     """
@@ -32,22 +39,17 @@ class Timeline:
     # One entry for each occupied cell, in order.
     earliest: Array
     latest: Array
-    starts: Array  # how many cases start in it
-    ends: Array
+    counts: Array
 
     @staticmethod
-    def of(batch: Batch) -> "Timeline":
-        assert batch.times is not None, "the batch has no times"
-        rows = np.flatnonzero(batch.lengths)
-        times = batch.times.take(np.concatenate([batch.offsets[rows], batch.offsets[rows + 1] - 1]))
+    def of(times: Array) -> "Timeline":
         # Some of the times need no wider cells than all, and they are quicker to sort.
         bits = _width_bits(np.sort(times[:: 1 + len(times) // (2 * MOST_CELLS)]))
         cells, places = numbered(times >> bits)
         earliest, latest = np.full(len(cells), _TIMES.max), np.full(len(cells), _TIMES.min)
         np.minimum.at(earliest, places, times)
         np.maximum.at(latest, places, times)
-        starts, ends = (np.bincount(half, minlength=len(cells)) for half in np.split(places, 2))
-        return Timeline(bits, earliest, latest, starts, ends)._coarsened()
+        return Timeline(bits, earliest, latest, np.bincount(places))._coarsened()
 
     def merge(self, other: "Timeline") -> "Timeline":
         order = np.argsort(np.concatenate([self.earliest, other.earliest]), kind="stable")
@@ -58,33 +60,34 @@ class Timeline:
         """With its entries, which are in order, joined into few enough cells."""
         bits = max(self.width_bits, _width_bits(self.earliest))
         cells = np.flatnonzero(np.append(len(self.earliest) > 0, np.diff(self.earliest >> bits)))
-        starts, ends = (np.add.reduceat(each, cells) for each in (self.starts, self.ends))
-        return Timeline(bits, self.earliest[cells], np.maximum.reduceat(self.latest, cells), starts, ends)
+        latest, counts = np.maximum.reduceat(self.latest, cells), np.add.reduceat(self.counts, cells)
+        return Timeline(bits, self.earliest[cells], latest, counts)
 
-    def span(self) -> Span:
-        """From the first time to the last that is not stray. The timeline must hold a case."""
-        marks = np.cumsum(self.starts + self.ends)
-        first, last = np.searchsorted(marks, np.multiply(CORE, marks[-1]))
-        earliest, latest = self.earliest.tolist(), self.latest.tolist()
-        while True:
-            reach = STRAY_GAP * (latest[last] - earliest[first]) or np.inf
-            if first > 0 and earliest[first] - latest[first - 1] <= reach:
-                first -= 1
-            elif last + 1 < len(marks) and earliest[last + 1] - latest[last] <= reach:
-                last += 1
-            else:
-                return Span(earliest[first], latest[last])
+    def spans(self) -> list[Span]:
+        """The distinct spans for `THIN_RATES`, widest first."""
+        return list(dict.fromkeys(map(self.span, THIN_RATES)))
 
-    def share_followed_for(self, span: Span, microseconds: Array) -> Array:
-        """The share of the cases that start in the span which start at least so long before its end."""
-        within = (self.earliest >= span.start) & (self.earliest <= span.end)
-        started = np.append(0, np.cumsum(self.starts[within]))
-        early_enough = np.searchsorted(self.earliest[within], span.end - microseconds, side="right")
-        return np.asarray(started[early_enough] / max(1, started[-1]))
+    def span(self, thin_rate: float = THIN_RATES[0]) -> Span:
+        """Without the events at either end that come at under `thin_rate` times the rate in the middle."""
+        before, after = np.cumsum(self.counts) - self.counts, np.cumsum(self.counts[::-1]) - self.counts[::-1]
+        most = MOST_STRAY * self.counts.sum()
+        starts, ends = self.earliest[before <= most], self.latest[::-1][after <= most]
+        length = float(ends[-1]) - float(starts[-1])
+        rate = thin_rate * (1 - 2 * MOST_STRAY) * self.counts.sum() / length if length else 0.0
+        return Span(_edge(starts, before, rate), _edge(ends, after, rate))
 
 
-_COLUMNS = ("earliest", "latest", "starts", "ends")
+_COLUMNS = ("earliest", "latest", "counts")
 _TIMES = np.iinfo(np.int64)
+
+
+def _edge(times: Array, beyond: Array, rate: float) -> int:
+    """Of these times, from the outermost in, the one beyond which events fall shortest of a rate.
+
+    That is the likeliest change point of a Poisson process. `beyond` counts the events beyond each time.
+    """
+    shortfalls = rate * np.abs(times - float(times[0])) - beyond[: len(times)]
+    return int(times[shortfalls.argmax() if shortfalls.max() > LEAST_SHORTFALL else 0])
 
 
 def _width_bits(times: Array) -> int:

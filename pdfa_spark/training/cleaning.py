@@ -8,12 +8,9 @@ import numpy as np
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.progress import logger, phase
-from pdfa_spark.edges.edges import Edges
-from pdfa_spark.edges.modelled import ModelledProcess
 from pdfa_spark.learning.runaways import length_limit
 from pdfa_spark.model.reading import Reading
 from pdfa_spark.model.record import Model
-from pdfa_spark.model.waits import Waits
 from pdfa_spark.scoring.audit.auditor import Auditor
 from pdfa_spark.scoring.audit.slips import measure_dirt
 from pdfa_spark.scoring.verdicts import BaseJudge
@@ -27,29 +24,27 @@ DIRT_EVENTS = 200_000  # of the sample, in which an audit counts the evident sli
 MOST_LEFT_OUT = 0.25  # of an update, without a warning
 
 
-def self_judged(data: TrainingData, pipeline: Pipeline, reading: Reading) -> tuple[Model, Auditor]:
+def self_judged(
+    data: TrainingData, pipeline: Pipeline, reading: Reading, judged_below: float = np.inf
+) -> tuple[Model, Auditor]:
     """The model of some data with all its slips, and the auditor that finds them by it."""
     assert data.corpus is not None, "there is nothing to learn"
-    model = replace(pipeline, output=None).run(data.corpus, data.timed, data.with_values)
+    model = replace(pipeline, output=None).run(data)
     model = replace(model, reading=reading)
     dirt = measure_dirt(model.automaton, data.corpus.sample, DIRT_EVENTS)
     longest = length_limit(data.corpus.census.lengths.merge(kept_lengths(pipeline.earlier)))
-    short_input = data.edges if data.edges and data.edges.is_short else None
-    if short_input:
-        logger.warning(
-            "The input is short beside its cases, and cuts many of them. Slips of order are sought only in "
-            "the cases that are surely whole, so most will pass. Take a longer time."
-        )
-    return model, Auditor(model, dirt, longest, short_input)
+    return model, Auditor(model, dirt, longest, judged_below)
 
 
 def cleaned(data: TrainingData, pipeline: Pipeline, reading: Reading) -> TrainingData:
     """The data without its flagged cases. Its corpus is None if no case is left."""
     assert data.corpus is not None, "there is nothing to learn"
-    model, auditor = self_judged(data, pipeline, reading)
-    judges: list[BaseJudge] = [auditor.within(_by_model(data.edges, model))]
+    _, auditor = self_judged(data, pipeline, reading)
+    # The cases that began earlier are gone already.
+    edges = replace(data.survey.edges, start=None) if data.survey and data.survey.is_cut else None
+    judges: list[BaseJudge] = [auditor.within(edges)]
     if earlier := pipeline.earlier:  # a fault that is common tonight is no rare step, but it is an alarm
-        judges.append(judge_for(earlier).within(_by_model(data.edges, earlier)))
+        judges.append(judge_for(earlier).within(edges))
     with phase("Leaving deviant cases out"):
         kept = data.only(partial(_is_ordinary, judges))
     share = 1 - kept.intake.traces / data.intake.traces
@@ -60,13 +55,6 @@ def cleaned(data: TrainingData, pipeline: Pipeline, reading: Reading) -> Trainin
             100 * share,
         )
     return kept
-
-
-def _by_model(edges: Edges | None, model: Model) -> Edges | None:
-    """The end of the input, with the model's chances that a case is still open there."""
-    if edges is None:
-        return None
-    return Edges(ModelledProcess(model.automaton, model.part(Waits)), end=edges.end)
 
 
 def _is_ordinary(judges: Sequence[BaseJudge], batch: Batch) -> Array:

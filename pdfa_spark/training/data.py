@@ -1,4 +1,4 @@
-"""What there is to learn in a log: its traces and its timed cases, without what its edges make doubtful."""
+"""What there is to learn in a log: the cases that began within it, each with its end if that was seen."""
 
 from collections.abc import Callable
 from dataclasses import astuple, dataclass, replace
@@ -8,17 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pdfa_spark.censoring.edges import Edges
+from pdfa_spark.censoring.finding import LONGER_TIME, survey_log, warn_if_little_used
+from pdfa_spark.censoring.follow_up import FollowUp
+from pdfa_spark.censoring.survey import Survey
+from pdfa_spark.censoring.tuning import TUNING
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.core.progress import phase
-from pdfa_spark.edges.edges import Edges
-from pdfa_spark.edges.finding import edges_to_learn
-from pdfa_spark.edges.learnable import from_their_start, settled_steps
+from pdfa_spark.core.progress import logger, phase
 from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.learning.corpus import Corpus
 from pdfa_spark.model.record import Model
 from pdfa_spark.traces.batch import Batch
-from pdfa_spark.traces.cases import Cases
+from pdfa_spark.traces.cases import Cases, CaseSample, chances_of, timed_hashes
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,11 @@ class Intake:
             int(weights.sum()), int(weights @ batch.lengths), began_earlier, int(weights @ ~batch.has_ended)
         )
 
+    @property
+    def cases(self) -> int:
+        """Those that began within the input, and the others."""
+        return self.traces + self.began_earlier
+
     def __add__(self, other: "Intake") -> "Intake":
         return Intake(*map(add, astuple(self), astuple(other)))
 
@@ -45,9 +52,33 @@ class TrainingData(NamedTuple):
     corpus: Corpus | None  # None if every case began before the input
     timed: Dataset[Cases] | None  # the same cases with their times, if those are to be learned
     intake: Intake
-    fragments: Dataset[Cases] | None = None  # all that was read, if the edges cut it
     with_values: Dataset[Cases] | None = None  # the same cases with their attributes, if they have any
-    edges: Edges | None = None  # if they cut the cases
+    earlier_cases: CaseSample | None = None  # those that began before the input, which are not learned
+    follow_up: FollowUp | None = None  # of the timed cases, where their own times do not tell it
+    survey: Survey | None = None  # of the edges, unless the cases are known to be whole
+
+    def why_too_short(self) -> str | None:
+        """The reason why no first model can rest on this input, if there is one."""
+        used, read = self.intake.traces, self.intake.cases
+        if self.survey and self.survey.is_too_short:
+            return (
+                "The input is too short to tell which cases began within it: many waits between events last "
+                "for over half of it."
+            )
+        if used < TUNING.least_used * read:
+            return (
+                f"The input is too short to tell how cases go: only {used:,} of its {read:,} began within it."
+            )
+        return None
+
+    def warn_if_little_is_learned(self, advice: str = LONGER_TIME) -> None:
+        reason = "the input is short beside its cases, so the others began before it"
+        warn_if_little_used(self.intake.traces, self.intake.cases, reason, advice)
+        if self.survey and self.survey.is_unsure:
+            logger.warning(
+                "Many cases may be cut by the edges of the input, but it is too short to tell, so they are "
+                f"taken as whole. {advice}"
+            )
 
     def only(self, is_wanted: Callable[[Batch], Array]) -> "TrainingData":
         """The data of the cases for which a function is true. Without any, the corpus is None."""
@@ -58,8 +89,7 @@ class TrainingData(NamedTuple):
         intake = replace(intake, began_earlier=self.intake.began_earlier)
         if not intake.traces:
             return TrainingData(None, None, intake)
-        traces = wanted.map(partial(settled_steps, self.edges) if self.edges else attrgetter("batch"))
-        corpus = Corpus.read(traces, intake.events, self.corpus.sample.budget)
+        corpus = Corpus.read(wanted.map(attrgetter("batch")), intake.events, self.corpus.sample.budget)
         corpus.counter.passes += self.corpus.counter.passes
         return self._replace(
             corpus=corpus, timed=self.timed and wanted, intake=intake, with_values=self.with_values and wanted
@@ -73,39 +103,81 @@ def read_corpus(log: Log, budget: int) -> Corpus:
 
 def read_training_data(log: Log, budget: int, earlier: Model | None, untimed: bool = False) -> TrainingData:
     is_timed, has_values = log.is_timed and not untimed, bool(log.reading.attributes)
-    cases, timed, edges = None, None, None
+    cases, found = None, None
     if is_timed or has_values:
         cases = log.kept_cases
         if cases is None:
             with phase("Reading"):
                 cases = log.traces.map(Cases.of).keep()  # so that waits and values take no second reading
         log = replace(log, traces=cases.map(attrgetter("batch")))
-        if is_timed:
-            timed, edges = cases, edges_to_learn(log, cases, earlier)
-    if timed is None or edges is None:
+        found = survey_log(log, cases, earlier) if is_timed else None
+    if cases is None or found is None or not found.is_cut:
         corpus = read_corpus(log, budget)
         intake = Intake(corpus.traces, corpus.census.events)
-        return TrainingData(corpus, timed, intake, with_values=cases if has_values else None)
+        return TrainingData(
+            corpus, cases if is_timed else None, intake, cases if has_values else None, survey=found
+        )
 
     with phase("Setting cut cases apart"):
-        sorted_out = timed.map(partial(_sort_out, edges)).keep()
-        intake = sorted_out.map(attrgetter("intake")).fold(add) or Intake()
-    if not intake.traces:
-        return TrainingData(None, None, intake, timed)
-    fragments, timed = timed, sorted_out.map(attrgetter("cases"))
-    corpus = read_corpus(replace(log, traces=timed.map(partial(settled_steps, edges))), budget)
-    return TrainingData(corpus, timed, intake, fragments, timed if has_values else None, edges)
+        sorted_out = cases.map(partial(_sort_out, found.edges, budget)).keep()
+        sums = sorted_out.map(attrgetter("sums")).fold(add) or SortedSums()
+    return sums.training_data(log, sorted_out.map(attrgetter("cases")), budget)._replace(
+        follow_up=found.follow_up, survey=found
+    )
 
 
-class _SortedOut(NamedTuple):
-    cases: Cases
-    intake: Intake
+@dataclass(frozen=True)
+class SortedSums:
+    """What the driver needs to know of cases that have been sorted out. It sums over batches."""
+
+    intake: Intake = Intake()
+    earlier_cases: CaseSample | None = None
+
+    def __add__(self, other: "SortedSums") -> "SortedSums":
+        one, another = self.earlier_cases, other.earlier_cases
+        return SortedSums(
+            self.intake + other.intake, one.merge(another) if one and another else one or another
+        )
+
+    def training_data(self, log: Log, cases: Dataset[Cases], budget: int) -> TrainingData:
+        """The data of these cases, which were sorted out of a log to be learned."""
+        traces = replace(log, traces=cases.map(attrgetter("batch")), size=self.intake.events)
+        corpus = read_corpus(traces, budget) if self.intake.traces else None
+        return TrainingData(
+            corpus, cases, self.intake, cases if log.reading.attributes else None, self.earlier_cases
+        )
+
+
+class SortedOut(NamedTuple):
+    cases: Cases  # those to be learned
+    sums: SortedSums
+
+    @staticmethod
+    def of(cases: Cases, began_earlier: Array, budget: int) -> "SortedOut":
+        """A case that began earlier is not learned, since nothing tells the state that it was in."""
+        learned, others = (cases.take(np.flatnonzero(rows)) for rows in (~began_earlier, began_earlier))
+        others = others._replace(batch=replace(others.batch, attributes={}))
+        intake = Intake.of(learned.batch, began_earlier=len(others.batch))
+        return SortedOut(
+            learned, SortedSums(intake, CaseSample.draw(others, budget) if len(others.batch) else None)
+        )
 
     @property
     def nbytes(self) -> int:
-        return self.cases.nbytes
+        return self.cases.nbytes + (self.sums.earlier_cases.batch.nbytes if self.sums.earlier_cases else 0)
 
 
-def _sort_out(edges: Edges, cases: Cases) -> _SortedOut:
-    read, kept = cases.batch, from_their_start(edges, cases)
-    return _SortedOut(kept, Intake.of(kept.batch, began_earlier=len(read) - len(kept.batch)))
+def _sort_out(edges: Edges, budget: int, cases: Cases) -> SortedOut:
+    batch = replace(cases.batch, ended=drawn_ends(cases, edges.ends(cases.batch).chances.cut))
+    return SortedOut.of(cases._replace(batch=batch), edges.starts(batch).began_earlier, budget)
+
+
+def drawn_ends(cases: Cases, chances_open: Array) -> Array:
+    """Whether each case is learned with its end. That is drawn by its chance, from the case's own content.
+
+    So the open cases are as many as the edge hides steps, even where each one has more likely ended.
+    """
+    rows, ended = np.flatnonzero(chances_open), np.ones(len(chances_open), bool)
+    doubtful = cases.take(rows)
+    ended[rows] = chances_of(timed_hashes(doubtful.batch) + doubtful.id_hashes, salt=3) > chances_open[rows]
+    return ended

@@ -7,7 +7,6 @@ from importlib.metadata import version
 
 from pdfa_spark.core.files import PathLike
 from pdfa_spark.core.progress import phase
-from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.learning.corpus import Corpus
 from pdfa_spark.learning.learner import Learner, Past
 from pdfa_spark.learning.runaways import without_runaways
@@ -16,7 +15,6 @@ from pdfa_spark.model.parts import Parts
 from pdfa_spark.model.record import Model, sizes
 from pdfa_spark.scoring.detectors.detector import Detector, Fitting
 from pdfa_spark.scoring.detectors.order import Order
-from pdfa_spark.traces.cases import Cases
 from pdfa_spark.training.attributes.fitting import attribute_parts
 from pdfa_spark.training.cross_validation import (
     Fitted,
@@ -25,8 +23,9 @@ from pdfa_spark.training.cross_validation import (
     own_sample,
     validate_on_itself,
 )
+from pdfa_spark.training.data import TrainingData
 from pdfa_spark.training.resuming import checkpoint_for
-from pdfa_spark.training.timing.fitting import timed_parts
+from pdfa_spark.training.timing.fitting import earlier_cases, timed_parts
 from pdfa_spark.training.updates.continuation import continued
 from pdfa_spark.training.updates.kept_traces import KeptTraces, kept_lengths
 
@@ -40,27 +39,24 @@ class Pipeline:
     output: PathLike | None = None  # where checkpoints go
     untimed: bool = False  # whether to learn no waits, and keep none
     clean: bool = False  # whether `fit` first leaves the deviant cases out
-    has_whole_waits: bool = False  # whether its cases were followed to their ends, across inputs
 
-    def run(
-        self, read: Corpus, timed: Dataset[Cases] | None = None, with_values: Dataset[Cases] | None = None
-    ) -> Model:
-        """The model of a corpus. The datasets hold its cases with their times, and with their attributes."""
-        new = without_runaways(read, kept_lengths(self.earlier))
+    def run(self, data: TrainingData) -> Model:
+        """The model of some training data."""
+        assert data.corpus is not None, "there is nothing to learn"
+        new = without_runaways(data.corpus, kept_lengths(self.earlier))
+        if data.earlier_cases:  # their events are not new, though nothing is learned of them
+            names = sorted(data.earlier_cases.batch.trimmed().names.to_pylist())
+            new = replace(new, alphabet=new.alphabet.extended(names))
         corpus, past = self._with_past(new, self.earlier)
         with ThreadPoolExecutor(1) as background:
             validating = background.submit(self.cross_validate, corpus.sample)
             model, detectors = self._fit(corpus, past, self.earlier)
-            of_time = (
-                []
-                if self.untimed
-                else timed_parts(
-                    timed, corpus, model.automaton, self.earlier, self.decay, self.has_whole_waits
-                )
-            )
-            of_values = []
-            if with_values is not None:
-                of_values = attribute_parts(with_values, corpus, model.automaton, self.earlier, self.decay)
+            of_time, of_values, fitted_on = [], [], (corpus, model.automaton, self.earlier, self.decay)
+            if not self.untimed:
+                of_time = timed_parts(data.timed, *fitted_on, data.follow_up)
+                of_time += earlier_cases(data.earlier_cases, *fitted_on)
+            if data.with_values is not None:
+                of_values = attribute_parts(data.with_values, *fitted_on)
             with phase("Calibrating"):
                 validation = validating.result()
                 if validation is None:
@@ -68,7 +64,7 @@ class Pipeline:
                     validation = validate_on_itself(model.automaton, detectors, stand_in.copies().batch)
         totals = {"traces": corpus.traces, "events": self._total("events", new.census.events)}
         summary = sizes(model.automaton) | totals | {"passes": corpus.counter.passes} | model.summary
-        summary["runaway_cases"] = read.traces - new.traces
+        summary["runaway_cases"] = data.corpus.traces - new.traces
         summary["held_out_bits_per_event"] = validation.bits_per_event
         parts = model.parts.adding(*detectors, validation.held_out, *of_time, *of_values)
         return Model(model.automaton, self.learner.settings(), summary, parts=parts)

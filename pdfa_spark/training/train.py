@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from pdfa_spark.censoring.finding import LONGER_TIME
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.progress import logger
 from pdfa_spark.inputs.log import Log
@@ -29,21 +30,22 @@ def train(log: Log, pipeline: Pipeline, sources: Sources = NO_SOURCES) -> Model:
         return earlier
     history = history.extended(sources)
     data = read_training_data(log, pipeline.learner.budget, earlier, pipeline.untimed)
-    intake = data.intake
-    if data.corpus is None:
-        assert earlier is not None, "a first input is taken as cut only if most of its cases are whole"
-        logger.warning("Every case began before the input, so the model stays as it is. Add --state.")
-        return earlier
-    if intake.began_earlier + intake.open > intake.traces:
-        advice = "Carry open cases from run to run with --state" if earlier else "Learn from a longer time"
-        logger.warning(
-            "Most cases are cut by the edges of the input, so little of them is learned. %s.", advice
-        )
-    return fit(data, pipeline, log.reading, history)
+    if earlier is None:
+        check_first_input(data)
+    else:
+        data.warn_if_little_is_learned("To follow cases from run to run, add --state.")
+    return earlier if earlier and data.corpus is None else fit(data, pipeline, log.reading, history)
+
+
+def check_first_input(data: TrainingData) -> None:
+    """Refuse a first model that would rest on next to none of its input, and warn if it rests on little."""
+    if reason := data.why_too_short():
+        raise InputError(f"{reason} {LONGER_TIME}")
+    data.warn_if_little_is_learned()
 
 
 def fit(data: TrainingData, pipeline: Pipeline, reading: Reading, history: History) -> Model:
-    """The model of some training data, which was read in this way and brings the history to this."""
+    """Fit a model to `data`. It records `reading` and `history`."""
     read, earlier = data.intake.traces, pipeline.earlier
     if pipeline.clean:
         data = cleaned(data, pipeline, reading)
@@ -53,7 +55,7 @@ def fit(data: TrainingData, pipeline: Pipeline, reading: Reading, history: Histo
             raise InputError("Every case looks deviant, so --clean leaves nothing to learn. Leave it off.")
         # The history stays as it was, so the same input can still be learned with --no-clean.
         return replace(earlier, summary=earlier.summary | {"deviant_cases": read})
-    model = pipeline.run(corpus, data.timed, data.with_values)
+    model = pipeline.run(data)
     model = replace(model, summary=model.summary | _slip_facts(model, corpus, pipeline, read, intake.traces))
     summary = model.summary | sensitivity(model, pipeline.detectors) | attribute_facts(model)
     summary["traces"] += intake.traces - corpus.traces

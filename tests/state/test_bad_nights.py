@@ -78,7 +78,6 @@ def test_a_first_run_warns_of_a_model_with_no_waits(run, events, tmp_path):
     [
         ([(0, 1), (0, 2)], "stopped bringing new events"),
         ([(0, 0)], "stalled cases are found late or never"),
-        ([(0, 200), (1, 2)], "time out at once"),
     ],
 )
 def test_times_that_disagree_give_a_warning(run, saved, events, tmp_path, runs, warning):

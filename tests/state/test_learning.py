@@ -8,7 +8,8 @@ import pdfa_spark
 from benchmarks.cut_cases import as_table, days, orders
 from benchmarks.state import moment
 from pdfa_spark import InputError, api
-from pdfa_spark.model.waits import Waits
+from pdfa_spark.traces.alphabet import FIRST_EVENT
+from pdfa_spark.training.timing.cases import KeptCases
 from tests.state.helpers import contents, rows_of
 
 
@@ -39,7 +40,12 @@ def test_periods_add_up_to_one_run_on_the_whole_cases(opening, tmp_path):
     # About one case in 5,000 leaves too early, and its rest is then a case of its own.
     assert 3000 <= model.summary["traces"] <= 3002 and model.summary["events"] == len(opening)
     assert model.summary["state"]["held"] == 0
-    assert model.part(Waits).counts.sum() == len(opening) - model.summary["traces"]  # none is made up for
+    assert model.automaton.symbol_counts[FIRST_EVENT:].sum() == len(opening)
+    assert len(model.part(KeptCases).batch.codes) == len(opening)
+    rows = [each.analyze(top=3)["costliest_steps"] for each in (model, whole)]
+    for found, expected in zip(*rows, strict=True):
+        assert found["count"] == pytest.approx(expected["count"], abs=1)
+        assert found["mean_wait"] == pytest.approx(expected["mean_wait"], rel=0.03)
     later = as_table(orders(0, 5, seed=2))
     bits = [each.evaluate(later, complete=True)["bits_per_event"] for each in (model, whole)]
     assert bits[0] == pytest.approx(bits[1], rel=0.01)

@@ -10,6 +10,7 @@ import pytest
 from chispa import assert_df_equality
 
 from benchmarks.cut_cases import days
+from benchmarks.state import moment
 from pdfa_spark import InputError
 from pdfa_spark.carryover import ledger
 from pdfa_spark.carryover.step import open_state
@@ -53,7 +54,7 @@ def test_a_rerun_gives_the_same_and_changes_nothing(run, saved, night, events, t
 def test_a_rerun_with_other_options_replaces_the_last_run(model, night, tmp_path):
     for state in "plain", "mended":
         model.score(night(0), state=tmp_path / state)
-    model.score(night(1), state=tmp_path / "mended", now="2099-01-01")
+    model.score(night(1), state=tmp_path / "mended", now=moment(25))
     for day in 1, 2:
         assert model.score(night(day), state=tmp_path / "mended").equals(
             model.score(night(day), state=tmp_path / "plain")

@@ -16,7 +16,6 @@ from pdfa_spark.model.wait_steps import ANY
 from pdfa_spark.model.waits import Waits
 from pdfa_spark.model.walk import walk
 from pdfa_spark.traces.batch import Batch
-from pdfa_spark.traces.span import MOST_CELLS, Timeline
 from pdfa_spark.training.pipeline import Pipeline
 from pdfa_spark.training.timing.cases import KeptCases
 from pdfa_spark.training.train import train
@@ -72,7 +71,8 @@ def test_survival_in_states_and_on_arcs_matches_the_waits_seen(model):
     for at in range(0, 50, 5):
         in_state = states == states[at]
         on_arc, one = in_state & (symbols == symbols[at]), slice(at, at + 1)
-        found = waits.survival_in_states(states[one], seen[one])
+        rows, tails = waits.in_states(states[one])
+        found = tails.survival(rows, seen[one])
         assert found == pytest.approx(np.mean(seen[in_state] > seen[at]), abs=0.04)
         found = waits.survival_on_arcs(states[one], symbols[one], seen[one])
         assert found == pytest.approx(np.mean(seen[on_arc] > seen[at]), abs=0.04)
@@ -131,32 +131,6 @@ def test_the_waits_of_an_extract_and_of_an_export_are_both_true(finished):
     log = requests(5000, DAY, 10) if finished else cut(requests(30_000, DAY, 60), 40, 55)
     model = pdfa_spark.learn(log)
     assert model.part(Waits).medians[row_of(model, "answer")] == pytest.approx(DAY, rel=0.06)
-
-
-def test_stray_times_are_outside_the_span():
-    log = requests(6000, 60, 30)
-    true_span = log.times.min(), log.times.max()
-    strays = with_waits(log.take(np.arange(3)), np.array([-2e9, 4e9, 4.1e9]), np.ones(6))
-    whole = Batch.concat([log, strays])
-    first, *others = map(Timeline.of, whole.pieces(2500))
-    for other in others:
-        first = other.merge(first)
-    assert first.span() == Timeline.of(whole).span() == true_span
-    np.testing.assert_array_equal(first.starts, Timeline.of(whole).starts)
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_a_timeline_has_the_narrowest_cells_that_are_few_enough(seed):
-    random = np.random.default_rng(seed)
-    times = np.sort(random.standard_cauchy((random.integers(1, 30_000), 2)) * 10 ** (2 * seed), axis=1)
-    times = times.astype(np.int64)
-    found = Timeline.of(replace(Batch.from_lists([["a", "b"]] * len(times)), times=times.ravel()))
-    bits = next(bits for bits in range(64) if len(np.unique(times >> bits)) <= MOST_CELLS)
-    cells = found.earliest >> bits
-    assert found.width_bits == bits and cells.tolist() == np.unique(times >> bits).tolist()
-    assert (found.earliest[0], found.latest[-1]) == (times.min(), times.max())
-    assert np.repeat(cells, found.starts).tolist() == sorted(times[:, 0] >> bits)
-    assert np.repeat(cells, found.ends).tolist() == sorted(times[:, 1] >> bits)
 
 
 def test_steps_that_share_a_place_among_the_recent_ones_keep_their_own_rows(model, monkeypatch):

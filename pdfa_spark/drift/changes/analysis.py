@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from pdfa_spark.censoring.finding import LONGER_TIME, warn_if_little_used
 from pdfa_spark.core.progress import phase
 from pdfa_spark.drift.changes.contrast import Contrast
 from pdfa_spark.drift.changes.drawing import Size, draw
@@ -25,6 +26,9 @@ def changes_over_time(cases: Dataset[Cases], log: Log, false_alarm_rate: float, 
         window = None if ordered.starts is None else Window.of(log, cases)
     rounds = rounds_for(ordered.batch, window)
     searched = len(np.unique(np.concatenate([followed.rows for followed in rounds])))
+    warn_if_little_used(
+        searched, len(ordered.batch), "the edges of the input may have cut the others", LONGER_TIME
+    )
     shortest = shortest_stretch(searched)
     can_tell = any(is_searchable(followed, shortest) for followed in rounds)
     found, rows = [], []

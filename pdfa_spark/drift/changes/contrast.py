@@ -2,8 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from pdfa_spark.drift.changes.horizons import Followed, durations
 from pdfa_spark.drift.pooled import PooledGraph, PooledSteps
 from pdfa_spark.drift.shares import SHARE_VIEWS, compare_views, list_changes
@@ -41,8 +39,8 @@ class Contrast(NamedTuple):
         steps = PooledSteps(_distinct(before.batch), _distinct(after.batch), self.pooled)
         of_shares, shares = list_changes(steps, compare_views(steps), views, self.false_alarm_rate, self.top)
         of_waits, waits = 1.0, None
-        if is_timed:  # both sides were followed for equally long, so neither has a period that hides waits
-            earlier, later = (TimedCases(side.batch, np.inf, self.instant) for side in (before, after))
+        if is_timed:  # both sides were followed for equally long, so neither hides more waits
+            earlier, later = (TimedCases(side.batch, self.instant) for side in (before, after))
             of_waits, waits = changed_waits(
                 earlier, later, steps.alphabet, views, self.false_alarm_rate, self.top
             )

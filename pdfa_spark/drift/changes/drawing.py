@@ -14,7 +14,7 @@ from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.learning.graph import NO_COUNTS, Counts
 from pdfa_spark.learning.runaways import length_limit
 from pdfa_spark.traces.batch import Batch
-from pdfa_spark.traces.cases import Cases, chances_of, times_of
+from pdfa_spark.traces.cases import Cases, chances_of
 from pdfa_spark.traces.distinct import trace_hashes
 
 SAMPLE_STEPS = 2_000_000
@@ -90,8 +90,3 @@ def draw(cases: Dataset[Cases], size: Size, rates: Callable[[Batch], Array | flo
         chances.append(part.chances)
         earlier += count
     return Drawn(Batch.concat(batches), np.concatenate(places), np.concatenate(chances))
-
-
-def start_times(batch: Batch) -> Array:
-    """The time of each case's first event. No case may be empty."""
-    return times_of(batch)[batch.offsets[:-1]]

@@ -9,17 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from pdfa_spark.censoring.finding import LONGER_TIME, warn_if_little_used
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.progress import phase
 from pdfa_spark.drift.changes.contrast import FEWEST_A_SIDE, Contrast
-from pdfa_spark.drift.changes.drawing import SAMPLE_STEPS, Size, draw, kept_steps, start_times
+from pdfa_spark.drift.changes.drawing import SAMPLE_STEPS, Size, draw, kept_steps
 from pdfa_spark.drift.changes.horizons import Followed, Window, durations
 from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.traces.attributes import MISSING, Values
 from pdfa_spark.traces.batch import Batch
-from pdfa_spark.traces.cases import Cases
+from pdfa_spark.traces.cases import Cases, start_times
 
 MOST_VALUES = 1000
 MOST_GROUPS = 20  # only the largest are compared
@@ -65,6 +66,7 @@ def _contrasts(sample: Batch, names: list[str], window: Window | None, rate: flo
     numbers = _by_group(sample, {name: number for number, name in enumerate(names)}, -1)
     sample = replace(sample, attributes={})
     rows = np.arange(len(sample)) if window is None else window.seen_from_start(sample)
+    warn_if_little_used(len(rows), len(sample), "the start of the input may have cut the others", LONGER_TIME)
     largest, *others = (rows[numbers[rows] == number] for number in range(len(names)))
     if len(largest) < FEWEST_A_SIDE:
         return []

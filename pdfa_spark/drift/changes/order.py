@@ -7,12 +7,12 @@ from typing import Literal
 import numpy as np
 
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.drift.changes.drawing import Drawn, Size, start_times
+from pdfa_spark.drift.changes.drawing import Drawn, Size
 from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.model.wait_bins import MICROSECONDS
 from pdfa_spark.traces.batch import Batch
-from pdfa_spark.traces.cases import Cases
+from pdfa_spark.traces.cases import Cases, start_times
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,10 +7,10 @@ import numpy as np
 
 from pdfa_spark.drift.changes.cells import Cells
 from pdfa_spark.drift.changes.contrast import FEWEST_A_SIDE, Contrast
-from pdfa_spark.drift.changes.drawing import start_times
 from pdfa_spark.drift.changes.horizons import Followed, Window, durations
 from pdfa_spark.drift.changes.search import Point, Search, shortest_stretch
 from pdfa_spark.traces.batch import Batch
+from pdfa_spark.traces.cases import start_times
 
 FEWEST_CASES = 2 * FEWEST_A_SIDE
 
@@ -98,7 +98,7 @@ def _confirmed(
         before, after = followed.take(np.arange(start, first)), followed.take(np.arange(last, stop))
         if stop == len(followed) and contrast.export_explains(before, after):
             return {"p_value": 1.0}
-        return contrast(before, after, searches * search.sums.blocks)
+        return contrast(before, after, searches * search.sums.blocks) | {"cases": [len(before), len(after)]}
 
     points = search.points(since, known_until)
     while points:

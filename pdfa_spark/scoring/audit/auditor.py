@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from pdfa_spark.edges.edges import Edges
-from pdfa_spark.edges.learnable import are_learned_whole
 from pdfa_spark.model.record import Model
 from pdfa_spark.scoring.audit.runaways import Runaways
 from pdfa_spark.scoring.audit.slips import NO_EVIDENCE, Dirt, Slips
@@ -18,14 +16,14 @@ from pdfa_spark.traces.batch import Batch
 class Auditor(BaseJudge):
     """A trace's deviation is the most bits by which it passes a check's limit. Above 0 it is an anomaly."""
 
-    def __init__(self, model: Model, dirt: Dirt, longest: float, short_input: Edges | None) -> None:
+    def __init__(self, model: Model, dirt: Dirt, longest: float, judged_below: float = np.inf) -> None:
         """A case of more than `longest` events is a runaway.
 
-        `short_input` is the edges of an input that is too short for the model to have learned the later steps
-        of its cases. Those would look rare, so order is judged only in the cases that were learned whole.
+        The model of a short input knows little of later steps. So order and waits are judged only in the
+        cases whose chance of having begun earlier is under `judged_below`.
         """
         super().__init__(model, False, [model.part(Time), model.part(Attributes)])
-        self.slips, self._runaways, self._short_input = Slips(dirt), Runaways(longest), short_input
+        self.slips, self._runaways, self.judged_below = Slips(dirt), Runaways(longest), judged_below
         self._further: list[tuple[Time | Attributes, SlowSteps | WrongValues]] = []
         if self.time:
             self._further.append((self.time, SlowSteps(self.time)))
@@ -36,12 +34,14 @@ class Auditor(BaseJudge):
     def verdicts(self, batch: Batch) -> Verdicts:
         traces, findings = self.walked(batch), {}
         of_order, of_length = self.slips.measure(traces), self._runaways.measure(traces)
-        if self._short_input:
-            of_order[~are_learned_whole(self._short_input, batch)] = NO_EVIDENCE
+        is_judged = (traces.starts.chances if traces.starts else np.zeros(len(batch))) < self.judged_below
+        of_order[~is_judged] = NO_EVIDENCE
         deviations, objectors = np.maximum(of_order, of_length), (of_order > 0) + 2 * (of_length > 0)
         for bit, (detector, check) in enumerate(self._further, 2):
             if detector.applies_to(batch):
                 bits, odd = check.examine(traces)
+                if detector is self.time:
+                    bits, odd = np.where(is_judged, bits, -np.inf), odd.take(is_judged[odd.owners])
                 odd = odd.take(odd.bits > 0)
                 findings[check.name] = Findings(odd, np.ones(len(odd.bits), bool))
                 objectors[bits > 0] |= 1 << bit

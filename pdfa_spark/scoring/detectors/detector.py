@@ -8,8 +8,9 @@ from typing import ClassVar, NamedTuple, TypeVar
 import numpy as np
 import pyarrow as pa
 
+from pdfa_spark.censoring.edges import Edges, Ends, Starts
+from pdfa_spark.censoring.modelled import ModelledProcess
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.edges.edges import Edges, Ends, Starts
 from pdfa_spark.learning.corpus import Corpus
 from pdfa_spark.model.automaton import START, Automaton
 from pdfa_spark.model.parts import Part
@@ -49,9 +50,12 @@ class Traces(NamedTuple):
         running = np.full(len(batch), running)
         if edges is None:
             return Traces(automaton, batch, running, walk(automaton, batch))
-        starts = edges.starts(batch)
+        starts, process = edges.starts(batch), edges.process
+        is_own = isinstance(process, ModelledProcess) and process.automaton is automaton
+        if not is_own:  # the edges know nothing of this automaton's states
+            starts = ModelledProcess(automaton, None).with_origins(batch, starts)
         steps = walk(automaton, batch, starts.origins)
-        ends = edges.ends(batch, steps.last_states)
+        ends = edges.ends(batch, steps.last_states if is_own else None)
         return Traces(automaton, batch, running | ends.open, steps, starts, ends)
 
     def take(self, rows: Array) -> "Traces":

@@ -1,52 +1,44 @@
-"""The sample of timed cases that a model keeps."""
+"""The samples of timed cases that a model keeps."""
 
 from dataclasses import dataclass, replace
+from typing import ClassVar, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.parts import Part, Tables
-from pdfa_spark.traces.alphabet import FIRST_EVENT, UNKNOWN, Alphabet
+from pdfa_spark.traces.alphabet import FIRST_EVENT, Alphabet
 from pdfa_spark.traces.batch import Batch
-from pdfa_spark.traces.cases import CaseSample, timed_hashes, times_of
+from pdfa_spark.traces.cases import CaseSample, from_time_zero, start_times, timed_hashes, times_of
 
-TABLE = "timed_cases"
+K = TypeVar("K", bound="KeptCases")
 
 
 @dataclass(frozen=True, eq=False)
 class KeptCases(Part):
     """A uniform sample of the timed training cases, oldest first. Each one's times count from its start."""
 
+    table: ClassVar[str] = "timed_cases"
+
     alphabet: Alphabet
     batch: Batch
     stands_for: float  # how many training cases each one represents
 
-    @staticmethod
-    def of(sample: CaseSample, alphabet: Alphabet) -> "KeptCases":
+    @classmethod
+    def of(cls: type[K], sample: CaseSample, alphabet: Alphabet) -> K:
         batch = sample.batch
-        batch = batch.take(np.lexsort((timed_hashes(batch), times_of(batch)[batch.offsets[:-1]])))
-        elapsed = times_of(batch) - np.repeat(times_of(batch)[batch.offsets[:-1]], batch.lengths)
-        return KeptCases(alphabet, replace(batch, times=elapsed), max(1.0, sample.threshold))
+        batch = batch.take(np.lexsort((timed_hashes(batch), start_times(batch))))
+        return cls(alphabet, from_time_zero(batch), max(1.0, sample.threshold))
 
-    def learned_part(self) -> "KeptCases":
-        """Each case up to its first event that the alphabet lacks, as the unlearned end of a cut case may."""
-        batch = self.batch
-        unknown = np.append(np.flatnonzero(batch.symbols(self.alphabet) == UNKNOWN), len(batch.codes))
-        starts, ends = batch.offsets[:-1], batch.offsets[1:]
-        stops = np.minimum(ends, unknown[np.searchsorted(unknown, starts)])
-        rows = np.flatnonzero(stops > starts)
-        batch = replace(batch, ended=batch.has_ended & (stops == ends))
-        return replace(self, batch=batch.stretches(rows, starts[rows], stops[rows]))
-
-    def after(self, earlier: "KeptCases", decay: float, budget: int) -> "KeptCases":
+    def after(self: K, earlier: K, decay: float, budget: int) -> K:
         """One sample of an earlier model's cases, which fade by `decay`, and then these."""
         batch = Batch.concat([earlier.batch, self.batch])
         stand_for = earlier.stands_for * decay, self.stands_for
         rows, stands_for = CaseSample.joined(
             batch, timed_hashes(batch), len(earlier.batch), stand_for, budget
         )
-        return KeptCases(self.alphabet, batch.take(rows), stands_for)
+        return replace(self, batch=batch.take(rows), stands_for=stands_for)
 
     def to_tables(self) -> Tables:
         batch = self.batch
@@ -58,13 +50,13 @@ class KeptCases(Part):
             "ended": batch.has_ended,
             "stands_for": np.full(len(batch), self.stands_for),
         }
-        return {TABLE: pa.table(columns)}
+        return {self.table: pa.table(columns)}
 
     @classmethod
-    def from_tables(cls, tables: Tables, automaton: Automaton) -> "KeptCases | None":
-        if TABLE not in tables:
+    def from_tables(cls: type[K], tables: Tables, automaton: Automaton) -> K | None:
+        if cls.table not in tables:
             return None
-        rows, alphabet = tables[TABLE], automaton.alphabet
+        rows, alphabet = tables[cls.table], automaton.alphabet
         symbols = rows["symbols"].combine_chunks()
         offsets, codes = (
             np.array(symbols.offsets, np.int64),
@@ -74,4 +66,10 @@ class KeptCases(Part):
         times = clock - np.repeat(clock[offsets[:-1]], np.diff(offsets))
         batch = Batch(alphabet.names[FIRST_EVENT:], codes, offsets, np.ones(len(rows), np.int64), times=times)
         batch = replace(batch, ended=rows["ended"].to_numpy())
-        return KeptCases(alphabet, batch, float(rows["stands_for"].to_numpy().max(initial=1.0)))
+        return cls(alphabet, batch, float(rows["stands_for"].to_numpy().max(initial=1.0)))
+
+
+class EarlierCases(KeptCases):
+    """The cases that began before their input. They were not learned, but counts of the log include them."""
+
+    table = "earlier_cases"

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pdfa_spark.censoring.follow_up import FollowUp
 from pdfa_spark.core.compiled import Array, int64, kernel
 from pdfa_spark.learning.graph import Counts
 from pdfa_spark.model.automaton import Automaton
-from pdfa_spark.model.wait_bins import BINS, EDGES, MICROSECONDS, MIDDLES, positions_of, waits_of
+from pdfa_spark.model.wait_bins import BINS, EDGES, MIDDLES, positions_of, waits_of
 from pdfa_spark.model.wait_steps import WaitSteps
 from pdfa_spark.model.waits import Waits
 from pdfa_spark.model.walk import Walk, walk
 from pdfa_spark.traces.batch import Batch
-from pdfa_spark.traces.span import Timeline
 
 FIXED_POINT = 1 << 16  # weights are whole multiples of its inverse, so they sum exactly in any order
 # A case that is longer than both of these has the weight of one of that length.
@@ -64,16 +64,14 @@ def count_waits(cases: TimedWalk) -> Counts:
     return Counts(cells, counts[cells])
 
 
-def completed(seen: Waits, timeline: Timeline, earlier: Waits | None) -> Waits:
+def completed(seen: Waits, follow_up: FollowUp, earlier: Waits | None) -> Waits:
     """The counts that an input would have given if it had followed every case to its end.
 
     A wait is seen only if the input goes on for long enough, so each count is divided by the share of cases
     that started early enough to show it. In an export of finished cases that is nearly all of them. Where it
     is few or none, the waits are taken to be as frequent as in `earlier`, which has the same rows.
     """
-    span = timeline.span()
-    shown = timeline.share_followed_for(span, MIDDLES * MICROSECONDS)
-    fits_span = EDGES[:-1] * MICROSECONDS <= span.end - span.start
+    shown, fits_span = follow_up.share_for(MIDDLES), follow_up.share_for(EDGES[:-1]) > 0
     counts = seen.counts * (fits_span / np.maximum(shown, WELL_SHOWN))
     if earlier is not None:
         hidden = earlier.typical * (1 - np.minimum(1, shown / WELL_SHOWN))
@@ -82,10 +80,6 @@ def completed(seen: Waits, timeline: Timeline, earlier: Waits | None) -> Waits:
         counts += hidden * all_waits[:, None]
     of_stragglers = seen.counts * (~fits_span & (EDGES[:-1] < STRAY_SECONDS))
     return replace(seen, counts=counts + of_stragglers)
-
-
-def without_strays(waits: Waits) -> Waits:
-    return replace(waits, counts=waits.counts * (EDGES[:-1] < STRAY_SECONDS))
 
 
 def rounded(waits: Waits) -> Waits:

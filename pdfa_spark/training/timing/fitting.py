@@ -1,13 +1,14 @@
 """The one pass over timed cases, and the parts of a model that come of it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
+from pdfa_spark.censoring.follow_up import FollowUp
 from pdfa_spark.core.progress import phase
 from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.learning.corpus import Corpus
@@ -18,66 +19,26 @@ from pdfa_spark.model.record import Model
 from pdfa_spark.model.wait_steps import WaitSteps
 from pdfa_spark.model.waits import Waits
 from pdfa_spark.traces.cases import Cases, CaseSample
-from pdfa_spark.traces.span import Timeline
-from pdfa_spark.training.timing.cases import KeptCases
+from pdfa_spark.training.timing.cases import EarlierCases, KeptCases
 from pdfa_spark.training.timing.counting import (
     TimedWalk,
     completed,
     count_waits,
     full_weight_length,
     rounded,
-    without_strays,
 )
-from pdfa_spark.training.timing.coverage import CoverageFitter
-from pdfa_spark.training.timing.time_left import TimeLeftFitter
+from pdfa_spark.training.timing.time_left import cases_that_count, cases_too_late, fit_time_left
 from pdfa_spark.training.timing.validation import time_detector
 
 SAMPLE_SHARE = 4  # timed cases get one part in so many of the driver's budget
 
 
-@dataclass(frozen=True)
-class Timing:
-    """What the parts that rest on waits are fitted from."""
-
-    automaton: Automaton
-    waits: Waits
-    kept: KeptCases  # of this input and the earlier ones
-    timeline: Timeline | None  # of this input; None if it has no times
-    earlier: Model | None  # the model that is being updated
-    decay: float
-    has_whole_waits: bool = False  # whether its cases were followed beyond the input, to their ends
-
-
-class TimedFitter(Protocol):
-    """Fits further parts of a model, from sums over all timed cases and from the sample of them."""
-
-    def count(self, automaton: Automaton, cases: TimedWalk) -> Any:
-        """The sums over one batch, or None if the sample is enough. It runs on the engine."""
-
-    def merge(self, left: Any, right: Any) -> Any:
-        """The sums over two batches, exactly the same in any order."""
-
-    def fit(self, timing: Timing, sums: Any) -> Sequence[Part]:
-        """The parts. `sums` is None in an update from an input without times."""
-
-
-FITTERS: tuple[TimedFitter, ...] = (TimeLeftFitter(), CoverageFitter())
-
-
 class _Sums(NamedTuple):
     cells: Counts
-    timeline: Timeline
     sample: CaseSample
-    of_fitters: list[Any]
 
     def merge(self, other: "_Sums") -> "_Sums":
-        pairs = zip(FITTERS, self.of_fitters, other.of_fitters, strict=True)
-        return _Sums(
-            self.cells.merge(other.cells),
-            self.timeline.merge(other.timeline),
-            self.sample.merge(other.sample),
-            [left if left is None else fitter.merge(left, right) for fitter, left, right in pairs],
-        )
+        return _Sums(self.cells.merge(other.cells), self.sample.merge(other.sample))
 
 
 def timed_parts(
@@ -86,12 +47,11 @@ def timed_parts(
     automaton: Automaton,
     earlier: Model | None,
     decay: float,
-    has_whole_waits: bool = False,
+    follow_up: FollowUp | None = None,
 ) -> list[Part]:
     """The waits and all that rests on them; nothing if neither the input nor the earlier model has any.
 
-    `corpus` holds the same cases without their times, and without the runaway ones. With
-    `has_whole_waits`, the length of the input hid no wait, so nothing is made up for.
+    `corpus` holds the same cases without their times, and without the runaway ones.
     """
     old_waits, old_cases = (earlier.part(Waits), earlier.part(KeptCases)) if earlier else (None, None)
     if cases is None and old_waits is None:
@@ -100,7 +60,7 @@ def timed_parts(
     tree, budget = WaitSteps.of_traces(automaton, traces), corpus.sample.budget // SAMPLE_SHARE
     follow = partial(TimedWalk.of, automaton, tree, full_weight_length(traces))
     draw = partial(CaseSample.draw, budget=budget, all_events=corpus.census.events)
-    visit = partial(_visit, automaton, follow, draw, corpus.census.lengths.keys[-1])
+    visit = partial(_visit, follow, draw, corpus.census.lengths.keys[-1])
     with phase("Counting waits"):
         sums = None if cases is None else cases.flat_map(visit).fold(_Sums.merge)
     old_waits = old_waits and old_waits.regrouped(alphabet, tree)
@@ -109,35 +69,36 @@ def timed_parts(
             return []
         waits, kept = old_waits, replace(old_cases, alphabet=alphabet)
     else:
-        seen = Waits.of_cells(alphabet, tree, *sums.cells)
-        waits = without_strays(seen) if has_whole_waits else completed(seen, sums.timeline, old_waits)
-        kept = KeptCases.of(sums.sample, alphabet).learned_part()
+        follow_up = follow_up or FollowUp.of(sums.sample.batch)
+        waits = completed(Waits.of_cells(alphabet, tree, *sums.cells), follow_up, old_waits)
+        kept = KeptCases.of(sums.sample, alphabet)
+        too_late = cases_too_late(kept, follow_up)
         if old_waits and old_cases:
             waits = replace(waits, counts=waits.counts + decay * old_waits.counts)
             kept = kept.after(old_cases, decay, budget)
-    timeline = sums.timeline if sums else None
-    timing = Timing(automaton, rounded(waits), kept, timeline, earlier, decay, has_whole_waits)
-    counted = sums.of_fitters if sums else [None] * len(FITTERS)
+    waits, ended = rounded(waits), cases_that_count(kept, too_late if sums else 0)
     with ThreadPoolExecutor(1) as background:
-        calibrating = background.submit(time_detector, automaton, timing.waits, kept.batch)
-        further = [
-            part for fitter, each in zip(FITTERS, counted, strict=True) for part in fitter.fit(timing, each)
-        ]
-    detector = calibrating.result()
-    return [timing.waits, kept, *further, *([detector] if detector else [])]
+        calibrating = background.submit(time_detector, automaton, waits, kept.batch)
+        time_left = fit_time_left(automaton, ended) if len(ended) else None
+    return [part for part in (waits, kept, time_left, calibrating.result()) if part]
+
+
+def earlier_cases(
+    sample: CaseSample | None, corpus: Corpus, automaton: Automaton, earlier: Model | None, decay: float
+) -> list[Part]:
+    """The cases that began before this input or the earlier ones, if there are any."""
+    old = earlier.part(EarlierCases) if earlier else None
+    if sample is None or not len(sample.batch):
+        return [replace(old, alphabet=automaton.alphabet)] if old else []
+    new = EarlierCases.of(sample, automaton.alphabet)
+    return [new.after(old, decay, corpus.sample.budget) if old else new]
 
 
 def _visit(
-    automaton: Automaton,
-    follow: Callable[..., TimedWalk],
-    draw: Callable[..., CaseSample],
-    longest: int,
-    cases: Cases,
+    follow: Callable[..., TimedWalk], draw: Callable[..., CaseSample], longest: int, cases: Cases
 ) -> Iterator[_Sums]:
     cases = cases._replace(batch=replace(cases.batch, attributes={}))
     lengths = cases.batch.lengths
     cases = cases.take(np.flatnonzero((lengths > 0) & (lengths <= longest)))
     if len(cases.batch):
-        walked = follow(cases.batch)
-        of_fitters = [fitter.count(automaton, walked) for fitter in FITTERS]
-        yield _Sums(count_waits(walked), Timeline.of(cases.batch), draw(cases), of_fitters)
+        yield _Sums(count_waits(follow(cases.batch)), draw(cases))

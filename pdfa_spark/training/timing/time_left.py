@@ -1,21 +1,19 @@
 """Fitting the time left to the cases that a model keeps, so that it is updated and decays with them."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from pdfa_spark.censoring.follow_up import FollowUp
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.hashing import numbered
 from pdfa_spark.model.automaton import Automaton
-from pdfa_spark.model.parts import Part
 from pdfa_spark.model.time_left import Situations, TimeLeft, bands_of, home_states
 from pdfa_spark.model.wait_bins import BINS, MICROSECONDS, positions_of
 from pdfa_spark.model.wait_steps import ANY
 from pdfa_spark.model.walk import walk
 from pdfa_spark.traces.alphabet import END
 from pdfa_spark.traces.batch import Batch
-from pdfa_spark.traces.span import Timeline
 from pdfa_spark.training.timing.cases import KeptCases
 from pdfa_spark.training.timing.counting import full_weight_length
 
@@ -75,18 +73,19 @@ def durations(kept: Batch) -> Array:
     return np.asarray(kept.times[kept.offsets[1:] - 1] / MICROSECONDS)
 
 
-def cases_that_count(kept: KeptCases, timeline: Timeline | None = None) -> Batch:
-    """The kept cases whose time left is known, oldest first: those that were seen to end.
+def cases_too_late(kept: KeptCases, follow_up: FollowUp) -> float:
+    """How many cases of an input began too late to show a long duration. Only the quick ones of those end."""
+    seconds = durations(kept.batch)[kept.batch.has_ended]
+    if not len(seconds):
+        return 0.0
+    share = 1 - follow_up.share_for(np.quantile(seconds, LONG_CASE))
+    return float(share * len(kept.batch) * kept.stands_for)
 
-    Of the last cases of an input, only the quick ones are seen to end. So given the timeline of the latest
-    input, those that began too late to show a long duration are left out too.
-    """
+
+def cases_that_count(kept: KeptCases, too_late: float = 0.0) -> Batch:
+    """The kept cases whose time left is known, oldest first: those that ended, less so many of the last."""
     cases, counts = kept.batch, kept.batch.has_ended.copy()
-    if timeline is not None and counts.any():
-        long_duration = np.quantile(durations(cases)[counts], [LONG_CASE]) * MICROSECONDS
-        share_too_late = 1 - timeline.share_followed_for(timeline.span(), long_duration)[0]
-        too_late = share_too_late * timeline.starts.sum() / kept.stands_for
-        counts[len(cases) - int(min(too_late, MOST_LEFT_OUT * len(cases))) :] = False
+    counts[len(cases) - int(min(too_late / kept.stands_for, MOST_LEFT_OUT * len(cases))) :] = False
     return cases.take(np.flatnonzero(counts))
 
 
@@ -138,17 +137,3 @@ def _merged(part: TimeLeft) -> TimeLeft:
     chosen[cells] = np.arange(len(cells))  # any example of each cell
     weights = np.bincount(cells, part.weights)
     return TimeLeft(part.situations.take(chosen), part.wait_bins[chosen], part.left_bins[chosen], weights)
-
-
-class TimeLeftFitter:
-    """Needs no sums over all cases: the kept ones are enough."""
-
-    def count(self, automaton: Automaton, cases: Any) -> None:
-        return None
-
-    def merge(self, left: None, right: None) -> None:
-        return None
-
-    def fit(self, timing: Any, sums: None) -> Sequence[Part]:
-        cases = cases_that_count(timing.kept, None if timing.has_whole_waits else timing.timeline)
-        return [fit_time_left(timing.automaton, cases)] if len(cases) else []

@@ -46,6 +46,7 @@ def compare(history: History, sources: Sources, content: Content, suspects: Susp
         run=Run(content.digests, content.witnesses),
         all_learned=any(_is_same(*each, content, sources.records, suspects.found) for each in runs),
         repeated=next(iter(repeated), None),
+        learned_events=frozenset(content.found),
     )
 
 

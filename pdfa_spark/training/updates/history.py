@@ -66,6 +66,7 @@ class Sources:
     run: Run | None = None  # once its content is known
     all_learned: bool = False  # whether the model has learned from all of it
     repeated: SourceRecord | None = None  # an earlier source, some of whose rows it holds
+    learned_events: frozenset[int] = frozenset()  # the witnesses of earlier runs that are among its events
     left_out: Mapping[SourceRecord, str] = field(default_factory=dict)  # learned files, with their new stamps
 
     @property
@@ -153,7 +154,7 @@ def _check_new(sources: Sources) -> None:
         raise InputError(
             f"The input holds rows that the model has learned already{cause}. They would count twice. "
             "Choose only the new rows with --where, such as \"day = '2024-03-01'\", or learn from "
-            "everything without --from."
+            "everything without --from. With --state, --redo replaces the last input by a repaired one."
         )
 
 

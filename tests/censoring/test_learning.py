@@ -1,15 +1,11 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 import pdfa_spark
 from benchmarks.cut_cases import DAY, DAY_ZERO, as_table, days, orders
-from pdfa_spark.edges.estimated import EstimatedProcess
-from pdfa_spark.traces.alphabet import Alphabet
+from pdfa_spark.censoring.estimated import EstimatedProcess
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.span import Span
-from pdfa_spark.training.timing.cases import KeptCases
 from tests.storage.models import assert_same_automaton, assert_same_model
 
 SHIPPED = ["Packed", "Shipped", "Delivered"]
@@ -86,11 +82,12 @@ def test_the_estimate_from_the_input_finds_the_true_chance_of_an_end():
     seen = cases.stretches(
         np.arange(len(cases)), starts, starts + np.add.reduceat(cases.times < stop, starts)
     )
-    chances = EstimatedProcess.of(seen, Span(DAY_ZERO, stop)).after(seen, np.zeros(len(seen.codes)), 0)
+    process = EstimatedProcess.of(seen, Span(DAY_ZERO, stop))
     is_last = np.isin(np.arange(len(cases.codes)), cases.offsets[1:] - 1)
     for code in range(len(cases.names)):
         truth = is_last[cases.codes == code].mean()
-        assert chances.none[seen.codes == code][0] == pytest.approx(truth, abs=0.02)
+        [kind] = process.last_kinds(Batch.from_lists([[cases.names[code].as_py()]]), np.zeros(1))
+        assert process.forward.none[kind] == pytest.approx(truth, abs=0.02)
 
 
 def test_the_open_cases_of_bpi_2012_are_about_those_with_no_outcome(shared):
@@ -99,10 +96,3 @@ def test_the_open_cases_of_bpi_2012_are_about_those_with_no_outcome(shared):
     summary = pdfa_spark.learn(path).summary
     assert (summary["traces"], summary["began_earlier"]) == (13_087, 0)
     assert summary["open"] == pytest.approx(undecided, rel=0.1)
-
-
-def test_a_kept_case_stops_before_an_event_that_was_not_learned():
-    batch = replace(Batch.from_lists([["a", "b"], ["a", "new", "b"], ["new"]]), times=np.arange(6))
-    kept = KeptCases(Alphabet().extended("ab"), batch, 1.0).learned_part().batch
-    assert kept.events().to_pylist() == [["a", "b"], ["a"]]
-    assert kept.has_ended.tolist() == [True, False]

@@ -119,7 +119,7 @@ def test_the_commands_say_how_many_cases_were_cut(run, events, tmp_path, engine)
     for name, (first, stop) in {"month": (0, 15), "day": (30, 31)}.items():
         pq.write_table(days(events, first, stop), tmp_path / f"{name}.parquet")
     model, day = tmp_path / "model", tmp_path / "day.parquet"
-    assert "began before the input and" in run("learn", tmp_path / "month.parquet", "-o", model).out
+    assert "that began before the input" in run("learn", tmp_path / "month.parquet", "-o", model).out
     scored = run("score", model, day, "-o", tmp_path / "s.parquet", "--engine", engine, "--fail-on-excess")
     assert scored.code == 0 and "may still be open" in scored.err
     assert pq.read_table(tmp_path / "s.parquet").to_pylist() == pdfa_spark.load(model).score(day).to_pylist()

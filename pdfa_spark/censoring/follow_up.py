@@ -1,0 +1,30 @@
+"""How long an input followed its cases. A wait or a duration shows only in those followed for longer."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pdfa_spark.censoring.tuning import TUNING
+from pdfa_spark.core.compiled import Array
+from pdfa_spark.traces.batch import Batch
+from pdfa_spark.traces.cases import start_times, times_of
+from pdfa_spark.traces.span import Span, Timeline, seconds_between
+
+
+class FollowUp(NamedTuple):
+    seconds: Array  # from the start of each sampled case to the end of the input, ascending
+
+    @staticmethod
+    def of(sample: Batch, span: Span | None = None) -> "FollowUp":
+        """From a uniform sample of the cases that began within an input. By default its span is theirs."""
+        span, starts = span or Timeline.of(times_of(sample)).span(), start_times(sample)
+        return FollowUp(np.sort(seconds_between(starts[starts >= span.start], span.end)))
+
+    @staticmethod
+    def to_the_end() -> "FollowUp":
+        """That of cases which a state has carried from input to input."""
+        return FollowUp(np.array([TUNING.longest_case]))
+
+    def share_for(self, seconds: Array) -> Array:
+        """The share of the cases that were followed for at least so long."""
+        return np.asarray(1 - np.searchsorted(self.seconds, seconds) / max(1, len(self.seconds)))

@@ -1,1 +1,0 @@
-"""Cases that the edges of an input cut: those that began before it, and those still open at its end."""
