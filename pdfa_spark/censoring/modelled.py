@@ -53,10 +53,15 @@ class ModelledProcess:
             counts, none, *self.waits.in_states(np.append(automaton.homes, ANY)), self.longest_wait
         )
 
-    def brevity(self, seconds: float) -> float:
-        """The prior log-odds that an input of this length is cut: how many times a mean wait is as long."""
-        ratio = self.waits.means[ALL_WAITS] / max(seconds, 1e-6) if self.waits else 1.0
-        return float(np.log(np.clip(ratio, 1, np.exp(TUNING.convincing))))
+    @property
+    def mean_wait(self) -> float:
+        """In seconds; 0 if the model knows no waits."""
+        return float(self.waits.means[ALL_WAITS]) if self.waits else 0.0
+
+    @property
+    def mean_length(self) -> float:
+        """The events of a case."""
+        return float(self.backward.counts.sum() / self._first_counts.sum())
 
     def first_kinds(self, batch: Batch) -> Array:
         return self.automaton.alphabet.encode(batch.names)[batch.codes[batch.offsets[:-1]]]

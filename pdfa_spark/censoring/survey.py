@@ -137,15 +137,20 @@ def survey(sample: Batch, model: ModelledProcess | None, now: int | None = None)
     spans = Timeline.of(times_of(sample)).spans()
     start, end = _likeliest_edges(sample, model, spans, now)
 
-    # A period that is cut out of a log has two edges. And whole cases seldom come in less than a usual wait.
-    brevity = model.brevity(float(seconds_between(*spans[0]))) if model else 0.0
+    # A period that is cut out of a log has two edges, and whole cases take their time.
+    seconds = max(float(seconds_between(*spans[0])), 1 / MICROSECONDS)
+    usual = model.mean_wait * min(model.mean_length, len(sample.codes)) if model else 0.0
+    brevity = min(np.log(max(1.0, usual / seconds)), TUNING.convincing)
     start, end = start.supported_by(end.evidence, brevity), end.supported_by(start.evidence, brevity)
     if model is None and not np.any(start_times(sample) > sum(spans[-1]) / 2):
         # No case begins late, as in a load test. Then nothing shows how cases begin and end far from an edge.
         start, end = start._replace(evidence=0.0), end._replace(evidence=0.0)
 
     cuts_start = start.evidence > TUNING.convincing
-    cuts_end = end.evidence > TUNING.convincing or now is not None
+    cuts_end = end.evidence > TUNING.convincing
+    if model and seconds < model.mean_wait:  # too short to hold the rest of the cases that one edge cuts
+        cuts_start = cuts_end = cuts_start or cuts_end
+    cuts_end = cuts_end or now is not None
     span = Span(start.time if cuts_start else spans[0].start, end.time if cuts_end else spans[0].end)
     # Contexts sharpen the chances. They would overfit the evidence, so they come only now.
     process = model or EstimatedProcess.of(sample, span, TUNING.most_contexts * (cuts_start or cuts_end))
