@@ -15,8 +15,6 @@ from pdfa_spark.core.compiled import Array
 from pdfa_spark.traces.cases import end_times
 from pdfa_spark.traces.span import seconds_between
 
-USUAL_END = 0.001  # where cases end more rarely than this, a silent one is taken to have stalled
-
 NEVER = int(np.iinfo(np.int64).min)  # the latest time of no events
 
 
@@ -90,7 +88,7 @@ class Parting:
             ends or edges.ends(batch),
         )
         if self.gap is None:
-            chances_open = np.where(chances.none > USUAL_END, chances.cut, 1.0)
+            chances_open = chances.unfinished
         else:
             chances_open = np.where(silences > self.gap, 0.0, 1.0)
         if self.undecided_start is not None:

@@ -16,9 +16,9 @@ from pdfa_spark.carryover.clock import Duration, shown_time, span_of
 from pdfa_spark.carryover.held import held_schema, joined_cases, kept_in
 from pdfa_spark.carryover.ledger import Ledger, Left, Snapshot, Taken
 from pdfa_spark.carryover.odd_times import check_now, warn_of_odd_times
-from pdfa_spark.carryover.outlook import Outlook
 from pdfa_spark.carryover.parting import Parting, Staying, Turnover
 from pdfa_spark.carryover.repeats import HASHES, Repeats, leave_out_repeats
+from pdfa_spark.carryover.state_edges import StateEdges
 from pdfa_spark.carryover.visits import Visits
 from pdfa_spark.censoring.survey import Survey
 from pdfa_spark.core.errors import InputError
@@ -156,21 +156,21 @@ def begin_step(state: State, new: NewInput, model: Model | None, timeout: Durati
         held = folder.read(log.engine, before.parts)
         joined = joined_cases(held, traces, before.rows + arrivals.events, kept, log.reading.attributes)
         visits = joined.map(partial(Visits.of, after.gap, after.now or 0))
-        outlook, end = (
-            Outlook.before_run(before, model, timeout, after.gap),
+        seen, end = (
+            StateEdges.before_run(before, model, timeout, after.gap),
             None if log.is_complete else after.now,
         )
-        if not outlook.is_settled:
+        if not seen.is_settled:
             visits = visits.keep()
-            outlook = outlook.weighing(visits, end, timeout, after.gap)
-    check_now(new.taken, arrivals, before.now, outlook.timeout)
+            seen = seen.weighing(visits, end, timeout, after.gap)
+    check_now(new.taken, arrivals, before.now, seen.timeout)
     repeated_run = ledger.taken[-1] if new.is_rerun else None
-    warn_of_odd_times(new.taken, repeated_run, arrivals, before.now, outlook.timeout)
+    warn_of_odd_times(new.taken, repeated_run, arrivals, before.now, seen.timeout)
 
-    left = [each for each in before.left if seconds_between(each.left_at, after.now or 0) < outlook.timeout]
-    after = replace(after, start=outlook.start, start_evidence=outlook.evidence, left=left)
+    left = [each for each in before.left if seconds_between(each.left_at, after.now or 0) < seen.timeout]
+    after = replace(after, start=seen.start, start_evidence=seen.evidence, left=left)
     schema = held_schema(kept, log.reading.attributes)
-    parting = Parting(outlook.edges(end), after.gap, schema, outlook.undecided_start)
+    parting = Parting(seen.edges(end), after.gap, schema, seen.undecided_start)
     return Step(
         state,
         new,
@@ -180,7 +180,7 @@ def begin_step(state: State, new: NewInput, model: Model | None, timeout: Durati
         kept,
         parting,
         repeats,
-        None if log.is_complete else outlook.survey,
+        None if log.is_complete else seen.survey,
     )
 
 

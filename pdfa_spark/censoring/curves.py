@@ -24,6 +24,11 @@ class Chances(NamedTuple):
         """The chance that the case goes on past the edge, given that the input shows no neighbour."""
         return np.asarray(self.hidden / np.maximum(self.none + self.hidden, 1e-300))
 
+    @property
+    def unfinished(self) -> Array:
+        """As `cut`, but where cases hardly ever end, a silent one has stalled and is unfinished for good."""
+        return np.where(self.none > TUNING.usual_end, self.cut, 1.0)
+
 
 @dataclass(frozen=True, eq=False)
 class Curves:

@@ -27,6 +27,8 @@ class Tuning(NamedTuple):
     negligible: float = 0.01
     # The end of a case is not judged above this chance of more events: a false alarm costs more than a delay.
     open_above: float = 0.1
+    # Cases end in a state if at least this share of them do. Smoothing alone gives less.
+    usual_end: float = 0.001
     # The busiest states that are tried as the origin of a case, and its events on which they are compared.
     origins: int = 24
     fitted_events: int = 24

@@ -81,7 +81,8 @@ def _attribute_lines(columns: dict[str, dict[str, Any]]) -> Iterator[str]:
 
 def _cut_lines(summary: dict[str, Any], has_state: bool) -> Iterator[str]:
     if summary.get("began_earlier"):
-        yield f"Left out {counted(summary['began_earlier'], 'case')} that began before the input."
+        first = "the state's first input" if has_state else "the input"
+        yield f"Left out {counted(summary['began_earlier'], 'case')} that began before {first}."
     if summary.get("open"):
         later = " They are learned again when they finish." if has_state and summary["state"]["held"] else ""
         cases = counted(summary["open"], "case")

@@ -37,11 +37,12 @@ def duration(seconds: float) -> str:
 
 def cut_cases(summary: Mapping[str, Any], treatment: str) -> list[str]:
     """A sentence on the cases that the edges of the input cut, if there were any, and then `treatment`."""
-    clauses = {"began_earlier": "began before the input", "open": "may still be open at its end"}
+    first = "the state's first input" if "state" in summary else "the input"
+    clauses = {"began_earlier": f"began before {first}", "open": "may still be open at its end"}
     told = [
         f"{counted(summary[key], 'case')} {clause}" for key, clause in clauses.items() if summary.get(key)
     ]
-    if not summary.get("began_earlier"):
+    if not summary.get("began_earlier") or "state" in summary:
         told = [clause.replace("its end", "the end of the input") for clause in told]
     return [f"{' and '.join(told)}. {treatment}"] if told else []
 

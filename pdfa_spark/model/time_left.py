@@ -51,7 +51,6 @@ class Outlook(NamedTuple):
 
     time_left: Array  # a column for each of `SHARES`
     next_wait: Array  # the median
-    survival: Array  # the chance that a case that goes on is silent for as long as this one
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +73,7 @@ class TimeLeft(Part):
     def outlook(self, situations: Situations, silences: Array) -> Outlook:
         """What is left for cases that have been silent for so many seconds, counted from then."""
         rows, silence_bins = situations.rows_in(self._tree), np.round(positions_of(silences)).astype(np.int64)
-        result = Outlook(np.empty((len(rows), len(SHARES))), np.empty(len(rows)), np.empty(len(rows)))
+        result = Outlook(np.empty((len(rows), len(SHARES))), np.empty(len(rows)))
         for silence_bin in np.unique(silence_bins).tolist():
             cases = np.flatnonzero(silence_bins == silence_bin)
             for column, by_row in zip(result, self._after_silence(silence_bin), strict=True):
@@ -107,7 +106,7 @@ class TimeLeft(Part):
             overdue, further = survival < LEAST_SURVIVAL, silence * ((1 - SHARES) ** -0.5 - 1)
             time_left[overdue] = further + self._after_silence(0).time_left[overdue]
             next_wait[overdue] = further[0]
-        return Outlook(time_left, next_wait, np.maximum(survival, LEAST_SURVIVAL))
+        return Outlook(time_left, next_wait)
 
     def _shares(self, bins: Array, weights: Array) -> Array:
         """For each row and bin, the share of the row's cases that these weights are, backed off."""

@@ -1,5 +1,7 @@
 """The journeys that cases really made, as a tree of their commonest beginnings."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from pdfa_spark.core.compiled import Array
@@ -15,11 +17,13 @@ LONGEST = 300  # events
 
 def commonest_journeys(traces: Traces) -> Array:
     """One row for each of the commonest whole traces; of equally common ones the shortest come first."""
-    batch = traces.batch
-    rows = np.flatnonzero(~traces.running & (batch.lengths <= LONGEST))
+    batch = replace(traces.batch, ended=None)
+    rows = np.flatnonzero(batch.lengths <= LONGEST)
+    rows = rows[np.argsort(traces.are_partial[rows], kind="stable")]  # so that a journey's first row is whole
     _, firsts, journeys = np.unique(trace_hashes(batch)[rows], return_index=True, return_inverse=True)
     cases, rows = np.bincount(journeys, batch.weights[rows], len(firsts)), rows[firsts]
-    return rows[np.lexsort((batch.lengths[rows], -cases))[:JOURNEYS]]
+    rows = rows[np.lexsort((batch.lengths[rows], -cases))]
+    return rows[~traces.are_partial[rows]][:JOURNEYS]
 
 
 def tree_of_beginnings(traces: Traces, whole_rows: Array) -> Automaton:

@@ -73,6 +73,7 @@ def _training(views: Views) -> dict[str, Any]:
         "origin": origin,
         "cases": weights.sum(),
         "events": weights @ traces.batch.lengths,
+        "began_earlier": weights @ traces.began_earlier,
         "open": weights @ traces.running,
         "timedCases": len(timed.batch) if timed else 0,
         "figures": {

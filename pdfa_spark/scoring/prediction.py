@@ -6,6 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from pdfa_spark.censoring.edges import Edges
+from pdfa_spark.censoring.modelled import ModelledProcess
+from pdfa_spark.censoring.tuning import TUNING
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.html_tables import Result
@@ -17,6 +19,7 @@ from pdfa_spark.model.record import Model
 from pdfa_spark.model.time_left import Situations, TimeLeft, bands_of, home_states
 from pdfa_spark.model.wait_bins import MICROSECONDS
 from pdfa_spark.model.wait_steps import ANY
+from pdfa_spark.model.waits import Waits
 from pdfa_spark.model.walk import Walk, walk
 from pdfa_spark.model.ways import likeliest_traces
 from pdfa_spark.scoring.likeliest import likeliest_symbols, symbol_names
@@ -35,7 +38,6 @@ SCHEMA = pa.schema(
         **dict.fromkeys(TIME_COLUMNS, pa.float64()),
     }
 )
-SURELY_ENDED = 0.9  # with this chance of having ended, the whole 80% range of the time left is 0
 
 
 def predict_prefix(
@@ -66,7 +68,7 @@ def predict_prefix(
         events_left=float(expected_lengths(automaton)[state]),
         new_events=list(dict.fromkeys(new_events)),
     )
-    times = _time_columns(automaton, model.part(TimeLeft), batch, steps, None)
+    times = _time_columns(_process_of(model), model.part(TimeLeft), batch, steps, None)
     result.update((name, column[0].as_py()) for name, column in zip(TIME_COLUMNS, times, strict=True))
     if outcome is not None:
         result["reaches"] = float(Outcome(automaton, outcome).chances(steps)[0])
@@ -98,7 +100,7 @@ class Forecast:
         self, model: Model, outcome: str | None = None, now: int | None = None, edges: Edges | None = None
     ) -> None:
         self._automaton = automaton = model.automaton
-        self._edges = edges
+        self._edges, self._process = edges, _process_of(model)
         self._time_left, self._now = model.part(TimeLeft), now
         self._outcome = None if outcome is None else Outcome(automaton, outcome)
         self.schema = SCHEMA if outcome is None else SCHEMA.append(pa.field("reaches", pa.float64()))
@@ -106,7 +108,7 @@ class Forecast:
         self._by_state = [
             symbol_names(automaton.alphabet).take(likeliest),
             pa.array(follow(automaton, states, likeliest)[0]),
-            pa.array(_end_chances(automaton, states)),
+            pa.array(self._process.forward.none[states]),
             pa.array(expected_lengths(automaton)),
         ]
 
@@ -118,21 +120,21 @@ class Forecast:
             batch.cases.cast(pa.string()),
             batch.lengths,
             *(each.take(states) for each in self._by_state),
-            *_time_columns(self._automaton, self._time_left, batch, steps, self._now),
+            *_time_columns(self._process, self._time_left, batch, steps, self._now),
         ]
         if self._outcome:
             columns.append(pa.array(self._outcome.chances(steps), from_pandas=True))
         return pa.record_batch(columns, schema=self.schema)
 
 
-def _end_chances(automaton: Automaton, states: Array) -> Array:
-    return follow(automaton, states, np.full_like(states, END))[0]
+def _process_of(model: Model) -> ModelledProcess:
+    return ModelledProcess(model.automaton, model.part(Waits))
 
 
 def _time_columns(
-    automaton: Automaton, time_left: TimeLeft | None, batch: Batch, steps: Walk, now: int | None
+    process: ModelledProcess, time_left: TimeLeft | None, batch: Batch, steps: Walk, now: int | None
 ) -> list[pa.Array]:
-    """The columns of `TIME_COLUMNS`. They suppose that a case goes on, unless it has surely ended."""
+    """The columns of `TIME_COLUMNS`. They suppose that a case goes on, unless it has very likely ended."""
     if time_left is None:
         return [pa.nulls(len(batch), pa.float64())] * len(TIME_COLUMNS)
     begun, states = batch.lengths > 0, steps.last_states
@@ -143,10 +145,11 @@ def _time_columns(
         bands[begun] = bands_of((batch.times[lasts] - batch.times[firsts]) / MICROSECONDS)
         if now is not None:
             silences[begun] = np.maximum(0, now - batch.times[lasts]) / MICROSECONDS
-    outlook = time_left.outlook(Situations(last_symbols, home_states(automaton, states), bands), silences)
+    outlook = time_left.outlook(
+        Situations(last_symbols, home_states(process.automaton, states), bands), silences
+    )
 
-    ends = _end_chances(automaton, states)
-    has_ended = ends / (ends + (1 - ends) * outlook.survival) >= SURELY_ENDED
+    has_ended = process.forward.chances(states, silences).unfinished <= TUNING.open_above
     seconds = np.where(has_ended, 0.0, outlook.time_left.T).round(6)
     return [
         *(pa.array(column, mask=states == NOWHERE) for column in seconds),

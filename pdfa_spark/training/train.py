@@ -6,7 +6,6 @@ from pdfa_spark.censoring.finding import LONGER_TIME
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.progress import logger
 from pdfa_spark.inputs.log import Log
-from pdfa_spark.learning.corpus import Corpus
 from pdfa_spark.model.reading import Reading
 from pdfa_spark.model.record import Model
 from pdfa_spark.scoring.audit.slips import measure_dirt
@@ -16,6 +15,7 @@ from pdfa_spark.training.data import TrainingData, read_training_data
 from pdfa_spark.training.pipeline import Pipeline
 from pdfa_spark.training.sensitivity import sensitivity
 from pdfa_spark.training.updates.history import NO_SOURCES, History, Sources
+from pdfa_spark.training.updates.kept_traces import KeptTraces
 
 SLIP_EVENTS = 20_000  # of the sample, in which a plain run counts the evident slips
 
@@ -56,7 +56,7 @@ def fit(data: TrainingData, pipeline: Pipeline, reading: Reading, history: Histo
         # The history stays as it was, so the same input can still be learned with --no-clean.
         return replace(earlier, summary=earlier.summary | {"deviant_cases": read})
     model = pipeline.run(data)
-    model = replace(model, summary=model.summary | _slip_facts(model, corpus, pipeline, read, intake.traces))
+    model = replace(model, summary=model.summary | _slip_facts(model, pipeline, read, intake.traces))
     summary = model.summary | sensitivity(model, pipeline.detectors) | attribute_facts(model)
     summary["traces"] += intake.traces - corpus.traces
     summary["events"] += intake.events - corpus.census.events
@@ -66,14 +66,17 @@ def fit(data: TrainingData, pipeline: Pipeline, reading: Reading, history: Histo
     return replace(model, summary=summary, reading=reading, parts=model.parts.adding(history))
 
 
-def _slip_facts(model: Model, corpus: Corpus, pipeline: Pipeline, read: int, kept: int) -> dict[str, float]:
+def _slip_facts(model: Model, pipeline: Pipeline, read: int, kept: int) -> dict[str, float]:
     """For the summary: how many cases this run and all runs left out, or else how many look like slips."""
     earlier = pipeline.earlier.summary if pipeline.earlier else {}
     facts: dict[str, float] = {}
     if pipeline.clean:
         facts["deviant_cases"] = read - kept
-    elif pipeline.learner.cross_validates:  # the paper's method is hardly smoothed, so its odds would mislead
-        facts["slip_share"] = measure_dirt(model.automaton, corpus.sample, SLIP_EVENTS).of_cases
+    elif pipeline.learner.cross_validates and (kept_traces := model.part(KeptTraces)):
+        # The paper's method is hardly smoothed, so its odds would mislead.
+        facts["slip_share"] = measure_dirt(
+            model.automaton, kept_traces.sample(SLIP_EVENTS), SLIP_EVENTS
+        ).of_cases
     if pipeline.clean or "deviant_share" in earlier:
         old_share = earlier.get("deviant_share", 0.0)
         old_read = pipeline.decay * earlier.get("traces", 0) / (1 - old_share)

@@ -81,6 +81,7 @@ const runLog =
     {
       cases: run.summary.traces,
       events: run.events,
+      began_earlier: run.summary.began_earlier,
       open: run.running ? run.summary.traces : run.summary.open,
       ...(isOneLog ? THIS_LOG : { label: "Scored", name: "the scored log" }),
       mark: "",

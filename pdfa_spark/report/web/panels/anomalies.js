@@ -63,12 +63,12 @@ function chanceText() {
   return `${found}Chance would ${byChance}, at a rate of ${rough(rate)}.`;
 }
 
-function cutCases({ began_earlier: beganEarlier, open }) {
+function cutCases({ began_earlier: beganEarlier, open }, treatment = "Each is judged on the part that is there.") {
   const clauses = [
     beganEarlier > 0 && `${counted(beganEarlier, "case")} began before the input`,
     open > 0 && `${counted(open, "case")} may still be open`,
   ].filter(Boolean);
-  return clauses.length > 0 && note(`${clauses.join(", and ")}. Each is judged on the part that is there.`);
+  return clauses.length > 0 && note(`${clauses.join(", and ")}. ${treatment}`);
 }
 
 const flaggedLimitNote = () =>

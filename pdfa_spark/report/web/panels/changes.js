@@ -87,9 +87,9 @@ async function findingPage(name, found, scope) {
 }
 
 async function changePage(change) {
-  const { changes, stretches } = report.changes,
+  const { changes } = report.changes,
     at = changes.indexOf(change);
-  const scope = `The ${counted(stretches[at].cases, "case")} before, and then the ${whole(stretches[at + 1].cases)} from case ${whole(change.case_number)} on`;
+  const scope = `The ${counted(change.cases[0], "case")} before, and then the ${whole(change.cases[1])} from case ${whole(change.case_number)} on`;
   return { ...(await findingPage(`${at + 1}. ${whenText(change)}`, change, scope)), change };
 }
 

@@ -1,4 +1,4 @@
-"""How a state sees its cases: by which process, how long it waits for them, and whether its start cut any."""
+"""The edges of all that a state has taken. Its end always cuts, and its start is weighed from run to run."""
 
 import math
 from dataclasses import dataclass, replace
@@ -22,7 +22,7 @@ from pdfa_spark.traces.span import seconds_between
 
 
 @dataclass(frozen=True)
-class Outlook:
+class StateEdges:
     modelled: ModelledProcess | None
     timeout: float  # seconds
     start: int | None  # of the first input that had events
@@ -31,7 +31,9 @@ class Outlook:
     survey: Survey | None = None  # of the first input, in the run that takes it
 
     @staticmethod
-    def before_run(before: Snapshot, model: Model | None, timeout: Duration, gap: float | None) -> "Outlook":
+    def before_run(
+        before: Snapshot, model: Model | None, timeout: Duration, gap: float | None
+    ) -> "StateEdges":
         waits = model.part(Waits) if model else None
         seconds = timeout_for(timeout, waits.counts.sum(axis=0) if waits else None, gap)
         process = (
@@ -41,11 +43,11 @@ class Outlook:
         )
         age = 0.0 if before.start is None else seconds_between(before.start, before.now or before.start)
         is_settled = bool(abs(before.start_evidence) > TUNING.overwhelming or age >= seconds)
-        return Outlook(process, seconds, before.start, before.start_evidence, is_settled)
+        return StateEdges(process, seconds, before.start, before.start_evidence, is_settled)
 
     def weighing(
         self, visits: Dataset[Visits], end: int | None, timeout: Duration, gap: float | None
-    ) -> "Outlook":
+    ) -> "StateEdges":
         """With the evidence of the cases that are new in a run. One pass. With no `end` they are whole."""
         sample = sample_cases(visits.map(_new_cases))
         if sample is None:
