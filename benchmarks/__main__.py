@@ -1,6 +1,7 @@
 """Run the benchmarks, and write their tables and plots into docs/benchmarks.md."""
 
 import argparse
+import logging
 import re
 from pathlib import Path
 
@@ -92,6 +93,7 @@ def main() -> None:
     options.work.mkdir(parents=True, exist_ok=True)
     data, flexfringe = options.data.resolve(), options.flexfringe and options.flexfringe.resolve()
     bench = Bench(data, options.work.resolve(), flexfringe, options.logs)
+    logging.getLogger("pdfa_spark").setLevel(logging.ERROR)  # the suites provoke warnings by the thousand
     page = DOCS / "benchmarks.md"
     for name in options.suites or SUITES:
         table = tabulate(SUITES[name](bench), "keys", "github", disable_numparse=True)

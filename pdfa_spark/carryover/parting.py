@@ -87,10 +87,7 @@ class Parting:
             self._has_timed_out(visits.marks.heard),
             ends or edges.ends(batch),
         )
-        if self.gap is None:
-            chances_open = chances.unfinished
-        else:
-            chances_open = np.where(silences > self.gap, 0.0, 1.0)
+        chances_open = chances.unfinished if self.gap is None else np.where(silences > self.gap, 0.0, 1.0)
         if self.undecided_start is not None:
             may_be_cut = replace(edges, start=self.undecided_start).starts(batch).began_earlier
             chances_open[may_be_cut & ~has_timed_out] = 1.0
