@@ -110,11 +110,18 @@ class Ledger:
         """All that it points to in its folder."""
         return [*self.current.all_parts, *self.previous.all_parts, *filter(None, [self.earlier_model])]
 
-    def without_last_input(self) -> "Ledger":
-        """For `--redo`: a ledger that knows only the earlier inputs."""
+    def without_last_input(self, arrivals: Arrivals) -> "Ledger":
+        """For `--redo`: a ledger that knows only the earlier inputs. Refuses to drop a good one."""
         if not self.taken:
             raise InputError(
                 "--redo replaces the last run of a state, and this one has had none. Leave it off."
+            )
+        last, reached = self.taken[-1], self.previous.now
+        brought_news = last.end is not None and (reached is None or last.end > reached)
+        if brought_news and last.end and arrivals.timeline and arrivals.timeline.span().start > last.end:
+            raise InputError(
+                f"--redo would drop the state's last input ({last}), but this one begins after it and so "
+                "does not repair it. A run that only repeated that input added nothing. Leave --redo off."
             )
         return replace(self, taken=self.taken[:-1])
 

@@ -146,7 +146,7 @@ def begin_step(state: State, new: NewInput, model: Model | None, timeout: Durati
     if new.is_rerun:
         logger.info("This is the input of the state's last run, so that run is repeated.")
     else:
-        (ledger.without_last_input() if new.is_redo else ledger).check_new(new.taken, arrivals)
+        (ledger.without_last_input(arrivals) if new.is_redo else ledger).check_new(new.taken, arrivals)
     before = ledger.previous if new.replaces_last else ledger.current
     after = _advanced(before, new)
 

@@ -98,6 +98,11 @@ class Survey(NamedTuple):
         return self.edges.start is not None or self.edges.end is not None
 
     @property
+    def is_end_too_early(self) -> bool:
+        """Whether most events come after the end, as they do only with a wrong `--now`."""
+        return bool(np.mean(times_of(self.sample) > self.span.end) > 0.5)
+
+    @property
     def follow_up(self) -> FollowUp:
         """How long the cases that began within the input were followed."""
         began_within = np.flatnonzero(~self.edges.starts(self.sample).began_earlier)

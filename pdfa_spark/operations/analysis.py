@@ -38,15 +38,17 @@ def analyze(model: Model, *, top: int = 10, states: int | None = None) -> Result
     )
 
 
-def _kept_traces(model: Model) -> tuple[Batch, Array]:
-    """The distinct traces of the log, whole or cut, and how many of its cases each stands for.
+def _cases_of(kept: KeptTraces) -> Array:
+    """How many cases each trace stands for. In a sample, a rare one also stands for those left out."""
+    return np.maximum(kept.sampled.batch.weights, kept.threshold)
 
-    In a sample, a rare trace also stands for the equally rare ones that were left out.
-    """
+
+def _kept_traces(model: Model) -> tuple[Batch, Array]:
+    """The distinct traces of the log, whole or cut, and how many of its cases each stands for."""
     kept, earlier = model.part(KeptTraces), model.part(EarlierCases)
     if kept is None:
         return Batch.from_lists([]), np.zeros(0)
-    batches, cases = [kept.sampled.batch], [np.maximum(kept.sampled.batch.weights, kept.threshold)]
+    batches, cases = [kept.sampled.batch], [_cases_of(kept)]
     if earlier:
         batches.append(earlier.batch)
         cases.append(np.full(len(earlier.batch), earlier.stands_for))
@@ -58,10 +60,11 @@ def _kept_traces(model: Model) -> tuple[Batch, Array]:
 
 def _cut_cases(model: Model) -> dict[str, int]:
     """How many of the counted cases began before their input, and how many others were open at its end."""
-    cases, earlier = model.part(KeptCases), model.part(EarlierCases)
+    kept, earlier = model.part(KeptTraces), model.part(EarlierCases)
+    open_cases = _cases_of(kept)[~kept.sampled.batch.has_ended].sum() if kept else 0
     return {
         "began_earlier": round(len(earlier.batch) * earlier.stands_for) if earlier else 0,
-        "open": round(np.sum(~cases.batch.has_ended) * cases.stands_for) if cases else 0,
+        "open": round(open_cases),
     }
 
 

@@ -90,6 +90,11 @@ def model_before_last_run(state: State, given: Model | None) -> Model | None:
     folder, ledger = state
     if given is None or _version(given) not in (ledger.current.version, *ledger.replaced) or not ledger.taken:
         return given
+    if "learned" not in given.summary["state"]:  # any other update keeps only the version
+        raise InputError(
+            "The model was updated without --state after the state's last run, and --redo would lose that. "
+            "Give --from the model that the last run wrote, and repeat the other update afterwards."
+        )
     if ledger.earlier_model is None:
         raise InputError(
             f"The state {folder.name} has no copy of the model from before its last run. Give that model as "

@@ -54,7 +54,7 @@ class Pipeline:
             of_time, of_values, fitted_on = [], [], (corpus, model.automaton, self.earlier, self.decay)
             if not self.untimed:
                 of_time = timed_parts(data.timed, *fitted_on, data.follow_up)
-                of_time += earlier_cases(data.earlier_cases, *fitted_on)
+            of_time += earlier_cases(data.earlier_cases, *fitted_on, self.untimed)
             if data.with_values is not None:
                 of_values = attribute_parts(data.with_values, *fitted_on)
             with phase("Calibrating"):

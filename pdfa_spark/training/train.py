@@ -40,6 +40,10 @@ def train(log: Log, pipeline: Pipeline, sources: Sources = NO_SOURCES) -> Model:
 def check_first_input(data: TrainingData) -> None:
     """Refuse a first model that would rest on next to none of its input, and warn if it rests on little."""
     if reason := data.why_too_short():
+        if data.survey and data.survey.is_end_too_early:
+            raise InputError(
+                "Most of the input's events are later than --now. Give the time at which it ends."
+            )
         raise InputError(f"{reason} {LONGER_TIME}")
     data.warn_if_little_is_learned()
 

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import pdfa_spark
-from benchmarks.cut_cases import days
+from benchmarks.cut_cases import as_table, days, orders
 from benchmarks.state import moment
 from pdfa_spark import InputError, api
 from pdfa_spark.operations.scoring import write_scores
@@ -100,6 +100,32 @@ def test_times_that_would_spoil_a_state_and_idle_redos_are_refused(model, events
         with pytest.raises(InputError, match=reason):
             model.score(days(events, day, day + 1), **{"state": tmp_path} | options)
     assert contents(tmp_path) == before
+
+
+def test_a_redo_after_a_stale_input_does_not_drop_the_night_before(model, events, tmp_path):
+    for day, now in [(0, 1), (1, 2), (1, 3)]:
+        model.score(days(events, day, day + 1), state=tmp_path, now=moment(now))
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match="begins after it"):
+        model.score(days(events, 2, 3), state=tmp_path, now=moment(3), redo=True)
+    assert contents(tmp_path) == before
+
+
+def test_an_old_day_that_came_by_mistake_is_redone(model, events, tmp_path):
+    calm, mended = tmp_path / "calm", tmp_path / "mended"
+    for state in calm, mended:
+        model.score(days(events, 0, 1), state=state, now=moment(1))
+    model.score(days(events, -5, -4), state=mended, now=moment(2))
+    right = days(events, 1, 2)
+    expected = model.score(right, state=calm, now=moment(2))
+    assert model.score(right, state=mended, now=moment(2), redo=True) == expected
+
+
+def test_a_redo_does_not_drop_a_later_update(model, events, tmp_path):
+    nightly = pdfa_spark.learn(days(events, 0, 8), from_model=model, state=tmp_path)
+    updated = pdfa_spark.learn(as_table(orders(-90, -85, seed=3)), from_model=nightly, complete=True)
+    with pytest.raises(InputError, match="updated without --state"):
+        pdfa_spark.learn(days(events, 0, 8), from_model=updated, state=tmp_path, redo=True)
 
 
 def some_that_left(events, state):

@@ -84,14 +84,22 @@ def timed_parts(
 
 
 def earlier_cases(
-    sample: CaseSample | None, corpus: Corpus, automaton: Automaton, earlier: Model | None, decay: float
+    sample: CaseSample | None,
+    corpus: Corpus,
+    automaton: Automaton,
+    earlier: Model | None,
+    decay: float,
+    untimed: bool,
 ) -> list[Part]:
     """The cases that began before this input or the earlier ones, if there are any."""
-    old = earlier.part(EarlierCases) if earlier else None
-    if sample is None or not len(sample.batch):
-        return [replace(old, alphabet=automaton.alphabet)] if old else []
-    new = EarlierCases.of(sample, automaton.alphabet)
-    return [new.after(old, decay, corpus.sample.budget) if old else new]
+    kept = earlier.part(EarlierCases) if earlier else None
+    if sample is not None and len(sample.batch):
+        new = EarlierCases.of(sample, automaton.alphabet)
+        kept = new.after(kept, decay, corpus.sample.budget) if kept else new
+    if kept is None:
+        return []
+    batch = replace(kept.batch, times=np.zeros(len(kept.batch.codes), np.int64)) if untimed else kept.batch
+    return [replace(kept, alphabet=automaton.alphabet, batch=batch)]
 
 
 def _visit(

@@ -24,7 +24,7 @@ def taken_back(model: Model, cases: Dataset[Batch], intake: Intake) -> Model:
     """The model, to be updated, without these cases as it learned them. `intake` counts them.
 
     An update counts the kept traces anew, so that is exact for a log within the budget. The histograms of
-    waits keep the early steps, which gives those more weight but no bias.
+    waits and the counts of values keep the early steps, which gives those more weight but no bias.
     """
     if not intake.traces:
         return model
@@ -32,9 +32,8 @@ def taken_back(model: Model, cases: Dataset[Batch], intake: Intake) -> Model:
     assert traces is not None, "only the default method takes updates"
     sampled = traces.sampled
     copies = _count_copies(cases.map(trace_hashes), sampled.identities)
-    parts = model.parts.adding(
-        replace(traces, sampled=sampled.weighted(np.maximum(sampled.batch.weights - copies, 0)))
-    )
+    rest = sampled.weighted(np.maximum(sampled.batch.weights - copies, 0))
+    parts = model.parts.adding(replace(traces, sampled=rest))
     if timed and len(timed.batch):
         hashes, places = numbered(timed_hashes(timed.batch))
         copies = _count_copies(cases.map(from_time_zero).map(timed_hashes), hashes)
@@ -42,7 +41,12 @@ def taken_back(model: Model, cases: Dataset[Batch], intake: Intake) -> Model:
         copies_before = np.arange(len(order)) - np.searchsorted(places[order], places[order])
         kept = np.sort(order[copies_before >= copies[places[order]]])
         parts = parts.adding(replace(timed, batch=timed.batch.take(kept)))
-    totals = {key: max(0, model.summary[key] - getattr(intake, key)) for key in ("traces", "events")}
+    # The model lacks what --clean left out and what has decayed, so less than the intake may have gone.
+    least = Intake.of(rest.batch)
+    totals = {
+        key: max(model.summary[key] - getattr(intake, key), getattr(least, key))
+        for key in ("traces", "events")
+    }
     return replace(model, parts=parts, summary=model.summary | totals)
 
 
