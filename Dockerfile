@@ -20,6 +20,7 @@ RUN python3 -m pip install --no-cache-dir /tmp/source "pandas>=2.2,<3" \
 
 USER 185
 # The demo checks the installation and compiles the kernels, so that no executor has to.
-RUN pdfa-spark demo -o /tmp/demo && rm -r /tmp/demo
+# numba reads only a cache that it can write, and the container may run as any user.
+RUN pdfa-spark demo -o /tmp/demo && rm -r /tmp/demo && chmod -R a+rwX "$NUMBA_CACHE_DIR"
 
 CMD ["pdfa-spark", "--help"]

@@ -46,6 +46,44 @@ def test_bounds_checks_and_changed_fields_get_code_of_their_own(tmp_path):
     assert output(["other", "at"], checked=False) == "4 0"
 
 
+SCALED = """
+from pdfa_spark.core.compiled import kernel
+from scaling import scaled
+from sizes import OFFSET
+
+@kernel
+def apply(value):
+    return scaled(value) + OFFSET
+
+print(apply(1), len(apply.stats.cache_hits))
+"""
+SCALING = """
+from pdfa_spark.core.compiled import helper
+from sizes import FACTORS
+
+@helper
+def scaled(value):
+    return value {} FACTORS[1]
+"""
+
+
+def test_a_kernel_is_compiled_again_when_a_constant_or_a_helper_in_another_file_changes(tmp_path):
+    (tmp_path / "program.py").write_text(SCALED)
+
+    def output(operator, factor, offset, unused=0):
+        (tmp_path / "scaling.py").write_text(SCALING.format(operator))
+        (tmp_path / "sizes.py").write_text(
+            f"import numpy\nFACTORS, OFFSET, UNUSED = numpy.array([0, {factor}]), {offset}, {unused}"
+        )
+        return call(sys.executable, "-B", tmp_path / "program.py").stdout.strip()
+
+    assert output("*", 5, 100) == "105 0"
+    assert output("*", 5, 100, unused=1) == "105 1"
+    assert output("*", 5, 200) == "205 0"
+    assert output("*", 7, 200) == "207 0"
+    assert output("+", 7, 200) == "208 0"
+
+
 def first(values):
     return values[0]
 
