@@ -6,6 +6,7 @@ import os
 import sys
 
 from pdfa_spark.cli.main import main
+from pdfa_spark.core.cores import usable_cores
 
 M_MXFAST, M_ARENA_MAX = 1, -8  # from glibc's malloc.h
 
@@ -22,7 +23,7 @@ def _share_heaps() -> None:
     """Let Arrow and NumPy, and threads that follow one another, reuse freed memory. It lowers the peak."""
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
-        libc.mallopt(M_ARENA_MAX, os.cpu_count() or 1)  # with fewer, XML parsers wait for each other
+        libc.mallopt(M_ARENA_MAX, usable_cores())  # with fewer, XML parsers wait for each other
         libc.mallopt(M_MXFAST, 0)  # their many small blocks are joined faster at once than later
 
 

@@ -1,6 +1,5 @@
 """The engine that runs in this process, on threads, with no JVM."""
 
-import os
 import queue
 import threading
 from collections import defaultdict, deque
@@ -8,6 +7,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
+from pdfa_spark.core.cores import usable_cores
 from pdfa_spark.engines.dataset import Dataset, Engine, T, U, merged
 from pdfa_spark.engines.spool import Spool
 
@@ -21,7 +21,7 @@ class EmbeddedEngine(Engine):
     runs_in_process = True
 
     def __init__(self) -> None:
-        self._cores = min(MAX_THREADS, os.cpu_count() or 1)
+        self._cores = min(MAX_THREADS, usable_cores())
         self.spool = Spool()
 
     def count_cores(self) -> int:

@@ -1,7 +1,6 @@
 """XES that is read in blocks and parts gives what one reading of the whole file gives."""
 
 import gzip
-import os
 import random
 from unittest.mock import patch
 from xml.etree import ElementTree
@@ -80,7 +79,7 @@ def test_cuts_change_nothing(kind, tmp_path):
 @pytest.mark.parametrize(("ending", "pack"), [("xes", bytes), ("xes.gz", gzip.compress)])
 def test_an_ordinary_file_is_read_once_in_parts(ending, pack, tmp_path, monkeypatch):
     (path := tmp_path / f"a.{ending}").write_bytes(pack(log().encode()))
-    monkeypatch.setattr(os, "cpu_count", lambda: 3)
+    monkeypatch.setattr("pdfa_spark.engines.embedded.usable_cores", lambda: 3)
     with patch.object(xes, "read", wraps=xes.read) as read_part:
         read(path)
     starts = [call.args[0].start for call in read_part.call_args_list]

@@ -1,0 +1,21 @@
+"""How many cores this process may use."""
+
+import os
+from contextlib import suppress
+from math import ceil
+from pathlib import Path
+
+CGROUP = Path("/sys/fs/cgroup")
+# The files that hold a container's CPU time per period, and that period: in cgroup v2, and in v1.
+_QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])
+
+
+def usable_cores() -> int:
+    """The cores that the process may run on, as `taskset` sets them, up to its container's CPU limit."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for names in _QUOTA_FILES:
+        with suppress(OSError):
+            quota, period = " ".join((CGROUP / name).read_text() for name in names).split()
+            if quota.isdigit():  # with no limit it is "max" or -1
+                cores = min(cores, ceil(int(quota) / int(period)))
+    return cores
