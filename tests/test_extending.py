@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+import pdfa_spark
 from pdfa_spark.inputs.read import open_log
 from pdfa_spark.learning.adact.learner import StagedAdaCT
 from pdfa_spark.learning.learner import Learned
@@ -89,3 +90,7 @@ def test_a_toy_learner_gives_a_calibrated_model(tmp_path):
     assert model.summary["held_out_bits_per_event"] == pytest.approx(-shares @ np.log2(shares), rel=0.03)
     rows = score_batch(Judge(model), Batch.from_lists([["poll", "poll", "done"], ["poll", "crash"]]))
     assert rows["reason"].to_pylist() == [None, "new event"]
+
+
+def test_an_editor_finds_the_public_names_before_they_are_imported():
+    assert {"learn", "load", "audit", "Pdfa"} <= set(dir(pdfa_spark))

@@ -78,6 +78,10 @@ class Rows:
     def __len__(self) -> int:
         return len(self.numbers)
 
+    @property
+    def nbytes(self) -> int:
+        return int(self.table.nbytes + getattr(self.numbers, "nbytes", 0))
+
     def at(self, *place: int) -> "Rows":
         first = self.dropped.first and replace(self.dropped.first, place=place)
         return replace(self, place=place, dropped=replace(self.dropped, first=first))

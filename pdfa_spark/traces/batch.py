@@ -56,6 +56,16 @@ class InputRows(NamedTuple):
     def nbytes(self) -> int:
         return sum(part.nbytes for part in self if part is not None)
 
+    def trimmed(self) -> "InputRows":
+        """The same, with only the rows of the table that are used."""
+        is_used = np.zeros(len(self.table), bool)
+        is_used[self.of_traces] = True
+        if self.of_events is not None:
+            is_used[self.of_events] = True
+        new_rows = offsets_of(is_used)
+        of_events = None if self.of_events is None else new_rows[self.of_events]
+        return InputRows(self.table.filter(is_used), new_rows[self.of_traces], of_events)
+
 
 @dataclass(frozen=True, eq=False)
 class Batch:

@@ -18,6 +18,7 @@ from pdfa_spark.engines.results import deliver
 from pdfa_spark.engines.spark import packets
 from pdfa_spark.engines.spool import Spool
 from pdfa_spark.inputs.read import open_log
+from pdfa_spark.inputs.rows import Origin, Rows
 
 
 def noise(seed, size):
@@ -94,6 +95,24 @@ def test_no_more_partitions_compute_at_once_than_there_are_cores(items):
         found = chosen.distribute(range(12)).flat_map(compute).gather()
         assert max(most) <= chosen.count_cores()
     assert found == [(number, item) for number in range(12) for item in range(items)]
+
+
+def test_the_spool_has_room_again_when_an_item_is_dropped():
+    spool = Spool(memory=150)
+    first, second, third = (noise(seed, 100) for seed in range(3))
+    fetch_first, fetch_second = spool.put(first), spool.put(second)
+    assert fetch_first() is first and fetch_second() is not second
+    del fetch_first
+    assert spool.put(third)() is third
+    spool.close()
+
+
+def test_rows_take_room_in_the_spool():
+    spool = Spool(memory=10_000)
+    rows = Rows.starting(pa.table({"event": ["a" * 100] * 200}), Origin("events"))
+    fetched = spool.put(rows)()
+    assert fetched is not rows and fetched.table == rows.table
+    spool.close()
 
 
 def test_the_spool_gives_back_what_did_not_fit_in_memory():

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from pdfa_spark.inputs import limits
 from pdfa_spark.inputs.formats import parquet
 from pdfa_spark.inputs.grouping import events
+from pdfa_spark.inputs.read import open_log
 from tests.inputs.helpers import read, refusal
 
 ROWS = st.lists(
@@ -59,6 +60,16 @@ def test_windows_slide_until_every_event_is_in_one(rows, stride, overlap, unit):
         read(table(rows), window=f"{stride + overlap}{unit}", stride=f"{stride}{unit}", time_format="s")
         == expected
     )
+
+
+def test_a_batch_of_windows_carries_only_the_rows_of_its_own_events(monkeypatch):
+    monkeypatch.setattr("pdfa_spark.inputs.grouping.cutting.BATCH_EVENTS", 100)
+    rows = pa.table({"event": list("abcd") * 50, "note": [f"note {row}" for row in range(200)]})
+    with open_log(rows, case="none", event="event", window=10, stride=1, carried=["note"]) as log:
+        batches = log.traces.gather()
+    assert len(batches) == 20 and max(len(batch.input_rows.table) for batch in batches) == 20
+    notes = [batch.input_rows.kept[0].take(batch.input_rows.of_events).to_pylist() for batch in batches]
+    assert sum(notes, []) == [f"note {start + at}" for start in range(191) for at in range(10)]
 
 
 def test_windows_of_a_log_with_no_case():

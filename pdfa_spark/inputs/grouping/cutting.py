@@ -73,7 +73,9 @@ class Cutting:
             cases = numerals(numbers[rows])
             if batch.cases[0].as_py():
                 cases = join([batch.cases.take(owners[rows]), cases], "#")
-            yield replace(batch.stretches(owners[rows], starts[rows], ends[rows]), cases=cases)
+            parts = batch.stretches(owners[rows], starts[rows], ends[rows])
+            # Overlapping windows make many batches of one, and each would take all its rows along.
+            yield replace(parts, cases=cases, input_rows=parts.input_rows and parts.input_rows.trimmed())
 
     def _visits(self, times: Times, firsts: Array) -> tuple[Array, Array]:
         rows = np.arange(len(firsts))
