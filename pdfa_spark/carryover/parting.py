@@ -83,10 +83,8 @@ class Parting:
         batch, edges = visits.batch, self.edges
         if edges.end is None or not len(batch):
             return Fates(np.ones(len(batch), bool), np.zeros(len(batch)))
-        has_timed_out, (silences, chances) = (
-            self._has_timed_out(visits.marks.heard),
-            ends or edges.ends(batch),
-        )
+        has_timed_out = self._has_timed_out(visits.marks.heard)
+        silences, chances = ends or edges.ends(batch)
         chances_open = chances.unfinished if self.gap is None else np.where(silences > self.gap, 0.0, 1.0)
         if self.undecided_start is not None:
             may_be_cut = replace(edges, start=self.undecided_start).starts(batch).began_earlier
@@ -104,10 +102,8 @@ class Parting:
         rows.append(visits.event_rows(stay, self.schema))
         left_hashes = pa.record_batch([visits.event_hashes(leave)], HASHES)
 
-        alarms, latest = (
-            np.repeat(visits.marks.alarmed[stay], visits.batch.lengths[stay]),
-            end_times(visits.batch),
-        )
+        alarms = np.repeat(visits.marks.alarmed[stay], visits.batch.lengths[stay])
+        latest = end_times(visits.batch)
         turnover = Turnover(
             held=len(stay),
             left=len(leave),

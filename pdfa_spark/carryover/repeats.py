@@ -38,11 +38,10 @@ def leave_out_repeats(
     marked = known.map(partial(_marked, False)).union(new.map(event_hashes).map(partial(_marked, True)))
     parts = count_tasks(size, new.engine.count_cores())
     found = shuffle(marked, parts, partial(_split, parts), np.concatenate).map(_known_and_new).gather()
-    if not sum(each.events for each in found):
+    events = sum(each.events for each in found)
+    if not events:
         return new, Repeats()
-    repeats = Repeats(
-        sum(each.events for each in found), np.sort(np.concatenate([each.hashes for each in found]))
-    )
+    repeats = Repeats(events, np.sort(np.concatenate([each.hashes for each in found])))
     return new.map(partial(_without, repeats.hashes)), repeats
 
 

@@ -156,10 +156,8 @@ def begin_step(state: State, new: NewInput, model: Model | None, timeout: Durati
         held = folder.read(log.engine, before.parts)
         joined = joined_cases(held, traces, before.rows + arrivals.events, kept, log.reading.attributes)
         visits = joined.map(partial(Visits.of, after.gap, after.now or 0))
-        seen, end = (
-            StateEdges.before_run(before, model, timeout, after.gap),
-            None if log.is_complete else after.now,
-        )
+        seen = StateEdges.before_run(before, model, timeout, after.gap)
+        end = None if log.is_complete else after.now
         if not seen.is_settled:
             visits = visits.keep()
             seen = seen.weighing(visits, end, timeout, after.gap)

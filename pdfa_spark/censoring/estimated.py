@@ -43,11 +43,9 @@ def _contexts(batch: Batch, is_forward: bool) -> Array:
 
     An event may end one sort of case and not another: a delivery ends a paid order, but no unpaid one.
     """
-    starts, stops, out = (
-        batch.offsets[:-1].copy(),
-        batch.offsets[1:].copy(),
-        np.empty(len(batch.codes), np.uint64),
-    )
+    starts = batch.offsets[:-1].copy()
+    stops = batch.offsets[1:].copy()
+    out = np.empty(len(batch.codes), np.uint64)
     way = (starts, stops, 1) if is_forward else (stops - 1, starts - 1, -1)
     _hash_contexts(hash_texts(batch.names), batch.codes, *way, np.full(len(batch.names), -1), out)
     return out
@@ -109,10 +107,8 @@ class EstimatedProcess:
         """From a uniform sample of the cases, none of them empty. So many contexts get their own curves."""
         counts, names = np.bincount(sample.codes, minlength=len(sample.names)), sample.names.to_pylist()
         commonest = sorted(np.flatnonzero(counts), key=lambda code: (-counts[code], names[code]))
-        alphabet, times = (
-            Alphabet().extended(names[code] for code in commonest[: TUNING.most_kinds]),
-            times_of(sample),
-        )
+        alphabet = Alphabet().extended(names[code] for code in commonest[: TUNING.most_kinds])
+        times = times_of(sample)
         return EstimatedProcess(
             Direction.of(sample, alphabet, seconds_between(span.start, times), False, most_contexts),
             Direction.of(sample, alphabet, seconds_between(times, span.end), True, most_contexts),

@@ -71,10 +71,8 @@ class ModelledProcess:
 
     def starts(self, batch: Batch, since_start: Array, silences: Array | None) -> Starts:
         """A case whose hidden wait would have been very rare has more likely lost its start."""
-        starts, hidden = (
-            Starts.whole(len(batch)),
-            self.backward.chances(self.first_kinds(batch), since_start).hidden,
-        )
+        starts = Starts.whole(len(batch))
+        hidden = self.backward.chances(self.first_kinds(batch), since_start).hidden
         is_no_fault = hidden / (hidden + TUNING.lost_start)
         if len(rows := np.flatnonzero(is_no_fault > TUNING.negligible)):
             own_silences = None if silences is None else silences[rows]

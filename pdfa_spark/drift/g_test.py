@@ -78,11 +78,9 @@ def allowing_for_cuts(tests: ShareTests, hidden: Array, doubtful: Array) -> Shar
     past the end. Slow steps are hidden most, so they may be any event, up to `MOST_HIDDEN_FACTOR` times its
     share of the other sample's. So many steps are `doubtful`: they may be there, or missing, by mistake.
     """
-    hidden, doubtful, is_end = (
-        hidden[:, tests.situations],
-        doubtful[:, tests.situations],
-        tests.symbols == END,
-    )
+    hidden = hidden[:, tests.situations]
+    doubtful = doubtful[:, tests.situations]
+    is_end = tests.symbols == END
     ends = np.array([np.bincount(tests.situations, hits * is_end)[tests.situations] for hits in tests.hits])
     event_shares = np.where(is_end, 0, tests.hits / (tests.totals - ends).clip(1e-300))
     totals = tests.totals + hidden

@@ -119,7 +119,7 @@ def _learned(log: Log, untimed: bool) -> tuple[Model, Auditor]:
         )
     is_short = data.intake.traces < TUNING.little_used * data.intake.cases
     model, auditor = self_judged(data, pipeline, log.reading, TUNING.negligible if is_short else math.inf)
-    return model, auditor.within(data.survey.edges if data.survey and data.survey.is_cut else None)
+    return model, auditor.within(data.edges)
 
 
 class _Sums(NamedTuple):

@@ -41,7 +41,7 @@ def cleaned(data: TrainingData, pipeline: Pipeline, reading: Reading) -> Trainin
     assert data.corpus is not None, "there is nothing to learn"
     _, auditor = self_judged(data, pipeline, reading)
     # The cases that began earlier are gone already.
-    edges = replace(data.survey.edges, start=None) if data.survey and data.survey.is_cut else None
+    edges = replace(data.edges, start=None) if data.edges else None
     judges: list[BaseJudge] = [auditor.within(edges)]
     if earlier := pipeline.earlier:  # a fault that is common tonight is no rare step, but it is an alarm
         judges.append(judge_for(earlier).within(edges))

@@ -57,6 +57,11 @@ class TrainingData(NamedTuple):
     follow_up: FollowUp | None = None  # of the timed cases, where their own times do not tell it
     survey: Survey | None = None  # of the edges, unless the cases are known to be whole
 
+    @property
+    def edges(self) -> Edges | None:
+        """Those of the input, if either cuts cases."""
+        return self.survey.edges if self.survey and self.survey.is_cut else None
+
     def why_too_short(self) -> str | None:
         """The reason why no first model can rest on this input, if there is one."""
         used, read = self.intake.traces, self.intake.cases
