@@ -15,8 +15,8 @@ from pdfa_spark.core.compiled import Array
 from pdfa_spark.inputs.read import open_log
 from pdfa_spark.model.generators import random_pdfa
 from pdfa_spark.model.sampling import sample_batch
-from pdfa_spark.model.wait_bins import waits_of
 from pdfa_spark.traces.batch import Batch
+from pdfa_spark.traces.wait_bins import waits_of
 
 TOLERANCE = 200  # cases between a change and the point that counts as finding it
 FIRST_SECOND = 1_700_000_000

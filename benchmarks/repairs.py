@@ -18,15 +18,15 @@ import pyarrow.csv
 import pdfa_spark
 from benchmarks.bench import Bench, Table
 from benchmarks.block_processes import Random, Trace, fits, play, random_block
+from pdfa_spark.detectors.order.repair.edits import EXTRA, NONE, REPEATED, REPLACED, SKIPPED, SWAPPED, Repairs
+from pdfa_spark.detectors.order.repair.search import find_repairs
+from pdfa_spark.detectors.surprise import least_likely, recovered
 from pdfa_spark.example.shop import ordinary_orders
 from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.generators import random_pdfa
 from pdfa_spark.model.likelihood import log_probs
 from pdfa_spark.model.sampling import sample_batch
 from pdfa_spark.model.walk import walk
-from pdfa_spark.scoring.repair.edits import EXTRA, NONE, REPEATED, REPLACED, SKIPPED, SWAPPED, Repairs
-from pdfa_spark.scoring.repair.search import find_repairs
-from pdfa_spark.scoring.surprise import least_likely, recovered
 from pdfa_spark.traces.batch import Batch
 
 TRAINING_TRACES = 5000

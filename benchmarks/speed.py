@@ -16,9 +16,9 @@ from benchmarks import logs
 from benchmarks.bench import Bench, Table, save_plot
 from benchmarks.peers import flexfringe, floors
 from benchmarks.process import PRODUCT, SPARK, Run, best_of, measure, product
+from pdfa_spark.detectors.judge import Judge
 from pdfa_spark.model.generators import random_pdfa
 from pdfa_spark.model.sampling import sample_batch
-from pdfa_spark.scoring.judge import Judge
 from pdfa_spark.scoring.scores import score_batch
 from pdfa_spark.traces.batch import Batch, offsets_of
 

@@ -16,8 +16,8 @@ import pdfa_spark
 from benchmarks.bench import Bench, Table
 from benchmarks.cut_cases import DAY, DAY_ZERO, ORDERS_A_DAY, as_table, bpi_2012, days, orders
 from pdfa_spark.example.shop import ordinary_orders
-from pdfa_spark.operations.scoring import write_scores
 from pdfa_spark.pdfa import Pdfa
+from pdfa_spark.questions.scoring import write_scores
 from pdfa_spark.traces.batch import Batch, offsets_of
 
 NIGHTS = 31

@@ -15,8 +15,8 @@ import pdfa_spark
 from benchmarks.bench import Bench, Table
 from benchmarks.cut_cases import DAY, DAY_ZERO, ORDERS_A_DAY, as_table, days, orders
 from pdfa_spark.engines.session import session_for, stop_started
-from pdfa_spark.operations.scoring import write_scores
 from pdfa_spark.pdfa import Pdfa
+from pdfa_spark.questions.scoring import write_scores
 
 ORDERS_BEFORE, DAYS_BEFORE = 1_060_000, 4  # about a million of these are open when the stream starts
 # The events of each micro-batch. The first of each engine warms it up, and is not counted.

@@ -12,12 +12,12 @@ from benchmarks.bench import Bench, Table
 from benchmarks.logs import by_activity
 from benchmarks.timing import DAY, timed_cases, with_waits
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.drift.waits import TimedCases, compare_waits
 from pdfa_spark.inputs.read import open_log
-from pdfa_spark.model.wait_bins import MICROSECONDS, waits_of
+from pdfa_spark.questions.comparing.waits import TimedCases, compare_waits
 from pdfa_spark.traces.alphabet import Alphabet
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.cases import times_of
+from pdfa_spark.traces.wait_bins import MICROSECONDS, waits_of
 
 # Each file, and PGTNet's mean absolute error on it in days (Amiri Elyasi et al., CAiSE 2024).
 LOGS = {

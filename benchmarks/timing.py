@@ -16,9 +16,9 @@ from pdfa_spark.core.compiled import Array
 from pdfa_spark.inputs.read import open_log
 from pdfa_spark.model.generators import random_pdfa
 from pdfa_spark.model.sampling import sample_batch
-from pdfa_spark.model.wait_bins import waits_of
-from pdfa_spark.operations.scoring import write_scores
+from pdfa_spark.questions.scoring import write_scores
 from pdfa_spark.traces.batch import Batch
+from pdfa_spark.traces.wait_bins import waits_of
 
 DAY = 86_400
 PROCESS = random_pdfa(10, 8, branching=3, mean_length=10, seed=0)

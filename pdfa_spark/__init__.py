@@ -8,11 +8,11 @@ from pdfa_spark.core.errors import InputError
 if TYPE_CHECKING:
     from pdfa_spark.api import learn, load
     from pdfa_spark.example.demo import demo
-    from pdfa_spark.operations.audit import audit
-    from pdfa_spark.operations.changes import changes
-    from pdfa_spark.operations.templates import templates
-    from pdfa_spark.operations.traces import read_traces
     from pdfa_spark.pdfa import Pdfa
+    from pdfa_spark.questions.audit import audit
+    from pdfa_spark.questions.changes.changes import changes
+    from pdfa_spark.questions.templates import templates
+    from pdfa_spark.questions.traces import read_traces
     from pdfa_spark.theory.bounds import bounds
     from pdfa_spark.theory.comparison import compare
 
@@ -33,15 +33,15 @@ __all__ = [
 # Imported on first use, so that `--help` and `info` do not wait for numba and Arrow.
 _MODULES = {
     "Pdfa": "pdfa",
-    "audit": "operations.audit",
+    "audit": "questions.audit",
     "bounds": "theory.bounds",
-    "changes": "operations.changes",
+    "changes": "questions.changes.changes",
     "compare": "theory.comparison",
     "demo": "example.demo",
     "learn": "api",
     "load": "api",
-    "read_traces": "operations.traces",
-    "templates": "operations.templates",
+    "read_traces": "questions.traces",
+    "templates": "questions.templates",
 }
 
 

@@ -4,30 +4,30 @@ from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
-from pdfa_spark.carryover.clock import Duration, check_state_options
-from pdfa_spark.carryover.step import open_state
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import PathLike
 from pdfa_spark.core.progress import phase, timings
+from pdfa_spark.detectors.counts.detector import Counts
+from pdfa_spark.detectors.order.detector import Order
 from pdfa_spark.engines.choice import start_spark_if_asked
+from pdfa_spark.incremental.carried.clock import Duration, check_state_options
+from pdfa_spark.incremental.carried.learning import model_before_last_run, train_carried
+from pdfa_spark.incremental.carried.step import open_state
+from pdfa_spark.incremental.ledger.history import History, Sources
+from pdfa_spark.incremental.ledger.new_input import open_new_input
+from pdfa_spark.incremental.updates import train_once
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.inputs.sources.choice import paths_of
 from pdfa_spark.learning.adact.learner import StagedAdaCT
 from pdfa_spark.learning.learner import Learner
+from pdfa_spark.learning.updates.kept_graph import KeptGraph
 from pdfa_spark.model.record import Model
 from pdfa_spark.pdfa import Pdfa
-from pdfa_spark.scoring.detectors.counts import Counts
-from pdfa_spark.scoring.detectors.order import Order
 from pdfa_spark.storage.checkpoints import Checkpoints
 from pdfa_spark.storage.guard import check_output
 from pdfa_spark.storage.store import MODEL_OUTPUT, load_model, revision_of, save_model
 from pdfa_spark.training.calibrating import calibrated
-from pdfa_spark.training.carried import model_before_last_run, train_carried
 from pdfa_spark.training.pipeline import Pipeline
-from pdfa_spark.training.train import train
-from pdfa_spark.training.updates.history import History, Sources
-from pdfa_spark.training.updates.kept_graph import KeptGraph
-from pdfa_spark.training.updates.new_input import open_new_input
 
 SHOWN_INPUTS = 20
 
@@ -130,7 +130,7 @@ def _train(
         model = (
             train_carried(log, pipeline, sources, opened, timeout, redo)
             if opened
-            else train(log, pipeline, sources)
+            else train_once(log, pipeline, sources)
         )
     return model if model is earlier else replace(model, summary=model.summary | _origin(log, sources))
 

@@ -24,6 +24,8 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from pdfa_spark.api import learn, load
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import local_url
+from pdfa_spark.detectors.attributes.wording import VALUE_SCHEMA
+from pdfa_spark.detectors.judge import Judge
 from pdfa_spark.inputs.columns.attributes import attribute_columns, check_learned, read_trace_values
 from pdfa_spark.inputs.columns.names import spelled
 from pdfa_spark.inputs.columns.roles import RoleFinder
@@ -31,12 +33,10 @@ from pdfa_spark.inputs.columns.values import encode
 from pdfa_spark.inputs.grouping.cutting import Cutting
 from pdfa_spark.inputs.options import parse_options
 from pdfa_spark.model.reading import Reading
-from pdfa_spark.operations.worst_window import score_worst_windows
 from pdfa_spark.pdfa import Pdfa
-from pdfa_spark.scoring.judge import Judge
+from pdfa_spark.questions.worst_window import score_worst_windows
 from pdfa_spark.scoring.layout import CASE_SCHEMA, Layout
 from pdfa_spark.scoring.scores import score_batch
-from pdfa_spark.scoring.value_wording import VALUE_SCHEMA
 from pdfa_spark.traces.batch import Batch, offsets_of
 from pdfa_spark.training.calibrating import judge_for
 

@@ -35,7 +35,7 @@ class Pdfa(Model):
 
     def log_prob(self, events: Sequence[Any]) -> float:
         """The natural logarithm of one trace's probability, its end included."""
-        from pdfa_spark.operations.one_trace import one_trace
+        from pdfa_spark.questions.one_trace import one_trace
 
         if (trace := one_trace(events)) is None:
             raise InputError("log_prob takes one trace, as a list of events. For many traces, use score.")
@@ -43,7 +43,7 @@ class Pdfa(Model):
 
     def score(self, data: Any, **options: Any) -> Any:
         """A verdict for each trace: a Spark DataFrame if `data` is one, otherwise an Arrow table."""
-        from pdfa_spark.operations.scoring import score
+        from pdfa_spark.questions.scoring import score
 
         return score(self, data, **options)
 
@@ -52,43 +52,43 @@ class Pdfa(Model):
 
         It needs the folders `state` and `checkpoint`, and an `output` folder or a `sink` function.
         """
-        from pdfa_spark.streaming.query import score_stream
+        from pdfa_spark.incremental.streams.query import score_stream
 
         return score_stream(self, stream, **options)
 
     def evaluate(self, data: Any, **options: Any) -> dict[str, Any]:
         """Bits per event, perplexity and next-event accuracy."""
-        from pdfa_spark.operations.evaluation import evaluate
+        from pdfa_spark.questions.evaluation import evaluate
 
         return evaluate(self, data, **options)
 
     def predict(self, events: Any = (), **options: Any) -> Any:
         """What follows a prefix, or each trace of a log."""
-        from pdfa_spark.operations.prediction import predict
+        from pdfa_spark.questions.prediction.predicting import predict
 
         return predict(self, events, **options)
 
     def sample(self, n: int, seed: int = 0, **options: Any) -> Any:
         """Synthetic traces, the same for the same seed."""
-        from pdfa_spark.operations.sampling import sample
+        from pdfa_spark.questions.sampling import sample
 
         return sample(self, n, seed, **options)
 
     def diff(self, other: Any, **options: Any) -> dict[str, Any]:
         """What changed from this model to another, or to new data."""
-        from pdfa_spark.drift.diff import diff
+        from pdfa_spark.questions.diff.diff import diff
 
         return diff(self, other, **options)
 
     def analyze(self, **options: Any) -> dict[str, Any]:
         """The commonest journeys, how cases end, where time goes, and what sets each state apart."""
-        from pdfa_spark.operations.analysis import analyze
+        from pdfa_spark.questions.analysis import analyze
 
         return analyze(self, **options)
 
     def report(self, path: PathLike, data: Any = None, **options: Any) -> None:
         """Write the HTML report."""
-        from pdfa_spark.operations.reporting import write_report
+        from pdfa_spark.questions.reporting import write_report
 
         write_report(self, path, data, **options)
 

@@ -8,13 +8,13 @@ import pyarrow as pa
 import pytest
 
 import pdfa_spark
+from pdfa_spark.detectors.detector import Blame, Detector
+from pdfa_spark.detectors.judge import DETECTORS, Judge
+from pdfa_spark.detectors.order.detector import Order
 from pdfa_spark.inputs.read import open_log
 from pdfa_spark.learning.adact.learner import StagedAdaCT
 from pdfa_spark.learning.learner import Learned
 from pdfa_spark.model.automaton import NOWHERE, Automaton
-from pdfa_spark.scoring.detectors.detector import Blame, Detector
-from pdfa_spark.scoring.detectors.order import Order
-from pdfa_spark.scoring.judge import DETECTORS, Judge
 from pdfa_spark.scoring.scores import score_batch
 from pdfa_spark.storage.store import load_model, save_model
 from pdfa_spark.traces.batch import Batch

@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 
 import pdfa_spark
 from benchmarks.real.logs import Period, RealLog, moment
-from pdfa_spark.operations.scoring import write_scores
 from pdfa_spark.pdfa import Pdfa
+from pdfa_spark.questions.scoring import write_scores
 from pdfa_spark.report.training_log import TrainingLog
 from pdfa_spark.report.views import Views
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from pdfa_spark.censoring.tuning import TUNING
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.model.waits import Distributions
+from pdfa_spark.traces.wait_distributions import Distributions
 
 
 class Chances(NamedTuple):

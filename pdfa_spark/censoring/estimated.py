@@ -17,12 +17,12 @@ from pdfa_spark.censoring.edges import Starts
 from pdfa_spark.censoring.tuning import TUNING
 from pdfa_spark.core.compiled import Array, kernel
 from pdfa_spark.core.hashing import hash_texts, mix, numbered
-from pdfa_spark.model.wait_bins import BINS, positions_of, smoothed, waits_of
-from pdfa_spark.model.waits import Distributions
 from pdfa_spark.traces.alphabet import UNKNOWN, Alphabet
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.cases import times_of
 from pdfa_spark.traces.span import Span, seconds_between
+from pdfa_spark.traces.wait_bins import BINS, positions_of, smoothed, waits_of
+from pdfa_spark.traces.wait_distributions import Distributions
 
 
 @kernel

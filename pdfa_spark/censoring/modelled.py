@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
@@ -9,16 +10,28 @@ from pdfa_spark.censoring.curves import Curves
 from pdfa_spark.censoring.edges import Starts
 from pdfa_spark.censoring.tuning import TUNING
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.model.automaton import START, Automaton
+from pdfa_spark.model.automaton import NOWHERE, START, Automaton
 from pdfa_spark.model.chain import follow
-from pdfa_spark.model.wait_bins import BINS
-from pdfa_spark.model.wait_steps import ALL_WAITS, ANY
-from pdfa_spark.model.waits import Distributions, Waits
 from pdfa_spark.model.walk import walk
 from pdfa_spark.traces.alphabet import END
 from pdfa_spark.traces.batch import Batch, offsets_of
+from pdfa_spark.traces.wait_bins import BINS
+from pdfa_spark.traces.wait_distributions import Distributions
 
 _ENDLESS = Distributions(np.eye(1, BINS, BINS - 1))  # waits that outlast any silence
+
+
+class KnownWaits(Protocol):
+    """What censoring needs of a model's waits. A wait is given as a row in some distributions."""
+
+    @property
+    def mean(self) -> float: ...
+
+    def before_events(self, symbols: Array) -> tuple[Array, Distributions]: ...
+
+    def in_states(self, states: Array) -> tuple[Array, Distributions]: ...
+
+    def survival_on_arcs(self, states: Array, symbols: Array, seconds: Array) -> Array: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +39,7 @@ class ModelledProcess:
     """Its kinds are symbols backward, and states forward. Without waits, any up to the longest may come."""
 
     automaton: Automaton
-    waits: Waits | None
+    waits: KnownWaits | None
     longest_wait: float = np.inf  # seconds; a longer pause ends a visit
 
     @cached_property
@@ -37,8 +50,7 @@ class ModelledProcess:
         none = np.where(counts > 0, as_first, 1)  # a new event is judged wherever it comes
         if self.waits is None:
             return Curves.known(counts, none, np.zeros_like(symbols), _ENDLESS, self.longest_wait)
-        rows = self.waits.steps.find(ANY, ANY, symbols)
-        return Curves.known(counts, none, rows, self.waits.tails, self.longest_wait)
+        return Curves.known(counts, none, *self.waits.before_events(symbols), self.longest_wait)
 
     @cached_property
     def forward(self) -> Curves:
@@ -50,13 +62,13 @@ class ModelledProcess:
         if self.waits is None:
             return Curves.known(counts, none, np.zeros(len(none), np.int64), _ENDLESS, self.longest_wait)
         return Curves.known(
-            counts, none, *self.waits.in_states(np.append(automaton.homes, ANY)), self.longest_wait
+            counts, none, *self.waits.in_states(np.append(automaton.homes, NOWHERE)), self.longest_wait
         )
 
     @property
     def mean_wait(self) -> float:
         """In seconds; 0 if the model knows no waits."""
-        return float(self.waits.means[ALL_WAITS]) if self.waits else 0.0
+        return self.waits.mean if self.waits else 0.0
 
     @property
     def mean_length(self) -> float:

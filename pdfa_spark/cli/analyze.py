@@ -25,7 +25,7 @@ Row = dict[str, Any]
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def command(model: str, top: int, states: int | None, as_json: bool) -> None:
     """Show what cases do, how they end and where time goes."""
-    from pdfa_spark.operations.analysis import analyze
+    from pdfa_spark.questions.analysis import analyze
     from pdfa_spark.storage.manifest import to_json
     from pdfa_spark.storage.store import load_model
 

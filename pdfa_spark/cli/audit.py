@@ -32,7 +32,7 @@ MOST_TRUSTED = 0.5  # the share of deviant cases above which they are no longer 
 @input_options
 def command(inputs: tuple[str, ...], output: str | None, fail_on_anomaly: bool, **options: Any) -> None:
     """Find the deviant cases of one log, with no model."""
-    from pdfa_spark.operations.audit import write_audit
+    from pdfa_spark.questions.audit import write_audit
 
     summary = write_audit(list(inputs), output, **options)
     fails = fail_on_anomaly and summary["anomalies"]

@@ -45,7 +45,7 @@ def command(inputs: tuple[str, ...], model: str | None, as_json: bool, **options
     Parameters that are not given are estimated: the alphabet and L from INPUT, the rest from MODEL. With
     none of these, the Reber grammar serves as an example.
     """
-    from pdfa_spark.drift.diff import is_model
+    from pdfa_spark.questions.diff.diff import is_model
     from pdfa_spark.storage.manifest import to_json
     from pdfa_spark.storage.store import load_model
     from pdfa_spark.theory.bounds import bounds

@@ -43,7 +43,7 @@ def command(
 ) -> None:
     """Say when a process changed, or how groups of its cases differ."""
     from pdfa_spark.core.files import write_atomically
-    from pdfa_spark.operations.changes import CHANGES_FILE, changes
+    from pdfa_spark.questions.changes.changes import CHANGES_FILE, changes
     from pdfa_spark.storage.guard import check_output
     from pdfa_spark.storage.manifest import to_json
 
@@ -58,7 +58,7 @@ def command(
 
 
 def _over_time(result: Row) -> Iterator[str]:
-    from pdfa_spark.drift.changes.over_time import FEWEST_CASES
+    from pdfa_spark.questions.changes.over_time import FEWEST_CASES
 
     changes, cases = result["changes"], counted(result["cases"], "case")
     order = "in order of start" if result["order"] == "start" else "in the order of the input"
@@ -140,8 +140,8 @@ def _horizon(found: Row) -> Iterator[str]:
 
 
 def _of_groups(result: Row) -> Iterator[str]:
-    from pdfa_spark.drift.changes.contrast import FEWEST_A_SIDE
-    from pdfa_spark.drift.changes.groups import MOST_GROUPS
+    from pdfa_spark.questions.changes.contrast import FEWEST_A_SIDE
+    from pdfa_spark.questions.changes.groups import MOST_GROUPS
 
     groups, contrasts = result["groups"], result["contrasts"]
     differing = [row for row in contrasts if row["differs"]]

@@ -45,7 +45,7 @@ def command(
 ) -> None:
     """Say what changed from a model to another, or to new data."""
     from pdfa_spark.core.files import write_atomically
-    from pdfa_spark.drift.diff import DIFF_FILE, diff
+    from pdfa_spark.questions.diff.diff import DIFF_FILE, diff
     from pdfa_spark.storage.guard import check_output
     from pdfa_spark.storage.manifest import to_json
     from pdfa_spark.storage.store import load_model

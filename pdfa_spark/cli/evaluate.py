@@ -23,7 +23,7 @@ Accuracy        {accuracy:.2%} of next events guessed right"""
 @input_options
 def command(model: str, inputs: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Measure how well a model predicts a log."""
-    from pdfa_spark.operations.evaluation import evaluate
+    from pdfa_spark.questions.evaluation import evaluate
     from pdfa_spark.storage.manifest import to_json
     from pdfa_spark.storage.store import load_model
 

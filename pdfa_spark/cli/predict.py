@@ -49,7 +49,7 @@ def command(
         raise click.UsageError("--input takes the cases from a log, so it goes with no EVENT and no --top.")
     if (output or now) and not inputs:
         raise click.UsageError(f"{'--output' if output else '--now'} goes with --input.")
-    from pdfa_spark.scoring.prediction import SCHEMA, predict_prefix
+    from pdfa_spark.questions.prediction.forecast import SCHEMA, predict_prefix
     from pdfa_spark.storage.manifest import to_json
     from pdfa_spark.storage.store import load_model
 
@@ -61,7 +61,7 @@ def command(
             click.echo(f"The model never saw {', '.join(map(repr, result['new_events']))}.{hint}", err=True)
         click.echo(to_json(result) if as_json else printable(_told(result, reaches)))
         return
-    from pdfa_spark.operations.prediction import predicted_rows
+    from pdfa_spark.questions.prediction.predicting import predicted_rows
     from pdfa_spark.storage.guard import check_output
     from pdfa_spark.storage.outputs import rows_file, write_rows
 

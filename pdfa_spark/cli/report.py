@@ -23,8 +23,8 @@ from pdfa_spark.cli.input_options import input_options
 def command(model: str, inputs: tuple[str, ...], output: str, title: str | None, **options: Any) -> None:
     """Draw a model as a web page, with the anomalies in any INPUT."""
     from pdfa_spark.core.files import shown
-    from pdfa_spark.drift.diff import is_model
-    from pdfa_spark.operations.reporting import write_report
+    from pdfa_spark.questions.diff.diff import is_model
+    from pdfa_spark.questions.reporting import write_report
     from pdfa_spark.storage.store import load_model
 
     if inputs and not options["compare"] and is_model(inputs[0]):  # as diff takes it

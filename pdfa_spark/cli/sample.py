@@ -28,7 +28,7 @@ from pdfa_spark.cli.input_options import engine_options
 @engine_options
 def command(model: str, n: int, output: str | None, **options: Any) -> None:
     """Make synthetic traces from a model."""
-    from pdfa_spark.operations.sampling import write_sample
+    from pdfa_spark.questions.sampling import write_sample
     from pdfa_spark.storage.guard import check_not_input
     from pdfa_spark.storage.store import load_model
 

@@ -66,7 +66,7 @@ def command(
     **options: Any,
 ) -> None:
     """Flag abnormal traces, and name the event to blame."""
-    from pdfa_spark.operations.scoring import write_scores
+    from pdfa_spark.questions.scoring import write_scores
     from pdfa_spark.storage.guard import check_not_input
     from pdfa_spark.storage.store import load_model
 

@@ -61,10 +61,10 @@ def command(
     session = session_for(master)
     from pyspark.errors import StreamingQueryException
 
+    from pdfa_spark.incremental.streams.query import score_stream
+    from pdfa_spark.incremental.streams.sources import open_stream
     from pdfa_spark.storage.guard import check_outside_input
     from pdfa_spark.storage.store import load_model
-    from pdfa_spark.streaming.query import score_stream
-    from pdfa_spark.streaming.sources import open_stream
 
     stream = open_stream(session, source, options["format"], settings)
     for folder in "output", "state", "checkpoint":

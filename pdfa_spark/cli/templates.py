@@ -22,7 +22,7 @@ def command(inputs: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """
     from pdfa_spark.core.progress import phase
     from pdfa_spark.inputs.messages.corrections import COMMENT
-    from pdfa_spark.operations.templates import templates
+    from pdfa_spark.questions.templates import templates
 
     with phase("Mining templates"):
         found = templates(inputs, **options)

@@ -17,7 +17,7 @@ def command(inputs: tuple[str, ...], output: str | None, **options: Any) -> None
     """Show the traces as they are read, as JSON lines."""
     from pdfa_spark.core.progress import phase
     from pdfa_spark.inputs.read import open_log
-    from pdfa_spark.operations.traces import schema_for, write_traces
+    from pdfa_spark.questions.traces import schema_for, write_traces
     from pdfa_spark.storage.guard import check_output
     from pdfa_spark.storage.outputs import rows_file
 

@@ -10,13 +10,6 @@ MAX_ROWS = 30
 MAX_ITEMS = 50  # of a list within one cell
 
 
-class Result(dict[str, Any]):
-    """A dict that a notebook shows as a table. A list of dicts within it becomes a table of its own."""
-
-    def _repr_html_(self) -> str:
-        return as_html(self)
-
-
 def as_html(value: Any) -> str:
     """A dict, a list of dicts, an Arrow table or a plain value as HTML. Text is escaped."""
     if hasattr(value, "num_rows"):

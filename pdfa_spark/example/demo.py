@@ -11,9 +11,9 @@ from pdfa_spark.api import learn
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import PathLike, check_writable, shown, write_atomically
 from pdfa_spark.example.shop import FAULTS, Fault, as_csv, order_id, ordinary_orders, with_faults
-from pdfa_spark.operations.reporting import write_report
-from pdfa_spark.operations.scoring import score, write_scores
 from pdfa_spark.pdfa import Pdfa
+from pdfa_spark.questions.reporting import write_report
+from pdfa_spark.questions.scoring import score, write_scores
 
 PAST_ORDERS, NEW_ORDERS = 5000, 1000
 OUTPUTS = ("past_orders.csv", "new_orders.csv", "model", "scores.csv", "report.html")

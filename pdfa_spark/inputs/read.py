@@ -4,11 +4,11 @@
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from operator import add
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +16,7 @@ import pyarrow as pa
 from pdfa_spark.core.errors import EmptyInput, InputError
 from pdfa_spark.core.progress import logger
 from pdfa_spark.engines.choice import open_engine
-from pdfa_spark.engines.dataset import Engine
+from pdfa_spark.engines.dataset import Dataset, Engine
 from pdfa_spark.inputs.carrying import Carrying, kept_columns
 from pdfa_spark.inputs.columns.attributes import attribute_columns
 from pdfa_spark.inputs.columns.names import spelled
@@ -32,6 +32,7 @@ from pdfa_spark.inputs.log import Log
 from pdfa_spark.inputs.messages.naming import private_columns
 from pdfa_spark.inputs.options import Options, parse_options, parse_span
 from pdfa_spark.inputs.plan import Plan, make_plan
+from pdfa_spark.inputs.rows import Rows
 from pdfa_spark.inputs.sources.choice import open_source, with_catalog_format
 from pdfa_spark.inputs.sources.source import Scan, Source, emptiness, respelled
 from pdfa_spark.model.reading import Reading
@@ -146,7 +147,19 @@ def open_input(
         yield Input(chosen, source, replace(plan, cutting=Cutting()) if uncut else plan, given)
 
 
-def read_log(opened: Input, with_times: bool = True, carried: Sequence[str] | None = None) -> Log:
+class RowTap(NamedTuple):
+    """Lets a caller see the rows of an input in the same read that makes its traces."""
+
+    columns: Sequence[str] = ()  # to read beside those of the traces
+    through: Callable[[Dataset[Rows]], Dataset[Rows]] = lambda rows: rows  # it must pass the rows on
+
+
+_NO_TAP = RowTap()
+
+
+def read_log(
+    opened: Input, with_times: bool = True, carried: Sequence[str] | None = None, tap: RowTap = _NO_TAP
+) -> Log:
     """The traces of an opened input. It takes passes only for what must be known before they are read."""
     plan, source = opened.plan, opened.source
     kept = kept_columns(source.head, source.name, carried or ())
@@ -158,7 +171,9 @@ def read_log(opened: Input, with_times: bool = True, carried: Sequence[str] | No
     )
     if carrying.has_files:
         source = source.numbering_lines()
-    scan = source.read(opened.engine, [*plan.columns, *kept.names, *plan.choice.columns], plan.conditions)
+    columns = [*plan.columns, *kept.names, *plan.choice.columns, *tap.columns]
+    scan = source.read(opened.engine, columns, plan.conditions)
+    scan = scan._replace(rows=tap.through(scan.rows))
     # An error can wait for the first pass, in the middle of the caller's work. An empty result cannot.
     must_count = opened.options.allow_empty and (plan.conditions or not len(source.head))
     if must_count and not scan.rows.map(lambda rows: len(rows) + rows.dropped.bad).fold(add):

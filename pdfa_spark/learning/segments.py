@@ -11,6 +11,7 @@ from pdfa_spark.model.automaton import START
 from pdfa_spark.traces.alphabet import Alphabet
 from pdfa_spark.traces.batch import Batch, gather_runs, offsets_of
 from pdfa_spark.traces.distinct import distinct, trace_hashes
+from pdfa_spark.traces.sampling import chances_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,7 @@ class Segments:
 
     def chances(self, salt: int) -> Array:
         """For each segment a number in (0, 1], as if drawn at random, but from its content."""
-        return ((mixed(self.identities, salt) >> 11) + 1) * 2.0**-53
+        return chances_of(self.identities, salt)
 
     def first(self, events: int) -> "Segments":
         """The first segments, with about so many events."""

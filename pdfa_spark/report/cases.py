@@ -6,16 +6,16 @@ import pyarrow.compute as pc
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.hashing import mixed
+from pdfa_spark.detectors.detector import Traces
+from pdfa_spark.detectors.order.repair.edits import SWAPPED
+from pdfa_spark.detectors.order.repair.search import find_repairs
+from pdfa_spark.detectors.order.repair.wording import describe
 from pdfa_spark.model.automaton import NOWHERE
-from pdfa_spark.model.wait_bins import waits_of
 from pdfa_spark.report.packing import Packed, packed
-from pdfa_spark.scoring.detectors.detector import Traces
-from pdfa_spark.scoring.repair.edits import SWAPPED
-from pdfa_spark.scoring.repair.search import find_repairs
-from pdfa_spark.scoring.repair.wording import describe
 from pdfa_spark.traces.batch import Batch, gather_runs
 from pdfa_spark.traces.cases import Cases
 from pdfa_spark.traces.distinct import trace_hashes
+from pdfa_spark.traces.wait_bins import waits_of
 
 SHORT_CASE = 80  # events; longer cases are examples only where there are no others
 LONGEST_STRETCH, ALL_EVENTS = 1000, 2_000_000  # of one case, and of all together

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pdfa_spark.core.compiled import Array
+from pdfa_spark.detectors.detector import Traces
 from pdfa_spark.report.graphs import ABSENT, Route
-from pdfa_spark.scoring.detectors.detector import Traces
 
 MAX_ROWS = 100_000
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.hashing import numbered
-from pdfa_spark.model.wait_bins import BINS, MICROSECONDS, positions_of
+from pdfa_spark.traces.wait_bins import BINS, MICROSECONDS, positions_of
 
 SPLITS = 4  # of each bin of the model's waits, which makes a bin 4% wide
 FINE_BINS = SPLITS * BINS

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from pdfa_spark.core.compiled import Array, kernel
-from pdfa_spark.model.wait_bins import MICROSECONDS, waits_of
+from pdfa_spark.detectors.detector import Traces
 from pdfa_spark.report.durations import Binned, Durations
 from pdfa_spark.report.graphs import ABSENT, Graph, Route
 from pdfa_spark.report.packing import Packed, packed
-from pdfa_spark.scoring.detectors.detector import Traces
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.cases import times_of
+from pdfa_spark.traces.wait_bins import MICROSECONDS, waits_of
 
 EXAMPLES = 3  # cases fall into so many classes by their key, and the least key of each class is an example
 NO_EXAMPLE = np.iinfo(np.int64).max

@@ -14,10 +14,10 @@ import pyarrow.compute as pc
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.hashing import arc_keys, numbered, split_keys
+from pdfa_spark.detectors.detector import Traces
 from pdfa_spark.model.automaton import NOWHERE, Automaton
 from pdfa_spark.model.walk import walk
 from pdfa_spark.report.flow import home_of
-from pdfa_spark.scoring.detectors.detector import Traces
 from pdfa_spark.traces.alphabet import END
 
 START_BOX = 0

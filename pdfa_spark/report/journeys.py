@@ -6,8 +6,8 @@ import numpy as np
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.hashing import arc_keys, numbered, split_keys
+from pdfa_spark.detectors.detector import Traces
 from pdfa_spark.model.automaton import NOWHERE, START, Automaton
-from pdfa_spark.scoring.detectors.detector import Traces
 from pdfa_spark.traces.distinct import trace_hashes
 
 JOURNEYS = 30  # whole ones, which the page lists

@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 
+from pdfa_spark.detectors import evidence, surprise
+from pdfa_spark.detectors.counts.detector import Counts
+from pdfa_spark.detectors.counts.sorted_events import event_ranks
+from pdfa_spark.detectors.judge import Judge
+from pdfa_spark.detectors.order.detector import Order
 from pdfa_spark.inputs.options import parse_span
 from pdfa_spark.model.automaton import Automaton
+from pdfa_spark.model.likeliest import likeliest_symbols
 from pdfa_spark.model.reading import Reading
 from pdfa_spark.report.packing import Packed, packed
-from pdfa_spark.scoring import evidence, surprise
-from pdfa_spark.scoring.detectors.counts import Counts
-from pdfa_spark.scoring.detectors.order import Order
-from pdfa_spark.scoring.detectors.sorted_events import event_ranks
-from pdfa_spark.scoring.judge import Judge
-from pdfa_spark.scoring.likeliest import likeliest_symbols
 
 MAX_ARCS = 1_200_000
 

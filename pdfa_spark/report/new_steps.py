@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from pdfa_spark.core.compiled import Array
+from pdfa_spark.detectors.detector import Traces
 from pdfa_spark.report.causes import summed_rows
 from pdfa_spark.report.graphs import ABSENT, Route
-from pdfa_spark.scoring.detectors.detector import Traces
 
 MAX_ROWS = 20_000
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from pdfa_spark.detectors.judge import Judge
 from pdfa_spark.model.automaton import GROUND, SAFE
 from pdfa_spark.model.distances import nearest_neighbours
 from pdfa_spark.model.record import Model, sizes
 from pdfa_spark.report.judge_tables import MAX_ARCS, pack_judge, pack_walker
 from pdfa_spark.report.views import Views, pack_view
-from pdfa_spark.scoring.judge import Judge
 from pdfa_spark.storage.manifest import to_json
 
 # In the order in which they run, as one module.

@@ -14,6 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pdfa_spark.core.compiled import Array
+from pdfa_spark.detectors.detector import Traces
+from pdfa_spark.detectors.verdicts import BaseJudge
 from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.report.cases import case_keys, held_cases, pack_cases, stretch_for
 from pdfa_spark.report.causes import Causes
@@ -22,11 +24,9 @@ from pdfa_spark.report.graphs import Graph
 from pdfa_spark.report.new_steps import NewSteps
 from pdfa_spark.report.packing import Packed, packed
 from pdfa_spark.report.views import Views
-from pdfa_spark.scoring.detectors.detector import Traces
 from pdfa_spark.scoring.layout import Layout
 from pdfa_spark.scoring.scores import case_rows
 from pdfa_spark.scoring.tally import Tally
-from pdfa_spark.scoring.verdicts import BaseJudge
 from pdfa_spark.traces.batch import Batch
 
 MAX_FLAGGED = 20_000  # cases that the page holds, worst first

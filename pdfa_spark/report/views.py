@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pdfa_spark.core.compiled import Array
+from pdfa_spark.detectors.detector import Traces
 from pdfa_spark.model.automaton import NOWHERE
 from pdfa_spark.model.ways import cheapest_paths
 from pdfa_spark.report.figures import GraphFigures, StepTimes
@@ -15,7 +16,6 @@ from pdfa_spark.report.journeys import commonest_journeys, tree_of_beginnings
 from pdfa_spark.report.packing import packed
 from pdfa_spark.report.pruning import Ranking, rank_edges, rank_tree, with_chains_folded
 from pdfa_spark.report.training_log import TrainingLog
-from pdfa_spark.scoring.detectors.detector import Traces
 
 MAX_STEPS = 100_000  # of a graph, and as many boxes; the process has half of that
 SLIDER_STEPS = 400  # more take Graphviz seconds, and nobody can read them

@@ -1,1 +1,1 @@
-"""What a model says about a batch of traces: verdicts and predictions. Nothing here reads or writes."""
+"""From a judge's verdicts to the rows and the summary of a run."""

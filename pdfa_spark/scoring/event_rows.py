@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.scoring.detectors.detector import Traces
+from pdfa_spark.detectors.detector import Traces
+from pdfa_spark.detectors.surprise import odd_log_prob, recovered
+from pdfa_spark.detectors.verdicts import BaseJudge, Explanations, Verdicts
+from pdfa_spark.model.likeliest import END_NAME
 from pdfa_spark.scoring.layout import Layout
-from pdfa_spark.scoring.likeliest import END_NAME
 from pdfa_spark.scoring.scores import case_names
-from pdfa_spark.scoring.surprise import odd_log_prob, recovered
-from pdfa_spark.scoring.verdicts import BaseJudge, Explanations, Verdicts
 from pdfa_spark.scoring.whereabouts import kept_at, step_columns, unusual_values
 from pdfa_spark.traces.alphabet import UNKNOWN
 from pdfa_spark.traces.batch import offsets_of

@@ -6,7 +6,7 @@ from numbers import Integral
 import pyarrow as pa
 
 from pdfa_spark.core.errors import InputError
-from pdfa_spark.scoring.value_wording import VALUE_SCHEMA
+from pdfa_spark.detectors.attributes.wording import VALUE_SCHEMA
 
 TIME = pa.timestamp("us", "UTC")
 

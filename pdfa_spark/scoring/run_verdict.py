@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pdfa_spark.core.compiled import Array
+from pdfa_spark.detectors.calibration import HeldOut
 
 SIGNIFICANCE = 0.001  # of each test: an ordinary run fails it once in so many
 
@@ -26,6 +27,11 @@ class NewEvents:
         # In fixed point, so that the sum is the same in any order.
         shares = np.round(new / np.maximum(lengths, 1) * 1024) / 1024
         return NewEvents(*(float(np.sum(weights * each)) for each in (1, lengths, new, new > 0, shares)))
+
+    @staticmethod
+    def usual(held_out: HeldOut) -> "NewEvents":
+        """Those of a model's held-out traces."""
+        return NewEvents.of(*map(held_out.column, ("length", "new_events", "traces")))
 
     def __add__(self, other: "NewEvents") -> "NewEvents":
         return NewEvents(*np.add(astuple(self), astuple(other)).tolist())

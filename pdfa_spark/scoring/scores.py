@@ -4,11 +4,11 @@ import numpy as np
 import pyarrow as pa
 
 from pdfa_spark.core.compiled import Array
+from pdfa_spark.detectors.detector import Traces
+from pdfa_spark.detectors.verdicts import BaseJudge, Explanations, Verdicts
+from pdfa_spark.model.likeliest import events_at
 from pdfa_spark.model.walk import Walk, walk
-from pdfa_spark.scoring.detectors.detector import Traces
 from pdfa_spark.scoring.layout import Layout
-from pdfa_spark.scoring.likeliest import events_at
-from pdfa_spark.scoring.verdicts import BaseJudge, Explanations, Verdicts
 from pdfa_spark.scoring.whereabouts import kept_for_traces, step_columns, times_at, unusual_values
 from pdfa_spark.traces.batch import Batch
 

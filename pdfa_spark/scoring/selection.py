@@ -12,12 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pdfa_spark.core.compiled import Array
+from pdfa_spark.detectors.verdicts import BaseJudge, Explanations, Verdicts
 from pdfa_spark.engines.dataset import Dataset, merged
 from pdfa_spark.engines.sorting import concat_batches
 from pdfa_spark.scoring.event_rows import event_rows
 from pdfa_spark.scoring.layout import Layout
 from pdfa_spark.scoring.scores import case_rows
-from pdfa_spark.scoring.verdicts import BaseJudge, Explanations, Verdicts
 
 # Rows of whole traces may repeat a case, so further columns keep the order from depending on partitions.
 WORST_FIRST = [

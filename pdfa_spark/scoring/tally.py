@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.scoring.detectors.time import OddWaits, Time
+from pdfa_spark.detectors.verdicts import BaseJudge, Explanations, Verdicts
+from pdfa_spark.detectors.waits.detector import OddWaits, Time
+from pdfa_spark.detectors.waits.time_lost import TimeLost
 from pdfa_spark.scoring.run_verdict import NewEvents
-from pdfa_spark.scoring.time_lost import TimeLost
-from pdfa_spark.scoring.verdicts import BaseJudge, Explanations, Verdicts
 from pdfa_spark.traces.alphabet import UNKNOWN
 from pdfa_spark.traces.batch import offsets_of
 from pdfa_spark.traces.cases import Cases

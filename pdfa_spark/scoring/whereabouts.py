@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 
 from pdfa_spark.core.arrow import is_text, mask, whole
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.scoring.detectors.detector import Traces
+from pdfa_spark.detectors.attributes.wording import VALUE_SCHEMA
+from pdfa_spark.detectors.detector import Traces
+from pdfa_spark.detectors.verdicts import BaseJudge, Verdicts
 from pdfa_spark.scoring.layout import TIME
-from pdfa_spark.scoring.value_wording import VALUE_SCHEMA
-from pdfa_spark.scoring.verdicts import BaseJudge, Verdicts
 from pdfa_spark.traces.batch import Batch
 
 NO_INDEX = -1

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from pdfa_spark.core import files
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import PathLike
-from pdfa_spark.model import waits
+from pdfa_spark.detectors.waits import histograms as waits
 from pdfa_spark.model.parts import Parts
 from pdfa_spark.model.reading import Reading
 from pdfa_spark.model.record import Model, sizes

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pdfa_spark.core.errors import InputError
-from pdfa_spark.core.html_tables import Result
+from pdfa_spark.core.results import Result
 from pdfa_spark.inputs.read import open_log
 from pdfa_spark.model.automaton import SAFE
 from pdfa_spark.model.record import Model

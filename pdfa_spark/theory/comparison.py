@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from pdfa_spark.core.html_tables import Result
 from pdfa_spark.core.progress import phase
+from pdfa_spark.core.results import Result
 from pdfa_spark.inputs.read import open_log
 from pdfa_spark.theory.multisets import Multisets
 from pdfa_spark.theory.nodes import summarised

@@ -1,6 +1,6 @@
 """Cases with their times and values, and a bounded sample of them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.hashing import hash_texts, mixed
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.distinct import trace_hashes
-from pdfa_spark.traces.priorities import raised_threshold
+from pdfa_spark.traces.sampling import PrioritySample, chances_of
 
 HEADROOM = 1.2  # batches offer about so many times the budget between them, and the best of that is kept
 
@@ -58,54 +58,33 @@ def timed_hashes(batch: Batch) -> Array:
     return mixed(trace_hashes(batch) + np.add.reduceat(mixed(times_of(batch), 0), batch.offsets[:-1]), 0)
 
 
-def chances_of(hashes: Array, salt: int) -> Array:
-    return ((mixed(hashes, salt) >> 11) + 1) * 2.0**-53
+CaseSample = PrioritySample[Batch]
 
 
-@dataclass(frozen=True, eq=False)
-class CaseSample:
-    """The cases of highest priority that fit a budget, in their own order. Priorities come from content."""
+def draw_cases(cases: Cases, budget: int, all_events: int = 0) -> CaseSample:
+    """A uniform sample of one batch's cases, of at most `budget` events. No case may be empty.
 
-    batch: Batch
-    priorities: Array
-    threshold: float  # the highest priority left out
-    budget: int  # events
+    Given `all_events`, the events in all batches, it also leaves out what would not survive the merge.
+    """
+    batch = cases.batch
+    hashes = cases.id_hashes + trace_hashes(batch)
+    if batch.times is not None:
+        hashes += mixed(start_times(batch), 0)
+    priorities = np.where(batch.lengths <= budget, 1 / chances_of(hashes, 0), 0.0)
+    return PrioritySample(batch, priorities, batch.lengths, budget, all_events / budget / HEADROOM).fitted()
 
-    @staticmethod
-    def draw(cases: Cases, budget: int, all_events: int = 0) -> "CaseSample":
-        """The sample of one batch. Given the events in all batches, it leaves out what will not fit later."""
-        batch = cases.batch
-        hashes = cases.id_hashes + trace_hashes(batch)
-        if batch.times is not None:
-            hashes += mixed(batch.times[batch.offsets[:-1]], 0)
-        priorities = np.where(batch.lengths <= budget, 1 / chances_of(hashes, 0), 0.0)
-        return CaseSample(batch, priorities, all_events / budget / HEADROOM, budget).fitted()
 
-    @staticmethod
-    def joined(
-        batch: Batch, hashes: Array, earlier: int, stand_for: tuple[float, float], budget: int
-    ) -> tuple[Array, float]:
-        """One uniform sample out of two: its rows, and how many cases each of them stands for.
+def resample(
+    batch: Batch, hashes: Array, earlier: int, stand_for: tuple[float, float], budget: int
+) -> tuple[Array, float]:
+    """Join two uniform samples into one. Returns its rows in `batch`, and how many cases each stands for.
 
-        The batch has so many cases of the earlier sample, and then the later one's. `stand_for` is how many
-        cases a case of each stands for.
-        """
-        hashes = hashes + np.arange(len(batch), dtype=np.uint64)
-        chances = chances_of(hashes, salt=int(hashes.sum()))  # new ones in each update
-        priorities = np.repeat(stand_for, (earlier, len(batch) - earlier)) / chances
-        threshold = CaseSample(batch, priorities, max(stand_for) * (1 - 1e-12), budget).fitted().threshold
-        return np.flatnonzero(priorities > threshold), max(*stand_for, threshold)
-
-    def merge(self, other: "CaseSample") -> "CaseSample":
-        batch, priorities = (
-            Batch.concat([self.batch, other.batch]),
-            np.append(self.priorities, other.priorities),
-        )
-        return CaseSample(batch, priorities, max(self.threshold, other.threshold), self.budget).fitted()
-
-    def fitted(self) -> "CaseSample":
-        """Without the cases at or under the threshold, which is first raised until the rest fit."""
-        threshold = raised_threshold(self.priorities, self.batch.lengths, self.threshold, self.budget)
-        rows = np.flatnonzero(self.priorities > threshold)
-        batch = self.batch if len(rows) == len(self.batch) else self.batch.take(rows)
-        return CaseSample(batch, self.priorities[rows], float(threshold), self.budget)
+    `batch` has the `earlier` cases of one sample, and then those of the other. `stand_for` is how many cases
+    a case of each sample stands for.
+    """
+    hashes = hashes + np.arange(len(batch), dtype=np.uint64)
+    chances = chances_of(hashes, salt=int(hashes.sum()))  # new ones in each update
+    priorities = np.repeat(stand_for, (earlier, len(batch) - earlier)) / chances
+    both = PrioritySample(batch, priorities, batch.lengths, budget, max(stand_for) * (1 - 1e-12))
+    threshold = both.fitted().threshold
+    return np.flatnonzero(priorities > threshold), max(*stand_for, threshold)

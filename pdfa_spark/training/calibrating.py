@@ -4,17 +4,17 @@ from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 from pdfa_spark.core.progress import logger, phase
+from pdfa_spark.detectors.calibration import HeldOut
+from pdfa_spark.detectors.counts.detector import Counts
+from pdfa_spark.detectors.evidence import Baseline
+from pdfa_spark.detectors.judge import Judge
+from pdfa_spark.detectors.order.detector import Order
 from pdfa_spark.learning.adact.learner import StagedAdaCT
+from pdfa_spark.learning.updates.kept_graph import KeptGraph
+from pdfa_spark.learning.updates.kept_traces import KeptTraces
 from pdfa_spark.model.record import Model
-from pdfa_spark.scoring.calibration import HeldOut
-from pdfa_spark.scoring.detectors.counts import Counts
-from pdfa_spark.scoring.detectors.order import Order
-from pdfa_spark.scoring.evidence import Baseline
-from pdfa_spark.scoring.judge import Judge
 from pdfa_spark.training.cross_validation import own_sample, validate_on_itself
 from pdfa_spark.training.pipeline import Pipeline
-from pdfa_spark.training.updates.kept_graph import KeptGraph
-from pdfa_spark.training.updates.kept_traces import KeptTraces
 
 _calibrated: WeakKeyDictionary[Model, Model] = WeakKeyDictionary()
 

@@ -8,17 +8,17 @@ import numpy as np
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.progress import logger, phase
+from pdfa_spark.detectors.auditor import Auditor
+from pdfa_spark.detectors.order.slips import measure_dirt
+from pdfa_spark.detectors.verdicts import BaseJudge
 from pdfa_spark.learning.runaways import length_limit
+from pdfa_spark.learning.updates.kept_traces import kept_lengths
 from pdfa_spark.model.reading import Reading
 from pdfa_spark.model.record import Model
-from pdfa_spark.scoring.audit.auditor import Auditor
-from pdfa_spark.scoring.audit.slips import measure_dirt
-from pdfa_spark.scoring.verdicts import BaseJudge
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.training.calibrating import judge_for
 from pdfa_spark.training.data import TrainingData
 from pdfa_spark.training.pipeline import Pipeline
-from pdfa_spark.training.updates.kept_traces import kept_lengths
 
 DIRT_EVENTS = 200_000  # of the sample, in which an audit counts the evident slips
 MOST_LEFT_OUT = 0.25  # of an update, without a warning

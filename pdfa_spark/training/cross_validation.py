@@ -7,18 +7,17 @@ import numpy as np
 
 from pdfa_spark.core.hashing import mixed
 from pdfa_spark.core.progress import unannounced
+from pdfa_spark.detectors.calibration import FOLDS, HeldOut
+from pdfa_spark.detectors.detector import Detector, Traces
 from pdfa_spark.learning.corpus import Corpus
 from pdfa_spark.learning.sample import Sample
 from pdfa_spark.learning.segments import Segments
 from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.record import Model
 from pdfa_spark.model.sampling import sample_batch
-from pdfa_spark.scoring.calibration import HeldOut
-from pdfa_spark.scoring.detectors.detector import Detector, Traces
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.distinct import content_digest
 
-FOLDS = 5
 ALL_FOLDS_EVENTS = 50_000  # a sample of more distinct events than this gets fewer folds
 OWN_TRACES, OWN_EVENTS = 20_000, 4_000_000  # the most in a sample that is drawn from an automaton
 PILOT_TRACES = 40  # drawn first, to learn their length

@@ -15,12 +15,14 @@ from pdfa_spark.censoring.survey import Survey
 from pdfa_spark.censoring.tuning import TUNING
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.progress import logger, phase
+from pdfa_spark.detectors.waits.histograms import Waits
 from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.learning.corpus import Corpus
 from pdfa_spark.model.record import Model
 from pdfa_spark.traces.batch import Batch
-from pdfa_spark.traces.cases import Cases, CaseSample, chances_of, timed_hashes
+from pdfa_spark.traces.cases import Cases, CaseSample, draw_cases, timed_hashes
+from pdfa_spark.traces.sampling import chances_of
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,9 @@ def read_training_data(log: Log, budget: int, earlier: Model | None, untimed: bo
             with phase("Reading"):
                 cases = log.traces.map(Cases.of).keep()  # so that waits and values take no second reading
         log = replace(log, traces=cases.map(attrgetter("batch")))
-        found = survey_log(log, cases, earlier) if is_timed else None
+        found = (
+            survey_log(log, cases, earlier, earlier.part(Waits) if earlier else None) if is_timed else None
+        )
     if cases is None or found is None or not found.is_cut:
         corpus = read_corpus(log, budget)
         intake = Intake(corpus.traces, corpus.census.events)
@@ -164,12 +168,12 @@ class SortedOut(NamedTuple):
         others = others._replace(batch=replace(others.batch, attributes={}))
         intake = Intake.of(learned.batch, began_earlier=len(others.batch))
         return SortedOut(
-            learned, SortedSums(intake, CaseSample.draw(others, budget) if len(others.batch) else None)
+            learned, SortedSums(intake, draw_cases(others, budget) if len(others.batch) else None)
         )
 
     @property
     def nbytes(self) -> int:
-        return self.cases.nbytes + (self.sums.earlier_cases.batch.nbytes if self.sums.earlier_cases else 0)
+        return self.cases.nbytes + (self.sums.earlier_cases.items.nbytes if self.sums.earlier_cases else 0)
 
 
 def _sort_out(edges: Edges, budget: int, cases: Cases) -> SortedOut:

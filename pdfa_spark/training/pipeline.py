@@ -7,15 +7,18 @@ from importlib.metadata import version
 
 from pdfa_spark.core.files import PathLike
 from pdfa_spark.core.progress import phase
+from pdfa_spark.detectors.attributes.fitting import attribute_parts
+from pdfa_spark.detectors.detector import Detector, Fitting
+from pdfa_spark.detectors.order.detector import Order
+from pdfa_spark.detectors.waits.fitting import earlier_cases, timed_parts
 from pdfa_spark.learning.corpus import Corpus
 from pdfa_spark.learning.learner import Learner, Past
 from pdfa_spark.learning.runaways import without_runaways
 from pdfa_spark.learning.sample import Sample
+from pdfa_spark.learning.updates.continuation import continued
+from pdfa_spark.learning.updates.kept_traces import KeptTraces, kept_lengths
 from pdfa_spark.model.parts import Parts
 from pdfa_spark.model.record import Model, sizes
-from pdfa_spark.scoring.detectors.detector import Detector, Fitting
-from pdfa_spark.scoring.detectors.order import Order
-from pdfa_spark.training.attributes.fitting import attribute_parts
 from pdfa_spark.training.cross_validation import (
     Fitted,
     Validation,
@@ -25,9 +28,6 @@ from pdfa_spark.training.cross_validation import (
 )
 from pdfa_spark.training.data import TrainingData
 from pdfa_spark.training.resuming import checkpoint_for
-from pdfa_spark.training.timing.fitting import earlier_cases, timed_parts
-from pdfa_spark.training.updates.continuation import continued
-from pdfa_spark.training.updates.kept_traces import KeptTraces, kept_lengths
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Pipeline:
         assert data.corpus is not None, "there is nothing to learn"
         new = without_runaways(data.corpus, kept_lengths(self.earlier))
         if data.earlier_cases:  # their events are not new, though nothing is learned of them
-            names = sorted(data.earlier_cases.batch.trimmed().names.to_pylist())
+            names = sorted(data.earlier_cases.items.trimmed().names.to_pylist())
             new = replace(new, alphabet=new.alphabet.extended(names))
         corpus, past = self._with_past(new, self.earlier)
         with ThreadPoolExecutor(1) as background:

@@ -7,15 +7,15 @@ import numpy as np
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.hashing import arc_keys, mixed
+from pdfa_spark.detectors.attributes.detector import Attributes
+from pdfa_spark.detectors.calibration import LOWEST_DEFAULT_RATE
+from pdfa_spark.detectors.detector import Detector
+from pdfa_spark.detectors.judge import Judge
+from pdfa_spark.detectors.waits.detector import Time
+from pdfa_spark.learning.updates.kept_traces import KeptTraces
 from pdfa_spark.model.record import Model
-from pdfa_spark.scoring.calibration import LOWEST_DEFAULT_RATE
-from pdfa_spark.scoring.detectors.attributes import Attributes
-from pdfa_spark.scoring.detectors.detector import Detector
-from pdfa_spark.scoring.detectors.time import Time
-from pdfa_spark.scoring.judge import Judge
 from pdfa_spark.traces.alphabet import END, FIRST_EVENT, UNKNOWN
 from pdfa_spark.traces.batch import Batch, offsets_of
-from pdfa_spark.training.updates.kept_traces import KeptTraces
 
 TRIALS, TRIAL_EVENTS = 400, 100_000  # at most
 

@@ -1,40 +1,34 @@
 """From a log to a model: the pipeline, with a record of what it read."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from pdfa_spark.censoring.finding import LONGER_TIME
 from pdfa_spark.core.errors import InputError
-from pdfa_spark.core.progress import logger
+from pdfa_spark.detectors.attributes.fitting import attribute_facts
+from pdfa_spark.detectors.order.slips import measure_dirt
 from pdfa_spark.inputs.log import Log
+from pdfa_spark.learning.updates.kept_traces import KeptTraces
+from pdfa_spark.model.parts import Part
 from pdfa_spark.model.reading import Reading
 from pdfa_spark.model.record import Model
-from pdfa_spark.scoring.audit.slips import measure_dirt
-from pdfa_spark.training.attributes.fitting import attribute_facts
 from pdfa_spark.training.cleaning import cleaned
 from pdfa_spark.training.data import TrainingData, read_training_data
 from pdfa_spark.training.pipeline import Pipeline
 from pdfa_spark.training.sensitivity import sensitivity
-from pdfa_spark.training.updates.history import NO_SOURCES, History, Sources
-from pdfa_spark.training.updates.kept_traces import KeptTraces
 
 SLIP_EVENTS = 20_000  # of the sample, in which a plain run counts the evident slips
 
 
-def train(log: Log, pipeline: Pipeline, sources: Sources = NO_SOURCES) -> Model:
-    """The model of a log. An update with nothing new gives back the earlier model itself."""
-    earlier, history = pipeline.earlier, History.of(pipeline.earlier)
-    if earlier and log.is_empty:
-        return earlier
-    if earlier and sources.all_learned:
-        logger.warning("The model has already learned from this input, so it stays as it is.")
-        return earlier
-    history = history.extended(sources)
+def train(log: Log, pipeline: Pipeline, records: Sequence[Part] = ()) -> Model:
+    """Learn the model of a log, and add `records` to it. An update that learns no case changes nothing."""
+    earlier = pipeline.earlier
     data = read_training_data(log, pipeline.learner.budget, earlier, pipeline.untimed)
     if earlier is None:
         check_first_input(data)
     else:
         data.warn_if_little_is_learned("To follow cases from run to run, add --state.")
-    return earlier if earlier and data.corpus is None else fit(data, pipeline, log.reading, history)
+    return earlier if earlier and data.corpus is None else fit(data, pipeline, log.reading, records)
 
 
 def check_first_input(data: TrainingData) -> None:
@@ -48,8 +42,8 @@ def check_first_input(data: TrainingData) -> None:
     data.warn_if_little_is_learned()
 
 
-def fit(data: TrainingData, pipeline: Pipeline, reading: Reading, history: History) -> Model:
-    """Fit a model to `data`. It records `reading` and `history`."""
+def fit(data: TrainingData, pipeline: Pipeline, reading: Reading, records: Sequence[Part]) -> Model:
+    """Fit a model to `data`. It keeps `reading` and `records`."""
     read, earlier = data.intake.traces, pipeline.earlier
     if pipeline.clean:
         data = cleaned(data, pipeline, reading)
@@ -57,7 +51,7 @@ def fit(data: TrainingData, pipeline: Pipeline, reading: Reading, history: Histo
     if corpus is None:
         if earlier is None:
             raise InputError("Every case looks deviant, so --clean leaves nothing to learn. Leave it off.")
-        # The history stays as it was, so the same input can still be learned with --no-clean.
+        # The ledger stays as it was, so the same input can still be learned with --no-clean.
         return replace(earlier, summary=earlier.summary | {"deviant_cases": read})
     model = pipeline.run(data)
     model = replace(model, summary=model.summary | _slip_facts(model, pipeline, read, intake.traces))
@@ -67,7 +61,7 @@ def fit(data: TrainingData, pipeline: Pipeline, reading: Reading, history: Histo
     summary |= {"began_earlier": intake.began_earlier, "open": intake.open}
     if earlier and "state" in earlier.summary:  # an update without --state does not part the two
         summary["state"] = {"version": earlier.summary["state"]["version"]}
-    return replace(model, summary=summary, reading=reading, parts=model.parts.adding(history))
+    return replace(model, summary=summary, reading=reading, parts=model.parts.adding(*records))
 
 
 def _slip_facts(model: Model, pipeline: Pipeline, read: int, kept: int) -> dict[str, float]:

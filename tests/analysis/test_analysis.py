@@ -16,7 +16,7 @@ from pdfa_spark.model.record import Model
 from pdfa_spark.model.sampling import sample_batch
 from pdfa_spark.model.walk import walk
 from pdfa_spark.model.ways import likeliest_traces, shortest_ways
-from pdfa_spark.operations.analysis import analyze
+from pdfa_spark.questions.analysis import analyze
 from pdfa_spark.storage.store import save_model
 from pdfa_spark.traces.batch import Batch
 from tests.analysis.brute_force import (

@@ -5,16 +5,16 @@ import pytest
 from pytest import approx
 
 import pdfa_spark
-from pdfa_spark.drift.diff import diff
-from pdfa_spark.drift.g_test import Clusters, compare_shares
-from pdfa_spark.drift.snapshot import Snapshot
-from pdfa_spark.drift.verdict import find_changes
 from pdfa_spark.learning.segments import Segments
 from pdfa_spark.model.automaton import NOWHERE, Automaton
 from pdfa_spark.model.generators import random_pdfa
 from pdfa_spark.model.parts import Parts
 from pdfa_spark.model.record import Model
 from pdfa_spark.model.sampling import sample_batch
+from pdfa_spark.questions.comparing.g_test import Clusters, compare_shares
+from pdfa_spark.questions.diff.diff import diff
+from pdfa_spark.questions.diff.snapshot import Snapshot
+from pdfa_spark.questions.diff.verdict import find_changes
 from pdfa_spark.traces.alphabet import END
 from pdfa_spark.traces.batch import Batch
 from tests.analysis.brute_force import move, prefixes

@@ -11,8 +11,8 @@ from pdfa_spark.model.automaton import NOWHERE, Automaton
 from pdfa_spark.model.generators import random_pdfa
 from pdfa_spark.model.record import Model
 from pdfa_spark.model.sampling import sample_batch
-from pdfa_spark.operations.sampling import sample
-from pdfa_spark.operations.traces import TRACES
+from pdfa_spark.questions.sampling import sample
+from pdfa_spark.questions.traces import TRACES
 from pdfa_spark.storage.store import save_model
 from pdfa_spark.traces.alphabet import UNKNOWN
 from tests.analysis.brute_force import automata, move, prefixes
@@ -71,7 +71,7 @@ def test_a_trace_depends_on_its_seed_and_number_alone(monkeypatch):
 
 @pytest.mark.parametrize("tasks", [5, 1])
 def test_the_sample_is_the_same_on_any_engine_and_partitioning(engine, monkeypatch, tasks):
-    monkeypatch.setattr("pdfa_spark.operations.sampling.count_tasks", lambda *_: tasks)
+    monkeypatch.setattr("pdfa_spark.questions.sampling.count_tasks", lambda *_: tasks)
     result = sample(Model(SOURCE), 200, 7, engine=engine)
     rows = result.to_pylist() if engine == "embedded" else [row.asDict() for row in result.collect()]
     assert rows == [{"case": str(n), "events": events} for n, events in enumerate(lists(SOURCE, 200, 7), 1)]
@@ -91,7 +91,7 @@ def test_each_format_reads_back_as_the_same_traces(run, saved, tmp_path, name, r
 def test_spark_writes_the_same_event_rows(spark, run, saved, tmp_path, monkeypatch):
     from chispa import assert_df_equality
 
-    monkeypatch.setattr("pdfa_spark.operations.sampling.count_tasks", lambda *_: 3)
+    monkeypatch.setattr("pdfa_spark.questions.sampling.count_tasks", lambda *_: 3)
     path = str(tmp_path / "out.parquet")
     assert run("sample", saved(SOURCE), "-n", 200, "-o", path, "--engine", "spark").code == 0
     expected = sample(Model(SOURCE), 200, rows="events", engine="embedded").to_pandas()

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pdfa_spark.model import value_counts
-from pdfa_spark.model.value_counts import ValueCounts
+from pdfa_spark.detectors.attributes import value_counts
+from pdfa_spark.detectors.attributes.value_counts import ValueCounts
 from pdfa_spark.traces.attributes import Values
 from pdfa_spark.traces.batch import Batch
 

@@ -8,13 +8,13 @@ from chispa import assert_df_equality
 
 import pdfa_spark
 from pdfa_spark.core.errors import InputError
+from pdfa_spark.detectors.attributes import value_counts
+from pdfa_spark.detectors.attributes.counts import AttributeCounts
 from pdfa_spark.engines.embedded import EmbeddedEngine
+from pdfa_spark.incremental.streams.messages import SENDER
+from pdfa_spark.incremental.streams.new_events import read_new_events
 from pdfa_spark.inputs.grouping import by_case
 from pdfa_spark.inputs.options import Options
-from pdfa_spark.model import value_counts
-from pdfa_spark.model.attribute_counts import AttributeCounts
-from pdfa_spark.streaming.messages import SENDER
-from pdfa_spark.streaming.new_events import read_new_events
 from tests.attributes.staff import flagged, staffed, with_user
 
 HERE = {"engine": "embedded"}

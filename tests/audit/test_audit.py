@@ -15,7 +15,7 @@ from benchmarks.cut_cases import as_table, days, orders
 from pdfa_spark.engines import shuffle, sorting
 from pdfa_spark.engines.embedded import EmbeddedEngine
 from pdfa_spark.example.shop import ordinary_orders, with_faults
-from pdfa_spark.operations.audit import write_audit
+from pdfa_spark.questions.audit import write_audit
 
 
 @pytest.fixture(scope="module")

@@ -14,7 +14,7 @@ from benchmarks.timing import timed_cases
 from pdfa_spark import InputError
 from pdfa_spark.censoring.modelled import ModelledProcess
 from pdfa_spark.censoring.survey import survey
-from pdfa_spark.model.waits import Waits
+from pdfa_spark.detectors.waits.histograms import Waits
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.cases import end_times, start_times
 

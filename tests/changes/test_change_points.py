@@ -26,8 +26,8 @@ from benchmarks.changes import (
 )
 from benchmarks.cut_cases import as_table, days, orders
 from benchmarks.timing import DAY, starts_of
-from pdfa_spark.drift.changes import drawing
 from pdfa_spark.inputs.grouping import by_case
+from pdfa_spark.questions.changes import drawing
 from pdfa_spark.traces.batch import Batch
 
 

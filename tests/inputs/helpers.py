@@ -1,9 +1,9 @@
 import pytest
 
 from pdfa_spark.core.errors import InputError
+from pdfa_spark.incremental.ledger.history import History
+from pdfa_spark.incremental.ledger.new_input import open_new_input
 from pdfa_spark.inputs.read import open_log
-from pdfa_spark.training.updates.history import History
-from pdfa_spark.training.updates.new_input import open_new_input
 
 
 def pairs_of(log):

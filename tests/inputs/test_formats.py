@@ -13,7 +13,7 @@ import pytest
 from pdfa_spark.inputs import limits
 from pdfa_spark.inputs.formats import parts
 from pdfa_spark.inputs.sources import splits
-from pdfa_spark.operations.traces import read_traces
+from pdfa_spark.questions.traces import read_traces
 from tests.inputs.helpers import read, refusal, save
 
 RECORDS = [{"case": 7, "event": "pay", "time": 10}, {"time": "9", "event": 1.5, "case": "7"}]

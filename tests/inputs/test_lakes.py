@@ -10,7 +10,7 @@ import pytest
 from chispa import assert_df_equality
 
 from pdfa_spark.core.files import locate
-from pdfa_spark.operations.traces import read_traces
+from pdfa_spark.questions.traces import read_traces
 from tests.inputs.helpers import read, read_new, reading_of, refusal, sources_of
 from tests.s3 import s3  # noqa: F401
 

@@ -11,12 +11,12 @@ import pytest
 
 import pdfa_spark
 from pdfa_spark.core.errors import InputError
+from pdfa_spark.incremental.ledger import history
+from pdfa_spark.incremental.ledger.content import _Least
+from pdfa_spark.incremental.ledger.history import History, Run, SourceRecord, Sources
 from pdfa_spark.model.parts import Parts
-from pdfa_spark.operations.scoring import write_scores
+from pdfa_spark.questions.scoring import write_scores
 from pdfa_spark.storage.migrations import migrated
-from pdfa_spark.training.updates import history
-from pdfa_spark.training.updates.content import _Least
-from pdfa_spark.training.updates.history import History, Run, SourceRecord, Sources
 from tests.inputs.helpers import save, sources_of
 
 

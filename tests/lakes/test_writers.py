@@ -78,16 +78,16 @@ def test_the_lock_of_a_killed_writer_runs_out(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", ["model", "model.json"])
 def test_of_two_updates_at_once_the_later_fails_and_can_be_run_again(run, tmp_path, monkeypatch, name):
-    model, train = tmp_path / name, api.train
+    model, train = tmp_path / name, api.train_once
     pdfa_spark.learn([["a", "b"]] * 10, output=model)
     update = ["learn", save(tmp_path / "day.csv", "case,event\n1,a\n1,c\n"), "--from", model, "-o", model]
 
     def train_while_another_updates(*arguments):
-        monkeypatch.setattr(api, "train", train)
+        monkeypatch.setattr(api, "train_once", train)
         pdfa_spark.learn([["a"]] * 100, from_model=model, output=model)
         return train(*arguments)
 
-    monkeypatch.setattr(api, "train", train_while_another_updates)
+    monkeypatch.setattr(api, "train_once", train_while_another_updates)
     result = run(*update)
     assert result.code == 1 and "Another run wrote" in result.err
     assert pdfa_spark.load(model).summary["traces"] == 110

@@ -19,7 +19,7 @@ from pdfa_spark.model.automaton import CONTEXT, START
 from pdfa_spark.traces.alphabet import END, Alphabet
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.distinct import distinct
-from pdfa_spark.traces.priorities import raised_threshold
+from pdfa_spark.traces.sampling import PrioritySample
 from tests.learning.helpers import as_lists
 
 ALPHABET = Alphabet(tuple("abcd"))
@@ -85,7 +85,10 @@ def test_a_threshold_rises_no_higher_than_the_budget_needs(items, threshold, bud
 
     limits = [threshold, *(priority for priority, _ in items if priority > threshold)]
     given_priorities, sizes = map(np.array, zip(*items, strict=True))
-    assert raised_threshold(given_priorities, sizes, threshold, budget) == min(filter(fits, limits))
+    empty = Batch.from_lists([[]] * len(sizes))
+    assert PrioritySample(empty, given_priorities, sizes, budget, threshold).fitted().threshold == min(
+        filter(fits, limits)
+    )
 
 
 @given(logs, st.integers(5, 100), st.integers(1, 5))

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import pdfa_spark
+from pdfa_spark.detectors.counts.detector import Counts
 from pdfa_spark.model.automaton import SAFE
 from pdfa_spark.model.generators import random_pdfa
 from pdfa_spark.model.likelihood import bits_per_event
 from pdfa_spark.model.sampling import sample_batch
-from pdfa_spark.scoring.detectors.counts import Counts
 from pdfa_spark.traces.batch import Batch
 from tests.learning.helpers import as_lists
 from tests.storage.models import assert_same_automaton

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from pdfa_spark.example.shop import ordinary_orders, with_faults
-from pdfa_spark.operations.reporting import write_report
+from pdfa_spark.questions.reporting import write_report
 from tests.report.checks import with_functions_exposed
 
 collect_ignore = [] if os.environ.get("PDFA_PAGES") else ["real"]  # `make pages` runs these

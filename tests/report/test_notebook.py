@@ -3,7 +3,8 @@ from xml.etree import ElementTree
 
 import pyarrow as pa
 
-from pdfa_spark.core.html_tables import MAX_ROWS, Result, as_html
+from pdfa_spark.core.html_tables import MAX_ROWS, as_html
+from pdfa_spark.core.results import Result
 
 
 def cells(html):

@@ -7,13 +7,13 @@ import zlib
 import numpy as np
 import pytest
 
+from pdfa_spark.detectors.judge import Judge
 from pdfa_spark.engines.choice import open_engine
 from pdfa_spark.inputs.read import open_log
 from pdfa_spark.report import causes, new_steps, run
 from pdfa_spark.report.durations import Binned, Durations
 from pdfa_spark.report.training_log import TrainingLog
 from pdfa_spark.report.views import Views
-from pdfa_spark.scoring.judge import Judge
 from pdfa_spark.storage.manifest import to_json
 
 

@@ -8,11 +8,11 @@ import pytest
 from playwright.sync_api import expect
 
 from pdfa_spark import learn
+from pdfa_spark.detectors.judge import Judge
 from pdfa_spark.example.shop import ordinary_orders
 from pdfa_spark.report.page import page as page_text
 from pdfa_spark.report.training_log import TrainingLog
 from pdfa_spark.report.views import Views
-from pdfa_spark.scoring.judge import Judge
 from tests.report import checks
 
 CANCELLED = ["Order placed", "Card entered", "Card declined", "Order cancelled"]

@@ -6,14 +6,14 @@ from hypothesis import strategies as st
 
 import pdfa_spark
 from benchmarks import verdicts
+from pdfa_spark.detectors.calibration import SLACK, Calibration, HeldOut
+from pdfa_spark.detectors.evidence import Baseline, add_up
+from pdfa_spark.detectors.judge import Judge
 from pdfa_spark.model.automaton import NOWHERE, Automaton
 from pdfa_spark.model.generators import random_pdfa
 from pdfa_spark.model.record import Model
 from pdfa_spark.model.sampling import sample_batch
 from pdfa_spark.model.walk import walk
-from pdfa_spark.scoring.calibration import SLACK, Calibration, HeldOut
-from pdfa_spark.scoring.evidence import Baseline, add_up
-from pdfa_spark.scoring.judge import Judge
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.training.calibrating import judge_for
 

@@ -4,11 +4,11 @@ from hypothesis import strategies as st
 
 import pdfa_spark
 from benchmarks.hdfs import measure
+from pdfa_spark.detectors.counts.detector import Counts
+from pdfa_spark.detectors.counts.sorted_events import event_order, sort_events
+from pdfa_spark.detectors.detector import Traces
 from pdfa_spark.engines.embedded import EmbeddedEngine
 from pdfa_spark.learning.corpus import Corpus
-from pdfa_spark.scoring.detectors.counts import Counts
-from pdfa_spark.scoring.detectors.detector import Traces
-from pdfa_spark.scoring.detectors.sorted_events import event_order, sort_events
 from pdfa_spark.traces.batch import Batch
 
 logs = st.lists(st.lists(st.sampled_from("abcdef"), max_size=8), max_size=8)

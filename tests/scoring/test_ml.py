@@ -5,8 +5,8 @@ from pyspark.ml.feature import RegexTokenizer, VectorAssembler
 from pyspark.sql import functions as F
 
 from pdfa_spark import InputError, learn
+from pdfa_spark.detectors.counts.detector import Counts
 from pdfa_spark.ml import PdfaEstimator, PdfaModel
-from pdfa_spark.scoring.detectors.counts import Counts
 
 TRACES = {"good": "open pay pack ship", "bad": "open pay ship", "empty": ""}
 VERDICTS = [("good", False, 2, "pay"), ("bad", True, 3, "ship"), ("empty", True, 1, "<end>")]

@@ -7,9 +7,9 @@ import pdfa_spark
 from pdfa_spark.model.automaton import NOWHERE, START, Automaton
 from pdfa_spark.model.record import Model
 from pdfa_spark.model.sampling import sample_batch
-from pdfa_spark.operations.evaluation import evaluate
-from pdfa_spark.operations.one_trace import one_trace
-from pdfa_spark.operations.prediction import predict
+from pdfa_spark.questions.evaluation import evaluate
+from pdfa_spark.questions.one_trace import one_trace
+from pdfa_spark.questions.prediction.predicting import predict
 from tests.analysis.brute_force import automata, move
 
 RETRIES = Model(

@@ -5,15 +5,15 @@ import numpy as np
 import pytest
 
 import pdfa_spark
+from pdfa_spark.detectors.order.repair.edits import MAX_EVENTS, MAX_STRETCH, NONE
+from pdfa_spark.detectors.order.repair.ordinary import IMPOSSIBLE_NATS, odd_nats
+from pdfa_spark.detectors.order.repair.search import LOOKAHEAD, LOOKBACK, MARGIN, find_repairs
+from pdfa_spark.detectors.order.repair.wording import describe
 from pdfa_spark.example.shop import ordinary_orders
 from pdfa_spark.model.automaton import NOWHERE, START, Automaton
 from pdfa_spark.model.generators import random_pdfa
+from pdfa_spark.model.likeliest import likeliest_symbols
 from pdfa_spark.model.sampling import sample_batch
-from pdfa_spark.scoring.likeliest import likeliest_symbols
-from pdfa_spark.scoring.repair.edits import MAX_EVENTS, MAX_STRETCH, NONE
-from pdfa_spark.scoring.repair.ordinary import IMPOSSIBLE_NATS, odd_nats
-from pdfa_spark.scoring.repair.search import LOOKAHEAD, LOOKBACK, MARGIN, find_repairs
-from pdfa_spark.scoring.repair.wording import describe
 from pdfa_spark.traces.alphabet import END, FIRST_EVENT
 from pdfa_spark.traces.batch import Batch
 

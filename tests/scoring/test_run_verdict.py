@@ -6,7 +6,7 @@ from scipy.stats import fisher_exact
 
 import pdfa_spark
 from pdfa_spark.model.sampling import sample_batch
-from pdfa_spark.operations.scoring import write_scores
+from pdfa_spark.questions.scoring import write_scores
 from pdfa_spark.scoring.run_verdict import chance_of_as_many
 
 

@@ -4,15 +4,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pdfa_spark
+from pdfa_spark.detectors.judge import Judge
+from pdfa_spark.detectors.surprise import least_likely
 from pdfa_spark.model.automaton import NOWHERE, START, Automaton
+from pdfa_spark.model.likeliest import EXPECTED_SHARE, KEPT, likeliest_symbols
 from pdfa_spark.model.record import Model
 from pdfa_spark.model.sampling import sample_batch
 from pdfa_spark.model.walk import walk
-from pdfa_spark.operations.scoring import score
-from pdfa_spark.scoring.judge import Judge
-from pdfa_spark.scoring.likeliest import EXPECTED_SHARE, KEPT, likeliest_symbols
+from pdfa_spark.questions.scoring import score
 from pdfa_spark.scoring.scores import score_batch
-from pdfa_spark.scoring.surprise import least_likely
 from pdfa_spark.traces.alphabet import FIRST_EVENT, UNKNOWN
 from pdfa_spark.traces.batch import Batch
 from tests.analysis.brute_force import automata, backed_off_pdfa, move, seeds

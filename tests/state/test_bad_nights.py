@@ -8,7 +8,7 @@ import pytest
 import pdfa_spark
 from benchmarks.cut_cases import days
 from benchmarks.state import moment
-from pdfa_spark.operations.scoring import write_scores
+from pdfa_spark.questions.scoring import write_scores
 from tests.state.helpers import held_events, rows_of
 
 

@@ -8,8 +8,8 @@ import pdfa_spark
 from benchmarks.cut_cases import as_table, days, orders
 from benchmarks.state import moment
 from pdfa_spark import InputError, api
+from pdfa_spark.detectors.waits.cases import KeptCases
 from pdfa_spark.traces.alphabet import FIRST_EVENT
-from pdfa_spark.training.timing.cases import KeptCases
 from tests.state.helpers import contents, rows_of
 
 

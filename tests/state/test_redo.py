@@ -11,7 +11,7 @@ import pdfa_spark
 from benchmarks.cut_cases import as_table, days, orders
 from benchmarks.state import moment
 from pdfa_spark import InputError, api
-from pdfa_spark.operations.scoring import write_scores
+from pdfa_spark.questions.scoring import write_scores
 from tests.state.helpers import contents, held_events
 from tests.storage.models import assert_same_automaton
 

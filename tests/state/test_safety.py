@@ -12,12 +12,12 @@ from chispa import assert_df_equality
 from benchmarks.cut_cases import days
 from benchmarks.state import moment
 from pdfa_spark import InputError
-from pdfa_spark.carryover import ledger
-from pdfa_spark.carryover.step import open_state
 from pdfa_spark.cli.job import run_job
 from pdfa_spark.core import files
+from pdfa_spark.incremental.carried import ledger
+from pdfa_spark.incremental.carried.scoring import open_carried_scores, score_carried
+from pdfa_spark.incremental.carried.step import open_state
 from pdfa_spark.inputs.read import open_log
-from pdfa_spark.operations.carried_scoring import open_carried_scores, score_carried
 from pdfa_spark.scoring.layout import Layout
 from pdfa_spark.storage.swap import Conflict
 from pdfa_spark.training.calibrating import judge_for

@@ -10,12 +10,12 @@ import pytest
 import pdfa_spark
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.engines.embedded import EmbeddedEngine
+from pdfa_spark.incremental.streams.arrivals import Arrivals
+from pdfa_spark.incremental.streams.messages import NUMBER, SENDER
+from pdfa_spark.incremental.streams.position import MicroBatch
+from pdfa_spark.incremental.streams.scorer import Scorer, verdict_line
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.scoring.layout import Layout
-from pdfa_spark.streaming.arrivals import Arrivals
-from pdfa_spark.streaming.messages import NUMBER, SENDER
-from pdfa_spark.streaming.position import MicroBatch
-from pdfa_spark.streaming.scorer import Scorer, verdict_line
 from pdfa_spark.training.calibrating import judge_for
 from tests.streaming.logs import STALLED, as_json, faulty_events, later, session_lines, written
 

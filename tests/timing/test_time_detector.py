@@ -10,11 +10,11 @@ import pdfa_spark
 from benchmarks import timing
 from benchmarks.timing import DAY, found_at_event, stretched, timed_cases, with_waits
 from benchmarks.verdicts import flagged
-from pdfa_spark.model.wait_bins import waits_of
-from pdfa_spark.scoring.detectors.detector import Traces
-from pdfa_spark.scoring.detectors.time import Time
-from pdfa_spark.scoring.time_lost import blamed_services
+from pdfa_spark.detectors.detector import Traces
+from pdfa_spark.detectors.waits.detector import Time
+from pdfa_spark.detectors.waits.time_lost import blamed_services
 from pdfa_spark.traces.batch import Batch
+from pdfa_spark.traces.wait_bins import waits_of
 
 CASES, FRESH = timed_cases(10_000, 0.4, 0), timed_cases(40_000, 0.4, 1)
 SOME = FRESH.take(np.arange(1000))

@@ -10,7 +10,7 @@ import pdfa_spark
 from benchmarks.time_left import accuracy, excerpt, prefixes
 from benchmarks.timing import DAY, timed_cases, with_waits
 from pdfa_spark.cli.wording import duration
-from pdfa_spark.scoring.prediction import TIME_COLUMNS
+from pdfa_spark.questions.prediction.forecast import TIME_COLUMNS
 from pdfa_spark.traces.batch import Batch
 
 HOUR = 3600.0
@@ -152,7 +152,7 @@ def test_times_leave_the_traces_of_a_sample_as_they_are_on_either_engine(engine,
     whole = model.sample(60, 3, times=True)
     untimed = model.sample(60, 3, rows="events").select(["case", "event"])
     assert untimed["event"].null_count and whole.select(["case", "event"]) == untimed.drop_null()
-    monkeypatch.setattr("pdfa_spark.operations.sampling.count_tasks", lambda *_: 3)
+    monkeypatch.setattr("pdfa_spark.questions.sampling.count_tasks", lambda *_: 3)
     in_parts = model.sample(60, 3, times=True, engine=engine)
     assert (in_parts if engine == "embedded" else in_parts.toArrow()).to_pylist() == whole.to_pylist()
 

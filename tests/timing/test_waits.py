@@ -7,17 +7,17 @@ import pytest
 
 import pdfa_spark
 from benchmarks.timing import DAY, timed_cases, with_waits
+from pdfa_spark.detectors.waits import steps as wait_steps
+from pdfa_spark.detectors.waits.cases import KeptCases
+from pdfa_spark.detectors.waits.histograms import Waits
+from pdfa_spark.detectors.waits.steps import ANY
 from pdfa_spark.engines.choice import open_engine
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.learning.adact.learner import StagedAdaCT
-from pdfa_spark.model import wait_steps
-from pdfa_spark.model.wait_bins import waits_of
-from pdfa_spark.model.wait_steps import ANY
-from pdfa_spark.model.waits import Waits
 from pdfa_spark.model.walk import walk
 from pdfa_spark.traces.batch import Batch
+from pdfa_spark.traces.wait_bins import waits_of
 from pdfa_spark.training.pipeline import Pipeline
-from pdfa_spark.training.timing.cases import KeptCases
 from pdfa_spark.training.train import train
 
 CASES = timed_cases(3000, 0.5, 0)

@@ -1,5 +1,5 @@
-// The verdict of `score` on a typed trace. It follows scoring/evidence.py, the detectors of order and counts,
-// and scoring/calibration.py, with their constants and tables (report/judge_tables.py).
+// The verdict of `score` on a typed trace. It follows detectors/evidence.py, the detectors of order and counts,
+// and detectors/calibration.py, with their constants and tables (report/judge_tables.py).
 
 const judge = report.judge;
 const ROUNDING = 1e-4; // of a deviation, at most: the page's probabilities have seven digits

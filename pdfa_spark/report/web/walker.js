@@ -1,4 +1,4 @@
-// The way of a trace through an automaton, as model/automaton.py and scoring/surprise.py take it.
+// The way of a trace through an automaton, as model/automaton.py and detectors/surprise.py take it.
 
 let unpackedArcs; // much the largest part of a page, so left packed until the first trace
 

@@ -12,7 +12,7 @@ import pytest
 from pyspark.errors import StreamingQueryException
 
 import pdfa_spark
-from pdfa_spark.streaming.sources import open_stream
+from pdfa_spark.incremental.streams.sources import open_stream
 from tests.streaming.logs import as_json, assert_as_whole_log, faulty_events, session_lines, written
 
 ROOT = Path(__file__).parents[3]

@@ -1,0 +1,1 @@
+"""The values of attributes: their counts, and the detector of unusual ones."""

@@ -1,0 +1,140 @@
+"""The detector of values that are unusual for their event, such as a user who never does that step.
+
+The evidence against a value is -log2 of the chance that its event comes with a value as rare or rarer. So
+among many equally common values none is odd, and nor is a new one where most values come only once.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from pdfa_spark.core.arrow import whole
+from pdfa_spark.core.compiled import Array
+from pdfa_spark.detectors.attributes.counts import AttributeCounts, stacked, unstacked
+from pdfa_spark.detectors.attributes.value_counts import Seen, places_in
+from pdfa_spark.detectors.attributes.wording import value_columns, value_repairs
+from pdfa_spark.detectors.calibration import HeldOut
+from pdfa_spark.detectors.detector import Blame, Traces
+from pdfa_spark.detectors.self_calibrated import (
+    Evidence,
+    SelfCalibrated,
+    largest_bits,
+    oddest_of_each,
+)
+from pdfa_spark.model.automaton import Automaton
+from pdfa_spark.model.parts import Tables
+from pdfa_spark.traces.batch import Batch
+
+ORDINARY_BITS = 5.0  # a value is no evidence if more than 2 ** -this of its event's values are as rare
+# A value that is rare everywhere, as new staff are at first, is at home at an event once it came there in so
+# many cases, and at least at this fraction of its share over all events.
+HOME_CASES, HOME_FRACTION = 5, 0.5
+
+
+class OddValues(NamedTuple):
+    """The events of a batch that have a rare value, in the batch's order."""
+
+    events: Array  # the index of each in the batch's codes
+    owners: Array  # its trace
+    bits: Array  # the evidence
+    columns: Array  # the place of its oddest attribute among the detector's
+
+    def reasons(self) -> pa.Array:
+        return pa.repeat("unusual value", len(self.events))
+
+    def take(self, which: Array) -> "OddValues":
+        return OddValues(*(column[which] for column in self))
+
+
+def chance_of_as_rare(as_rare: Array, totals: Array) -> Array:
+    """That the next value has been seen at most so often, given the sum of the counts up to one more.
+
+    It is the share of the counted values of which that would have held, had each come last (Good-Turing).
+    """
+    return (as_rare + 0.5) / (totals + 1)
+
+
+def _is_at_home(seen: Seen) -> Array:
+    by_chance = seen.value_total * seen.event_total / max(1.0, seen.total)
+    return seen.count >= np.maximum(HOME_CASES, HOME_FRACTION * by_chance)
+
+
+@dataclass(frozen=True, eq=False)
+class Attributes(SelfCalibrated):
+    """Its statistic is the oddest value of a trace, so it never falls as the trace grows."""
+
+    name = "attributes"
+    statistics = ("attribute_value",)
+    share = 1 / 4
+
+    counts: AttributeCounts
+    # For each column, the `share` of each `event` that was lately done with a value new to the whole column.
+    # New staff come with many cases at once, so the values seen only once would understate that.
+    turnover: dict[str, pa.Table]
+    held_out: HeldOut | None = None
+
+    def to_tables(self) -> Tables:
+        assert self.held_out is not None, "the detector has not been calibrated"
+        return {"attribute_held_out": self.held_out.table, "attribute_turnover": stacked(self.turnover)}
+
+    @classmethod
+    def from_tables(cls, tables: Tables, automaton: Automaton) -> "Attributes | None":
+        counts = AttributeCounts.from_tables(tables, automaton) if "attribute_held_out" in tables else None
+        if counts is None:
+            return None
+        return Attributes(
+            counts, unstacked(tables["attribute_turnover"]), HeldOut(tables["attribute_held_out"])
+        )
+
+    def applies_to(self, batch: Batch) -> bool:
+        return any(column in batch.attributes for column in self.counts.columns)
+
+    def examine(self, traces: Traces) -> Evidence:
+        odd = self.odd_values(traces.batch)
+        return Evidence(largest_bits(odd, len(traces.batch), ORDINARY_BITS), odd)
+
+    def blame(self, traces: Traces) -> Blame:
+        return self.blame_oddest(traces.batch, self.odd_values(traces.batch))
+
+    def blame_oddest(self, batch: Batch, odd: OddValues) -> Blame:
+        """The explanation of traces that each have some of these values."""
+        oddest = oddest_of_each(odd)
+        repairs = value_repairs(self.describe(batch, oddest))
+        return Blame(oddest.events - batch.offsets[:-1], oddest.reasons(), repairs=repairs)
+
+    def odd_values(self, batch: Batch) -> OddValues:
+        least, columns = np.ones(len(batch.codes)), np.zeros(len(batch.codes), np.int32)
+        for place, (column, counts) in enumerate(self.counts.columns.items()):
+            if column in batch.attributes:
+                seen = counts.look_up(batch, column)
+                chances = chance_of_as_rare(seen.as_rare, seen.event_total)
+                new = np.flatnonzero(seen.value_total == 0)
+                chances[new] = np.maximum(
+                    chances[new], self._turnover_at(column, batch.names)[batch.codes[new]]
+                )
+                is_odder = seen.is_judged & ~_is_at_home(seen) & (chances < least)
+                least[is_odder], columns[is_odder] = chances[is_odder], place
+        events = np.flatnonzero(least < 2**-ORDINARY_BITS)
+        owners = np.searchsorted(batch.offsets, events, side="right") - 1
+        return OddValues(events, owners, -np.log2(least[events]), columns[events])
+
+    def describe(self, batch: Batch, odd: OddValues) -> pa.Table:
+        """The `attribute`, the `value` and the `usual_values` of each of these events."""
+        return value_columns(self.counts, batch, odd.events, odd.columns)
+
+    def judged_share(self, column: str) -> float:
+        """The share of the counted events at which some value of this column would be evidence."""
+        counts, limit = self.counts.columns[column], 2**-ORDINARY_BITS
+        events = np.arange(len(counts.events.names))
+        totals, sizes = counts.by_event(counts.counts)[events], np.bincount(counts.events.codes)
+        of_unseen = chance_of_as_rare(counts.sums_up_to(events, np.ones(len(events))), totals)
+        lacks_a_value = sizes < len(counts.values.names.drop_null())
+        shuns_new_values = self._turnover_at(column, counts.events.names) < limit
+        is_judged = ~counts.is_pooled[events] & (of_unseen < limit) & (lacks_a_value | shuns_new_values)
+        return float(totals[is_judged].sum() / totals.sum())
+
+    def _turnover_at(self, column: str, events: pa.Array) -> Array:
+        rows = self.turnover[column]
+        return np.append(rows["share"].to_numpy(), 0.0)[places_in(whole(rows["event"]), events)]

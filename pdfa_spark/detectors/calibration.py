@@ -1,0 +1,160 @@
+"""From statistics to one p-value, without labels: by how odd held-out training traces were."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from pdfa_spark.core.compiled import Array
+from pdfa_spark.detectors.detector import BaseDetector, Traces
+from pdfa_spark.model.automaton import Automaton
+from pdfa_spark.model.parts import Part, Tables
+
+FOLDS = 5
+TAIL = 0.05  # the share of held-out traces that sets the scale of a statistic
+# Held-out traces were scored by other automata than the final one, whose estimates differ a little. Without
+# slack, the rarest ordinary variant could beat all its held-out copies, and alarm each time that it comes.
+SLACK = 0.05  # spreads
+# By default the threshold rests on about so many held-out traces: one alone would set it by luck.
+TAIL_TRACES, LOWEST_DEFAULT_RATE, HIGHEST_DEFAULT_RATE = 5, 0.001, 0.05
+HIGHEST_RATE = 0.99  # a model of two or three traces resolves nothing, and must not flag everything
+LEAST_SPREAD = 1.0  # for a statistic whose highest values tie, as on a log of few variants
+RESOLUTION = 1 / 64  # statistics are rounded up to this, so that equal rows can be stored once
+# Some slips survive `learn --clean`, and at a lower rate they would set the threshold. So its default rate is
+# at least this part of the share that it left out, up to a limit.
+SURVIVING, HIGHEST_CLEANED_RATE = 0.1, 0.005
+
+
+def default_rate(held_out: float) -> float:
+    """The false-alarm rate that so many held-out traces support."""
+    return min(max(LOWEST_DEFAULT_RATE, TAIL_TRACES / held_out), HIGHEST_DEFAULT_RATE)
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut(Part):
+    """The statistics of traces that the model being measured had not seen.
+
+    A row stands for so many `traces`, each with `length` events, of which `new_events` were of new kinds.
+    """
+
+    table: pa.Table
+
+    @staticmethod
+    def measured(detectors: Sequence[BaseDetector], traces: Traces) -> "HeldOut":
+        batch = traces.batch
+        columns = {"traces": batch.weights, "length": batch.lengths, "new_events": traces.steps.new_events()}
+        for detector in detectors:
+            for statistic, values in zip(detector.statistics, detector.measure(traces), strict=True):
+                columns[statistic] = (np.ceil(values / RESOLUTION) * RESOLUTION).astype(np.float32)
+        return HeldOut(pa.table(columns))
+
+    @staticmethod
+    def joined(folds: Sequence["HeldOut"]) -> "HeldOut":
+        rows = pa.concat_tables(fold.table for fold in folds)
+        keys = [name for name in rows.column_names if name != "traces"]
+        sums = rows.group_by(keys, use_threads=False).aggregate([("traces", "sum")])
+        return HeldOut(
+            sums.rename_columns({"traces_sum": "traces"}).sort_by([(key, "ascending") for key in keys])
+        )
+
+    def column(self, name: str) -> Array:
+        return self.table[name].to_numpy().astype(np.float64)
+
+    @property
+    def size(self) -> int:
+        return int(self.column("traces").sum())
+
+    def to_tables(self) -> Tables:
+        return {"held_out": self.table}
+
+    @classmethod
+    def from_tables(cls, tables: Tables, automaton: Automaton) -> "HeldOut | None":
+        return HeldOut(tables["held_out"]) if "held_out" in tables else None
+
+
+class Scale(NamedTuple):
+    """Makes statistics comparable. A value's deviation is how many spreads it lies beyond the origin."""
+
+    origin: float  # the 95th percentile of the held-out values
+    spread: float  # their mean excess over that
+
+    @staticmethod
+    def of(values: Array, weights: Array) -> "Scale":
+        order = np.argsort(values)
+        origin = values[order[np.searchsorted(np.cumsum(weights[order]), (1 - TAIL) * weights.sum())]]
+        if origin == -np.inf:  # it has something to say about few traces, or about none
+            origin = min(values[values > origin], default=np.finfo(float).max)
+        excess = np.sum(np.maximum(values - origin, 0) * weights) / (TAIL * weights.sum())
+        return Scale(origin, max(excess, LEAST_SPREAD))
+
+    def deviations(self, values: Array) -> Array:
+        return (values - self.origin) / self.spread
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """Gives p-values for a trace's largest deviation, so that all statistics share one false-alarm rate."""
+
+    scales: dict[str, Scale]  # of each statistic
+    levels: Array  # the deviations of the held-out traces, ascending, with slack
+    reaching: Array  # for each level, and one past the last, how many held-out traces reach it
+
+    @staticmethod
+    def of(held_out: HeldOut, statistics: Sequence[str]) -> "Calibration":
+        weights, scales = held_out.column("traces"), {}
+        deviations = np.full(len(weights), -np.inf)
+        for statistic in statistics:
+            values = held_out.column(statistic)
+            scale = scales[statistic] = Scale.of(values, weights)
+            deviations = np.maximum(deviations, scale.deviations(values))
+        order = np.argsort(deviations)
+        reaching = np.append(np.cumsum(weights[order][::-1])[::-1], 0)
+        return Calibration(scales, deviations[order] + SLACK, reaching)
+
+    @property
+    def size(self) -> int:
+        """The number of held-out traces."""
+        return int(self.reaching[0])
+
+    @property
+    def least_p_value(self) -> float:
+        return 1 / (1 + self.size)
+
+    def deviations(self, statistics: Sequence[str], rows: Array) -> Array:
+        """For each trace, the largest deviation among these statistics, which have a row each."""
+        each = (
+            self.scales[statistic].deviations(row) for statistic, row in zip(statistics, rows, strict=True)
+        )
+        return reduce(np.maximum, each)
+
+    def p_values(self, deviations: Array) -> Array:
+        """(1 + k) / (1 + n), where k of n held-out traces deviated as much."""
+        return np.asarray((1 + self.reaching[np.searchsorted(self.levels, deviations)]) / (1 + self.size))
+
+    def limit(self, rate: float) -> float:
+        """The deviation above which the p-value is at most `rate`."""
+        too_common = (1 + self.reaching[:-1]) / (1 + self.size) > rate
+        return float(self.levels[too_common].max(initial=-np.inf))
+
+
+def shared_rate(
+    asked: float | None,
+    events: Calibration,
+    others: Sequence[tuple[float, Calibration]],
+    deviant_share: float = 0.0,
+) -> tuple[float, float, list[float]]:
+    """The false-alarm rate in use, its part for the events of a trace, and the parts of other calibrations.
+
+    Each of the others comes with its share. No part is less than its held-out traces resolve. For a small log
+    the default grows by the others' parts. `learn --clean` left out the `deviant_share` of the cases.
+    """
+    of_size = default_rate(events.size * (1 - sum(share for share, _ in others)))
+    rate = asked or max(of_size, min(SURVIVING * deviant_share, HIGHEST_CLEANED_RATE))
+    parts = [max(share * rate, calibration.least_p_value) for share, calibration in others]
+    least_for_events = min(events.least_p_value, HIGHEST_RATE - sum(parts))
+    if rate - sum(parts) < least_for_events:
+        return least_for_events + sum(parts), least_for_events, parts
+    return rate, rate - sum(parts), parts

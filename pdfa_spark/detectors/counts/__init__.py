@@ -1,0 +1,1 @@
+"""Events that come too often or too rarely in a case, in whatever order."""

@@ -1,0 +1,120 @@
+"""The detector of events that come too often or too rarely in a trace, in whatever order.
+
+It has an automaton of its own, over traces whose events are sorted. Normal traces keep bringing new mixes
+of common events, so a step's evidence there is its surprise plus the rarity of its event.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pdfa_spark.core.compiled import Array, kernel
+from pdfa_spark.core.progress import phase
+from pdfa_spark.detectors.counts.faults import MOST_COPIES, copies_that_mend, find_faults, nth_copies
+from pdfa_spark.detectors.counts.sorted_events import event_order, sort_events
+from pdfa_spark.detectors.detector import Blame, Detector, Fitting, Traces
+from pdfa_spark.detectors.evidence import Baseline, add_up
+from pdfa_spark.detectors.surprise import least_likely
+from pdfa_spark.learning.corpus import Corpus
+from pdfa_spark.model.automaton import NOWHERE, Automaton
+from pdfa_spark.model.likeliest import events_at, symbol_names
+from pdfa_spark.model.parts import Parts, Tables
+from pdfa_spark.model.record import Model
+from pdfa_spark.model.tables import COUNT, SCHEMAS, automaton_of, tables_of
+from pdfa_spark.model.walk import Walk, walk
+from pdfa_spark.traces.alphabet import END
+from pdfa_spark.traces.batch import Batch
+
+# The most events in the sample of sorted traces, on which contexts are chosen. Sorted traces repeat long
+# stretches, so a larger sample adds contexts by the ten thousand that predict no better.
+SAMPLE_EVENTS = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Counts(Detector):
+    name = "counts"
+    statistics = ("counts_step",)
+
+    model: Model  # over sorted events
+    order: pa.Table  # in which they are sorted
+
+    @classmethod
+    def fit(cls, fitting: Fitting) -> "Counts":
+        earlier = fitting.earlier.part(Counts) if fitting.earlier else None
+        if not fitting.corpus.census.sample.segments.ended.any() and earlier:  # no count is final
+            return earlier
+        with phase("Sorting events"):
+            order = earlier.order if earlier else event_order(fitting.corpus)
+            corpus = _sorted_corpus(fitting.corpus, order)
+        return Counts(fitting.learn(corpus, earlier.model if earlier else None), order)
+
+    def to_tables(self) -> Tables:
+        own = {**tables_of(self.model.automaton), **self.model.parts.tables}
+        return {COUNT + name: table for name, table in own.items()} | {"event_order": self.order}
+
+    @classmethod
+    def from_tables(cls, tables: Tables, automaton: Automaton) -> "Counts | None":
+        own = {name.removeprefix(COUNT): table for name, table in tables.items() if name.startswith(COUNT)}
+        if not own:
+            return None
+        parts = Parts({name: table for name, table in own.items() if name not in SCHEMAS})
+        return Counts(Model(automaton_of(own), parts=parts), tables["event_order"])
+
+    def for_scoring(self) -> "Counts":
+        return Counts(Model(self.model.automaton), self.order)
+
+    def measure(self, traces: Traces) -> Array:
+        steps = self._evidence(sort_events(traces.batch, self.order))
+        baseline = Baseline(0.0, float(self.per_trace.sum()))
+        largest = add_up(steps, traces.running, baseline)[:1]
+        return np.where(traces.are_partial, -np.inf, largest)
+
+    def blame(self, traces: Traces) -> Blame:
+        automaton, batch = self.model.automaton, traces.batch
+        counted = sort_events(batch, self.order)
+        steps = self._evidence(counted)
+        faults = find_faults(automaton, self.order, steps, least_likely(steps, traces.running).places)
+        is_lack, copies = faults.lacking != NOWHERE, copies_that_mend(automaton, counted, faults)
+        places = np.where(is_lack, batch.lengths, nth_copies(batch, counted, faults.places))
+        lacking = symbol_names(automaton.alphabet).take(pa.array(faults.lacking, mask=~is_lack))
+        events = pc.coalesce(lacking, events_at(batch, places))
+
+        def worded(lack: str, surplus: str) -> pa.Array:
+            return pc.binary_join_element_wise(pc.if_else(is_lack, lack, surplus), events, " ")
+
+        how_often = pa.array([None, "", *(f" ({n} times)" for n in range(2, MOST_COPIES + 1))]).take(copies)
+        repairs = pc.binary_join_element_wise(worded("skipped", "extra"), how_often, "")
+        return Blame(places, pc.if_else(is_lack, "too few", "too many"), worded("more", "fewer"), repairs)
+
+    def _evidence(self, counted: Batch) -> Walk:
+        """The walk of sorted traces, with each step made less likely by the rarity of its event."""
+        steps = walk(self.model.automaton, counted)
+        _add_by_symbol(steps, np.log(np.minimum(1.0, self.per_trace)))
+        return steps
+
+    @cached_property
+    def per_trace(self) -> Array:
+        """How often each symbol comes in a training trace, on average."""
+        seen = self.model.automaton.symbol_counts + 0.5
+        return seen / seen[END]
+
+
+def _sorted_corpus(corpus: Corpus, order: pa.Table) -> Corpus:
+    """All the ended traces, sorted, with a sample of at most SAMPLE_EVENTS."""
+    sample = corpus.census.sample
+    census = corpus.census._replace(sample=replace(sample, budget=min(sample.budget, SAMPLE_EVENTS)))
+    return replace(corpus, census=census).mapped(partial(_ended_and_sorted, order))
+
+
+def _ended_and_sorted(order: pa.Table, batch: Batch) -> Batch:
+    return sort_events(batch if batch.ended is None else batch.take(np.flatnonzero(batch.ended)), order)
+
+
+@kernel
+def _add_by_symbol(steps: Walk, log_factors: Array) -> None:
+    for trace in range(len(steps.offsets) - 1):
+        for at in range(steps.offsets[trace], steps.offsets[trace + 1] - 1):
+            steps.log_probs[at] += log_factors[steps.symbols[at - trace]]

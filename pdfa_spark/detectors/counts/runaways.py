@@ -1,0 +1,29 @@
+"""Runaway cases, such as a bot's. No model learns them, and each of their steps may be a common one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from pdfa_spark.core.compiled import Array
+from pdfa_spark.detectors.detector import Blame, Traces
+
+
+@dataclass(frozen=True)
+class Runaways:
+    name = "counts"
+
+    longest: float  # the most events that an ordinary case has
+
+    def measure(self, traces: Traces) -> Array:
+        """For each runaway, the doublings by which it is too long; -inf for any other trace."""
+        times_longer = np.maximum(traces.batch.lengths / self.longest, 1)
+        return np.where(times_longer > 1, np.log2(times_longer), -np.inf)
+
+    def blame(self, traces: Traces) -> Blame:
+        """The last copy of each trace's commonest event."""
+        places = []
+        for codes in np.split(traces.batch.codes, traces.batch.offsets[1:-1]):
+            copies = np.bincount(codes)[codes]
+            places.append(np.flatnonzero(copies == copies.max())[-1])
+        return Blame(np.array(places), pa.repeat("too many", len(places)))

@@ -1,0 +1,1 @@
+"""Events that come where the automaton does not expect them, and their repairs."""

@@ -1,0 +1,55 @@
+"""Detectors of what merged traces have lost, such as waits. Each has a calibration of its own."""
+
+from abc import abstractmethod
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from pdfa_spark.core.compiled import Array
+from pdfa_spark.detectors.calibration import HeldOut
+from pdfa_spark.detectors.detector import BaseDetector, Traces
+from pdfa_spark.traces.batch import Batch
+
+FEWEST_CASES = 20  # fewer would have a detector flag more than 1 normal case in 20
+
+
+class Evidence(NamedTuple):
+    """What a detector finds in a batch."""
+
+    bits: Array  # its statistic for each trace
+    # The events that look odd, in the batch's order: the detector's own named tuple of arrays, with `events`
+    # (their indices in the batch's codes), `owners` and `bits`, and the methods `take` and `reasons`.
+    odd: Any
+
+
+class SelfCalibrated(BaseDetector):
+    """It has one statistic, measured on held-out cases, and a fixed share of the false-alarm rate.
+
+    The share is fixed so that erratic waits or values cannot hide faults of order.
+    """
+
+    share: ClassVar[float]
+    held_out: HeldOut | None
+
+    @abstractmethod
+    def applies_to(self, batch: Batch) -> bool:
+        """Whether the batch has what this detector looks at."""
+
+    @abstractmethod
+    def examine(self, traces: Traces) -> Evidence: ...
+
+    def measure(self, traces: Traces) -> Array:
+        return self.examine(traces).bits[None]
+
+
+def largest_bits(odd: Any, traces: int, least: float) -> Array:
+    """The most evidence that an odd event gives in each of so many traces."""
+    bits = np.full(traces, least)
+    np.maximum.at(bits, odd.owners, odd.bits)
+    return bits
+
+
+def oddest_of_each(odd: Any) -> Any:
+    """The first of the oddest events of each trace that has any."""
+    order = np.lexsort((-odd.bits, odd.owners))
+    return odd.take(order[np.flatnonzero(np.diff(odd.owners[order], prepend=-1))])

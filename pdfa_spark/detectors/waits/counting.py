@@ -1,0 +1,87 @@
+"""Counting waits, and making up for those that an input is too short to show."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pdfa_spark.censoring.follow_up import FollowUp
+from pdfa_spark.core.compiled import Array, int64, kernel
+from pdfa_spark.detectors.waits.histograms import Waits
+from pdfa_spark.detectors.waits.steps import WaitSteps
+from pdfa_spark.learning.graph import Counts
+from pdfa_spark.model.automaton import Automaton
+from pdfa_spark.model.walk import Walk, walk
+from pdfa_spark.traces.batch import Batch
+from pdfa_spark.traces.wait_bins import BINS, EDGES, MIDDLES, positions_of, waits_of
+
+FIXED_POINT = 1 << 16  # weights are whole multiples of its inverse, so they sum exactly in any order
+# A case that is longer than both of these has the weight of one of that length.
+FULL_WEIGHT_EVENTS, FULL_WEIGHT_QUANTILE = 100, 0.95
+# Waits that less than this share of the cases had time to show are taken partly from the earlier model.
+WELL_SHOWN = 0.25
+LEAST_SHOWN = 0.05  # of a step's waits, as far as the earlier model is believed
+# A wait that outlasts the input's span is real if the other cases came in a burst. From this length on, it
+# is taken for a wrong date instead.
+STRAY_SECONDS = 365 * 86_400
+
+
+class TimedWalk(NamedTuple):
+    """Timed cases, none of them empty, with their way through an automaton."""
+
+    batch: Batch
+    steps: Walk
+    rows: Array  # of the wait before each event, in the model's `WaitSteps`
+    waits: Array  # the seconds before each event
+    weights: Array  # of each case, in fixed point: 1 unless it is very long
+
+    @staticmethod
+    def of(automaton: Automaton, tree: WaitSteps, full_weight_length: float, batch: Batch) -> "TimedWalk":
+        steps = walk(automaton, batch)
+        weights = np.ceil(np.minimum(1, full_weight_length / batch.lengths) * FIXED_POINT) / FIXED_POINT
+        return TimedWalk(batch, steps, tree.along(automaton, steps), waits_of(batch), weights * batch.weights)
+
+
+def full_weight_length(batch: Batch) -> float:
+    """The most events with which a case counts in full, given a sample of the traces."""
+    lengths = Counts.summed(batch.lengths, batch.weights)
+    place = np.searchsorted(np.cumsum(lengths.values), FULL_WEIGHT_QUANTILE * lengths.values.sum())
+    return float(max(FULL_WEIGHT_EVENTS, lengths.keys[place]))
+
+
+@kernel
+def _count(offsets: Array, rows: Array, positions: Array, weights: Array, counts: Array) -> None:
+    for case in range(len(weights)):
+        for at in range(offsets[case] + 1, offsets[case + 1]):
+            counts[rows[at] * BINS + int64(positions[at])] += weights[case]
+
+
+def count_waits(cases: TimedWalk) -> Counts:
+    """The weight of the waits in each cell, as `Waits.of_cells` takes them."""
+    counts = np.zeros((cases.rows.max(initial=0) + 1) * BINS)
+    _count(cases.batch.offsets, cases.rows, positions_of(cases.waits), cases.weights, counts)
+    cells = np.flatnonzero(counts)
+    return Counts(cells, counts[cells])
+
+
+def completed(seen: Waits, follow_up: FollowUp, earlier: Waits | None) -> Waits:
+    """The counts that an input would have given if it had followed every case to its end.
+
+    A wait is seen only if the input goes on for long enough, so each count is divided by the share of cases
+    that started early enough to show it. In an export of finished cases that is nearly all of them. Where it
+    is few or none, the waits are taken to be as frequent as in `earlier`, which has the same rows.
+    """
+    shown, fits_span = follow_up.share_for(MIDDLES), follow_up.share_for(EDGES[:-1]) > 0
+    counts = seen.counts * (fits_span / np.maximum(shown, WELL_SHOWN))
+    if earlier is not None:
+        hidden = earlier.typical * (1 - np.minimum(1, shown / WELL_SHOWN))
+        hidden[earlier.sizes == 0] = 0
+        all_waits = counts.sum(axis=1) / np.maximum(1 - hidden.sum(axis=1), LEAST_SHOWN)
+        counts += hidden * all_waits[:, None]
+    of_stragglers = seen.counts * (~fits_span & (EDGES[:-1] < STRAY_SECONDS))
+    return replace(seen, counts=counts + of_stragglers)
+
+
+def rounded(waits: Waits) -> Waits:
+    """In fixed point, so that a count that decays reaches zero."""
+    return replace(waits, counts=np.round(waits.counts * FIXED_POINT) / FIXED_POINT)

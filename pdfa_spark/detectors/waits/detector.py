@@ -1,0 +1,171 @@
+"""The detector of events that come much later or much sooner than their step usually takes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pdfa_spark.core.compiled import Array, kernel
+from pdfa_spark.detectors.calibration import HeldOut
+from pdfa_spark.detectors.detector import Blame, Traces
+from pdfa_spark.detectors.self_calibrated import (
+    Evidence,
+    SelfCalibrated,
+    largest_bits,
+    oddest_of_each,
+)
+from pdfa_spark.detectors.waits.histograms import Waits
+from pdfa_spark.detectors.waits.steps import NO_WAIT
+from pdfa_spark.model.automaton import Automaton
+from pdfa_spark.model.likeliest import likeliest_symbols
+from pdfa_spark.model.parts import Tables
+from pdfa_spark.traces.alphabet import END
+from pdfa_spark.traces.batch import Batch
+from pdfa_spark.traces.wait_bins import EDGES, MICROSECONDS
+
+ORDINARY_BITS = 5.0  # a wait whose tail holds more than 2 ** -this of its step's waits is no evidence
+FAST_DISCOUNT = 2.0  # bits. Slow steps matter more, so they get most of the false-alarm rate.
+# A long trace has more chances to wait oddly. So beyond the usual length, evidence is lowered by so many bits
+# for each doubling of its position, up to a limit.
+DISCOUNT_BITS, MOST_DISCOUNT = 2.5, 12.0
+SECOND, DAY = MICROSECONDS, 86_400 * MICROSECONDS
+CLOCK_TICKS = (SECOND // 1000, SECOND, 60 * SECOND, 3600 * SECOND, DAY)
+
+
+class OddWaits(NamedTuple):
+    """The waits of a batch that lie in a tail of their step's distribution, in the batch's order."""
+
+    events: Array  # the index in the batch's codes of the event that ended each
+    owners: Array  # its trace
+    bits: Array  # the evidence
+    is_slow: Array
+    excess: Array  # seconds beyond the usual wait
+
+    def reasons(self) -> pa.Array:
+        return pc.if_else(self.is_slow, "too slow", "too fast")
+
+    def take(self, which: Array) -> "OddWaits":
+        return OddWaits(*(column[which] for column in self))
+
+
+@kernel
+def _mark_odd(times: Array, rows: Array, shortest: Array, longest: Array, is_odd: Array) -> None:
+    for at in range(len(rows)):
+        is_odd[at] = False
+        if rows[at] != NO_WAIT:
+            wait = times[at] - times[at - 1]
+            is_odd[at] = wait > longest[rows[at]] or 0 < wait < shortest[rows[at]]  # a tie is never too fast
+
+
+@dataclass(frozen=True, eq=False)
+class Time(SelfCalibrated):
+    """Its statistic is the oddest wait of a trace, so it never falls as the trace grows."""
+
+    name = "time"
+    statistics = ("time_step",)
+    share = 1 / 3
+
+    waits: Waits
+    usual_length: float
+    held_out: HeldOut | None = None
+
+    def to_tables(self) -> Tables:
+        assert self.held_out is not None, "the detector has not been calibrated"
+        return {
+            "time_held_out": self.held_out.table,
+            "time_baseline": pa.table({"events": [self.usual_length]}),
+        }
+
+    @classmethod
+    def from_tables(cls, tables: Tables, automaton: Automaton) -> "Time | None":
+        waits = Waits.from_tables(tables, automaton) if "time_held_out" in tables else None
+        if waits is None:
+            return None
+        return Time(waits, tables["time_baseline"]["events"][0].as_py(), HeldOut(tables["time_held_out"]))
+
+    def applies_to(self, batch: Batch) -> bool:
+        return batch.times is not None
+
+    def examine(self, traces: Traces) -> Evidence:
+        odd = self.odd_waits(traces)
+        of_waits = largest_bits(odd, len(traces.batch), ORDINARY_BITS)
+        return Evidence(np.maximum(of_waits, self.overdue_bits(traces)), odd)
+
+    def blame(self, traces: Traces) -> Blame:
+        oddest = oddest_of_each(self.odd_waits(traces))
+        batch, bits = traces.batch, np.zeros(len(traces.batch))
+        places, reasons = batch.lengths, np.full(len(batch), "overdue", object)
+        bits[oddest.owners] = oddest.bits
+        blamed = oddest.take((bits >= self.overdue_bits(traces))[oddest.owners])
+        places[blamed.owners] = blamed.events - batch.offsets[blamed.owners]
+        reasons[blamed.owners] = blamed.reasons().to_pylist()
+        return Blame(places, pa.array(reasons, pa.string()))
+
+    def overdue_bits(self, traces: Traces) -> Array:
+        """The evidence in each open case's silence. Its next event, if it came now, would be about as odd."""
+        if traces.ends is None:
+            return np.zeros(len(traces.batch))
+        none, hidden = traces.ends.chances
+        bits = -np.log2(np.maximum(none + hidden, 1e-300)) - self._discounts(traces.batch.lengths)
+        return np.where(traces.ends.open, bits, 0.0)
+
+    def _discounts(self, places: Array) -> Array:
+        return np.minimum(DISCOUNT_BITS * np.log2(np.maximum(1, places / self.usual_length)), MOST_DISCOUNT)
+
+    def usual_waits(self, traces: Traces, owners: Array, events: Array) -> Array:
+        """The median wait before these events, by their index in the batch's codes. None is a first one."""
+        return np.asarray(self.waits.medians[self.rows_before(traces, owners, events)])
+
+    def rows_before(self, traces: Traces, owners: Array, events: Array) -> Array:
+        """The row of `waits` that holds the wait before each of these events."""
+        steps = traces.steps
+        states = traces.automaton.homes[steps.states[events + owners]]
+        return self.waits.steps.find(states, steps.symbols[events - 1], steps.symbols[events])
+
+    def usual_next_waits(self, traces: Traces, rows: Array) -> Array:
+        """The median wait for the likeliest next event of these traces. None of them is empty."""
+        steps, states = traces.steps, traces.steps.last_states[rows]
+        likeliest = likeliest_symbols(traces.automaton)[states]
+        following = likeliest[np.arange(len(rows)), np.argmax(likeliest > END, axis=1)]
+        previous = steps.symbols[traces.batch.offsets[rows + 1] - 1]
+        return np.asarray(
+            self.waits.medians[self.waits.steps.find(traces.automaton.homes[states], previous, following)]
+        )
+
+    def odd_waits(self, traces: Traces) -> OddWaits:
+        batch, times, tails = traces.batch, traces.batch.times, self.waits.tails
+        assert times is not None, "the batch has no times"
+        rows, is_odd = self.waits.steps.along(traces.automaton, traces.steps), np.empty(len(times), bool)
+        _mark_odd(times, rows, *self._ordinary_range, is_odd)
+        events = np.flatnonzero(is_odd)
+        rows, before, after = rows[events], times[events - 1], times[events]
+        is_slow = after - before > self._ordinary_range[1][rows]
+        least, most = true_wait_between(before, after)
+        tail = np.where(is_slow, tails.at_least(rows, least / SECOND), tails.at_most(rows, most / SECOND))
+        owners = np.searchsorted(batch.offsets, events, side="right") - 1
+        discounts = self._discounts(events - batch.offsets[owners]) + FAST_DISCOUNT * ~is_slow
+        excess = (after - before) / SECOND - self.waits.medians[rows]
+        return OddWaits(events, owners, -np.log2(tail) - discounts, is_slow, excess)
+
+    @cached_property
+    def _ordinary_range(self) -> tuple[Array, Array]:
+        """For each row, the shortest and the longest wait that is no evidence, in microseconds."""
+        tails, limit = self.waits.tails, -ORDINARY_BITS * np.log(2)
+        first = np.minimum((tails.log_before_edge < limit).sum(axis=1), len(EDGES) - 1)
+        last = (tails.log_from_edge >= limit).sum(axis=1) - 1
+        return EDGES[first] * SECOND, EDGES[last] * SECOND
+
+
+def true_wait_between(before: Array, after: Array) -> tuple[Array, Array]:
+    """The least and the most that a wait can have lasted, given how coarse its clock may be.
+
+    One of whole minutes may have been nearly a minute longer. One from midnight to midnight is of a clock
+    that has only dates, and may have been nearly a day shorter.
+    """
+    waits, ticks = after - before, np.zeros(len(before), np.int64)
+    for tick in CLOCK_TICKS:
+        ticks[waits % tick == 0] = tick
+    return waits - DAY * ((ticks == DAY) & (after % DAY == 0)), waits + ticks

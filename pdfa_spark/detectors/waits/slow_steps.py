@@ -1,0 +1,58 @@
+"""Slow steps in a log that has learned its own waits: those far beyond the bulk of their step's.
+
+Some wait is always the longest, so rarity tells nothing here. On a logarithmic scale, a wait is slow if it
+lies further above its step's 95th percentile than 1.5 times the distance of that from the median. Slow steps
+in a few cases of 100 move neither.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pdfa_spark.core.compiled import Array
+from pdfa_spark.detectors.detector import Blame, Traces
+from pdfa_spark.detectors.self_calibrated import Evidence, largest_bits, oddest_of_each
+from pdfa_spark.detectors.waits.detector import SECOND, OddWaits, Time, true_wait_between
+
+HIGH_QUANTILE, SPREADS = 0.95, 1.5
+LEAST_DOUBLINGS = 1.0  # above that quantile, however steady the step is
+# A long case has more chances to wait long. Past so many events, its limits rise with the root of its length.
+SHORT_CASE = 10
+FEWEST_WAITS = 20  # of a step, for it to have such a quantile
+
+
+@dataclass(frozen=True)
+class SlowSteps:
+    name = Time.name
+
+    time: Time
+
+    def examine(self, traces: Traces) -> Evidence:
+        """The evidence is the number of doublings by which a wait passes its limit."""
+        slow = self._long_waits(traces)
+        return Evidence(largest_bits(slow, len(traces.batch), -np.inf), slow)
+
+    def blame(self, traces: Traces) -> Blame:
+        slowest = oddest_of_each(self._long_waits(traces))
+        return Blame(slowest.events - traces.batch.offsets[:-1], slowest.reasons())
+
+    @cached_property
+    def _quantiles(self) -> list[Array]:
+        """The median and the high quantile of each row of the waits."""
+        rows = np.arange(len(self.time.waits.steps))
+        return [self.time.waits.quantiles(rows, share) for share in (0.5, HIGH_QUANTILE)]
+
+    def _long_waits(self, traces: Traces) -> OddWaits:
+        waits, times, odd = self.time.waits, traces.batch.times, self.time.odd_waits(traces)
+        assert times is not None, "the batch has no times"
+        rows = self.time.rows_before(traces, odd.owners, odd.events)
+        is_judged = odd.is_slow & (waits.sizes[rows] >= FEWEST_WAITS)
+        long, rows = odd.take(is_judged), rows[is_judged]
+        before, after = times[long.events - 1], times[long.events]
+        # The step's usual waits may have been a tick of the clock longer than they show.
+        ticks = (true_wait_between(before, after)[1] - (after - before) + 1) / SECOND
+        median, high = (np.log2(of_rows[rows] + ticks) for of_rows in self._quantiles)
+        limits = high + np.maximum(SPREADS * (high - median), LEAST_DOUBLINGS)
+        limits += np.log2(np.maximum(1, traces.batch.lengths[long.owners] / SHORT_CASE)) / 2
+        return long._replace(bits=np.log2((after - before) / SECOND) - limits)

@@ -1,0 +1,150 @@
+"""How long cases still took from each point on their way, as histograms on the scale of waits."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from pdfa_spark.core.compiled import Array
+from pdfa_spark.detectors.waits.steps import ANY, WaitSteps
+from pdfa_spark.model.automaton import Automaton
+from pdfa_spark.model.parts import Part, Tables
+from pdfa_spark.traces.wait_bins import BINS, BINS_PER_DOUBLING, positions_of, seconds_at
+
+TABLE = "time_left"
+SHARES = np.array([0.5, 0.1, 0.9])  # the median, and the ends of an 80% range
+BINS_PER_BAND = 2 * BINS_PER_DOUBLING  # each band of time elapsed is four times as long as the last
+
+# The histogram of a broader situation counts as so many cases: that of all situations for one of a last
+# event, that for one of a state, and that for one of a band.
+PARENT_WEIGHTS = 2.0, 20.0, 20.0
+LEAST_SURVIVAL = 1e-3  # a case is overdue once a smaller share of those like it were silent for as long
+
+
+class Situations(NamedTuple):
+    """Where cases stand. Each array has an entry for each case."""
+
+    last_symbols: Array  # END before the first event
+    states: Array  # home states, or ANY
+    bands: Array  # of the time since the first event, or ANY
+
+    def take(self, rows: Array) -> "Situations":
+        return Situations(*(values[rows] for values in self))
+
+    def tree(self, weights: Array) -> WaitSteps:
+        """The commonest situations, under their states and last events: three levels, like those of waits."""
+        return WaitSteps.commonest(self.bands, self.states, self.last_symbols, weights)
+
+    def rows_in(self, tree: WaitSteps) -> Array:
+        """The narrowest row of the tree that holds each situation."""
+        return tree.find(self.bands, self.states, self.last_symbols)
+
+
+def bands_of(elapsed_seconds: Array) -> Array:
+    return positions_of(elapsed_seconds).astype(np.int64) // BINS_PER_BAND
+
+
+class Outlook(NamedTuple):
+    """For each case, supposing that it goes on. Times are in seconds."""
+
+    time_left: Array  # a column for each of `SHARES`
+    next_wait: Array  # the median
+
+
+@dataclass(frozen=True, eq=False)
+class TimeLeft(Part):
+    """A sparse histogram of the next wait and the time left together, in each situation.
+
+    Having both gives the time left after any silence: it is that of the cases that waited at least as long.
+    """
+
+    # One entry for each cell.
+    situations: Situations
+    wait_bins: Array
+    left_bins: Array
+    weights: Array
+    _by_silence: dict[int, Outlook] = field(default_factory=dict, init=False, repr=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return TimeLeft, (self.situations, self.wait_bins, self.left_bins, self.weights)
+
+    def outlook(self, situations: Situations, silences: Array) -> Outlook:
+        """What is left for cases that have been silent for so many seconds, counted from then."""
+        rows, silence_bins = situations.rows_in(self._tree), np.round(positions_of(silences)).astype(np.int64)
+        result = Outlook(np.empty((len(rows), len(SHARES))), np.empty(len(rows)))
+        for silence_bin in np.unique(silence_bins).tolist():
+            cases = np.flatnonzero(silence_bins == silence_bin)
+            for column, by_row in zip(result, self._after_silence(silence_bin), strict=True):
+                column[cases] = by_row[rows[cases]]
+        return result
+
+    @cached_property
+    def _tree(self) -> WaitSteps:
+        return self.situations.tree(self.weights)
+
+    @cached_property
+    def _rows(self) -> Array:
+        return self.situations.rows_in(self._tree)
+
+    def _after_silence(self, silence_bin: int) -> Outlook:
+        """The outlook of each row, after a silence up to the start of this bin."""
+        if silence_bin not in self._by_silence:
+            self._by_silence[silence_bin] = self._work_out(silence_bin)
+        return self._by_silence[silence_bin]
+
+    def _work_out(self, silence_bin: int) -> Outlook:
+        silence = float(seconds_at(np.array(silence_bin)))
+        weights = self.weights * (self.wait_bins >= silence_bin)
+        waits, left = self._shares(self.wait_bins, weights), self._shares(self.left_bins, weights)
+        survival = waits.sum(axis=1)
+        time_left = _quantiles(left, SHARES) - silence
+        next_wait = _quantiles(waits, SHARES[:1])[:, 0] - silence
+        if silence_bin > 0:
+            # For an overdue case, the chance of a longer wait falls with its square, as in `wait_bins`.
+            overdue, further = survival < LEAST_SURVIVAL, silence * ((1 - SHARES) ** -0.5 - 1)
+            time_left[overdue] = further + self._after_silence(0).time_left[overdue]
+            next_wait[overdue] = further[0]
+        return Outlook(time_left, next_wait)
+
+    def _shares(self, bins: Array, weights: Array) -> Array:
+        """For each row and bin, the share of the row's cases that these weights are, backed off."""
+        tree = self._tree
+        counts = np.bincount(self._rows * BINS + bins, weights, len(tree) * BINS).reshape(-1, BINS)
+        counts = tree.with_descendants(counts)
+        sizes = tree.with_descendants(np.bincount(self._rows, self.weights, len(tree)))[:, None]
+        shares = counts / sizes
+        for level, parent_weight in zip(tree.levels, PARENT_WEIGHTS, strict=True):
+            from_parent = parent_weight * shares[tree.parents[level]]
+            shares[level] = (counts[level] + from_parent) / (sizes[level] + parent_weight)
+        return np.asarray(shares)
+
+    def to_tables(self) -> Tables:
+        keys = dict(zip(_COLUMNS, (*self.situations, self.wait_bins, self.left_bins), strict=True))
+        columns = {name: values.astype(np.int32) for name, values in keys.items()}
+        return {TABLE: pa.table(columns | {"weight": self.weights})}
+
+    @classmethod
+    def from_tables(cls, tables: Tables, automaton: Automaton) -> "TimeLeft | None":
+        if TABLE not in tables:
+            return None
+        *situations, wait_bins, left_bins = (tables[TABLE][name].to_numpy() for name in _COLUMNS)
+        return TimeLeft(Situations(*situations), wait_bins, left_bins, tables[TABLE]["weight"].to_numpy())
+
+
+_COLUMNS = "last_symbol", "state", "elapsed_band", "wait_bin", "left_bin"
+
+
+def home_states(automaton: Automaton, states: Array) -> Array:
+    """The home of each state, and ANY where a trace is in none."""
+    return np.append(automaton.homes, ANY)[states]
+
+
+def _quantiles(histograms: Array, shares: Array) -> Array:
+    """For each histogram and share, the seconds that such a share of its weight lies below."""
+    cumulative, rows = np.cumsum(histograms, axis=1), np.arange(len(histograms))[:, None]
+    wanted = cumulative[:, -1:] * shares
+    bins = np.sum(cumulative[:, None, :] < wanted[:, :, None], axis=2)
+    beyond = (cumulative[rows, bins] - wanted) / np.maximum(histograms[rows, bins], 1e-300)
+    return seconds_at(bins + 1 - beyond)

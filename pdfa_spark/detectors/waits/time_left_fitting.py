@@ -1,0 +1,139 @@
+"""Fitting the time left to the cases that a model keeps, so that it is updated and decays with them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pdfa_spark.censoring.follow_up import FollowUp
+from pdfa_spark.core.compiled import Array
+from pdfa_spark.core.hashing import numbered
+from pdfa_spark.detectors.waits.cases import KeptCases
+from pdfa_spark.detectors.waits.counting import full_weight_length
+from pdfa_spark.detectors.waits.steps import ANY
+from pdfa_spark.detectors.waits.time_left import Situations, TimeLeft, bands_of, home_states
+from pdfa_spark.model.automaton import Automaton
+from pdfa_spark.model.walk import walk
+from pdfa_spark.traces.alphabet import END
+from pdfa_spark.traces.batch import Batch
+from pdfa_spark.traces.wait_bins import BINS, MICROSECONDS, positions_of
+
+
+class Settings(NamedTuple):
+    half_life: float  # a case weighs half as much as one that is newer by this share of all cases
+    by_elapsed: bool  # whether the time since a case began is part of its situation
+
+
+# The first is used unless another is clearly better. Favouring recent cases costs little if nothing drifts.
+CHOICES = Settings(1 / 16, False), Settings(np.inf, False), Settings(1 / 16, True), Settings(np.inf, True)
+CLEARLY_BETTER = 0.95  # times the error
+VALIDATION_EDGES = 0.4, 0.6, 0.8, 1.0  # the cases between two of these are predicted from all earlier ones
+VALIDATION_EVENTS = 50_000
+FEWEST_TO_VALIDATE = 100  # cases
+
+LONG_CASE = 0.95  # the quantile of durations that a case must have had time to reach, or it does not count
+MOST_LEFT_OUT = 0.5  # of the cases
+
+
+class Examples(NamedTuple):
+    """The point before each event of some cases. Times are in seconds."""
+
+    situations: Situations
+    waits: Array  # until that event; 0 for a case's first
+    times_left: Array
+    weights: Array  # 1, unless the case is very long
+    ranks: Array  # of the case, from 0 for the oldest up to 1
+
+    @staticmethod
+    def of(automaton: Automaton, cases: Batch) -> "Examples":
+        assert cases.times is not None
+        steps, owners = walk(automaton, cases), np.repeat(np.arange(len(cases)), cases.lengths)
+        places = np.arange(len(owners))
+        is_first = places == cases.offsets[owners]
+        seconds = cases.times / MICROSECONDS
+        elapsed = np.where(is_first, 0.0, np.roll(seconds, 1))
+        situations = Situations(
+            np.where(is_first, END, np.roll(steps.symbols, 1)),
+            home_states(automaton, steps.states[places + owners]),
+            bands_of(elapsed),
+        )
+        weights = np.minimum(1, full_weight_length(cases) / cases.lengths)[owners]
+        return Examples(
+            situations, seconds - elapsed, durations(cases)[owners] - elapsed, weights, owners / len(cases)
+        )
+
+    def between(self, low: float, high: float) -> "Examples":
+        """Those of the cases with such ranks."""
+        rows = np.arange(*np.searchsorted(self.ranks, [low, high]))
+        return Examples(self.situations.take(rows), *(values[rows] for values in self[1:]))
+
+
+def durations(kept: Batch) -> Array:
+    """The seconds from the first event of each kept case to its last."""
+    assert kept.times is not None
+    return np.asarray(kept.times[kept.offsets[1:] - 1] / MICROSECONDS)
+
+
+def cases_too_late(kept: KeptCases, follow_up: FollowUp) -> float:
+    """How many cases of an input began too late to show a long duration. Only the quick ones of those end."""
+    seconds = durations(kept.batch)[kept.batch.has_ended]
+    if not len(seconds):
+        return 0.0
+    share = 1 - follow_up.share_for(np.quantile(seconds, LONG_CASE))
+    return float(share * len(kept.batch) * kept.stands_for)
+
+
+def cases_that_count(kept: KeptCases, too_late: float = 0.0) -> Batch:
+    """The kept cases whose time left is known, oldest first: those that ended, less so many of the last."""
+    cases, counts = kept.batch, kept.batch.has_ended.copy()
+    counts[len(cases) - int(min(too_late / kept.stands_for, MOST_LEFT_OUT * len(cases))) :] = False
+    return cases.take(np.flatnonzero(counts))
+
+
+def fit_time_left(automaton: Automaton, cases: Batch) -> TimeLeft:
+    """The histograms of these cases, with the settings that best predict the later ones from the earlier."""
+    return _merged(_unmerged(Examples.of(automaton, cases), _best_settings(automaton, cases)))
+
+
+def _best_settings(automaton: Automaton, cases: Batch) -> Settings:
+    stride = 1 + len(cases.codes) // VALIDATION_EVENTS
+    cases = cases.take(np.arange(0, len(cases), stride))
+    if len(cases) < FEWEST_TO_VALIDATE:
+        return CHOICES[0]
+    examples = Examples.of(automaton, cases)
+    errors = [_validation_error(examples, settings) for settings in CHOICES]
+    return CHOICES[np.argmin(errors)] if min(errors) < CLEARLY_BETTER * errors[0] else CHOICES[0]
+
+
+def _validation_error(examples: Examples, settings: Settings) -> float:
+    """The total absolute error of the median."""
+    error = 0.0
+    for low, high in zip(VALIDATION_EDGES, VALIDATION_EDGES[1:], strict=False):
+        fitted, later = _unmerged(examples.between(0, low), settings), examples.between(low, high)
+        medians = fitted.outlook(later.situations, np.zeros(len(later.ranks))).time_left[:, 0]
+        error += np.sum(later.weights * np.abs(medians - later.times_left))
+    return error
+
+
+def _unmerged(examples: Examples, settings: Settings) -> TimeLeft:
+    """The histograms with a cell for each example."""
+    situations, ranks = examples.situations, examples.ranks
+    if not settings.by_elapsed:
+        situations = situations._replace(bands=np.full(len(ranks), ANY))
+    ages = 1 - ranks / ranks[-1] if ranks[-1] else ranks
+    wait_bins, left_bins = (
+        positions_of(each).astype(np.int64) for each in (examples.waits, examples.times_left)
+    )
+    return TimeLeft(situations, wait_bins, left_bins, examples.weights * 0.5 ** (ages / settings.half_life))
+
+
+def _merged(part: TimeLeft) -> TimeLeft:
+    """The same histograms, with each distinct cell once."""
+    last_symbols, states, bands = (values.astype(np.int64) for values in part.situations)
+    keys = numbered(last_symbols << 32 | states - ANY)[1].astype(np.int64)
+    for bins in bands - ANY, part.wait_bins, part.left_bins:
+        keys = keys * BINS + bins
+    distinct, cells = numbered(keys)
+    chosen = np.empty(len(distinct), np.int64)
+    chosen[cells] = np.arange(len(cells))  # any example of each cell
+    weights = np.bincount(cells, part.weights)
+    return TimeLeft(part.situations.take(chosen), part.wait_bins[chosen], part.left_bins[chosen], weights)

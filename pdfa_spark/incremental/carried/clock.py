@@ -1,0 +1,61 @@
+"""The time that a state has reached, and how long it holds a silent case. Times are in microseconds."""
+
+from datetime import timedelta
+
+import numpy as np
+
+from pdfa_spark.core.compiled import Array
+from pdfa_spark.core.errors import InputError
+from pdfa_spark.inputs.options import parse_span
+from pdfa_spark.traces.span import Span, Timeline
+from pdfa_spark.traces.wait_bins import EDGES, MICROSECONDS
+
+SURELY_OVER = 2e-4  # the chance of more events under which a case leaves: one that returns is flagged
+THIN_RATE = 1 / 4  # the state's time stops where events come at under this share of their usual rate
+LEAST_TIMEOUT = 30 * 86_400.0  # seconds
+LONGEST_JUMP = 365 * 86_400 * MICROSECONDS
+
+Duration = str | timedelta | None
+
+
+def span_of(timeline: Timeline, now: int | None) -> Span | None:
+    """The span of an input without its stray times, or None if all of them are.
+
+    A small input cannot show by itself which times are stray. So those are too that lie beyond a year of
+    silence from the state's `now`, or in a first run from the input's median.
+    """
+    if now is None:
+        marks = np.cumsum(timeline.counts)
+        now = int(timeline.earliest[np.searchsorted(marks, marks[-1] / 2)])
+    times = np.sort(np.concatenate([timeline.earliest, timeline.latest, [now]]))
+    stretches = np.cumsum(np.append(0, np.diff(times) > LONGEST_JUMP))
+    reached = times[stretches == stretches[np.searchsorted(times, now)]]
+    own = timeline.span(THIN_RATE)
+    span = Span(max(own.start, int(reached[0])), min(own.end, int(reached[-1])))
+    return span if span.start <= span.end else None
+
+
+def check_state_options(state: object, timeout: Duration, redo: bool) -> None:
+    if state is None and redo:
+        raise InputError("--redo needs --state, whose last run it replaces.")
+    if state is None and timeout is not None:
+        raise InputError("--timeout needs --state, whose silent cases it drops.")
+
+
+def timeout_for(given: Duration, waits: Array | None, gap: float | None) -> float:
+    """In seconds. By default, twice the time by which nearly all `waits` (counts by bin) were over."""
+    if given is None:
+        by_bin = np.zeros(1) if waits is None else np.cumsum(waits)
+        longest = EDGES[1 + np.searchsorted(by_bin, (1 - SURELY_OVER) * by_bin[-1])]
+        return max(LEAST_TIMEOUT, 2 * float(longest), gap or 0.0)
+    text = f"{given.total_seconds():f}s" if isinstance(given, timedelta) else str(given)
+    span = parse_span(text, "timeout")
+    if span is None or not span.is_duration:
+        raise InputError(f'--timeout cannot be "{text}". Give a duration, such as 30d.')
+    if gap is not None and span.amount < gap:
+        raise InputError("--timeout is shorter than --gap, so visits would be dropped before they end.")
+    return span.amount
+
+
+def shown_time(time: int) -> str:
+    return f"{np.datetime64(time, 'us').astype('datetime64[s]')}Z"

@@ -1,0 +1,75 @@
+"""How many held cases had a new event in a run, and how many the model's waits would lead one to expect.
+
+A process that stops shows here in its first run, long before any one case is overdue.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from pdfa_spark.censoring.edges import Process
+from pdfa_spark.censoring.modelled import ModelledProcess
+from pdfa_spark.core.compiled import Array
+from pdfa_spark.incremental.carried.visits import Visits
+from pdfa_spark.model.walk import Walk
+from pdfa_spark.traces.cases import times_of
+from pdfa_spark.traces.span import seconds_between
+
+CASE = 1024  # in fixed point, so that a sum is the same in any order
+STANDSTILL_SHARE = 0.1  # of the expected number of cases
+LEAST_EXPECTED = 20  # from so many, chance brings under a tenth less than once in a million runs
+
+
+@dataclass(frozen=True)
+class Movement:
+    """Numbers of cases, by the last event that was held of each. It sums over batches."""
+
+    moved: Counter[str] = field(default_factory=Counter)
+    expected: Counter[str] = field(default_factory=Counter)  # in units of 1 / CASE
+
+    @staticmethod
+    def of(visits: Visits, steps: Walk, process: Process, since: int | None, now: int | None) -> "Movement":
+        """Between two times of the state, for visits that took these steps. Flagged ones are left out."""
+        if since is None or now is None or not isinstance(process, ModelledProcess) or not process.waits:
+            return Movement()
+        batch, new_lengths = visits.batch, visits.new_lengths
+        rows = np.flatnonzero((new_lengths < batch.lengths) & ~visits.marks.alarmed)
+        held = np.flatnonzero(~visits.is_new)
+        last_held = held[np.searchsorted(held, batch.offsets[rows + 1]) - 1]
+        states = steps.states[steps.offsets[rows] + 1 + last_held - batch.offsets[rows]]
+        before, after = (
+            process.forward.chances(states, seconds_between(times_of(batch)[last_held], time))
+            for time in (since, now)
+        )
+        chances = (before.hidden - after.hidden) / np.maximum(before.none + before.hidden, 1e-300)
+
+        def by_event(amounts: Array) -> Counter[str]:
+            sums = np.bincount(batch.codes[last_held], amounts).astype(np.int64)
+            codes = np.flatnonzero(sums)
+            return Counter(dict(zip(batch.names.take(codes).to_pylist(), sums[codes].tolist(), strict=True)))
+
+        return Movement(by_event(new_lengths[rows] > 0), by_event(np.round(chances * CASE)))
+
+    def __add__(self, other: "Movement") -> "Movement":
+        return Movement(self.moved + other.moved, self.expected + other.expected)
+
+    def summary(self) -> dict[str, Any]:
+        """The totals, and the events after which cases stand still, those with the most cases first."""
+        moved, expected = self.moved.total(), self.expected.total() / CASE
+        stalled = [
+            {"event": event, "moved": self.moved[event], "expected_to_move": amount / CASE}
+            for event, amount in sorted(self.expected.items(), key=lambda pair: (-pair[1], pair[0]))
+            if _is_standstill(self.moved[event], amount / CASE)
+        ]
+        return {
+            "moved": moved,
+            "expected_to_move": expected,
+            "standstill": bool(stalled) or _is_standstill(moved, expected),
+            "stalled_after": stalled,
+        }
+
+
+def _is_standstill(moved: int, expected: float) -> bool:
+    return expected >= LEAST_EXPECTED and moved < STANDSTILL_SHARE * expected

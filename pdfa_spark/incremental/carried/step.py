@@ -1,0 +1,229 @@
+"""One run over a state: the held events and the new ones as whole cases, and then the commit."""
+
+import hashlib
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from pdfa_spark.censoring.survey import Survey
+from pdfa_spark.core.errors import InputError
+from pdfa_spark.core.files import PathLike
+from pdfa_spark.core.progress import logger, phase
+from pdfa_spark.engines.dataset import Dataset
+from pdfa_spark.incremental.carried.arrivals import Arrivals, survey_arrivals
+from pdfa_spark.incremental.carried.clock import Duration, shown_time, span_of
+from pdfa_spark.incremental.carried.held import held_schema, joined_cases, kept_in
+from pdfa_spark.incremental.carried.ledger import Ledger, Left, Snapshot, Taken
+from pdfa_spark.incremental.carried.odd_times import check_now, warn_of_odd_times
+from pdfa_spark.incremental.carried.parting import Parting, Staying, Turnover
+from pdfa_spark.incremental.carried.repeats import HASHES, Repeats, leave_out_repeats
+from pdfa_spark.incremental.carried.state_edges import StateEdges
+from pdfa_spark.incremental.carried.visits import Visits
+from pdfa_spark.inputs.log import Log
+from pdfa_spark.inputs.options import parse_span
+from pdfa_spark.model.record import Model
+from pdfa_spark.storage.open_cases import StateFolder
+from pdfa_spark.traces.batch import Batch
+from pdfa_spark.traces.span import seconds_between
+
+
+class State(NamedTuple):
+    folder: StateFolder
+    ledger: Ledger
+
+
+@contextmanager
+def open_state(path: PathLike, command: str, others: Sequence[PathLike] = ()) -> Iterator[State]:
+    """The state of `score` or `learn`. `others` are the paths that the run reads and writes.
+
+    It takes no lock, so a killed job leaves none. Of two jobs, the second to commit is refused.
+    """
+    folder = StateFolder.open(path, others)
+    try:
+        yield State(folder, Ledger.read(folder, command))
+    except (OSError, InputError):
+        folder.check_unchanged()  # the other job removes the parts that this one reads and writes
+        raise
+
+
+class NewInput(NamedTuple):
+    """The uncut cases of a run's input, surveyed."""
+
+    log: Log
+    arrivals: Arrivals
+    taken: Taken
+    is_rerun: bool  # whether it is the input of the state's last run
+    is_redo: bool  # whether it is to take that run's place, whatever it is
+
+    @staticmethod
+    def of(log: Log, ledger: Ledger, name: str | None = None, redo: bool = False) -> "NewInput":
+        """One pass. Refuses an input that the state cannot carry, or took before its last run."""
+        _check_can_carry(log)
+        with phase("Reading"):
+            log = replace(log, traces=log.traces.keep())
+            arrivals = survey_arrivals(log.traces, ledger.witnesses if name is None else [])
+        span = arrivals.timeline and span_of(
+            arrivals.timeline, (ledger.previous if redo else ledger.current).now
+        )
+        end = span.end if span else None
+        taken = Taken(name, arrivals.digest, list(arrivals.witnesses), log.now, log.is_complete, end)
+        return NewInput(log, arrivals, taken, not redo and ledger.is_rerun(taken), redo)
+
+    @property
+    def replaces_last(self) -> bool:
+        return self.is_rerun or self.is_redo
+
+
+@dataclass(frozen=True)
+class Step:
+    state: State
+    new: NewInput
+    before: Snapshot
+    after: Snapshot  # as yet without its version and what this run writes
+    visits: Dataset[Visits]  # every case that was held, or is in the input
+    kept: pa.Schema  # the columns of the input that they carry
+    parting: Parting
+    repeats: Repeats
+    survey: Survey | None  # of the first input that has events
+
+    def version(self, turnover: Turnover) -> str:
+        """That of the state which this run makes."""
+        facts = (
+            self.before.version,
+            self.new.taken.name,
+            self.new.taken.digest,
+            replace(self.after, left=[]),
+            turnover,
+            [*self.kept.names, *self.new.log.reading.attributes],
+        )
+        return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+
+    def commit(
+        self, staying: Dataset[Staying], turnover: Turnover, learned_from: Model | None = None
+    ) -> None:
+        """Make the state that of after this run, in one step. A rerun that ends the same writes nothing.
+
+        `learned_from` is the model that this run updated, which a later `--redo` starts from again.
+        """
+        (folder, ledger), version = self.state, self.version(turnover)
+        if version == ledger.current.version:
+            return
+        with phase("Saving the open cases"):
+            after = replace(self.after, version=version, rows=turnover.rows, latest=turnover.latest_held)
+            if turnover.rows:
+                rows = staying.flat_map(attrgetter("rows"))
+                after = replace(after, parts=folder.write(rows, self.parting.schema, "cases"))
+            if turnover.left_events and self.new.taken.name is None and after.now is not None:
+                parts = folder.write(staying.flat_map(attrgetter("left_hashes")), HASHES, "left")
+                left = Left(parts, turnover.left_events, turnover.latest_left, after.now)
+                after = replace(after, left=[*after.left, left])
+            ledger = ledger.after(self.new.taken, after, self.new.replaces_last)
+            ledger = replace(ledger, earlier_model=folder.write_model(learned_from) if learned_from else None)
+            folder.commit(ledger.to_json(), ledger.files)
+
+    def summary(self, turnover: Turnover) -> dict[str, Any]:
+        now = self.after.now
+        return {
+            "held": turnover.held,
+            "left": turnover.left,
+            "timed_out": turnover.timed_out,
+            "repeated_events": self.repeats.events,
+            "timeout": self.parting.edges.timeout,
+            "now": None if now is None else shown_time(now),
+            "version": self.version(turnover),
+        }
+
+
+def begin_step(state: State, new: NewInput, model: Model | None, timeout: Duration = None) -> Step:
+    """Bring the held and the new events together. Without a model, the process is estimated from them."""
+    (folder, ledger), log, arrivals = state, new.log, new.arrivals
+    if new.is_rerun:
+        logger.info("This is the input of the state's last run, so that run is repeated.")
+    else:
+        (ledger.without_last_input(arrivals) if new.is_redo else ledger).check_new(new.taken, arrivals)
+    before = ledger.previous if new.replaces_last else ledger.current
+    after = _advanced(before, new)
+
+    kept = kept_in(folder.schema_of(before.parts[0])) if log.is_empty and before.parts else log.kept
+    with phase("Joining the open cases"):
+        traces, repeats = _without_repeats(folder, before, new)
+        held = folder.read(log.engine, before.parts)
+        joined = joined_cases(held, traces, before.rows + arrivals.events, kept, log.reading.attributes)
+        visits = joined.map(partial(Visits.of, after.gap, after.now or 0))
+        seen = StateEdges.before_run(before, model, timeout, after.gap)
+        end = None if log.is_complete else after.now
+        if not seen.is_settled:
+            visits = visits.keep()
+            seen = seen.weighing(visits, end, timeout, after.gap)
+    check_now(new.taken, arrivals, before.now, seen.timeout)
+    repeated_run = ledger.taken[-1] if new.is_rerun else None
+    warn_of_odd_times(new.taken, repeated_run, arrivals, before.now, seen.timeout)
+
+    left = [each for each in before.left if seconds_between(each.left_at, after.now or 0) < seen.timeout]
+    after = replace(after, start=seen.start, start_evidence=seen.evidence, left=left)
+    schema = held_schema(kept, log.reading.attributes)
+    parting = Parting(seen.edges(end), after.gap, schema, seen.undecided_start)
+    return Step(
+        state,
+        new,
+        before,
+        after,
+        visits,
+        kept,
+        parting,
+        repeats,
+        None if log.is_complete else seen.survey,
+    )
+
+
+def _without_repeats(folder: StateFolder, before: Snapshot, new: NewInput) -> tuple[Dataset[Batch], Repeats]:
+    """The new cases without the events that the state has taken, and those events.
+
+    It reads only the parts that reach into the time of the input, which on most nights is none.
+    """
+    traces, timeline = new.log.traces, new.arrivals.timeline
+    if timeline is None or new.taken.name is not None:  # a caller who names inputs vouches for them
+        return traces, Repeats()
+    held = before.parts if before.latest is None or before.latest >= timeline.earliest[0] else []
+    left = [each for each in before.left if each.latest >= timeline.earliest[0]]
+    if not held and not left:
+        return traces, Repeats()
+    size = new.arrivals.events + before.rows + sum(each.events for each in left)
+    left_parts = [part for each in left for part in each.parts]
+    return leave_out_repeats(
+        traces, folder.read(traces.engine, held), folder.read(traces.engine, left_parts), size
+    )
+
+
+def _advanced(before: Snapshot, new: NewInput) -> Snapshot:
+    """The time and the gap of the state after a run. Its time never goes back."""
+    log, timeline = new.log, new.arrivals.timeline
+    gap = log.gap if math.isfinite(log.gap) else None
+    if before.start is not None and timeline is None:
+        gap = before.gap
+    if before.start is not None and gap != before.gap:
+        was = "no --gap" if before.gap is None else f"--gap {before.gap:g}s"
+        raise InputError(f"The state was made with {was}. Keep to that, or start a new state.")
+    end = new.taken.end if log.now is None else log.now
+    if timeline and end is None:
+        logger.warning("Every new event is over a year from the state's time. If they are right, give --now.")
+    return Snapshot(now=max((time for time in (before.now, end) if time is not None), default=None), gap=gap)
+
+
+def _check_can_carry(log: Log) -> None:
+    gap = parse_span(log.reading.gap, "gap")
+    if parse_span(log.reading.window, "window"):
+        raise InputError("--state does not go with --window: a window is whole, so nothing stays open.")
+    if not log.is_dated:
+        raise InputError(
+            "--state needs an input whose times tell the date, to know which cases are still open. Name "
+            "the column with --time, and the unit of plain numbers with --time-format."
+        )
+    if gap and not gap.is_duration:
+        raise InputError(f"With --state, --gap needs a unit, such as {gap.amount:g}s.")

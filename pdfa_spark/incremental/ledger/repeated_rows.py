@@ -1,0 +1,118 @@
+"""Notice rows that come again from the same table or file, as after a compaction or under another `--where`.
+
+A compaction may bring back one small file of a large run, and its rows need no dates. So a model keeps the
+hashes of some rows of each file of a table, and of each file that was read under a filter.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pdfa_spark.core.arrow import is_list, whole
+from pdfa_spark.core.compiled import Array
+from pdfa_spark.core.hashing import hash_texts, mixed
+from pdfa_spark.incremental.ledger.history import SourceRecord
+from pdfa_spark.inputs.columns.names import spelled
+from pdfa_spark.inputs.columns.values import encode
+from pdfa_spark.inputs.columns.where import columns_of
+from pdfa_spark.inputs.lasting import PERIOD
+from pdfa_spark.inputs.read import Input
+from pdfa_spark.inputs.rows import Rows
+from pdfa_spark.inputs.sources.fingerprints import Fingerprint
+from pdfa_spark.traces.batch import offsets_of
+
+SAMPLED_ROWS = 32  # from each block of rows
+
+Columns = tuple[str, ...]
+
+
+class _BlockHashes(NamedTuple):
+    origin: str
+    sampled: list[int]  # the hashes of a sample of the block's rows
+    found: list[int]  # the hashes from earlier runs that occur in the block
+
+
+def compare_rows(
+    new: Input, files: Mapping[str, Fingerprint], earlier: Sequence[SourceRecord]
+) -> tuple[tuple[SourceRecord, ...], set[int]]:
+    """The records of these new files, and which row hashes of the earlier sources they hold.
+
+    It takes a pass, unless the files are plain ones that are read whole and nothing is sought.
+    """
+    names, partitions = new.source.head.column_names, {each.partition for each in files.values()} or {()}
+    sought = [
+        old
+        for old in earlier
+        if old.row_hashes
+        and all(spelled(name, names) for name in old.columns)
+        and any(map(old.may_lie_in, partitions))
+    ]
+    is_sampled = any(each.table or each.filter for each in files.values())
+    columns = _identifying_columns(new) if is_sampled else ()
+    sampled, found = defaultdict[str, list[int]](list), set[int]()
+    for block in _hash_blocks(new, columns, sought) if is_sampled or sought else ():
+        # A catalog table is one source, though its blocks name their partitions.
+        sampled[block.origin if len(files) > 1 else next(iter(files), "")] += block.sampled
+        found.update(block.found)
+    records = tuple(
+        SourceRecord(**vars(each), columns=columns, row_hashes=tuple(sampled[name]))
+        for name, each in files.items()
+    )
+    return records, found
+
+
+def _identifying_columns(new: Input) -> Columns:
+    """The columns to hash. Cases and steps may start again each day, so those that tell the day count too."""
+    source, plan = new.source, new.plan
+    periods = [*filter(PERIOD.search, source.head.column_names), *source.partition_columns]
+    used = [*plan.roles.columns, *columns_of(plan.conditions)]
+    return tuple(dict.fromkeys(used if source.is_ordered else used + periods))
+
+
+def _hash_blocks(new: Input, columns: Columns, candidates: Sequence[SourceRecord]) -> list[_BlockHashes]:
+    sought = defaultdict[Columns, list[int]](list)
+    for old in candidates:
+        sought[old.columns] += old.row_hashes
+    arrays = {names: pa.array(hashes, pa.uint64()) for names, hashes in sought.items()}
+    wanted = [name for names in (columns, *sought) for name in names]
+    rows = new.source.read(new.engine, wanted, [*new.plan.conditions, *new.plan.choice.cases_where]).rows
+    return rows.map(partial(_hash_block, columns=columns, sought=arrays)).gather()
+
+
+def _hash_block(rows: Rows, columns: Columns, sought: dict[Columns, pa.Array]) -> _BlockHashes:
+    found = []
+    for names, earlier_hashes in sought.items():
+        hashes = pa.array(_row_hashes(rows.table, names))
+        found += hashes.filter(pc.is_in(hashes, earlier_hashes)).unique().to_pylist()
+    return _BlockHashes(rows.origin.name, _sampled_hashes(rows.table, columns) if columns else [], found)
+
+
+def _sampled_hashes(table: pa.Table, columns: Sequence[str]) -> list[int]:
+    evenly_spread = np.linspace(0, len(table) - 1, min(len(table), SAMPLED_ROWS)).astype(np.int64)
+    sample = pa.concat_tables([table.slice(0, 0), *(table.slice(row, 1) for row in evenly_spread)])
+    return _row_hashes(sample, columns).tolist()
+
+
+def _row_hashes(table: pa.Table, columns: Sequence[str]) -> Array:
+    hashes = np.zeros(len(table), np.uint64)
+    for name in columns if len(table) else ():
+        hashes = mixed(hashes, 1) + _value_hashes(whole(table[name]))
+    return hashes
+
+
+def _value_hashes(values: pa.Array) -> Array:
+    if is_list(values.type):
+        sums = np.append(np.uint64(0), np.cumsum(_value_hashes(values.flatten())))
+        return np.diff(sums[offsets_of(np.asarray(pc.list_value_length(values).fill_null(0)))])
+    if pa.types.is_nested(values.type):
+        return np.zeros(len(values), np.uint64)
+    if pa.types.is_timestamp(values.type):
+        micros = values.cast(pa.timestamp("us", values.type.tz), safe=False).cast(pa.int64())
+        return np.asarray(micros.fill_null(0)).view(np.uint64)
+    names, codes = encode(values)
+    return hash_texts(names.fill_null(""))[codes]

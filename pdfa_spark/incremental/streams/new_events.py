@@ -1,0 +1,146 @@
+"""The rows of a micro-batch as a log, without the bad ones, and the times of each partition's events."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from pdfa_spark.core.compiled import Array
+from pdfa_spark.core.errors import EmptyInput, InputError
+from pdfa_spark.core.progress import logger
+from pdfa_spark.engines.dataset import Dataset, Engine
+from pdfa_spark.engines.embedded import EmbeddedEngine
+from pdfa_spark.incremental.streams.arrivals import PATH
+from pdfa_spark.incremental.streams.messages import NUMBER, SENDER, BlockSource, LineSource, open_messages
+from pdfa_spark.inputs.carrying import Carrying, kept_columns
+from pdfa_spark.inputs.columns.date_formats import UNREADABLE
+from pdfa_spark.inputs.columns.times import Clock, time_values
+from pdfa_spark.inputs.grouping.by_case import Grouping
+from pdfa_spark.inputs.grouping.cutting import Cutting
+from pdfa_spark.inputs.grouping.dates import settle_dates
+from pdfa_spark.inputs.grouping.events import Events, read_events
+from pdfa_spark.inputs.log import Log
+from pdfa_spark.inputs.options import Options
+from pdfa_spark.inputs.plan import Plan, make_plan
+from pdfa_spark.inputs.read import Input, read_log
+from pdfa_spark.inputs.rows import Rows, Tally
+from pdfa_spark.inputs.sources.choice import open_source
+from pdfa_spark.inputs.sources.source import Source
+from pdfa_spark.model.reading import Reading
+
+_ROW = pa.schema({"_pdfa_row": pa.int64()})
+
+
+class NewEvents(NamedTuple):
+    log: Log  # uncut
+    times: list[Array]  # in microseconds, for each Kafka partition; any other source is one partition
+
+
+def read_new_events(
+    rows: pa.Table, engine: Engine, options: Options, remembered: Reading, keep: Sequence[str]
+) -> NewEvents:
+    """The rows of `Arrivals` as a log on `engine`. The driver reads them, as the model read."""
+    nothing = Log(engine, engine.distribute([]), 0, remembered, is_timed=True, is_dated=True)
+    log = replace(nothing, is_complete=False, is_empty=True)
+    times: list[Array] = []
+    if not len(rows):
+        return NewEvents(log, times)
+    if SENDER in rows.column_names:  # unlike an export, messages never come newest first
+        remembered = replace(remembered, ties_from_top=True)
+    with closing(EmbeddedEngine()) as driver, suppress(EmptyInput):
+        source = _open(rows, driver, options, remembered, keep)
+        plan = replace(make_plan(source, driver, options, remembered), cutting=Cutting())
+        if plan.roles.trace:
+            raise InputError("Each row of this stream holds a whole trace. Score it with pdfa_spark.ml.")
+        columns = [*plan.columns, *plan.choice.columns, *kept_columns(source.head, source.name, keep).names]
+        blocks = source.read(driver, columns, plan.conditions).rows.keep()
+        # A row that is no event still tells how far its partition has been read.
+        every_row = source.read(driver, columns, []).rows.keep() if plan.conditions else blocks
+        plan = replace(plan, clock=_clock_of(every_row, source, plan))
+        times = _times_by_partition(every_row, plan, is_partitioned=NUMBER in rows.column_names)
+
+        kind = LineSource if source.has_files else BlockSource
+        good = kind(name=source.name, head=source.head, blocks=_good_rows(blocks, plan))
+        read = read_log(Input(driver, good, replace(plan, conditions=[]), options), carried=keep)
+        log = replace(read, engine=engine, traces=engine.distribute(read.traces.gather()))
+    return NewEvents(log, times)
+
+
+def _open(
+    rows: pa.Table, engine: Engine, options: Options, remembered: Reading, keep: Sequence[str]
+) -> Source:
+    if SENDER in rows.column_names:
+        return open_messages(rows, options, remembered, keep)
+    if PATH in rows.column_names:
+        paths = sorted(re.sub("^file:(//)?", "", path) for path in rows[PATH].to_pylist())
+        return open_source(paths, engine, options, remembered).numbering_lines()
+    return replace(open_source(rows, engine, options, remembered), name="the micro-batch")
+
+
+def _times_by_partition(blocks: Dataset[Rows], plan: Plan, is_partitioned: bool) -> list[Array]:
+    """The times that can be read, in microseconds."""
+    clock, found = plan.clock, defaultdict(list)
+    if clock is None or not clock.is_dated:
+        return []
+    for block in filter(len, blocks.collect()):
+        times = clock.read(time_values([field.of(block.table) for field in plan.roles.time]))
+        readable = times.take(times.ticks != UNREADABLE)
+        found[block.origin.name if is_partitioned else ""].append(clock.microseconds(readable))
+    return [np.concatenate(parts) for parts in found.values()]
+
+
+def _good_rows(blocks: Dataset[Rows], plan: Plan) -> list[Rows]:
+    """The rows that are events. Bad ones are refused or reported. Raises `EmptyInput` if none is left."""
+    read = blocks.map(lambda block: (block, _events_of(block, plan))).gather()
+    tally = sum((events.tally for _, events in read if events.tally), Tally())
+    _report(tally, plan.skip_bad_rows)
+    if not tally.good:
+        raise EmptyInput("The micro-batch holds no events.")
+    good_blocks = []
+    for block, events in read:
+        assert events.carried is not None
+        is_good = np.zeros(len(block), bool)
+        is_good[events.carried.columns[-1].to_numpy()] = True
+        # A result gives the offset of a message as its line.
+        origin = replace(block.origin, unit="line") if block.origin.unit == "message" else block.origin
+        good_blocks.append(replace(block.only(is_good), origin=origin, dropped=Tally()))
+    return good_blocks
+
+
+def _clock_of(blocks: Dataset[Rows], source: Source, plan: Plan) -> Clock | None:
+    if plan.clock is None:
+        return None
+    if plan.clock.kind != "dates" and not plan.clock.is_dated:  # a stream's times tell the date, or are bad
+        return Clock("dates")
+    grouping = Grouping(1, plan.cutting, True, plan.when_empty, None)
+    order = plan.is_date_order_told, plan.earlier_time_format
+    return settle_dates(blocks, source.head, plan.roles, plan.clock, grouping, plan.reading, *order)[0]
+
+
+def _events_of(block: Rows, plan: Plan) -> Events:
+    """The events of the good rows. Each carries its place in the block."""
+    numbered = replace(block, table=block.table.append_column(_ROW[0], pa.array(np.arange(len(block)))))
+    return Events.concat(
+        list(read_events(iter([numbered]), plan.roles, plan.clock, plan.reading, Carrying(_ROW, False)))
+    )
+
+
+def _report(tally: Tally, skip_bad_rows: bool) -> None:
+    """Unlike a file, a micro-batch may well hold nothing but a bad row, and a topic cannot be mended."""
+    if tally.caseless:
+        logger.info("Left out lines with no case: %s.", f"{tally.caseless:,}")
+    if (fault := tally.first) is None:
+        return
+    count = f"{tally.bad:,} bad {fault.origin.unit}{'s' * (tally.bad > 1)}"
+    example = f"{fault.origin.describe(fault.number)} {fault.reason}"
+    if not skip_bad_rows:
+        raise InputError(
+            f"The stream stopped at {count}: {example}. Nothing of this micro-batch was taken. To leave such "
+            "rows out and go on from here, start it again with --skip-bad-rows (skip_bad_rows=True)."
+        )
+    logger.warning("Skipped %s: %s.", count, example)

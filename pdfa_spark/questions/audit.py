@@ -1,0 +1,164 @@
+"""Auditing a log: its deviant cases, found with no other model than its own."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from pdfa_spark.censoring.finding import LONGER_TIME
+from pdfa_spark.censoring.tuning import TUNING
+from pdfa_spark.core.errors import InputError
+from pdfa_spark.core.files import PathLike
+from pdfa_spark.core.progress import logger, phase
+from pdfa_spark.detectors.attributes.fitting import attribute_facts
+from pdfa_spark.detectors.auditor import Auditor
+from pdfa_spark.engines.choice import start_spark_if_asked
+from pdfa_spark.engines.dataset import Dataset
+from pdfa_spark.engines.results import deliver
+from pdfa_spark.engines.sorting import sorted_rows
+from pdfa_spark.inputs.columns.names import listed_names
+from pdfa_spark.inputs.log import Log
+from pdfa_spark.inputs.options import Columns
+from pdfa_spark.inputs.read import open_log
+from pdfa_spark.learning.adact.learner import StagedAdaCT
+from pdfa_spark.model.record import Model
+from pdfa_spark.questions.reporting import check_report, write_audit_report
+from pdfa_spark.scoring.causes import Causes
+from pdfa_spark.scoring.destination import SCORES_FILE
+from pdfa_spark.scoring.layout import Layout
+from pdfa_spark.scoring.selection import WORST_FIRST, joined, select
+from pdfa_spark.scoring.tally import Tally
+from pdfa_spark.storage.guard import check_output
+from pdfa_spark.storage.outputs import write_rows
+from pdfa_spark.traces.batch import Batch
+from pdfa_spark.training.cleaning import self_judged
+from pdfa_spark.training.data import read_training_data
+from pdfa_spark.training.pipeline import Pipeline
+
+FEWEST_CASES = 100  # in fewer, a slip that came once is a step of 1 case in 100, which is not rare
+
+
+class Audit(NamedTuple):
+    schema: pa.Schema
+    rows: Dataset[pa.RecordBatch]  # worst first
+    summary: dict[str, Any]  # of all the cases, whichever rows were asked for
+
+
+def audit(data: Any, **options: Any) -> Any:
+    """A row for each case of one log, worst first, with the deviant ones flagged. It needs no model.
+
+    The keywords are the options of `pdfa-spark audit`. The result is a Spark DataFrame if `data` is one,
+    otherwise an Arrow table.
+    """
+    with open_audit(data, **options) as done:
+        return deliver(done.rows, done.schema, data)
+
+
+def write_audit(data: Any, path: PathLike | None, **options: Any) -> dict[str, Any]:
+    """Write the rows to a path, or as CSV to standard output; returns the summary of all the cases."""
+    check_output(path, SCORES_FILE, data)
+    with open_audit(data, **options) as done, phase("Writing"):
+        write_rows(done.rows, done.schema, path, format="csv", inputs=data, kind=SCORES_FILE)
+    return done.summary
+
+
+@contextmanager
+def open_audit(
+    data: Any,
+    *,
+    only_anomalies: bool = False,
+    keep: Columns = None,
+    top: int | None = None,
+    untimed: bool = False,
+    report: PathLike | None = None,
+    **options: Any,
+) -> Iterator[Audit]:
+    """Learn from a log and judge it, and write any `report`. The result lasts until the block ends."""
+    layout = Layout("cases", only_anomalies, top, has_p_values=False)
+    check_report(report, data)
+    start_spark_if_asked(options.get("engine", "auto"), options.get("master"))
+    with open_log(data, carried=listed_names(keep), **options) as log:
+        if log.is_empty:
+            raise InputError("An audit needs events, so it does not take --allow-empty.")
+        with phase("Reading"):
+            log = replace(log, traces=log.traces.keep(), kept_cases=None)
+        model, auditor = _learned(log, untimed)
+        layout = replace(layout, has_values=bool(auditor.attributes), kept=log.kept, is_dated=log.is_dated)
+        with phase("Auditing"):
+            audited = log.traces.map(partial(_audited, auditor, layout)).keep()
+            sums = audited.map(attrgetter("sums")).fold(_Sums.merge)
+            shares = audited.map(attrgetter("share"))
+            rows = joined(shares, layout) if top else sorted_rows(shares, WORST_FIRST)
+        assert sums is not None, "a model was learned from no traces"
+        summary = _summary(log, model, auditor, sums)
+        if report is not None:
+            write_audit_report(report, data, log, model, auditor, summary)
+        yield Audit(layout.schema, rows, summary)
+
+
+def _learned(log: Log, untimed: bool) -> tuple[Model, Auditor]:
+    """The model of a log, and an auditor that knows the log's edges."""
+    pipeline = Pipeline(StagedAdaCT(), untimed=untimed)
+    bare = replace(log, traces=log.traces.map(partial(replace, input_rows=None)))
+    data = read_training_data(bare, pipeline.learner.budget, None, untimed)
+    if reason := data.why_too_short():
+        logger.warning(f"{reason} So no order and no wait is judged. {LONGER_TIME}")
+        data = read_training_data(replace(bare, is_complete=True), pipeline.learner.budget, None, untimed)
+        return self_judged(data, pipeline, log.reading, judged_below=0.0)
+    data.warn_if_little_is_learned()
+    if data.intake.traces < FEWEST_CASES:
+        logger.warning(
+            "The log has only %s to compare. It takes about %d for a slip to be rare, so some pass.",
+            f"{data.intake.traces} case{'s' * (data.intake.traces != 1)}",
+            FEWEST_CASES,
+        )
+    is_short = data.intake.traces < TUNING.little_used * data.intake.cases
+    model, auditor = self_judged(data, pipeline, log.reading, TUNING.negligible if is_short else math.inf)
+    return model, auditor.within(data.edges)
+
+
+class _Sums(NamedTuple):
+    tally: Tally
+    causes: Causes
+
+    def merge(self, other: "_Sums") -> "_Sums":
+        return _Sums(self.tally + other.tally, self.causes + other.causes)
+
+
+class _Audited(NamedTuple):
+    share: pa.RecordBatch  # of the result
+    sums: _Sums
+
+    @property
+    def nbytes(self) -> int:
+        return self.share.nbytes
+
+
+def _audited(auditor: Auditor, layout: Layout, batch: Batch) -> _Audited:
+    verdicts = auditor.verdicts(batch)
+    explained = auditor.explain(verdicts)
+    flagged = select(auditor, verdicts, explained, replace(layout, only_anomalies=True, top=None))
+    sums = _Sums(Tally.of(auditor, verdicts, explained), Causes.of(flagged))
+    return _Audited(select(auditor, verdicts, explained, layout), sums)
+
+
+def _summary(log: Log, model: Model, auditor: Auditor, sums: _Sums) -> dict[str, Any]:
+    tally = sums.tally
+    return {
+        "too_short": auditor.judged_below == 0,
+        "traces": tally.traces,
+        "anomalies": tally.reasons.total(),
+        "reasons": tally.ranked_reasons(),
+        **sums.causes.ranked(),
+        "began_earlier": tally.began_earlier,
+        "open": tally.open,
+        "skipped_rows": log.skipped_rows,
+        "judges_time": auditor.time is not None,
+        **attribute_facts(model),
+        **tally.time_lost.ranked(),
+    }

@@ -1,0 +1,129 @@
+"""The evidence that the cases on two sides of a place differ, from running sums over blocks of cases.
+
+It is `diff`'s G-test of one cell. But a real log has busy days and bursts of noise, which are no lasting
+change. So each side is cut into parts, and where neighbouring parts differ more than chance explains, the
+evidence is divided by that factor.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pdfa_spark.core.compiled import Array, helper, kernel
+from pdfa_spark.questions.changes.cells import Cells
+
+PARTS = 8  # of each side
+MOST_BLOCKS = 4096
+MOST_SUMS = 8_000_000  # blocks times cells
+
+
+class Sums(NamedTuple):
+    """Row i holds the sums over the blocks before block i."""
+
+    hits: Array
+    totals: Array
+    situations: Array
+    design_effects: Array
+    edges: Array  # the number of cases before each block, and then of all
+
+    @staticmethod
+    def of(cells: Cells, shortest: int) -> "Sums":
+        """In blocks so small, as far as memory allows, that the `shortest` stretch has one for each part."""
+        from scipy.sparse import csr_array
+
+        cases = cells.hits.shape[0]
+        blocks = min(cases * PARTS // shortest, MOST_BLOCKS, MOST_SUMS // max(1, len(cells)))
+        edges = np.arange(blocks + 1) * cases // blocks
+        # Its first row is empty, so that the running sums start at 0.
+        in_block = csr_array((np.ones(cases), np.arange(cases), np.append(0, edges)))
+        hits, totals = ((in_block @ each).toarray().cumsum(axis=0) for each in (cells.hits, cells.totals))
+        return Sums(hits, totals, cells.situations.astype(np.int64), cells.design_effects, edges)
+
+    @property
+    def blocks(self) -> int:
+        return len(self.edges) - 1
+
+    def counts(self, start: int, stop: int) -> tuple[Array, Array]:
+        """The hits and the total of each cell in these blocks."""
+        return self.hits[stop] - self.hits[start], (self.totals[stop] - self.totals[start])[self.situations]
+
+    def evidence(self, start: int, middle: int, stop: int) -> Array:
+        """For each cell, in nats, that the blocks before `middle` differ from those after."""
+        nats = np.empty(len(self.situations))
+        _weigh_cells(self, start, middle, stop, nats)
+        return nats
+
+    def strongest(self, windows: Array, least: float) -> int | None:
+        """The row (start, middle, stop) whose best cell has the most evidence, if that is over `least`."""
+        row = _find_strongest(self, np.ascontiguousarray(windows), least)
+        return None if row < 0 else row
+
+
+@helper
+def _divergence(hits: float, total: float, share: float) -> float:
+    """The log-likelihood ratio of so many hits under their own share, against under this one."""
+    misses = total - hits
+    of_hits = hits * np.log(hits / (total * share)) if hits > 1e-9 else 0.0
+    return of_hits + (misses * np.log(misses / (total * (1 - share))) if misses > 1e-9 else 0.0)
+
+
+@helper
+def _scatter(sums: Sums, cell: int, start: int, stop: int) -> float:
+    """The variance of one step's outcome that would explain how neighbouring parts of these blocks differ."""
+    situation = sums.situations[cell]
+    squares, pairs, last_share, last_total = 0.0, 0, 0.0, 0.0
+    for part in range(PARTS):
+        first, after = start + (stop - start) * part // PARTS, start + (stop - start) * (part + 1) // PARTS
+        total = sums.totals[after, situation] - sums.totals[first, situation]
+        if total > 0:
+            share = (sums.hits[after, cell] - sums.hits[first, cell]) / total
+            if last_total > 0:
+                squares += (share - last_share) ** 2 / (1 / total + 1 / last_total)
+                pairs += 1
+            last_share, last_total = share, total
+    return squares / max(1, pairs)
+
+
+@helper
+def _weigh(sums: Sums, cell: int, start: int, middle: int, stop: int, least: float) -> float:
+    """The evidence of one cell, or 0 if a quick bound shows that it is not over `least`."""
+    situation, design_effect = sums.situations[cell], sums.design_effects[cell]
+    hits_before = sums.hits[middle, cell] - sums.hits[start, cell]
+    hits_after = sums.hits[stop, cell] - sums.hits[middle, cell]
+    total_before = sums.totals[middle, situation] - sums.totals[start, situation]
+    total_after = sums.totals[stop, situation] - sums.totals[middle, situation]
+    hits, total = hits_before + hits_after, total_before + total_after
+    # The log-likelihood ratio is never more than Pearson's statistic.
+    excess = hits_before * total_after - hits_after * total_before
+    spread = total_before * total_after * hits * (total - hits)
+    if spread < 1e-6 or excess**2 * total <= least * design_effect * spread:
+        return 0.0
+    nats = _divergence(hits_before, total_before, hits / total)
+    nats += _divergence(hits_after, total_after, hits / total)
+    if nats <= least * design_effect:
+        return 0.0
+
+    # The variance of the difference of the two shares: as the parts show it, and if steps were independent.
+    seen = (
+        _scatter(sums, cell, start, middle) / total_before + _scatter(sums, cell, middle, stop) / total_after
+    )
+    before, after = hits_before / total_before, hits_after / total_after
+    by_chance = before * (1 - before) / total_before + after * (1 - after) / total_after
+    return float(nats / max(design_effect, seen / max(by_chance, 1e-12)))
+
+
+@kernel
+def _weigh_cells(sums: Sums, start: int, middle: int, stop: int, nats: Array) -> None:
+    for cell in range(len(nats)):
+        nats[cell] = _weigh(sums, cell, start, middle, stop, 0.0)
+
+
+@kernel
+def _find_strongest(sums: Sums, windows: Array, least: float) -> int:
+    strongest = -1
+    for row in range(len(windows)):
+        for cell in range(len(sums.situations)):
+            nats = _weigh(sums, cell, windows[row, 0], windows[row, 1], windows[row, 2], least)
+            if nats > least:
+                strongest, least = row, nats
+    return strongest

@@ -1,0 +1,1 @@
+"""Two-sample tests of steps and waits, which `diff` and `changes` share."""

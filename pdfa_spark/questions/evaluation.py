@@ -1,0 +1,82 @@
+"""How well a model predicts a log."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from pdfa_spark.censoring.edges import Edges
+from pdfa_spark.core.compiled import Array, int64, kernel
+from pdfa_spark.core.errors import InputError
+from pdfa_spark.core.progress import phase
+from pdfa_spark.core.results import Result
+from pdfa_spark.detectors.detector import Traces
+from pdfa_spark.inputs.read import open_log
+from pdfa_spark.model.automaton import NOWHERE, Automaton
+from pdfa_spark.model.likeliest import likeliest_symbols
+from pdfa_spark.model.record import Model
+from pdfa_spark.model.walk import Walk
+from pdfa_spark.scoring.edges import edges_to_judge
+from pdfa_spark.traces.alphabet import END, UNKNOWN
+from pdfa_spark.traces.batch import Batch
+
+TRACES, EVENTS, NEW_EVENTS, GUESSES, HITS, NATS, BEGAN_EARLIER, OPEN = range(8)
+
+
+@kernel
+def _add_up(
+    steps: Walk, likeliest: Array, weights: Array, began_earlier: Array, is_open: Array, totals: Array
+) -> None:
+    for trace in range(len(weights)):
+        first, end, weight = steps.offsets[trace], steps.offsets[trace + 1] - 1, weights[trace]
+        new, guesses, hits, nats = 0, 0, 0, 0.0
+        for at in range(first, end + 1 - is_open[trace]):
+            symbol = steps.symbols[at - trace] if at < end else int64(END)
+            new += symbol == UNKNOWN
+            if at > first or not began_earlier[trace]:  # that event only tells where the case had got to
+                guesses += 1
+                hits += steps.states[at] != NOWHERE and likeliest[steps.states[at], 0] == symbol
+                nats -= steps.log_probs[at]
+        totals[TRACES] += weight
+        totals[EVENTS] += weight * (end - first)
+        totals[NEW_EVENTS] += weight * new
+        totals[GUESSES] += weight * guesses
+        totals[HITS] += weight * hits
+        totals[NATS] += weight * nats
+        totals[BEGAN_EARLIER] += weight * began_earlier[trace]
+        totals[OPEN] += weight * is_open[trace]
+
+
+def _totals(automaton: Automaton, edges: Edges | None, batch: Batch) -> Array:
+    totals, traces = np.zeros(OPEN + 1), Traces.of(automaton, batch, edges=edges)
+    _add_up(
+        traces.steps,
+        likeliest_symbols(automaton),
+        batch.weights,
+        traces.began_earlier,
+        traces.running,
+        totals,
+    )
+    return totals
+
+
+def evaluate(model: Model, data: Any, **options: Any) -> Result:
+    """Bits per event, perplexity and next-event accuracy, each counting a trace's end as an event."""
+    with open_log(data, model.reading.without_attributes(), **options) as log, phase("Evaluating"):
+        log, edges = edges_to_judge(log, model)
+        totals = log.traces.map(partial(_totals, model.automaton, edges)).fold(np.add)
+    if log.is_empty:
+        totals = np.zeros(OPEN + 1)
+        totals[GUESSES] = np.nan  # and so is each average
+    if totals is None or not totals[GUESSES]:
+        raise InputError("The input holds no steps, so there is nothing to evaluate.")
+    return Result(
+        bits_per_event=float(totals[NATS] / totals[GUESSES] / np.log(2)),
+        perplexity=float(np.exp(totals[NATS] / totals[GUESSES])),
+        accuracy=float(totals[HITS] / totals[GUESSES]),
+        traces=int(totals[TRACES]),
+        events=int(totals[EVENTS]),
+        new_events=int(totals[NEW_EVENTS]),
+        began_earlier=int(totals[BEGAN_EARLIER]),
+        open=int(totals[OPEN]),
+    )

@@ -1,0 +1,1 @@
+"""What follows a prefix, or each running case of a log."""

@@ -1,0 +1,157 @@
+"""What follows a prefix, or each running trace of a log."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from pdfa_spark.censoring.edges import Edges
+from pdfa_spark.censoring.modelled import ModelledProcess
+from pdfa_spark.censoring.tuning import TUNING
+from pdfa_spark.core.compiled import Array
+from pdfa_spark.core.errors import InputError
+from pdfa_spark.core.results import Result
+from pdfa_spark.detectors.waits.histograms import Waits
+from pdfa_spark.detectors.waits.steps import ANY
+from pdfa_spark.detectors.waits.time_left import Situations, TimeLeft, bands_of, home_states
+from pdfa_spark.model.analysis import expected_lengths
+from pdfa_spark.model.automaton import NOWHERE, START, Automaton
+from pdfa_spark.model.chain import follow
+from pdfa_spark.model.likeliest import likeliest_symbols, symbol_names
+from pdfa_spark.model.record import Model
+from pdfa_spark.model.walk import Walk, walk
+from pdfa_spark.model.ways import likeliest_traces
+from pdfa_spark.questions.prediction.reaching import known_symbol, reach_chances
+from pdfa_spark.traces.alphabet import END, UNKNOWN
+from pdfa_spark.traces.batch import Batch
+from pdfa_spark.traces.wait_bins import MICROSECONDS
+
+TIME_COLUMNS = "time_left", "time_left_low", "time_left_high", "next_wait"
+SCHEMA = pa.schema(
+    {
+        "case": pa.string(),
+        "length": pa.int64(),
+        "next_event": pa.string(),
+        "probability": pa.float64(),
+        "end_probability": pa.float64(),
+        "events_left": pa.float64(),
+        **dict.fromkeys(TIME_COLUMNS, pa.float64()),
+    }
+)
+
+
+def predict_prefix(
+    model: Model, events: Sequence[str], top: int | None, outcome: str | None = None
+) -> Result:
+    """What follows one prefix. `outcome` is an event whose chance of occurring is wanted."""
+    if top is not None and top < 1:
+        raise InputError(f"Cannot list the top {top} events. Ask for 1 or more.")
+    automaton, batch = model.automaton, Batch.from_lists([events])
+    steps = walk(automaton, batch)
+    state = int(steps.last_states[0])
+    if state == NOWHERE:
+        raise InputError(
+            "The model gives these events no chance, so nothing follows them. `score` names the event."
+        )
+    probs = automaton.row(state)[0]
+    probs[UNKNOWN] = 0
+    ranked = np.argsort(-probs, kind="stable")[: np.count_nonzero(probs)][:top]
+    ways = likeliest_traces(automaton, 1, state)
+    new_events = [event for event, symbol in zip(events, steps.symbols, strict=True) if symbol == UNKNOWN]
+    result = Result(
+        next=pa.table(
+            {"event": symbol_names(automaton.alphabet).take(ranked), "probability": probs[ranked]}
+        ).to_pylist(),
+        end_probability=float(probs[END]),
+        completion=ways[0].events if ways else None,
+        completion_probability=ways[0].probability if ways else None,
+        events_left=float(expected_lengths(automaton)[state]),
+        new_events=list(dict.fromkeys(new_events)),
+    )
+    times = _time_columns(_process_of(model), model.part(TimeLeft), batch, steps, None)
+    result.update((name, column[0].as_py()) for name, column in zip(TIME_COLUMNS, times, strict=True))
+    if outcome is not None:
+        result["reaches"] = float(Outcome(automaton, outcome).chances(steps)[0])
+    return result
+
+
+class Outcome:
+    """The chance that a trace has a certain event by the time it ends."""
+
+    def __init__(self, automaton: Automaton, event: str) -> None:
+        self._symbol = known_symbol(automaton.alphabet, event)
+        self._by_state = reach_chances(automaton, self._symbol)
+
+    def chances(self, steps: Walk) -> Array:
+        """For each trace: 1 if the event has occurred, and otherwise NaN if the trace is impossible."""
+        has_occurred = np.logical_or.reduceat(steps.step_symbols() == self._symbol, steps.offsets[:-1])
+        states = steps.last_states
+        return np.where(has_occurred, 1.0, np.where(states == NOWHERE, np.nan, self._by_state[states]))
+
+
+class Forecast:
+    """The predictions of every state, worked out once, to be looked up for each trace.
+
+    Times count from `now`, in microseconds from 1970 UTC, or else from the last event of each trace. A
+    case that began before the `edges` is followed from the state that `score` finds for it.
+    """
+
+    def __init__(
+        self, model: Model, outcome: str | None = None, now: int | None = None, edges: Edges | None = None
+    ) -> None:
+        self._automaton = automaton = model.automaton
+        self._edges, self._process = edges, _process_of(model)
+        self._time_left, self._now = model.part(TimeLeft), now
+        self._outcome = None if outcome is None else Outcome(automaton, outcome)
+        self.schema = SCHEMA if outcome is None else SCHEMA.append(pa.field("reaches", pa.float64()))
+        states, likeliest = np.arange(automaton.size), likeliest_symbols(automaton)[:, 0].clip(END)
+        self._by_state = [
+            symbol_names(automaton.alphabet).take(likeliest),
+            pa.array(follow(automaton, states, likeliest)[0]),
+            pa.array(self._process.forward.none[states]),
+            pa.array(expected_lengths(automaton)),
+        ]
+
+    def rows(self, batch: Batch) -> pa.RecordBatch:
+        assert batch.cases is not None
+        steps = walk(self._automaton, batch, self._edges.starts(batch).origins if self._edges else START)
+        states = pa.array(steps.last_states, mask=steps.last_states == NOWHERE)
+        columns = [
+            batch.cases.cast(pa.string()),
+            batch.lengths,
+            *(each.take(states) for each in self._by_state),
+            *_time_columns(self._process, self._time_left, batch, steps, self._now),
+        ]
+        if self._outcome:
+            columns.append(pa.array(self._outcome.chances(steps), from_pandas=True))
+        return pa.record_batch(columns, schema=self.schema)
+
+
+def _process_of(model: Model) -> ModelledProcess:
+    return ModelledProcess(model.automaton, model.part(Waits))
+
+
+def _time_columns(
+    process: ModelledProcess, time_left: TimeLeft | None, batch: Batch, steps: Walk, now: int | None
+) -> list[pa.Array]:
+    """The columns of `TIME_COLUMNS`. They suppose that a case goes on, unless it has very likely ended."""
+    if time_left is None:
+        return [pa.nulls(len(batch), pa.float64())] * len(TIME_COLUMNS)
+    begun, states = batch.lengths > 0, steps.last_states
+    firsts, lasts = batch.offsets[:-1][begun], batch.offsets[1:][begun] - 1
+    last_symbols, bands, silences = np.full(len(batch), END), np.full(len(batch), ANY), np.zeros(len(batch))
+    last_symbols[begun] = steps.symbols[lasts]
+    if batch.times is not None:
+        bands[begun] = bands_of((batch.times[lasts] - batch.times[firsts]) / MICROSECONDS)
+        if now is not None:
+            silences[begun] = np.maximum(0, now - batch.times[lasts]) / MICROSECONDS
+    outlook = time_left.outlook(
+        Situations(last_symbols, home_states(process.automaton, states), bands), silences
+    )
+
+    has_ended = process.forward.chances(states, silences).unfinished <= TUNING.open_above
+    seconds = np.where(has_ended, 0.0, outlook.time_left.T).round(6)
+    return [
+        *(pa.array(column, mask=states == NOWHERE) for column in seconds),
+        pa.array(outlook.next_wait.round(6), mask=(states == NOWHERE) | has_ended | ~begun),
+    ]

@@ -1,1 +1,0 @@
-"""Which cases of one log are slips of something commoner in that same log."""

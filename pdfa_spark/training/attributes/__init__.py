@@ -1,1 +1,0 @@
-"""Counting the values of attributes, and calibrating their detector."""

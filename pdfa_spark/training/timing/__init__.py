@@ -1,1 +1,0 @@
-"""Learning how long things take, once the automaton is finished."""
