@@ -10,13 +10,14 @@ from pdfa_spark.core.progress import phase, timings
 from pdfa_spark.detectors.counts.detector import Counts
 from pdfa_spark.detectors.order.detector import Order
 from pdfa_spark.engines.choice import start_spark_if_asked
-from pdfa_spark.incremental.carried.clock import Duration, check_state_options
+from pdfa_spark.incremental.carried.clock import check_state_options
 from pdfa_spark.incremental.carried.learning import model_before_last_run, train_carried
 from pdfa_spark.incremental.carried.step import open_state
 from pdfa_spark.incremental.ledger.history import History, Sources
 from pdfa_spark.incremental.ledger.new_input import open_new_input
 from pdfa_spark.incremental.updates import train_once
 from pdfa_spark.inputs.log import Log
+from pdfa_spark.inputs.options import Duration
 from pdfa_spark.inputs.sources.choice import paths_of
 from pdfa_spark.learning.adact.learner import StagedAdaCT
 from pdfa_spark.learning.learner import Learner

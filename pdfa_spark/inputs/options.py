@@ -16,6 +16,7 @@ FORMATS = (
 SECONDS = {"ms": 1e-3, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 604800}
 
 Columns = str | Sequence[str] | None
+Duration = str | timedelta | None
 
 
 @dataclass(frozen=True)
@@ -57,9 +58,8 @@ def parse_options(keywords: Mapping[str, Any]) -> Options:
         raise InputError(f'There is no option "{name}".{hint} The input options are: {", ".join(known)}.')
     given = {name: value for name, value in keywords.items() if value not in (None, (), [])}
     for name in given.keys() & {"gap", "window", "stride"}:
-        value = given[name]
-        given[name] = f"{value.total_seconds()}s" if isinstance(value, timedelta) else str(value)
-        parse_span(given[name], name)
+        given[name] = _as_text(given[name])
+        parse_extent(given[name], name)
     options = Options(**given)
     if options.format not in (None, *FORMATS):
         raise InputError(f'There is no format "{options.format}". The formats are: {", ".join(FORMATS)}.')
@@ -74,22 +74,37 @@ def parse_options(keywords: Mapping[str, Any]) -> Options:
     return options
 
 
-class Span(NamedTuple):
+class Extent(NamedTuple):
+    """The length of a gap, a window or a stride: a duration, or a bare number of events or ticks."""
+
     amount: float
     is_duration: bool  # then the amount is in seconds
 
 
-def parse_span(text: str | None, option: str) -> Span | None:
-    """A duration such as 30m or 1h30m, or a bare number."""
+def parse_extent(text: str | None, option: str) -> Extent | None:
+    """Parse a duration such as 30m or 1h30m, or a bare number. None if `text` is None or "none"."""
     if text is None or text.lower() == "none":
         return None
     term = rf"(\d+(?:\.\d+)?) *({'|'.join(SECONDS)})(?:ec|econd|ute|our|ay|eek)?s?\b *"
     spaced = re.sub(r"(?<=[a-z])(?=\d)", " ", text.lower())
-    span = Span(0, False)
+    extent = Extent(0, False)
     if re.fullmatch(r"\d+(\.\d+)?", text):
-        span = Span(float(text), False)
+        extent = Extent(float(text), False)
     elif re.fullmatch(f"({term})+", spaced):
-        span = Span(sum(float(amount) * SECONDS[unit] for amount, unit in re.findall(term, spaced)), True)
-    if span.amount <= 0:
+        extent = Extent(sum(float(amount) * SECONDS[unit] for amount, unit in re.findall(term, spaced)), True)
+    if extent.amount <= 0:
         raise InputError(f'--{option} cannot be "{text}". Give a number above 0, or a duration such as 30m.')
-    return span
+    return extent
+
+
+def parse_duration(given: Duration, option: str) -> float | None:
+    """Parse the value of `--option` into seconds. None if it is None or "none"."""
+    text = None if given is None else _as_text(given)
+    extent = parse_extent(text, option)
+    if extent and not extent.is_duration:
+        raise InputError(f'--{option} cannot be "{text}". Give a duration, such as 30s or 30d.')
+    return extent.amount if extent else None
+
+
+def _as_text(given: object) -> str:
+    return f"{given.total_seconds():f}s" if isinstance(given, timedelta) else str(given)

@@ -12,13 +12,13 @@ from pdfa_spark.inputs.columns.attributes import attribute_columns
 from pdfa_spark.inputs.columns.date_formats import ORDERS, UNREADABLE
 from pdfa_spark.inputs.columns.names import LIFECYCLE, USUAL, Roles, key, spelled, usual
 from pdfa_spark.inputs.columns.roles import RoleFinder
-from pdfa_spark.inputs.columns.times import UNITS, Clock, choose_clock, time_values
+from pdfa_spark.inputs.columns.times import UNITS, TimeParser, choose_time_parser, time_values
 from pdfa_spark.inputs.columns.where import Condition, joined, parse_where
 from pdfa_spark.inputs.grouping.cutting import Cutting
 from pdfa_spark.inputs.lasting import lasting_conditions
 from pdfa_spark.inputs.limits import MAX_TRACE_EVENTS
 from pdfa_spark.inputs.messages.choice import with_message_role, with_text_rules
-from pdfa_spark.inputs.options import Options, parse_span
+from pdfa_spark.inputs.options import Options, parse_extent
 from pdfa_spark.inputs.row_choice import RowChoice, choose_rows
 from pdfa_spark.inputs.rows import quoted
 from pdfa_spark.inputs.sources.source import Source, emptiness
@@ -28,7 +28,7 @@ from pdfa_spark.model.reading import TURNED_OFF, Reading
 @dataclass(frozen=True)
 class Plan:
     roles: Roles
-    clock: Clock | None
+    time_parser: TimeParser | None
     cutting: Cutting
     conditions: list[Condition]  # that each row must meet
     choice: RowChoice
@@ -59,7 +59,7 @@ def make_plan(source: Source, engine: Engine, options: Options, earlier: Reading
     cuts = asked_cuts
     if not (options.gap or options.window):
         cuts = _Cuts(remembered.gap, remembered.window, options.stride or remembered.stride)
-    is_cut = any(parse_span(span, name) for name, span in cuts._asdict().items())
+    is_cut = any(parse_extent(extent, name) for name, extent in cuts._asdict().items())
 
     roles = RoleFinder(source.head, source.name, options, remembered).find(needs_case=not is_cut)
     columns, roles = roles.names(), with_message_role(roles, remembered)
@@ -70,9 +70,9 @@ def make_plan(source: Source, engine: Engine, options: Options, earlier: Reading
         _check_row_order(source, is_time_chosen)
     _tell_columns(source.head, roles)
 
-    clock, time_format = _choose_clock(source.head, roles, options, remembered)
-    clock = clock and replace(clock, ties=_tie_clocks(source.head, roles))
-    cutting = Cutting.parse(*cuts, clock=clock)
+    parser, time_format = _choose_time_parser(source.head, roles, options, remembered)
+    parser = parser and replace(parser, ties=_tie_parsers(source.head, roles))
+    cutting = Cutting.parse(*cuts, parser=parser)
     if not (cutting or roles.case or roles.trace):  # the whole log is one trace
         cutting = Cutting(None, MAX_TRACE_EVENTS, MAX_TRACE_EVENTS, counts_events=True)
     recalled = [] if options.where else _recalled_conditions(source.head, remembered)
@@ -110,7 +110,7 @@ def make_plan(source: Source, engine: Engine, options: Options, earlier: Reading
     )
     return Plan(
         roles,
-        clock,
+        parser,
         cutting,
         conditions=conditions,
         choice=choice,
@@ -160,10 +160,10 @@ def _tell_columns(head: pa.Table, roles: Roles) -> None:
         logger.info("Columns used: %s", "; ".join(chosen))
 
 
-def _choose_clock(
+def _choose_time_parser(
     head: pa.Table, roles: Roles, options: Options, remembered: Reading
-) -> tuple[Clock | None, str | None]:
-    """The clock, and the time format that it was given: the option's, or the model's if that fits."""
+) -> tuple[TimeParser | None, str | None]:
+    """The parser, and the time format that it was given: the option's, or the model's if that fits."""
     if not roles.time:
         return None, None
     sample = time_values([field.of(head) for field in roles.time])
@@ -171,16 +171,16 @@ def _choose_clock(
     is_same_column = spelled(str(roles.time[0]), remembered.time)
     # A unit such as ms would fit any numbers, so it holds only for the same column.
     if known and not asked and (is_same_column or known not in UNITS):
-        clock = choose_clock(sample, known)
-        if (clock.read(sample).ticks != UNREADABLE).any():
-            return clock, known
-    return choose_clock(sample, asked), asked
+        parser = choose_time_parser(sample, known)
+        if (parser.read(sample).ticks != UNREADABLE).any():
+            return parser, known
+    return choose_time_parser(sample, asked), asked
 
 
-def _tie_clocks(head: pa.Table, roles: Roles) -> tuple[Clock, ...]:
+def _tie_parsers(head: pa.Table, roles: Roles) -> tuple[TimeParser, ...]:
     """A tie is broken by a number or a time, whose unit does not matter."""
-    clocks = (choose_clock(time_values([field.of(head)]), None) for field in roles.ties)
-    return tuple(replace(clock, tick=None) for clock in clocks)
+    parsers = (choose_time_parser(time_values([field.of(head)]), None) for field in roles.ties)
+    return tuple(replace(parser, tick=None) for parser in parsers)
 
 
 def _recalled_conditions(head: pa.Table, remembered: Reading) -> list[Condition]:

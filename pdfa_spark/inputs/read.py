@@ -23,14 +23,14 @@ from pdfa_spark.inputs.columns.names import spelled
 from pdfa_spark.inputs.columns.times import read_moment
 from pdfa_spark.inputs.columns.values import numerals
 from pdfa_spark.inputs.grouping.arrays import read_arrays
-from pdfa_spark.inputs.grouping.by_case import Grouping, count_buckets
+from pdfa_spark.inputs.grouping.by_case import CaseGrouper, count_buckets
 from pdfa_spark.inputs.grouping.cutting import Cutting
 from pdfa_spark.inputs.grouping.dates import settle_dates
 from pdfa_spark.inputs.grouping.event_table import read_event_table
 from pdfa_spark.inputs.grouping.ties import with_newest_first
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.inputs.messages.naming import private_columns
-from pdfa_spark.inputs.options import Options, parse_options, parse_span
+from pdfa_spark.inputs.options import Options, parse_extent, parse_options
 from pdfa_spark.inputs.plan import Plan, make_plan
 from pdfa_spark.inputs.rows import Rows
 from pdfa_spark.inputs.sources.choice import open_source, with_catalog_format
@@ -194,7 +194,7 @@ def _with_edges(log: Log, options: Options) -> Log:
     now = None if options.now is None else read_moment(options.now, "--now")
     if now is not None and not log.is_dated:
         raise InputError("--now needs an input whose times tell the date, and this one has none.")
-    gap, window = parse_span(log.reading.gap, "gap"), parse_span(log.reading.window, "window")
+    gap, window = parse_extent(log.reading.gap, "gap"), parse_extent(log.reading.window, "window")
     is_complete = bool(options.complete or window or not log.is_timed)
     return replace(
         log, is_complete=is_complete, now=now, gap=gap.amount if gap and gap.is_duration else math.inf
@@ -211,34 +211,34 @@ def _check_some_case(opened: Input, scan: Scan) -> None:
 def _from_event_rows(opened: Input, scan: Scan, carrying: Carrying, with_times: bool) -> Log:
     plan, roles = opened.plan, opened.plan.roles
     buckets = count_buckets(scan.size) if roles.case else 1
-    grouping = Grouping(buckets, plan.cutting, plan.skip_bad_rows, plan.when_empty, plan.event_to_check)
+    grouping = CaseGrouper(buckets, plan.cutting, plan.skip_bad_rows, plan.when_empty, plan.event_to_check)
 
     # 3. The events: each row as a case, an event and a time.
-    clock, date_order = plan.clock, None
-    if clock:
-        clock, date_order = settle_dates(
+    parser, date_order = plan.time_parser, None
+    if parser:
+        parser, date_order = settle_dates(
             scan.rows,
             opened.source.head,
             roles,
-            clock,
+            parser,
             grouping,
             plan.reading,
             plan.is_date_order_told,
             plan.earlier_time_format,
         )
         if opened.source.has_files and not plan.reading.ties_from_top:
-            clock = with_newest_first(scan.rows, _heads(opened), roles, clock)
-    table = read_event_table(scan.rows, roles, clock, grouping, plan.reading, carrying)
+            parser = with_newest_first(scan.rows, _heads(opened), roles, parser)
+    table = read_event_table(scan.rows, roles, parser, grouping, plan.reading, carrying)
 
     # 4. The traces: the events of each case in order, and cut at gaps or into windows.
-    real_clock = clock if with_times and clock and clock.tick else None  # step numbers have no tick
-    traces = replace(grouping, clock=real_clock, choice=plan.choice, case_to_check=plan.case_to_check).traces(
+    timing = parser if with_times and parser and parser.tick else None  # step numbers have no tick
+    traces = replace(grouping, parser=timing, choice=plan.choice, case_to_check=plan.case_to_check).traces(
         table.events
     )
 
     time_format = date_order or plan.reading.time_format
     reading = replace(plan.reading, time_format=time_format, templates=table.templates)
-    is_timed, is_dated = bool(real_clock), bool(real_clock and real_clock.is_dated)
+    is_timed, is_dated = bool(timing), bool(timing and timing.is_dated)
     return Log(opened.engine, traces, scan.size, reading, table.skipped_rows, is_timed, is_dated)
 
 

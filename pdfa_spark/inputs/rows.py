@@ -27,7 +27,7 @@ class Origin:
 
 
 @dataclass(frozen=True)
-class Fault:
+class BadRow:
     place: Place
     number: int
     origin: Origin
@@ -35,16 +35,16 @@ class Fault:
 
 
 @dataclass(frozen=True)
-class Tally:
+class RowCounts:
     good: int = 0
     bad: int = 0
-    first: Fault | None = None
+    first: BadRow | None = None
     caseless: int = 0  # lines that name no case, which is no fault in a raw log
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: "RowCounts") -> "RowCounts":
         faults = [fault for fault in (self.first, other.first) if fault]
         first = min(faults, key=lambda fault: (fault.place, fault.number), default=None)
-        return Tally(self.good + other.good, self.bad + other.bad, first, self.caseless + other.caseless)
+        return RowCounts(self.good + other.good, self.bad + other.bad, first, self.caseless + other.caseless)
 
     def check(self, skip_bad_rows: bool, when_empty: str) -> None:
         """Refuse an input with bad rows, unless they may be skipped, and an empty one if `when_empty`."""
@@ -69,7 +69,7 @@ class Rows:
     origin: Origin
     numbers: range | Array  # of each row in its origin, from 1
     place: Place = ()
-    dropped: Tally = field(default_factory=Tally)
+    dropped: RowCounts = field(default_factory=RowCounts)
 
     @staticmethod
     def starting(table: pa.Table, origin: Origin, first: int = 1) -> "Rows":
@@ -98,8 +98,8 @@ class Rows:
         if not bad.any():
             return self
         row = int(bad.argmax())
-        fault = Fault(self.place, int(self.numbers[row]), self.origin, reason(row))
-        return replace(self.only(~bad), dropped=self.dropped + Tally(0, int(bad.sum()), fault))
+        fault = BadRow(self.place, int(self.numbers[row]), self.origin, reason(row))
+        return replace(self.only(~bad), dropped=self.dropped + RowCounts(0, int(bad.sum()), fault))
 
 
 def quoted(value: object) -> str:

@@ -12,13 +12,13 @@ from pdfa_spark.core.progress import phase
 from pdfa_spark.detectors.judge import Judge
 from pdfa_spark.engines.choice import is_spark_frame
 from pdfa_spark.engines.results import deliver
-from pdfa_spark.incremental.carried.clock import Duration, check_state_options
+from pdfa_spark.incremental.carried.clock import check_state_options
 from pdfa_spark.incremental.carried.scoring import open_carried_scores
 from pdfa_spark.incremental.ledger.history import History
 from pdfa_spark.inputs.columns.attributes import check_learned
 from pdfa_spark.inputs.columns.names import listed_names
 from pdfa_spark.inputs.log import Log
-from pdfa_spark.inputs.options import Columns
+from pdfa_spark.inputs.options import Columns, Duration
 from pdfa_spark.inputs.read import open_log
 from pdfa_spark.model.record import Model
 from pdfa_spark.scoring.destination import SCORES_FILE

@@ -10,7 +10,7 @@ from pdfa_spark.core.arrow import TEXT, whole
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.inputs import limits
 from pdfa_spark.inputs.carrying import Carrying, kept_columns
-from pdfa_spark.inputs.grouping.by_case import Grouping
+from pdfa_spark.inputs.grouping.by_case import CaseGrouper
 from pdfa_spark.inputs.grouping.event_table import read_event_table
 from pdfa_spark.inputs.grouping.events import Events
 from pdfa_spark.inputs.messages.masks import without_colours
@@ -36,7 +36,7 @@ def templates(data: Any, **options: Any) -> pa.Table:
         examples = kept_columns(source.head, source.name, [plan.roles.message[0].column])
         carrying = Carrying(examples, has_files=False, private=private_columns(plan.roles, plan.reading))
         rows = source.read(opened.engine, plan.columns, plan.conditions).rows
-        grouping = Grouping(1, plan.cutting, plan.skip_bad_rows, plan.when_empty, None)
+        grouping = CaseGrouper(1, plan.cutting, plan.skip_bad_rows, plan.when_empty, None)
         untimed = replace(plan.roles, time=())
         events = read_event_table(rows, untimed, None, grouping, plan.reading, carrying).events
         found = events.map(_tally).fold(_merged)

@@ -9,7 +9,7 @@ from pdfa_spark.detectors.counts.detector import Counts
 from pdfa_spark.detectors.counts.sorted_events import event_ranks
 from pdfa_spark.detectors.judge import Judge
 from pdfa_spark.detectors.order.detector import Order
-from pdfa_spark.inputs.options import parse_span
+from pdfa_spark.inputs.options import parse_extent
 from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.likeliest import likeliest_symbols
 from pdfa_spark.model.reading import Reading
@@ -53,7 +53,7 @@ def pack_judge(judge: Judge, reading: Reading, max_arcs: int) -> dict[str, Any] 
         return None
     if isinstance(counts, Counts) and len(counts.model.automaton.probs) > max_arcs:
         return None
-    window = parse_span(reading.window, "window")
+    window = parse_extent(reading.window, "window")
     return {
         "rate": judge.rate,
         "running": judge.running,

@@ -142,7 +142,7 @@ def test_messages_of_a_stream_may_all_lack_the_key(model):
 
 def test_spark_learns_and_scores_alike(spark, monkeypatch):
     monkeypatch.setattr(by_case, "BUCKET_EVENTS", 16)
-    monkeypatch.setattr(by_case.Grouping, "count_parts", lambda self, cores: min(self.buckets, 3))
+    monkeypatch.setattr(by_case.CaseGrouper, "count_parts", lambda self, cores: min(self.buckets, 3))
     log, options = staffed(400).assign(time=lambda rows: rows["time"].astype(str)), {"budget": 4000}
     there = pdfa_spark.learn(spark.createDataFrame(log).repartition(3), attributes="user", **options)
     monkeypatch.undo()

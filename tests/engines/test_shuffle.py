@@ -15,7 +15,7 @@ from pdfa_spark.inputs.columns.values import Coded, numerals
 from pdfa_spark.inputs.grouping import by_case
 from pdfa_spark.inputs.grouping.cutting import Cutting
 from pdfa_spark.inputs.grouping.events import Events
-from pdfa_spark.inputs.rows import Tally
+from pdfa_spark.inputs.rows import RowCounts
 from pdfa_spark.inputs.sources.splits import share_out
 from pdfa_spark.learning.corpus import merge_equal
 from pdfa_spark.model.generators import random_pdfa
@@ -25,12 +25,14 @@ from tests.inputs.helpers import read, refusal
 
 
 def grouping(buckets):
-    return by_case.Grouping(buckets, Cutting(), False, "empty", None)
+    return by_case.CaseGrouper(buckets, Cutting(), False, "empty", None)
 
 
 def chunk_of(cases):
     codes = np.arange(cases, dtype=np.int32)
-    return Events(Coded(numerals(codes), codes), Coded(numerals(np.arange(1)), 0 * codes), None, Tally(cases))
+    return Events(
+        Coded(numerals(codes), codes), Coded(numerals(np.arange(1)), 0 * codes), None, RowCounts(cases)
+    )
 
 
 def use_small_parts(monkeypatch, cores, most_pieces):
@@ -67,7 +69,7 @@ def test_a_chunk_makes_few_pieces_however_many_the_parts(parts):
 
 def test_only_the_tally_is_sent_without_events():
     pieces = list(grouping(500).split(chunk_of(3), 1, 500))
-    assert [(len(piece), piece.tally) for _, piece in pieces] == [(0, Tally(3)), *[(1, None)] * 3]
+    assert [(len(piece), piece.tally) for _, piece in pieces] == [(0, RowCounts(3)), *[(1, None)] * 3]
 
 
 def write_log(folder):

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pdfa_spark.inputs.columns.times import choose_clock
+from pdfa_spark.inputs.columns.times import choose_time_parser
 from tests.inputs.helpers import read, reading_of, refusal
 
 EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
@@ -39,7 +39,7 @@ def order(times, remembered=None, **options):
 def test_spelling_gives_the_instant(pattern, local, quarters):
     moment = local.replace(microsecond=0, tzinfo=timezone(timedelta(minutes=15 * quarters)))
     texts = pa.array([moment.strftime(pattern)])
-    assert choose_clock(texts, "day-first").read(texts).ticks[0] == (moment - EPOCH) // timedelta(
+    assert choose_time_parser(texts, "day-first").read(texts).ticks[0] == (moment - EPOCH) // timedelta(
         microseconds=1
     )
 

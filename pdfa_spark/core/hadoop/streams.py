@@ -17,7 +17,7 @@ from pdfa_spark.core.hadoop.jvm import Hadoop, java_errors
 _COPIER = "org.apache.commons.io.IOUtils"
 
 
-class Reader(io.RawIOBase):
+class InputStream(io.RawIOBase):
     def __init__(self, hadoop: Hadoop, stream: Any, size: int) -> None:
         self._hadoop, self._stream, self._size, self._position = hadoop, stream, size, 0
 
@@ -56,7 +56,7 @@ class Reader(io.RawIOBase):
                 self._stream.close()
 
 
-class Writer(io.RawIOBase):
+class OutputStream(io.RawIOBase):
     def __init__(self, hadoop: Hadoop, stream: Any) -> None:
         self._hadoop, self._stream, self._position = hadoop, stream, 0
 

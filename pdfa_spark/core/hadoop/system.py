@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.fs as pafs
 
 from pdfa_spark.core.hadoop.jvm import Hadoop, java_errors
-from pdfa_spark.core.hadoop.streams import Reader, Writer
+from pdfa_spark.core.hadoop.streams import InputStream, OutputStream
 
 _READ_BYTES, _WRITE_BYTES = 1 << 20, 8 << 20
 # An upload to such a store appears only when it is closed, and then whole.
@@ -125,19 +125,19 @@ class HadoopHandler(pafs.FileSystemHandler):
     def open_input_file(self, path: str) -> pa.NativeFile:
         file = self._path(path)
         size = self._system.getFileStatus(file).getLen()
-        reader = Reader(self._hadoop, self._system.open(file), size)
+        reader = InputStream(self._hadoop, self._system.open(file), size)
         return pa.PythonFile(io.BufferedReader(reader, _READ_BYTES), mode="r")
 
     open_input_stream = open_input_file
 
     @java_errors()
     def open_output_stream(self, path: str, metadata: Any) -> pa.NativeFile:
-        writer = Writer(self._hadoop, self._system.create(self._path(path), True))
+        writer = OutputStream(self._hadoop, self._system.create(self._path(path), True))
         return pa.PythonFile(io.BufferedWriter(writer, _WRITE_BYTES), mode="w")
 
     @java_errors()
     def open_append_stream(self, path: str, metadata: Any) -> pa.NativeFile:
-        writer = Writer(self._hadoop, self._system.append(self._path(path)))
+        writer = OutputStream(self._hadoop, self._system.append(self._path(path)))
         return pa.PythonFile(io.BufferedWriter(writer, _WRITE_BYTES), mode="w")
 
     @cached_property

@@ -1,12 +1,10 @@
 """The time that a state has reached, and how long it holds a silent case. Times are in microseconds."""
 
-from datetime import timedelta
-
 import numpy as np
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.errors import InputError
-from pdfa_spark.inputs.options import parse_span
+from pdfa_spark.inputs.options import Duration, parse_duration
 from pdfa_spark.traces.span import Span, Timeline
 from pdfa_spark.traces.wait_bins import EDGES, MICROSECONDS
 
@@ -14,8 +12,6 @@ SURELY_OVER = 2e-4  # the chance of more events under which a case leaves: one t
 THIN_RATE = 1 / 4  # the state's time stops where events come at under this share of their usual rate
 LEAST_TIMEOUT = 30 * 86_400.0  # seconds
 LONGEST_JUMP = 365 * 86_400 * MICROSECONDS
-
-Duration = str | timedelta | None
 
 
 def span_of(timeline: Timeline, now: int | None) -> Span | None:
@@ -48,13 +44,12 @@ def timeout_for(given: Duration, waits: Array | None, gap: float | None) -> floa
         by_bin = np.zeros(1) if waits is None else np.cumsum(waits)
         longest = EDGES[1 + np.searchsorted(by_bin, (1 - SURELY_OVER) * by_bin[-1])]
         return max(LEAST_TIMEOUT, 2 * float(longest), gap or 0.0)
-    text = f"{given.total_seconds():f}s" if isinstance(given, timedelta) else str(given)
-    span = parse_span(text, "timeout")
-    if span is None or not span.is_duration:
-        raise InputError(f'--timeout cannot be "{text}". Give a duration, such as 30d.')
-    if gap is not None and span.amount < gap:
+    seconds = parse_duration(given, "timeout")
+    if seconds is None:
+        raise InputError(f'--timeout cannot be "{given}". Give a duration, such as 30d.')
+    if gap is not None and seconds < gap:
         raise InputError("--timeout is shorter than --gap, so visits would be dropped before they end.")
-    return span.amount
+    return seconds
 
 
 def shown_time(time: int) -> str:

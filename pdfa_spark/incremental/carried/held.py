@@ -13,9 +13,9 @@ import pyarrow as pa
 from pdfa_spark.core.arrow import TEXT, is_text, whole
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.engines.dataset import Dataset
-from pdfa_spark.inputs.columns.times import Clock, Times
+from pdfa_spark.inputs.columns.times import TimeParser, Times
 from pdfa_spark.inputs.columns.values import NO_EVENT, Coded, encode
-from pdfa_spark.inputs.grouping.by_case import Grouping, count_buckets
+from pdfa_spark.inputs.grouping.by_case import CaseGrouper, count_buckets
 from pdfa_spark.inputs.grouping.cutting import Cutting
 from pdfa_spark.inputs.grouping.events import Events
 from pdfa_spark.traces.attributes import Values
@@ -69,7 +69,7 @@ def joined_cases(
     events = held.map(partial(_from_rows, carried, attributes)).union(
         new.flat_map(partial(_from_batch, carried))
     )
-    return Grouping(count_buckets(size), Cutting(), False, "", None, Clock("dates")).traces(events)
+    return CaseGrouper(count_buckets(size), Cutting(), False, "", None, TimeParser("dates")).traces(events)
 
 
 def _from_rows(carried: pa.Schema, attributes: Sequence[str], rows: pa.Table) -> Events:

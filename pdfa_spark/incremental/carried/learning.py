@@ -11,7 +11,6 @@ from pdfa_spark.censoring.follow_up import FollowUp
 from pdfa_spark.censoring.survey import Survey
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.progress import logger, phase
-from pdfa_spark.incremental.carried.clock import Duration
 from pdfa_spark.incremental.carried.held import LEARNED_ENDED, LEARNED_OPEN, NOT_LEARNED
 from pdfa_spark.incremental.carried.parting import Parting, Staying, Turnover, add_sums
 from pdfa_spark.incremental.carried.step import NewInput, State, begin_step
@@ -19,6 +18,7 @@ from pdfa_spark.incremental.carried.taking_back import taken_back
 from pdfa_spark.incremental.carried.visits import Visits
 from pdfa_spark.incremental.ledger.history import History, Sources
 from pdfa_spark.inputs.log import Log
+from pdfa_spark.inputs.options import Duration
 from pdfa_spark.model.record import Model
 from pdfa_spark.traces.batch import Batch, offsets_of
 from pdfa_spark.traces.cases import Cases

@@ -17,7 +17,6 @@ from pdfa_spark.detectors.judge import Judge
 from pdfa_spark.detectors.verdicts import Verdicts
 from pdfa_spark.engines.choice import start_spark_if_asked
 from pdfa_spark.engines.dataset import Dataset
-from pdfa_spark.incremental.carried.clock import Duration
 from pdfa_spark.incremental.carried.movement import Movement
 from pdfa_spark.incremental.carried.parting import Parting, Staying, Turnover, add_sums
 from pdfa_spark.incremental.carried.step import NewInput, State, Step, begin_step, open_state
@@ -26,7 +25,7 @@ from pdfa_spark.incremental.ledger.history import History
 from pdfa_spark.inputs.columns.attributes import check_learned
 from pdfa_spark.inputs.columns.names import listed_names
 from pdfa_spark.inputs.log import Log
-from pdfa_spark.inputs.options import Columns
+from pdfa_spark.inputs.options import Columns, Duration
 from pdfa_spark.inputs.read import open_log
 from pdfa_spark.inputs.sources.choice import paths_of
 from pdfa_spark.model.record import Model

@@ -12,9 +12,10 @@ from pdfa_spark.censoring.tuning import TUNING
 from pdfa_spark.core.progress import logger
 from pdfa_spark.detectors.waits.histograms import Waits
 from pdfa_spark.engines.dataset import Dataset
-from pdfa_spark.incremental.carried.clock import Duration, timeout_for
+from pdfa_spark.incremental.carried.clock import timeout_for
 from pdfa_spark.incremental.carried.ledger import Snapshot
 from pdfa_spark.incremental.carried.visits import Visits
+from pdfa_spark.inputs.options import Duration
 from pdfa_spark.model.record import Model
 from pdfa_spark.traces.cases import Cases
 from pdfa_spark.traces.span import seconds_between

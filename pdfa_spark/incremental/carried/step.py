@@ -17,7 +17,7 @@ from pdfa_spark.core.files import PathLike
 from pdfa_spark.core.progress import logger, phase
 from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.incremental.carried.arrivals import Arrivals, survey_arrivals
-from pdfa_spark.incremental.carried.clock import Duration, shown_time, span_of
+from pdfa_spark.incremental.carried.clock import shown_time, span_of
 from pdfa_spark.incremental.carried.held import held_schema, joined_cases, kept_in
 from pdfa_spark.incremental.carried.ledger import Ledger, Left, Snapshot, Taken
 from pdfa_spark.incremental.carried.odd_times import check_now, warn_of_odd_times
@@ -26,7 +26,7 @@ from pdfa_spark.incremental.carried.repeats import HASHES, Repeats, leave_out_re
 from pdfa_spark.incremental.carried.state_edges import StateEdges
 from pdfa_spark.incremental.carried.visits import Visits
 from pdfa_spark.inputs.log import Log
-from pdfa_spark.inputs.options import parse_span
+from pdfa_spark.inputs.options import Duration, parse_extent
 from pdfa_spark.model.record import Model
 from pdfa_spark.storage.open_cases import StateFolder
 from pdfa_spark.traces.batch import Batch
@@ -217,8 +217,8 @@ def _advanced(before: Snapshot, new: NewInput) -> Snapshot:
 
 
 def _check_can_carry(log: Log) -> None:
-    gap = parse_span(log.reading.gap, "gap")
-    if parse_span(log.reading.window, "window"):
+    gap = parse_extent(log.reading.gap, "gap")
+    if parse_extent(log.reading.window, "window"):
         raise InputError("--state does not go with --window: a window is whole, so nothing stays open.")
     if not log.is_dated:
         raise InputError(

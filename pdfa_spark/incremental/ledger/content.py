@@ -19,7 +19,7 @@ from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.hashing import hash_texts
 from pdfa_spark.core.progress import phase
 from pdfa_spark.inputs.log import Log
-from pdfa_spark.inputs.options import parse_span
+from pdfa_spark.inputs.options import parse_extent
 from pdfa_spark.model.reading import TURNED_OFF
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.cases import Cases, times_of
@@ -95,7 +95,7 @@ def survey(log: Log, earlier_witnesses: Sequence[int], with_times: bool, uncut: 
     neither times nor attributes are to be learned.
     """
     reading = log.reading
-    is_cut = not uncut and bool(parse_span(reading.gap, "gap") or parse_span(reading.window, "window"))
+    is_cut = not uncut and bool(parse_extent(reading.gap, "gap") or parse_extent(reading.window, "window"))
     keeps_times = with_times and log.is_timed
     keeps_cases = keeps_times or bool(reading.attributes)
     sought = pa.array(earlier_witnesses, pa.uint64()) if log.is_dated else None

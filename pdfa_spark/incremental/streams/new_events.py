@@ -19,8 +19,8 @@ from pdfa_spark.incremental.streams.arrivals import PATH
 from pdfa_spark.incremental.streams.messages import NUMBER, SENDER, BlockSource, LineSource, open_messages
 from pdfa_spark.inputs.carrying import Carrying, kept_columns
 from pdfa_spark.inputs.columns.date_formats import UNREADABLE
-from pdfa_spark.inputs.columns.times import Clock, time_values
-from pdfa_spark.inputs.grouping.by_case import Grouping
+from pdfa_spark.inputs.columns.times import TimeParser, time_values
+from pdfa_spark.inputs.grouping.by_case import CaseGrouper
 from pdfa_spark.inputs.grouping.cutting import Cutting
 from pdfa_spark.inputs.grouping.dates import settle_dates
 from pdfa_spark.inputs.grouping.events import Events, read_events
@@ -28,7 +28,7 @@ from pdfa_spark.inputs.log import Log
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.plan import Plan, make_plan
 from pdfa_spark.inputs.read import Input, read_log
-from pdfa_spark.inputs.rows import Rows, Tally
+from pdfa_spark.inputs.rows import RowCounts, Rows
 from pdfa_spark.inputs.sources.choice import open_source
 from pdfa_spark.inputs.sources.source import Source
 from pdfa_spark.model.reading import Reading
@@ -61,7 +61,7 @@ def read_new_events(
         blocks = source.read(driver, columns, plan.conditions).rows.keep()
         # A row that is no event still tells how far its partition has been read.
         every_row = source.read(driver, columns, []).rows.keep() if plan.conditions else blocks
-        plan = replace(plan, clock=_clock_of(every_row, source, plan))
+        plan = replace(plan, time_parser=_clock_of(every_row, source, plan))
         times = _times_by_partition(every_row, plan, is_partitioned=NUMBER in rows.column_names)
 
         kind = LineSource if source.has_files else BlockSource
@@ -84,7 +84,7 @@ def _open(
 
 def _times_by_partition(blocks: Dataset[Rows], plan: Plan, is_partitioned: bool) -> list[Array]:
     """The times that can be read, in microseconds."""
-    clock, found = plan.clock, defaultdict(list)
+    clock, found = plan.time_parser, defaultdict(list)
     if clock is None or not clock.is_dated:
         return []
     for block in filter(len, blocks.collect()):
@@ -97,7 +97,7 @@ def _times_by_partition(blocks: Dataset[Rows], plan: Plan, is_partitioned: bool)
 def _good_rows(blocks: Dataset[Rows], plan: Plan) -> list[Rows]:
     """The rows that are events. Bad ones are refused or reported. Raises `EmptyInput` if none is left."""
     read = blocks.map(lambda block: (block, _events_of(block, plan))).gather()
-    tally = sum((events.tally for _, events in read if events.tally), Tally())
+    tally = sum((events.tally for _, events in read if events.tally), RowCounts())
     _report(tally, plan.skip_bad_rows)
     if not tally.good:
         raise EmptyInput("The micro-batch holds no events.")
@@ -108,29 +108,31 @@ def _good_rows(blocks: Dataset[Rows], plan: Plan) -> list[Rows]:
         is_good[events.carried.columns[-1].to_numpy()] = True
         # A result gives the offset of a message as its line.
         origin = replace(block.origin, unit="line") if block.origin.unit == "message" else block.origin
-        good_blocks.append(replace(block.only(is_good), origin=origin, dropped=Tally()))
+        good_blocks.append(replace(block.only(is_good), origin=origin, dropped=RowCounts()))
     return good_blocks
 
 
-def _clock_of(blocks: Dataset[Rows], source: Source, plan: Plan) -> Clock | None:
-    if plan.clock is None:
+def _clock_of(blocks: Dataset[Rows], source: Source, plan: Plan) -> TimeParser | None:
+    if plan.time_parser is None:
         return None
-    if plan.clock.kind != "dates" and not plan.clock.is_dated:  # a stream's times tell the date, or are bad
-        return Clock("dates")
-    grouping = Grouping(1, plan.cutting, True, plan.when_empty, None)
+    if (
+        plan.time_parser.kind != "dates" and not plan.time_parser.is_dated
+    ):  # a stream's times tell the date, or are bad
+        return TimeParser("dates")
+    grouping = CaseGrouper(1, plan.cutting, True, plan.when_empty, None)
     order = plan.is_date_order_told, plan.earlier_time_format
-    return settle_dates(blocks, source.head, plan.roles, plan.clock, grouping, plan.reading, *order)[0]
+    return settle_dates(blocks, source.head, plan.roles, plan.time_parser, grouping, plan.reading, *order)[0]
 
 
 def _events_of(block: Rows, plan: Plan) -> Events:
     """The events of the good rows. Each carries its place in the block."""
     numbered = replace(block, table=block.table.append_column(_ROW[0], pa.array(np.arange(len(block)))))
     return Events.concat(
-        list(read_events(iter([numbered]), plan.roles, plan.clock, plan.reading, Carrying(_ROW, False)))
+        list(read_events(iter([numbered]), plan.roles, plan.time_parser, plan.reading, Carrying(_ROW, False)))
     )
 
 
-def _report(tally: Tally, skip_bad_rows: bool) -> None:
+def _report(tally: RowCounts, skip_bad_rows: bool) -> None:
     """Unlike a file, a micro-batch may well hold nothing but a bad row, and a topic cannot be mended."""
     if tally.caseless:
         logger.info("Left out lines with no case: %s.", f"{tally.caseless:,}")

@@ -1,7 +1,6 @@
 """Starting the query that scores a stream."""
 
 import os
-from datetime import timedelta
 from typing import Any
 
 from pyspark.sql import DataFrame
@@ -10,12 +9,12 @@ from pyspark.sql.streaming import StreamingQuery
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import PathLike, check_writable
 from pdfa_spark.engines.choice import is_spark_frame
-from pdfa_spark.incremental.carried.clock import Duration, timeout_for
+from pdfa_spark.incremental.carried.clock import timeout_for
 from pdfa_spark.incremental.carried.step import open_state
 from pdfa_spark.incremental.streams.arrivals import prepare
 from pdfa_spark.incremental.streams.scorer import Scorer, Sink
 from pdfa_spark.inputs.columns.names import listed_names
-from pdfa_spark.inputs.options import Columns, parse_options, parse_span
+from pdfa_spark.inputs.options import Columns, Duration, parse_duration, parse_options
 from pdfa_spark.model.record import Model
 from pdfa_spark.scoring.layout import Layout
 from pdfa_spark.training.calibrating import judge_for
@@ -52,7 +51,7 @@ def score_stream(
     """
     _check_stream(stream, engine, options)
     _check_outputs(state, checkpoint, output, output_format, sink)
-    trigger = _trigger(_seconds(interval, "interval"), available_now, heartbeat)
+    trigger = _trigger(parse_duration(interval, "interval") or 0.0, available_now, heartbeat)
     timeout_for(timeout, None, None)  # a wrong one is refused here, and not in the first micro-batch
     scorer = Scorer(
         model=model,
@@ -66,7 +65,7 @@ def score_stream(
         output_format=output_format,
         sink=sink,
         timeout=timeout,
-        lateness=_seconds(lateness, "lateness"),
+        lateness=parse_duration(lateness, "lateness") or 0.0,
         is_on_spark=engine == "spark",
     )
     writer = prepare(stream, heartbeat).writeStream.option("checkpointLocation", os.fspath(checkpoint))
@@ -105,13 +104,3 @@ def _trigger(interval: float, available_now: bool, heartbeat: bool) -> dict[str,
         return {"availableNow": True}
     seconds = interval or (HEARTBEAT_INTERVAL if heartbeat else 0)
     return {"processingTime": f"{round(seconds * 1000)} milliseconds"}
-
-
-def _seconds(given: Duration, option: str) -> float:
-    """0 if none is given."""
-    if isinstance(given, timedelta):
-        given = f"{given.total_seconds():f}s"
-    span = parse_span(None if given is None else str(given), option)
-    if span and not span.is_duration:
-        raise InputError(f'--{option} cannot be "{given}". Give a duration, such as 30s.')
-    return span.amount if span else 0.0

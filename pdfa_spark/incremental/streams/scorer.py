@@ -22,14 +22,13 @@ from pdfa_spark.detectors.judge import Judge
 from pdfa_spark.engines.dataset import Engine
 from pdfa_spark.engines.embedded import EmbeddedEngine
 from pdfa_spark.engines.spark.engine import SparkEngine
-from pdfa_spark.incremental.carried.clock import Duration
 from pdfa_spark.incremental.carried.scoring import CarriedScores, score_carried
 from pdfa_spark.incremental.carried.step import open_state
 from pdfa_spark.incremental.streams.arrivals import Arrivals, collect
 from pdfa_spark.incremental.streams.new_events import NewEvents, read_new_events
 from pdfa_spark.incremental.streams.position import MicroBatch, snapshot_before, time_reached
 from pdfa_spark.inputs.log import Log
-from pdfa_spark.inputs.options import Options
+from pdfa_spark.inputs.options import Duration, Options
 from pdfa_spark.model.record import Model
 from pdfa_spark.scoring.destination import SCORES_FILE
 from pdfa_spark.scoring.layout import Layout

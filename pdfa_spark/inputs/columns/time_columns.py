@@ -12,7 +12,7 @@ from pdfa_spark.core.arrow import TEXT, mask, plain
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.inputs.columns import date_formats
 from pdfa_spark.inputs.columns.names import USUAL, Roles, key, usual
-from pdfa_spark.inputs.columns.times import choose_clock, time_values
+from pdfa_spark.inputs.columns.times import choose_time_parser, time_values
 from pdfa_spark.inputs.columns.values import as_text
 
 _MOMENT = re.compile(r"(?i:time|date|created|when|(^|[\W_])(t|ts|at)($|[\W_]))|[a-z]At$")
@@ -102,15 +102,15 @@ def with_ties(roles: Roles, head: pa.Table, time_format: str | None) -> Roles:
         return roles
     for count in range(len(roles.time), 1, -1):
         sample = time_values([field.of(head) for field in roles.time[:count]])
-        clock = choose_clock(sample, time_format)
-        orders = [clock.order] if clock.order or clock.pattern else date_formats.ORDERS
+        parser = choose_time_parser(sample, time_format)
+        orders = [parser.order] if parser.order or parser.pattern else date_formats.ORDERS
         readable = (
-            replace(clock, order=order).read(sample).ticks != date_formats.UNREADABLE for order in orders
+            replace(parser, order=order).read(sample).ticks != date_formats.UNREADABLE for order in orders
         )
         # A number after a date is its hour only if it always can be; else it counts something.
         may_be_hour = mask(pc.match_substring_regex(sample, date_formats.HOUR_ALONE)).any()
         share = max(map(np.mean, readable))
-        if clock.kind != "numbers" and (share == 1 if may_be_hour else share > 0.5):
+        if parser.kind != "numbers" and (share == 1 if may_be_hour else share > 0.5):
             break
     else:
         count = 1

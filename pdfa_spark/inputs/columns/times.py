@@ -47,7 +47,7 @@ class Times(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Clock:
+class TimeParser:
     """How a log's times are read. It is settled on the driver, so that every part is read alike."""
 
     kind: str  # "dates", "times of day" or "numbers"
@@ -59,7 +59,7 @@ class Clock:
     is_dated: bool = True  # whether its times tell the date with its year, and not only the waits
     decimal_marks: str = ""  # those that start a fraction in the first rows, so that 1.234 is no thousand
     needs_mark: bool = False  # the first rows are all like 1.234, which cannot be compared with 999
-    ties: tuple["Clock", ...] = ()  # of each column that breaks ties
+    ties: tuple["TimeParser", ...] = ()  # of each column that breaks ties
     # For each part of a file that runs newest first, the part that is as far from the file's other end.
     mirrored_parts: Mapping[int, int] = field(default_factory=dict)
 
@@ -72,7 +72,7 @@ class Clock:
         return "--time-format can name its spelling"
 
     def microseconds(self, times: Times) -> Array:
-        """The times in whole microseconds, for a clock whose tick is known."""
+        """The times in whole microseconds, for a parser whose tick is known."""
         assert self.tick is not None
         if self.tick < 1e-6:
             return times.ticks // round(1e-6 / self.tick)
@@ -113,46 +113,48 @@ def time_values(columns: Sequence[pa.Array | pa.ChunkedArray]) -> pa.Array:
     return join([as_text(values) for values in (day, *rest)], " ")
 
 
-def choose_clock(sample: pa.Array, time_format: str | None) -> Clock:
-    """The clock that reads most of the sample."""
+def choose_time_parser(sample: pa.Array, time_format: str | None) -> TimeParser:
+    """The parser that reads most of the sample."""
     if time_format and "%" in time_format:
-        return Clock("dates", pattern=time_format, is_dated=bool(re.search(_YEAR, time_format)))
+        return TimeParser("dates", pattern=time_format, is_dated=bool(re.search(_YEAR, time_format)))
     if time_format not in (None, *ORDERS, *UNITS):
         raise InputError(
             f"--time-format cannot be {quoted(time_format)}. Give a pattern such as '%d/%m/%Y %H:%M', "
             f"or one of: {', '.join([*ORDERS, *UNITS])}."
         )
     if pa.types.is_temporal(sample.type):
-        return Clock("dates", is_dated=pa.types.is_timestamp(sample.type) or pa.types.is_date(sample.type))
+        return TimeParser(
+            "dates", is_dated=pa.types.is_timestamp(sample.type) or pa.types.is_date(sample.type)
+        )
     numbers = _from_numbers(sample).ticks
     numbers = numbers[numbers != UNREADABLE]
     epoch_unit = _epoch_unit(numbers)
     tick = UNITS.get(str(time_format)) or epoch_unit
     is_epoch = tick is not None and tick == epoch_unit
-    counting = Clock("numbers", tick, is_decimal=time_format in UNITS, is_dated=is_epoch)
+    counting = TimeParser("numbers", tick, is_decimal=time_format in UNITS, is_dated=is_epoch)
     if is_text(sample.type) and not counting.is_decimal:
         counting = _with_marks(counting, sample)
     if not is_text(sample.type) or len(numbers) == len(sample) > 0:
         return counting
-    dated = [Clock("dates", order=order).read(sample).ticks != UNREADABLE for order in ORDERS]
-    clocks = [
-        Clock("dates", order=time_format if time_format in ORDERS else None),
+    dated = [TimeParser("dates", order=order).read(sample).ticks != UNREADABLE for order in ORDERS]
+    parsers = [
+        TimeParser("dates", order=time_format if time_format in ORDERS else None),
         counting,
-        Clock("times of day", is_dated=False),
+        TimeParser("times of day", is_dated=False),
     ]
-    readable = [np.any(dated, axis=0), *(clock.read(sample).ticks != UNREADABLE for clock in clocks[1:])]
-    return clocks[int(np.argmax([each.sum() for each in readable]))]
+    readable = [np.any(dated, axis=0), *(parser.read(sample).ticks != UNREADABLE for parser in parsers[1:])]
+    return parsers[int(np.argmax([each.sum() for each in readable]))]
 
 
-def _with_marks(clock: Clock, sample: pa.Array) -> Clock:
-    """The clock, with what the sample shows of points and commas."""
+def _with_marks(parser: TimeParser, sample: pa.Array) -> TimeParser:
+    """The parser, with what the sample shows of points and commas."""
     texts = _ungrouped(sample.drop_null())
     is_number, is_unclear = (mask(pc.match_substring_regex(texts, each)) for each in (_NUMBER, _UNCLEAR))
     marks = {mark: mask(pc.match_substring(texts, mark)) & is_number for mark in ".,"}
     if clear := "".join(mark for mark, has_it in marks.items() if (has_it & ~is_unclear).any()):
-        return replace(clock, decimal_marks=clear)
+        return replace(parser, decimal_marks=clear)
     only = "".join(mark for mark, has_it in marks.items() if has_it.any() and has_it[is_number].all())
-    return replace(clock, decimal_marks=only, needs_mark=bool(only))
+    return replace(parser, decimal_marks=only, needs_mark=bool(only))
 
 
 def _ungrouped(texts: pa.Array) -> pa.Array:
@@ -250,8 +252,8 @@ def _from_pattern(texts: pa.Array, pattern: str) -> Times:
 def read_moment(moment: object, option: str) -> int:
     """A moment that the user gave, read like a time in a log, in microseconds from 1970 UTC."""
     text = pa.array([str(moment)])
-    clock = choose_clock(text, None)
-    times = clock.read(text)
-    if not clock.is_dated or times.ticks[0] == UNREADABLE:
+    parser = choose_time_parser(text, None)
+    times = parser.read(text)
+    if not parser.is_dated or times.ticks[0] == UNREADABLE:
         raise InputError(f'{option} cannot be "{moment}". Give a date and time such as 2025-03-31T18:00:00Z.')
-    return int(clock.microseconds(times)[0])
+    return int(parser.microseconds(times)[0])

@@ -19,7 +19,7 @@ from pdfa_spark.inputs.formats.csv_lines import LineCounter, columns_with_breaks
 from pdfa_spark.inputs.formats.csv_quotes import respelled, with_standard_quotes
 from pdfa_spark.inputs.formats.dialect import Dialect, sniff
 from pdfa_spark.inputs.formats.file import File, reading
-from pdfa_spark.inputs.formats.parts import UTF8, Part, byte_ranges, encoding_of
+from pdfa_spark.inputs.formats.parts import UTF8, FilePart, byte_ranges, encoding_of
 from pdfa_spark.inputs.formats.streams import stream_of
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.rows import Rows, quoted
@@ -37,7 +37,7 @@ def head(file: File, options: Options) -> pa.Table:
     return pa.table(columns, dialect.names)
 
 
-def parts(file: File, options: Options) -> list[Part]:
+def parts(file: File, options: Options) -> list[FilePart]:
     dialect = sniff(file, options)
     delimiter, gaps = dialect.delimiter.encode(), len(dialect.names) - 1
 
@@ -51,7 +51,7 @@ def parts(file: File, options: Options) -> list[Part]:
     return [replace(part, layout=replace(dialect, rows=[])) for part in ranges]
 
 
-def read(part: Part, columns: Sequence[str], options: Options) -> Iterator[Rows]:
+def read(part: FilePart, columns: Sequence[str], options: Options) -> Iterator[Rows]:
     dialect: Dialect = part.layout
     wanted = [name for column in columns if (name := spelled(column, dialect.names))]
     origin, above = part.origin("line"), 0 if part.start else dialect.header_line
@@ -69,7 +69,7 @@ def read(part: Part, columns: Sequence[str], options: Options) -> Iterator[Rows]
     yield replace(rows, dropped=rows.dropped + counter.broken)
 
 
-def read_small(parts: Sequence[Part], columns: Sequence[str], options: Options) -> list[Rows] | None:
+def read_small(parts: Sequence[FilePart], columns: Sequence[str], options: Options) -> list[Rows] | None:
     """The rows of each of many small files, by one parse, which costs more to start than such a file does.
 
     None if they must be read one by one: their headers differ, or their lines are not all whole rows.
@@ -107,7 +107,7 @@ def read_small(parts: Sequence[Part], columns: Sequence[str], options: Options) 
     ]
 
 
-def _ending(part: Part) -> bytes:
+def _ending(part: FilePart) -> bytes:
     """The parser does not report a last quote that is left open, so this looks at the last bytes."""
     if part.end is None:
         return b""
@@ -133,7 +133,9 @@ def _settings(
     return splitting, parsing, pacsv.ConvertOptions(column_types=dict.fromkeys(dialect.names, TEXT))
 
 
-def _blocks(part: Part, dialect: Dialect, above: int, skip: object, options: Options) -> Iterator[pa.Table]:
+def _blocks(
+    part: FilePart, dialect: Dialect, above: int, skip: object, options: Options
+) -> Iterator[pa.Table]:
     try:
         with part.open() as stream:
             text = _standard_text(stream, part, options)
@@ -148,7 +150,7 @@ def _blocks(part: Part, dialect: Dialect, above: int, skip: object, options: Opt
             raise
 
 
-def _standard_text(stream: pa.NativeFile, part: Part, options: Options) -> pa.NativeFile:
+def _standard_text(stream: pa.NativeFile, part: FilePart, options: Options) -> pa.NativeFile:
     """The stream in UTF-8, and with its quotes as the standard has them."""
     if (encoding := encoding_of(part.file, options)) != UTF8:
         stream = pa.transcoding_input_stream(stream, encoding, "utf-8")
@@ -179,7 +181,7 @@ def _without_open_quotes(rows: Rows, cells: pa.ChunkedArray, dialect: Dialect) -
     return rows.without(swallowed, lambda row: f"has a quote that is never closed: {quoted(cells[row])}")
 
 
-def _without_open_end(rows: Rows, dialect: Dialect, part: Part) -> Rows:
+def _without_open_end(rows: Rows, dialect: Dialect, part: FilePart) -> Rows:
     """With no quoted cell after it, such a quote swallows the rest into the very last cell."""
     cell = rows.table.column(rows.table.num_columns - 1)[-1].as_py()
     below = cell.partition("\n")[2]

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 import pyarrow.csv as pacsv
 
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.inputs.rows import Fault, Origin, Tally, quoted
+from pdfa_spark.inputs.rows import BadRow, Origin, RowCounts, quoted
 
 _LINE_BREAK = r"\r\n|\r|\n"
 
@@ -17,7 +17,7 @@ class LineCounter:
     """Follows the parser through a part of a file, and counts the rows that it skips as `broken`."""
 
     def __init__(self, origin: Origin, delimiter: str, lines_above: int) -> None:
-        self.broken = Tally()
+        self.broken = RowCounts()
         self._origin, self._delimiter = origin, delimiter
         self._next_row = self._next_line = lines_above + 1
         self._skipped: list[pacsv.InvalidRow] = []  # the parser may be ahead of the rows that it has given
@@ -59,7 +59,7 @@ class LineCounter:
     def _count_broken(self, row: pacsv.InvalidRow, line: int) -> None:
         if row.text.replace(self._delimiter, "").strip():
             reason = f"should have {row.expected_columns} fields and has {row.actual_columns}"
-            self.broken += Tally(0, 1, Fault((), line, self._origin, f"{reason}: {quoted(row.text)}"))
+            self.broken += RowCounts(0, 1, BadRow((), line, self._origin, f"{reason}: {quoted(row.text)}"))
 
 
 def _breaks_in_rows(table: pa.Table) -> Array:

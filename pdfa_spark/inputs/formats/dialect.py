@@ -12,7 +12,7 @@ from pdfa_spark.inputs import limits
 from pdfa_spark.inputs.columns.names import roles_of
 from pdfa_spark.inputs.formats.csv_quotes import respelled
 from pdfa_spark.inputs.formats.file import File
-from pdfa_spark.inputs.formats.parts import HEAD_BYTES, Part
+from pdfa_spark.inputs.formats.parts import HEAD_BYTES, FilePart
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.rows import quoted
 
@@ -33,7 +33,7 @@ class Dialect:
 
 def sniff(file: File, options: Options) -> Dialect:
     """The delimiter and header that name most of the needed columns, and then that fit most rows."""
-    with Part(file, 0).open_text(options) as stream:
+    with FilePart(file, 0).open_text(options) as stream:
         text = stream.read(HEAD_BYTES)
         if len(text) == HEAD_BYTES:
             text += stream.readline(limits.MAX_CSV_ROW)

@@ -20,7 +20,7 @@ from pdfa_spark.inputs.columns.names import spelled
 from pdfa_spark.inputs.columns.values import spell
 from pdfa_spark.inputs.formats.dialect import column_names, find_header
 from pdfa_spark.inputs.formats.file import File
-from pdfa_spark.inputs.formats.parts import Part
+from pdfa_spark.inputs.formats.parts import FilePart
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.rows import HEAD_ROWS, Origin, Rows, quoted
 
@@ -47,11 +47,11 @@ def head(file: File, options: Options) -> pa.Table:
         return next((rows.table for rows in blocks), empty)
 
 
-def parts(file: File, options: Options) -> list[Part]:
-    return [Part.whole(file, 15)]
+def parts(file: File, options: Options) -> list[FilePart]:
+    return [FilePart.whole(file, 15)]
 
 
-def read(part: Part, columns: Sequence[str], options: Options) -> Iterator[Rows]:
+def read(part: FilePart, columns: Sequence[str], options: Options) -> Iterator[Rows]:
     with _sheets(part.file, options) as sheets:
         for sheet in sheets:
             wanted = [name for column in columns if (name := spelled(column, sheet.names))]
@@ -65,7 +65,7 @@ def _sheets(file: File, options: Options) -> Iterator[list[_Sheet]]:
         from openpyxl import load_workbook
     except ImportError:
         raise InputError(f"To read {file.name}, run: pip install 'pdfa-spark[excel]'") from None
-    with Part(file, 0).open() as stream:
+    with FilePart(file, 0).open() as stream:
         content = io.BytesIO(stream.read(limits.MAX_WORKBOOK))
     try:
         if sum(entry.file_size for entry in zipfile.ZipFile(content).infolist()) > limits.MAX_WORKBOOK:

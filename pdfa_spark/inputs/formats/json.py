@@ -11,7 +11,7 @@ from pdfa_spark.inputs import limits
 from pdfa_spark.inputs.formats import foreign, json_document, spans
 from pdfa_spark.inputs.formats.file import File, reading
 from pdfa_spark.inputs.formats.json_columns import extract, find_keys, wanted_keys
-from pdfa_spark.inputs.formats.parts import HEAD_BYTES, Part, byte_ranges, first_lines, read_lines
+from pdfa_spark.inputs.formats.parts import HEAD_BYTES, FilePart, byte_ranges, first_lines, read_lines
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.rows import HEAD_ROWS, Origin, Rows
 
@@ -38,10 +38,10 @@ def head(file: File, options: Options) -> pa.Table:
     return table
 
 
-def parts(file: File, options: Options) -> list[Part]:
+def parts(file: File, options: Options) -> list[FilePart]:
     first = first_lines(file, options)
     if _is_document(first, file, options):
-        return [Part.whole(file, 50)]
+        return [FilePart.whole(file, 50)]
     if not len(first):
         return []
     return byte_ranges(
@@ -49,7 +49,7 @@ def parts(file: File, options: Options) -> list[Part]:
     )
 
 
-def read(part: Part, columns: Sequence[str], options: Options) -> Iterator[Rows]:
+def read(part: FilePart, columns: Sequence[str], options: Options) -> Iterator[Rows]:
     first, blocks = _records(part, options)
     if _holds_spans(first):
         own = [name for name in columns if name not in part.file.partition]
@@ -58,7 +58,7 @@ def read(part: Part, columns: Sequence[str], options: Options) -> Iterator[Rows]
     return (extract(rows, keys, options.as_parsed) for rows in blocks)
 
 
-def read_small(parts: Sequence[Part], columns: Sequence[str], options: Options) -> list[Rows] | None:
+def read_small(parts: Sequence[FilePart], columns: Sequence[str], options: Options) -> list[Rows] | None:
     """The rows of each of many small files, by one query, which costs more than such a file does.
 
     None if they must be read one by one: their keys differ, or a record is broken.
@@ -82,7 +82,7 @@ def read_small(parts: Sequence[Part], columns: Sequence[str], options: Options) 
     ]
 
 
-def _records(part: Part, options: Options) -> tuple[Rows, Iterator[Rows]]:
+def _records(part: FilePart, options: Options) -> tuple[Rows, Iterator[Rows]]:
     """The file's first records, and those of the part. Of a small file, the first are all."""
     first = first_lines(part.file, options)
     if not _is_document(first, part.file, options):
@@ -98,7 +98,7 @@ def _top(lines: Rows) -> list[str]:
 
 def _is_document(first: Rows, file: File, options: Options) -> bool:
     # One long line fills the first block, so only a look at the next tells whether it is all.
-    blocks = filter(len, read_lines(Part(file, 0), options, HEAD_BYTES))
+    blocks = filter(len, read_lines(FilePart(file, 0), options, HEAD_BYTES))
     is_one_line = len(first) == 1 and (first.table.nbytes < HEAD_BYTES or len(list(islice(blocks, 2))) == 1)
     return json_document.is_document(_top(first), is_one_line)
 

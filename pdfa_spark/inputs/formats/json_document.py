@@ -8,7 +8,7 @@ from pdfa_spark.core.errors import InputError
 from pdfa_spark.inputs import limits
 from pdfa_spark.inputs.columns.names import listed_names, roles_of
 from pdfa_spark.inputs.formats.file import File
-from pdfa_spark.inputs.formats.parts import Part
+from pdfa_spark.inputs.formats.parts import FilePart
 from pdfa_spark.inputs.options import Options
 
 _SPACE = re.compile(r"[\s\x1e]*")  # 1E starts each value of a JSON text sequence
@@ -41,7 +41,7 @@ def is_document(lines: list[str], is_one_line: bool) -> bool:
 
 
 def read_text(file: File, options: Options) -> str:
-    with Part(file, 0).open_text(options) as stream:
+    with FilePart(file, 0).open_text(options) as stream:
         text = stream.read(limits.MAX_LINE)
     if len(text) == limits.MAX_LINE:
         raise InputError(

@@ -14,7 +14,7 @@ from pdfa_spark.core.progress import logger
 from pdfa_spark.inputs import limits
 from pdfa_spark.inputs.columns.names import USUAL, key
 from pdfa_spark.inputs.formats.file import File
-from pdfa_spark.inputs.formats.parts import Part, byte_ranges, first_lines, read_lines
+from pdfa_spark.inputs.formats.parts import FilePart, byte_ranges, first_lines, read_lines
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.rows import HEAD_ROWS, Rows, quoted
 
@@ -33,14 +33,14 @@ def head(file: File, options: Options) -> pa.Table:
     return pa.schema({**columns, "events": pa.list_(TEXT)}).empty_table()
 
 
-def parts(file: File, options: Options) -> list[Part]:
+def parts(file: File, options: Options) -> list[FilePart]:
     if options.format in ("pautomac", "abbadingo"):  # their header speaks of the whole file
-        return [Part.whole(file, _EVENT_BYTES)]
+        return [FilePart.whole(file, _EVENT_BYTES)]
     heading = _heading(_top(file, options)) if options.format == "id-lines" else None
     return [replace(part, layout=heading) for part in byte_ranges(file, options, _EVENT_BYTES)]
 
 
-def read(part: Part, columns: Sequence[str], options: Options) -> Iterator[Rows]:
+def read(part: FilePart, columns: Sequence[str], options: Options) -> Iterator[Rows]:
     blocks = read_lines(part, options, 4 << 20)
     if options.format == "lines":
         return (replace(rows, table=pa.table({"events": _words(rows.table["line"])})) for rows in blocks)

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 from pdfa_spark.inputs.columns.names import spelled
 from pdfa_spark.inputs.columns.values import flattened
 from pdfa_spark.inputs.formats.file import File
-from pdfa_spark.inputs.formats.parts import Part
+from pdfa_spark.inputs.formats.parts import FilePart
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.rows import CHUNK_ROWS, HEAD_ROWS, Origin, Rows
 
@@ -21,13 +21,13 @@ def head(file: File, options: Options) -> pa.Table:
         return flattened(pa.Table.from_batches([first] if first else [], parquet.schema_arrow))
 
 
-def parts(file: File, options: Options) -> list[Part]:
+def parts(file: File, options: Options) -> list[FilePart]:
     metadata = pq.read_metadata(file.path, filesystem=file.system)
     found, start, values = [], 0, 0
     for end in range(1, metadata.num_row_groups + 1):
         values += _values(metadata.row_group(end - 1))
         if values >= CHUNK_ROWS or end == metadata.num_row_groups:
-            found.append(Part(file, values, start, end))
+            found.append(FilePart(file, values, start, end))
             start, values = end, 0
     return found
 
@@ -37,7 +37,7 @@ def _values(group: pq.RowGroupMetaData) -> int:
     return max((group.column(at).num_values for at in range(group.num_columns)), default=0)
 
 
-def read(part: Part, columns: Sequence[str], options: Options) -> Iterator[Rows]:
+def read(part: FilePart, columns: Sequence[str], options: Options) -> Iterator[Rows]:
     with part.file.system.open_input_file(part.file.path) as source:
         described = pq.ParquetFile(source)
         metadata = described.metadata

@@ -29,7 +29,7 @@ _EXPANSION = 10  # of compressed text
 
 
 @dataclass(frozen=True)
-class Part:
+class FilePart:
     file: File
     events: int  # roughly
     start: int = 0  # in unpacked bytes, or in row groups
@@ -39,8 +39,8 @@ class Part:
     cost: int = 1  # of reading an event, where a row of a table costs 1
 
     @staticmethod
-    def whole(file: File, event_bytes: int) -> "Part":
-        return Part(file, file.size * (_EXPANSION if file.compression else 1) // event_bytes)
+    def whole(file: File, event_bytes: int) -> "FilePart":
+        return FilePart(file, file.size * (_EXPANSION if file.compression else 1) // event_bytes)
 
     @contextmanager
     def open(self) -> Iterator[pa.NativeFile]:
@@ -78,16 +78,16 @@ class Part:
     def _lines_before(self) -> int:
         if self.lines_before is not None:
             return self.lines_before
-        return Part(self.file, 0, 0, self.start).count_lines() if self.start else 0
+        return FilePart(self.file, 0, 0, self.start).count_lines() if self.start else 0
 
 
 class Reader(Protocol):
     def head(self, file: File, options: Options) -> pa.Table:
         """The first rows, with every column."""
 
-    def parts(self, file: File, options: Options) -> list[Part]: ...
+    def parts(self, file: File, options: Options) -> list[FilePart]: ...
 
-    def read(self, part: Part, columns: Sequence[str], options: Options) -> Iterator[Rows]:
+    def read(self, part: FilePart, columns: Sequence[str], options: Options) -> Iterator[Rows]:
         """At least those of the columns that the file has, in any spelling."""
 
 
@@ -97,7 +97,7 @@ def encoding_of(file: File, options: Options) -> str:
         raise foreign.refusal(file.name, "zip")
     start = file.signature
     if file.compression:
-        with Part(file, 0).open() as stream:
+        with FilePart(file, 0).open() as stream:
             start = stream.read(3)
     marked = json.detect_encoding(start[:3].ljust(3))  # in three bytes it looks for nothing but a mark
     name = codecs.lookup(options.encoding or marked).name if marked == "utf-8" else marked
@@ -114,13 +114,13 @@ def byte_ranges(
     event_bytes: int,
     is_start: Callable[[list[bytes]], bool] = bool,
     wanted: int = 1,
-) -> list[Part]:
+) -> list[FilePart]:
     """Cut a large plain file between lines, where `is_start` accepts the lines that follow.
 
     It gets the `wanted` number of parts, if each of those has a block or more, and no more than PART_BYTES.
     """
     if not can_cut(file, options):
-        return [Part.whole(file, event_bytes)]
+        return [FilePart.whole(file, event_bytes)]
     cuts = {file.start, file.size}  # what is appended meanwhile is left for the next update
     size = min(PART_BYTES, max(BLOCK_BYTES, (file.size - file.start) // wanted))
     for offset in range(file.start + size, file.size - size // 2, size):
@@ -131,10 +131,10 @@ def byte_ranges(
             if is_start(lines[at + 1 : at + 33]):
                 cuts.add(offset)
                 break
-    return [Part(file, (end - start) // event_bytes, start, end) for start, end in pairwise(sorted(cuts))]
+    return [FilePart(file, (end - start) // event_bytes, start, end) for start, end in pairwise(sorted(cuts))]
 
 
-def read_lines(part: Part, options: Options, block: int = BLOCK_BYTES) -> Iterator[Rows]:
+def read_lines(part: FilePart, options: Options, block: int = BLOCK_BYTES) -> Iterator[Rows]:
     """The lines that are not blank, trimmed, in the columns `line` and `indented`."""
     number = 1
     with part.open_text(options) as stream:
@@ -152,6 +152,6 @@ def read_lines(part: Part, options: Options, block: int = BLOCK_BYTES) -> Iterat
 
 
 def first_lines(file: File, options: Options) -> Rows:
-    blocks = read_lines(Part(file, 0), options, HEAD_BYTES)
+    blocks = read_lines(FilePart(file, 0), options, HEAD_BYTES)
     none = Rows.starting(pa.table({"line": pa.array([], TEXT)}), Origin(file.name))
     return next(filter(len, blocks), none)

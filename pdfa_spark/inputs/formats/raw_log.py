@@ -14,7 +14,7 @@ from pdfa_spark.inputs.columns.names import USUAL, group_names, listed_names, sp
 from pdfa_spark.inputs.formats.file import File
 from pdfa_spark.inputs.formats.log_headers import NO_MORE_COLUMNS, header_pattern
 from pdfa_spark.inputs.formats.log_records import RECORDS, read_records
-from pdfa_spark.inputs.formats.parts import Part, byte_ranges, first_lines, read_lines
+from pdfa_spark.inputs.formats.parts import FilePart, byte_ranges, first_lines, read_lines
 from pdfa_spark.inputs.messages.masks import without_colours
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.rows import HEAD_ROWS, Rows
@@ -36,12 +36,12 @@ def head(file: File, options: Options) -> pa.Table:
     return table
 
 
-def parts(file: File, options: Options) -> list[Part]:
+def parts(file: File, options: Options) -> list[FilePart]:
     """Lines are slow to parse, so even a file of moderate size is shared among the cores."""
     return [replace(part, cost=_LINE_COST) for part in byte_ranges(file, options, 100, wanted=_PARTS)]
 
 
-def read(part: Part, columns: Sequence[str], options: Options) -> Iterator[Rows]:
+def read(part: FilePart, columns: Sequence[str], options: Options) -> Iterator[Rows]:
     parser = LineParser(part.file, options)
     own_columns = [name for name in columns if name not in part.file.partition]
     for rows in read_lines(part, options):

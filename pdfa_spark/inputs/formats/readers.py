@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from importlib import import_module
 from typing import cast
 
-from pdfa_spark.inputs.formats.parts import Part, Reader
+from pdfa_spark.inputs.formats.parts import FilePart, Reader
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.rows import Rows
 
@@ -30,14 +30,16 @@ def reader_of(format: str | None) -> Reader:
     return cast(Reader, import_module(f"pdfa_spark.inputs.formats.{_MODULES[str(format)]}"))
 
 
-def read_parts(parts: Sequence[Part], columns: Sequence[str], options: Options) -> Iterator[Iterator[Rows]]:
+def read_parts(
+    parts: Sequence[FilePart], columns: Sequence[str], options: Options
+) -> Iterator[Iterator[Rows]]:
     """The blocks of each part, which are read only when they are asked for.
 
     A reader that has `read_small` is offered small files together.
     """
     reader = reader_of(options.format)
 
-    def blocks(part: Part) -> Iterator[Rows]:
+    def blocks(part: FilePart) -> Iterator[Rows]:
         yield from reader.read(part, columns, options)
 
     for start in range(0, len(parts), _SMALL_FILES_AT_ONCE):

@@ -14,7 +14,7 @@ from pdfa_spark.core.arrow import TEXT
 from pdfa_spark.inputs import limits
 from pdfa_spark.inputs.columns.names import spelled, with_classifiers
 from pdfa_spark.inputs.columns.values import spell
-from pdfa_spark.inputs.rows import HEAD_ROWS, Fault, Rows, Tally, quoted
+from pdfa_spark.inputs.rows import HEAD_ROWS, BadRow, RowCounts, Rows, quoted
 
 COLUMNS = (
     "trace_id",
@@ -51,7 +51,7 @@ def head(records: Rows) -> pa.Table:
 
 def read(records: Rows, columns: Sequence[str]) -> Rows:
     """A row for each span. Its number is that of the record that holds it."""
-    faults: list[Fault] = []
+    faults: list[BadRow] = []
     keys: dict[str, None] = dict.fromkeys(COLUMNS)
     numbers, spans = [], []
     for number, span in _spans(records, faults):
@@ -59,7 +59,7 @@ def read(records: Rows, columns: Sequence[str]) -> Rows:
         spans.append(span)
         keys.update(dict.fromkeys(span))
     table = _table(spans, {name: spelled(name, list(keys)) or name for name in columns})
-    dropped = records.dropped + Tally(0, len(faults), faults[0] if faults else None)
+    dropped = records.dropped + RowCounts(0, len(faults), faults[0] if faults else None)
     return replace(records, table=table, numbers=np.array(numbers, np.int64), dropped=dropped)
 
 
@@ -68,7 +68,7 @@ def _table(spans: list[Span], keys: dict[str, str]) -> pa.Table:
     return pa.table({name: pa.array(texts, TEXT) for name, texts in columns.items()})
 
 
-def _spans(records: Rows, faults: list[Fault]) -> Iterator[tuple[int, Span]]:
+def _spans(records: Rows, faults: list[BadRow]) -> Iterator[tuple[int, Span]]:
     """The spans with the numbers of their records. A record that is broken is added to `faults`."""
     for number, cell in zip(records.numbers, records.table["line"], strict=True):
         try:
@@ -78,7 +78,7 @@ def _spans(records: Rows, faults: list[Fault]) -> Iterator[tuple[int, Span]]:
             )
         except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError):
             reason = f"is not a record of OTLP or Jaeger spans: {quoted(cell)}"
-            faults.append(Fault(records.place, int(number), records.origin, reason))
+            faults.append(BadRow(records.place, int(number), records.origin, reason))
         else:
             yield from ((number, span) for span in _parents_first(spans))
 

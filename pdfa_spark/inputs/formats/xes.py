@@ -15,8 +15,8 @@ from pdfa_spark.core.compiled import Array
 from pdfa_spark.inputs import limits
 from pdfa_spark.inputs.columns.names import LIFECYCLE, spelled, with_classifiers
 from pdfa_spark.inputs.formats.file import File
-from pdfa_spark.inputs.formats.parts import Part
-from pdfa_spark.inputs.formats.xes_blocks import Frame, find_cuts, frame_of
+from pdfa_spark.inputs.formats.parts import FilePart
+from pdfa_spark.inputs.formats.xes_blocks import Envelope, envelope_of, find_cuts
 from pdfa_spark.inputs.formats.xes_traces import CASE, EVENT, read_traces
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.rows import HEAD_ROWS, Rows
@@ -41,18 +41,18 @@ class TraceRows(Rows):
 class _Layout(NamedTuple):
     """What the start of a file tells each of its parts."""
 
-    frame: Frame
+    envelope: Envelope
     columns: list[str]
     first_time: str | None
     size: int | None = None  # unpacked, if the file is cut
 
 
 def head(file: File, options: Options) -> pa.Table:
-    return _head(file, frame_of(file))
+    return _head(file, envelope_of(file))
 
 
-def _head(file: File, frame: Frame) -> pa.Table:
-    with closing(read_traces(Part(file, 0), frame, HEAD_ROWS)) as runs:
+def _head(file: File, envelope: Envelope) -> pa.Table:
+    with closing(read_traces(FilePart(file, 0), envelope, HEAD_ROWS)) as runs:
         traces = next(runs)
     counts = traces.count_keys(HEAD_ROWS)
     commonest = dict(counts.most_common(limits.MAX_KEYS))
@@ -79,21 +79,21 @@ def _usable(declared: dict[str, str], names: list[str]) -> dict[str, list[str]]:
 
 
 def _layout_of(file: File) -> _Layout:
-    frame = frame_of(file)
-    first = _head(file, frame)
+    envelope = envelope_of(file)
+    first = _head(file, envelope)
     first_time = first[TIME].drop_null()[0].as_py() if TIME in first.column_names else None
-    return _Layout(frame, first.column_names, first_time)
+    return _Layout(envelope, first.column_names, first_time)
 
 
-def parts(file: File, options: Options) -> list[Part]:
+def parts(file: File, options: Options) -> list[FilePart]:
     return [whole(file)] if file.compression else cut(file)
 
 
-def whole(file: File) -> Part:
-    return replace(Part.whole(file, _EVENT_BYTES), cost=_EVENT_COST)
+def whole(file: File) -> FilePart:
+    return replace(FilePart.whole(file, _EVENT_BYTES), cost=_EVENT_COST)
 
 
-def cut(file: File, most_parts: int | None = None) -> list[Part]:
+def cut(file: File, most_parts: int | None = None) -> list[FilePart]:
     """The file in parts of about equal size. Each part of a compressed file unpacks all that is before it."""
     ends = find_cuts(file)
     if most_parts and len(ends) > most_parts:
@@ -102,12 +102,12 @@ def cut(file: File, most_parts: int | None = None) -> list[Part]:
         return [whole(file)]
     layout = _layout_of(file)._replace(size=ends[-1])
     return [
-        Part(file, (end - start) // _EVENT_BYTES, start, end, layout=layout, cost=_EVENT_COST)
+        FilePart(file, (end - start) // _EVENT_BYTES, start, end, layout=layout, cost=_EVENT_COST)
         for start, end in pairwise([0, *ends])
     ]
 
 
-def read(part: Part, columns: Sequence[str], options: Options) -> Iterator[Rows]:
+def read(part: FilePart, columns: Sequence[str], options: Options) -> Iterator[Rows]:
     layout: _Layout = part.layout or _layout_of(part.file)
     keys = {
         name: spelled(name, layout.columns) or name for name in columns if name not in part.file.partition
@@ -115,7 +115,7 @@ def read(part: Part, columns: Sequence[str], options: Options) -> Iterator[Rows]
     keeps_empty, last_time = {CASE, EVENT} <= {*keys.values()}, None
     if TIME in keys.values() and layout.first_time:
         last_time = EARLIER_TIME if part.start else layout.first_time
-    for traces in read_traces(part, layout.frame, _ROWS_AT_ONCE, keeps_empty, part.end == layout.size):
+    for traces in read_traces(part, layout.envelope, _ROWS_AT_ONCE, keeps_empty, part.end == layout.size):
         cells = {key: traces.column(key) for key in keys.values()}
         if last_time and len(traces):
             cells[TIME] = _with_every_time(cells[TIME], traces.row_counts, last_time)

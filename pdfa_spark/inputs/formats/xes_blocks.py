@@ -18,7 +18,7 @@ from pdfa_spark.core.errors import InputError
 from pdfa_spark.inputs import limits
 from pdfa_spark.inputs.formats import foreign
 from pdfa_spark.inputs.formats.file import File
-from pdfa_spark.inputs.formats.parts import HEAD_BYTES, Part
+from pdfa_spark.inputs.formats.parts import HEAD_BYTES, FilePart
 
 PART_BYTES = 8 << 20
 BLOCK_CHARACTERS = 128 << 10  # the tree of such a block fits the processor's cache
@@ -33,7 +33,7 @@ _LAST_NUMBERED_LINE = 65_534  # by libxml2
 
 
 @dataclass(frozen=True)
-class Frame:
+class Envelope:
     """What makes a document of a block."""
 
     codec: str  # in which tags can be searched for
@@ -41,7 +41,7 @@ class Frame:
     closing: str
 
 
-class Block(NamedTuple):
+class XmlBlock(NamedTuple):
     root: Element
     text: str  # of the whole document
     codec: str
@@ -66,9 +66,9 @@ class _FirstChild(Exception):
     """The opening has been read."""
 
 
-def frame_of(file: File) -> Frame:
+def envelope_of(file: File) -> Envelope:
     """Read the file's opening. It must declare no entities."""
-    with Part(file, 0).open() as stream:
+    with FilePart(file, 0).open() as stream:
         start = stream.read(HEAD_BYTES)
     if start.startswith(foreign.ZIP_MAGIC):
         raise foreign.refusal(file.name, "zip")
@@ -88,7 +88,7 @@ def frame_of(file: File) -> Frame:
 
     parser.StartElementHandler, parser.DefaultHandler = on_start, on_other
     parser.CharacterDataHandler = len  # so that text is not taken for a token
-    with Part(file, 0).open() as stream:
+    with FilePart(file, 0).open() as stream:
         try:
             while more := stream.read(max(HEAD_BYTES, len(data))):
                 data += more
@@ -98,12 +98,12 @@ def frame_of(file: File) -> Frame:
             parser.Parse(b"", True)
         except _FirstChild:
             opening = io.TextIOWrapper(io.BytesIO(data[: offsets[1]]), codec).read()
-            return Frame(codec, opening, f"</{tags[0]}>")
+            return Envelope(codec, opening, f"</{tags[0]}>")
         except InputError:
             raise
         except (expat.ExpatError, LookupError, ValueError) as error:
             raise unreadable(file, error) from error
-    return Frame(codec, "", "")  # the root is empty
+    return Envelope(codec, "", "")  # the root is empty
 
 
 def _too_long(file: File, line: int) -> InputError:
@@ -125,7 +125,7 @@ def find_cuts(file: File) -> list[int]:
             cuts.add(offset + found.start())
 
     if file.compression:
-        with Part(file, 0).open() as stream:
+        with FilePart(file, 0).open() as stream:
             size = 0
             while chunk := stream.read(PART_BYTES):
                 search(size, chunk)
@@ -137,14 +137,14 @@ def find_cuts(file: File) -> list[int]:
     return sorted({*cuts, size})
 
 
-def read_blocks(part: Part, frame: Frame, is_last: bool = True) -> Iterator[Block]:
+def read_blocks(part: FilePart, envelope: Envelope, is_last: bool = True) -> Iterator[XmlBlock]:
     """The blocks of a part, in order. Only the last part of a file holds the root's end tag."""
-    opening_lines = frame.opening.count("\n")
-    document = _Document(part, frame, -opening_lines if part.start else 0)
-    document.feed(frame.opening if part.start else "")
-    least_size = len(frame.opening)  # of a document that is worth closing
+    opening_lines = envelope.opening.count("\n")
+    document = _Document(part, envelope, -opening_lines if part.start else 0)
+    document.feed(envelope.opening if part.start else "")
+    least_size = len(envelope.opening)  # of a document that is worth closing
     with part.open() as stream:
-        characters = io.TextIOWrapper(stream, frame.codec)
+        characters = io.TextIOWrapper(stream, envelope.codec)
         while text := characters.read(BLOCK_CHARACTERS):
             if cut := _TRACE_START.search(text, max(0, least_size - document.size)):
                 document.feed(text[: cut.start()])
@@ -152,21 +152,21 @@ def read_blocks(part: Part, frame: Frame, is_last: bool = True) -> Iterator[Bloc
                 if block := document.try_to_close():
                     yield block
                     lines_before = block.lines_before + so_far.count("\n") - opening_lines
-                    so_far = frame.opening
+                    so_far = envelope.opening
                 else:
                     lines_before = document.lines_before
                 least_size = 2 * len(so_far)  # so that text is parsed again only a few times
-                document = _Document(part, frame, lines_before)
+                document = _Document(part, envelope, lines_before)
                 document.feed(so_far)
             document.feed(text)
-    yield document.close("" if is_last else frame.closing)
+    yield document.close("" if is_last else envelope.closing)
 
 
 class _Document:
     """A block that is being parsed."""
 
-    def __init__(self, part: Part, frame: Frame, lines_before: int) -> None:
-        self._part, self._frame, self.lines_before = part, frame, lines_before
+    def __init__(self, part: FilePart, envelope: Envelope, lines_before: int) -> None:
+        self._part, self._envelope, self.lines_before = part, envelope, lines_before
         self._pieces: list[str] = []
         self.size = self._last_tag = 0  # in characters
         # With `recover`, lxml lets an undeclared prefix pass. `_check` still refuses what is not XML.
@@ -191,19 +191,19 @@ class _Document:
                 self._part.file, self.lines_before + 1 + self.text().count("\n", 0, self._last_tag)
             )
         for start in range(0, len(text), BLOCK_CHARACTERS):  # libxml2 limits what it is given at once
-            self._parser.feed(text[start : start + BLOCK_CHARACTERS].encode(self._frame.codec))
+            self._parser.feed(text[start : start + BLOCK_CHARACTERS].encode(self._envelope.codec))
             self._check()
 
-    def close(self, closing: str) -> Block:
+    def close(self, closing: str) -> XmlBlock:
         self.feed(closing)
         root = self._parser.close()
         self._check()
-        return Block(root, self.text(), self._frame.codec, self.lines_before)
+        return XmlBlock(root, self.text(), self._envelope.codec, self.lines_before)
 
-    def try_to_close(self) -> Block | None:
+    def try_to_close(self) -> XmlBlock | None:
         """The block, or None if the text so far does not end between two children of the root."""
         try:
-            return self.close(self._frame.closing)
+            return self.close(self._envelope.closing)
         except InputError:
             return None
 

@@ -19,8 +19,8 @@ from pdfa_spark.core.arrow import TEXT, mask
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.inputs.columns.values import NO_EVENT, numerals
 from pdfa_spark.inputs.formats.file import File
-from pdfa_spark.inputs.formats.parts import Part
-from pdfa_spark.inputs.formats.xes_blocks import Block, Element, Frame, read_blocks, unreadable
+from pdfa_spark.inputs.formats.parts import FilePart
+from pdfa_spark.inputs.formats.xes_blocks import Element, Envelope, XmlBlock, read_blocks, unreadable
 from pdfa_spark.traces.batch import offsets_of
 
 CASE, EVENT = "case:concept:name", "concept:name"
@@ -29,7 +29,7 @@ OF_TRACE = "case:"  # before the key of a trace's attribute
 _EVENTS_AT_ONCE = 1000  # XPath finds at most ten million nodes
 
 
-class _Pairs(NamedTuple):
+class _KeyValues(NamedTuple):
     """Attributes, in the order of the file."""
 
     owners: Array  # the number of the event or the trace that has each
@@ -58,9 +58,9 @@ class _Attributes:
         self.values.append(pa.array(values, TEXT))
 
     @cached_property
-    def pairs(self) -> _Pairs:
+    def pairs(self) -> _KeyValues:
         keys, values = (pa.chunked_array(each, TEXT).combine_chunks() for each in (self.keys, self.values))
-        return _Pairs(np.repeat(np.arange(len(self.sizes)), self.sizes), keys, values)
+        return _KeyValues(np.repeat(np.arange(len(self.sizes)), self.sizes), keys, values)
 
     def first_keys(self, most_owners: int | None = None) -> list[list[str]]:
         """The keys of each of the first owners."""
@@ -70,7 +70,7 @@ class _Attributes:
 
 
 @dataclass
-class Traces:
+class XesTraces:
     """Some whole traces, with a row for each event. All blocks are added before any column is asked for."""
 
     file: File
@@ -127,7 +127,7 @@ class Traces:
             for key in dict.fromkeys([*own, CASE, *of_traces[trace]])
         )
 
-    def add(self, block: Block) -> None:
+    def add(self, block: XmlBlock) -> None:
         traces = []
         for child in block.root:
             tag = _local_name(child.tag)
@@ -183,15 +183,15 @@ def _keys_and_values(holder: Element) -> tuple[list[str], list[str]]:
 
 
 def read_traces(
-    part: Part, frame: Frame, least_rows: int, keeps_empty: bool = False, is_last: bool = True
-) -> Generator[Traces, None, None]:
+    part: FilePart, envelope: Envelope, least_rows: int, keeps_empty: bool = False, is_last: bool = True
+) -> Generator[XesTraces, None, None]:
     """The traces of a part, in runs of so many rows or more, and then the rest."""
-    traces = Traces(part.file, keeps_empty)
-    for block in read_blocks(part, frame, is_last):
+    traces = XesTraces(part.file, keeps_empty)
+    for block in read_blocks(part, envelope, is_last):
         traces.add(block)
         if len(traces) >= least_rows:
             yield traces
-            traces = Traces(part.file, keeps_empty)
+            traces = XesTraces(part.file, keeps_empty)
     yield traces
 
 

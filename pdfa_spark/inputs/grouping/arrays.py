@@ -19,17 +19,17 @@ from pdfa_spark.inputs.columns.names import Roles, read_cases
 from pdfa_spark.inputs.columns.values import as_text, encode, numerals
 from pdfa_spark.inputs.grouping.cutting import Cutting
 from pdfa_spark.inputs.row_choice import identified, repeated_numbers, unmarked
-from pdfa_spark.inputs.rows import Place, Rows, Tally
+from pdfa_spark.inputs.rows import Place, RowCounts, Rows
 from pdfa_spark.traces.batch import Batch, InputRows, offsets_of
 
 # A cell that is meant as an array, though it may be broken. One like "[start] a b" is not.
 _ARRAY = r"""^\[(\s*["'\]]|[^\]]*[,\s]|[-\d.]*\]$)"""
 
 
-class Block(NamedTuple):
+class _TraceBlock(NamedTuple):
     batch: Batch
     place: Place
-    tally: Tally
+    tally: RowCounts
 
     @property
     def nbytes(self) -> int:
@@ -38,14 +38,14 @@ class Block(NamedTuple):
 
 def read_arrays(
     rows: Dataset[Rows], roles: Roles, attributes: Sequence[str], cutting: Cutting, carrying: Carrying | None
-) -> tuple[Dataset[Batch], Tally, int]:
+) -> tuple[Dataset[Batch], RowCounts, int]:
     """The traces, the tally of rows and the number of events.
 
     A first pass counts the rows, since a trace with no case is named by its number.
     """
     blocks = rows.map(lambda rows: _block(rows, roles, attributes, carrying)).keep()
     counts = blocks.map(lambda block: (block.place, block.tally, len(block.batch.codes))).gather()
-    firsts, tally = {}, Tally()
+    firsts, tally = {}, RowCounts()
     for place, counted, _ in sorted(counts, key=lambda count: count[0]):
         firsts[place], tally = tally.good + 1, tally + counted
 
@@ -53,7 +53,7 @@ def read_arrays(
     if carrying and carrying.choice:
         repeated = repeated_numbers(blocks.map(lambda block: _keys(block, firsts[block.place])), tally.good)
 
-    def named(block: Block) -> Iterator[Batch]:
+    def named(block: _TraceBlock) -> Iterator[Batch]:
         batch = block.batch
         if batch.cases is None:
             batch = replace(batch, cases=numerals(np.arange(len(batch)) + firsts[block.place]))
@@ -64,7 +64,7 @@ def read_arrays(
     return blocks.flat_map(named), tally, sum(events for _, _, events in counts)
 
 
-def _keys(block: Block, first: int) -> Array:
+def _keys(block: _TraceBlock, first: int) -> Array:
     """A row (key, number) for each trace that has an id."""
     batch = block.batch
     assert batch.input_rows is not None
@@ -81,7 +81,7 @@ def _without(batch: Batch, rows: Array) -> Batch:
     return batch.take(np.flatnonzero(~np.isin(np.arange(len(batch)), rows))).trimmed()
 
 
-def _block(rows: Rows, roles: Roles, attributes: Sequence[str], carrying: Carrying | None) -> Block:
+def _block(rows: Rows, roles: Roles, attributes: Sequence[str], carrying: Carrying | None) -> _TraceBlock:
     traces = _as_lists(plain(roles.trace[0].of(rows.table)))
     lengths = np.asarray(pc.list_value_length(traces).fill_null(0))
     kinds = encode(traces.flatten()).distinct()
@@ -114,7 +114,7 @@ def _block(rows: Rows, roles: Roles, attributes: Sequence[str], carrying: Carryi
     batch = replace(batch, attributes=values)
     if carrying:
         batch = replace(batch, input_rows=InputRows(carrying.table(rows), np.arange(len(batch))))
-    return Block(batch, rows.place, rows.dropped + Tally(len(rows)))
+    return _TraceBlock(batch, rows.place, rows.dropped + RowCounts(len(rows)))
 
 
 def _as_lists(column: pa.Array) -> pa.Array:

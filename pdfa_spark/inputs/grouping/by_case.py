@@ -18,7 +18,7 @@ from pdfa_spark.core.hashing import hash_texts
 from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.engines.shuffle import LEAST_TASK_EVENTS, count_tasks, shuffle
 from pdfa_spark.inputs import limits
-from pdfa_spark.inputs.columns.times import Clock, Times
+from pdfa_spark.inputs.columns.times import TimeParser, Times
 from pdfa_spark.inputs.columns.values import NO_EVENT, Coded
 from pdfa_spark.inputs.grouping.cutting import Cutting
 from pdfa_spark.inputs.grouping.events import Events
@@ -46,13 +46,13 @@ def count_buckets(events: int) -> int:
 
 
 @dataclass(frozen=True)
-class Grouping:
+class CaseGrouper:
     buckets: int
     cutting: Cutting
     skip_bad_rows: bool
     when_empty: str
     event_to_check: str | None  # the event column, if it is to be refused for holding ids
-    clock: Clock | None = None  # given if the batches are to have times
+    parser: TimeParser | None = None  # given if the batches are to have times
     case_to_check: str | None = None  # the case column, if it is to be refused for holding ids of events
     choice: RowChoice = RowChoice()  # by the marks that the events carry
 
@@ -136,8 +136,8 @@ class Grouping:
         if placeholder >= 0:
             is_real = batch.codes != placeholder
             batch, times = batch.only_events(is_real).trimmed(), times and times.take(is_real)
-        if times and self.clock:
-            batch = replace(batch, times=self.clock.microseconds(times))
+        if times and self.parser:
+            batch = replace(batch, times=self.parser.microseconds(times))
         yield from self._cut(batch, cases, times)
 
     def _chosen(self, events: Events) -> Events:

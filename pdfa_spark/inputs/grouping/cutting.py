@@ -7,9 +7,9 @@ import numpy as np
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.errors import InputError
-from pdfa_spark.inputs.columns.times import Clock, Times
+from pdfa_spark.inputs.columns.times import TimeParser, Times
 from pdfa_spark.inputs.columns.values import join, numerals
-from pdfa_spark.inputs.options import Span, parse_span
+from pdfa_spark.inputs.options import Extent, parse_extent
 from pdfa_spark.traces.batch import BATCH_EVENTS, Batch, offsets_of
 
 MAX_OVERLAP = 1000  # windows that one event can be in
@@ -17,7 +17,7 @@ MAX_OVERLAP = 1000  # windows that one event can be in
 
 @dataclass(frozen=True)
 class Cutting:
-    """Lengths are in ticks of the clock, except that windows may count events."""
+    """Lengths are in ticks of the parser, except that windows may count events."""
 
     gap: float | None = None
     window: float | None = None
@@ -28,14 +28,20 @@ class Cutting:
         return bool(self.gap or self.window)
 
     @staticmethod
-    def parse(gap: str | None, window: str | None, stride: str | None, clock: Clock | None) -> "Cutting":
-        pause, size, step = parse_span(gap, "gap"), parse_span(window, "window"), parse_span(stride, "stride")
+    def parse(
+        gap: str | None, window: str | None, stride: str | None, parser: TimeParser | None
+    ) -> "Cutting":
+        pause, size, step = (
+            parse_extent(gap, "gap"),
+            parse_extent(window, "window"),
+            parse_extent(stride, "stride"),
+        )
         if pause and size:
             raise InputError("Give --gap or --window, not both.")
         if step and not (size and step.is_duration == size.is_duration):
             raise InputError("--stride needs a --window of the same kind: both numbers, or both durations.")
         if pause:
-            return Cutting(gap=_ticks(pause, "gap", clock))
+            return Cutting(gap=_ticks(pause, "gap", parser))
         if not size:
             return Cutting()
         step = step or size
@@ -44,7 +50,7 @@ class Cutting:
                 f"--window must be from 1 to {MAX_OVERLAP:,} times --stride, so that no event is left out."
             )
         if size.is_duration:
-            return Cutting(None, _ticks(size, "window", clock), _ticks(step, "stride", clock))
+            return Cutting(None, _ticks(size, "window", parser), _ticks(step, "stride", parser))
         if size.amount % 1 or step.amount % 1:
             raise InputError("--window and --stride count whole events, unless they have a unit such as 5m.")
         return Cutting(None, size.amount, step.amount, counts_events=True)
@@ -99,16 +105,16 @@ def _since(times: Times, rows: Array) -> Array:
     return elapsed if times.fractions is None else elapsed + (times.fractions - times.fractions[rows])
 
 
-def _ticks(span: Span, option: str, clock: Clock | None) -> float:
-    if clock is None:
+def _ticks(extent: Extent, option: str, parser: TimeParser | None) -> float:
+    if parser is None:
         raise InputError(f"This --{option} needs the time of each event. Name its column with --time.")
-    if not span.is_duration:
-        if clock.kind != "numbers":
-            raise InputError(f"--{option} needs a unit, such as {span.amount:g}m or {span.amount:g}s.")
-        return span.amount
-    if clock.tick is None:
+    if not extent.is_duration:
+        if parser.kind != "numbers":
+            raise InputError(f"--{option} needs a unit, such as {extent.amount:g}m or {extent.amount:g}s.")
+        return extent.amount
+    if parser.tick is None:
         raise InputError(
             f"The times are plain numbers, so --{option} cannot be a duration. Name their unit with "
             "--time-format (s, ms, us, ns or days)."
         )
-    return float(f"{span.amount / clock.tick:.14g}")
+    return float(f"{extent.amount / parser.tick:.14g}")

@@ -15,9 +15,9 @@ from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.inputs.columns import date_formats
 from pdfa_spark.inputs.columns.date_formats import DAY, ORDERS, Year, read_date
 from pdfa_spark.inputs.columns.names import Roles
-from pdfa_spark.inputs.columns.times import Clock, time_values
+from pdfa_spark.inputs.columns.times import TimeParser, time_values
 from pdfa_spark.inputs.columns.values import encode
-from pdfa_spark.inputs.grouping.by_case import Grouping
+from pdfa_spark.inputs.grouping.by_case import CaseGrouper
 from pdfa_spark.inputs.grouping.cutting import Cutting
 from pdfa_spark.inputs.grouping.events import Events, read_events
 from pdfa_spark.inputs.rows import Rows
@@ -29,29 +29,29 @@ def settle_dates(
     rows: Dataset[Rows],
     head: pa.Table,
     roles: Roles,
-    clock: Clock,
-    grouping: Grouping,
+    parser: TimeParser,
+    grouping: CaseGrouper,
     reading: Reading,
     is_order_told: bool,
     preferred_order: str | None,
-) -> tuple[Clock, str | None]:
-    """The clock that reads every date, and the order of day and month if one alone was found to fit.
+) -> tuple[TimeParser, str | None]:
+    """The parser that reads every date, and the order of day and month if one alone was found to fit.
 
     It takes a pass only where the first rows leave a doubt.
     """
 
-    def events(clock: Clock) -> Dataset[Events]:
-        return rows.transform(partial(read_events, roles=roles, clock=clock, reading=reading))
+    def events(parser: TimeParser) -> Dataset[Events]:
+        return rows.transform(partial(read_events, roles=roles, parser=parser, reading=reading))
 
-    if clock.kind == "times of day":
-        _refuse_midnight(events(clock), grouping, roles)
-    if clock.kind != "dates" or clock.pattern:
-        return clock, None
+    if parser.kind == "times of day":
+        _refuse_midnight(events(parser), grouping, roles)
+    if parser.kind != "dates" or parser.pattern:
+        return parser, None
     dates = _dates(head, roles)
     if any(map(date_formats.lacks_year, dates)):
-        return _without_year(clock, _all_dates(rows, roles), preferred_order), None
+        return _without_year(parser, _all_dates(rows, roles), preferred_order), None
     if is_order_told or not any(map(date_formats.needs_order, dates)):
-        return clock, None
+        return parser, None
     orders = _possible_orders(dates)
     if len(orders) > 1:
         dates |= _all_dates(rows, roles)
@@ -59,8 +59,8 @@ def settle_dates(
     if preferred_order in orders:
         orders = [preferred_order]
     if len(orders) == 1:
-        return replace(clock, order=orders[0]), orders[0]
-    outcomes = {_trace_hashes(events(replace(clock, order=order)), grouping) for order in orders}
+        return replace(parser, order=orders[0]), orders[0]
+    outcomes = {_trace_hashes(events(replace(parser, order=order)), grouping) for order in orders}
     if len(outcomes) > 1:
         example = min(text for text in dates if not read_date(text, None))
         raise InputError(
@@ -68,10 +68,10 @@ def settle_dates(
             f"{' and '.join(orders)} give different traces. Name the right one with --time-format, "
             "or give it a pattern such as '%d/%m/%Y %H:%M'."
         )
-    return replace(clock, order=orders[0]), None
+    return replace(parser, order=orders[0]), None
 
 
-def _refuse_midnight(events: Dataset[Events], grouping: Grouping, roles: Roles) -> None:
+def _refuse_midnight(events: Dataset[Events], grouping: CaseGrouper, roles: Roles) -> None:
     """Times of day cannot order a case that passes midnight: from one row to the next, they fall by hours."""
 
     def unsorted(chunk: Events) -> Events:
@@ -93,7 +93,7 @@ def _refuse_midnight(events: Dataset[Events], grouping: Grouping, roles: Roles) 
         )
 
 
-def _trace_hashes(events: Dataset[Events], grouping: Grouping) -> tuple[bytes, ...]:
+def _trace_hashes(events: Dataset[Events], grouping: CaseGrouper) -> tuple[bytes, ...]:
     """A hash for each batch of the traces that these events give."""
     return tuple(replace(grouping, event_to_check=None).traces(events).map(_hash).gather())
 
@@ -123,12 +123,12 @@ def _possible_orders(dates: set[str]) -> list[str]:
     return [order for order, count in zip(orders, readable, strict=True) if count == max(readable)]
 
 
-def _without_year(clock: Clock, dates: set[str], preferred_order: str | None) -> Clock:
+def _without_year(parser: TimeParser, dates: set[str], preferred_order: str | None) -> TimeParser:
     """The year starts after the longest stretch with no date, and is a leap year if 29 February occurs."""
-    orders = [clock.order] if clock.order else [preferred_order, "month-first", "day-first"]
+    orders = [parser.order] if parser.order else [preferred_order, "month-first", "day-first"]
     readings = {order: list(filter(None, (read_date(text, order) for text in dates))) for order in orders}
     order = max(orders, key=lambda order: len(readings[order]))
     months = sorted({day.month for day in readings[order]})
     first_month = max(months, key=lambda month: (month - months[months.index(month) - 1]) % 12, default=1)
     is_leap = any((day.month, day.day) == (2, 29) for day in readings[order])
-    return replace(clock, order=order, year=Year(first_month, is_leap), is_dated=False)
+    return replace(parser, order=order, year=Year(first_month, is_leap), is_dated=False)

@@ -11,13 +11,13 @@ from pdfa_spark.core.progress import logger
 from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.inputs.carrying import Carrying
 from pdfa_spark.inputs.columns.names import Roles
-from pdfa_spark.inputs.columns.times import Clock
-from pdfa_spark.inputs.grouping.by_case import Grouping
+from pdfa_spark.inputs.columns.times import TimeParser
+from pdfa_spark.inputs.grouping.by_case import CaseGrouper
 from pdfa_spark.inputs.grouping.events import Events, read_events
 from pdfa_spark.inputs.messages.cases import may_lack_case
 from pdfa_spark.inputs.messages.naming import final_names, split_drafts
 from pdfa_spark.inputs.messages.templates import Matcher, mine, sampled
-from pdfa_spark.inputs.rows import Rows, Tally
+from pdfa_spark.inputs.rows import RowCounts, Rows
 from pdfa_spark.model.reading import Reading
 
 
@@ -30,20 +30,20 @@ class EventTable(NamedTuple):
 def read_event_table(
     rows: Dataset[Rows],
     roles: Roles,
-    clock: Clock | None,
-    grouping: Grouping,
+    parser: TimeParser | None,
+    grouping: CaseGrouper,
     reading: Reading,
     carrying: Carrying | None,
 ) -> EventTable:
     """It takes a pass, and keeps its result, only to mine templates or to count the rows left out."""
     events = rows.transform(
-        partial(read_events, roles=roles, clock=clock, reading=reading, carrying=carrying)
+        partial(read_events, roles=roles, parser=parser, reading=reading, carrying=carrying)
     )
-    templates, tally = reading.templates, Tally()
+    templates, tally = reading.templates, RowCounts()
     needs_mining = bool(reading.masking) and not templates
     if needs_mining or grouping.skip_bad_rows or may_lack_case(roles, reading):
         events = events.keep()
-        tally = events.map(attrgetter("tally")).fold(add) or Tally()
+        tally = events.map(attrgetter("tally")).fold(add) or RowCounts()
         tally.check(grouping.skip_bad_rows, grouping.when_empty)
     if tally.caseless:
         logger.info(f"Left out {tally.caseless:,} line{'s' * (tally.caseless > 1)} with no case.")

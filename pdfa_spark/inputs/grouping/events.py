@@ -14,13 +14,13 @@ from pdfa_spark.inputs.carrying import Carrying
 from pdfa_spark.inputs.columns.attributes import read_values
 from pdfa_spark.inputs.columns.date_formats import UNREADABLE
 from pdfa_spark.inputs.columns.names import Field, Roles, read_cases
-from pdfa_spark.inputs.columns.times import Clock, Times
+from pdfa_spark.inputs.columns.times import TimeParser, Times
 from pdfa_spark.inputs.columns.values import NO_EVENT, Coded, combine
 from pdfa_spark.inputs.grouping.event_parts import row_for_each_listed_case, with_transitions
 from pdfa_spark.inputs.grouping.ties import read_times
 from pdfa_spark.inputs.messages.cases import may_lack_case, row_for_each_case
 from pdfa_spark.inputs.messages.naming import event_names, private_columns
-from pdfa_spark.inputs.rows import CHUNK_ROWS, Rows, Tally, quoted
+from pdfa_spark.inputs.rows import CHUNK_ROWS, RowCounts, Rows, quoted
 from pdfa_spark.model.reading import Reading
 from pdfa_spark.traces.attributes import Attributes, Values, concat_attributes
 
@@ -32,7 +32,7 @@ class Events:
     cases: Coded
     kinds: Coded
     times: Times | None
-    tally: Tally | None  # when a chunk is cut up, one piece takes its tally
+    tally: RowCounts | None  # when a chunk is cut up, one piece takes its tally
     carried: pa.Table | None = None  # a row for each event
     attributes: Attributes = field(default_factory=dict)
 
@@ -55,7 +55,7 @@ class Events:
             _side_by_side([part.cases for part in parts]),
             Coded(*Values.concat([Values(*part.kinds) for part in parts])),
             _concat_times([part.times for part in parts if part.times]),
-            sum(tallies, Tally()) if tallies else None,
+            sum(tallies, RowCounts()) if tallies else None,
             pa.concat_tables(carried, promote_options="default").combine_chunks() if carried else None,
             concat_attributes([part.attributes for part in parts if len(part)]),
         )
@@ -83,7 +83,7 @@ def _concat_times(parts: Sequence[Times]) -> Times | None:
 def read_events(
     blocks: Iterator[Rows],
     roles: Roles,
-    clock: Clock | None,
+    parser: TimeParser | None,
     reading: Reading,
     carrying: Carrying | None = None,
 ) -> Iterator[Events]:
@@ -97,10 +97,10 @@ def read_events(
             yield chunk
             held, size = [], 0
         rows = row_for_each_listed_case(rows, roles, reading)
-        held.append(_events(rows, roles, clock, reading, carrying))
+        held.append(_events(rows, roles, parser, reading, carrying))
         size += len(held[-1])
     nothing = Coded(pa.array([], TEXT), np.zeros(0, np.int32))
-    yield Events.concat(held or [Events(nothing, nothing, None, Tally())])
+    yield Events.concat(held or [Events(nothing, nothing, None, RowCounts())])
 
 
 def describe_row(table: pa.Table, row: int) -> str:
@@ -111,7 +111,7 @@ def describe_row(table: pa.Table, row: int) -> str:
 
 
 def _events(
-    rows: Rows, roles: Roles, clock: Clock | None, reading: Reading, carrying: Carrying | None
+    rows: Rows, roles: Roles, parser: TimeParser | None, reading: Reading, carrying: Carrying | None
 ) -> Events:
     if may_lack_case(roles, reading):
         rows, cases = row_for_each_case(rows, roles, reading)
@@ -122,7 +122,7 @@ def _events(
     parts = event_names(table, roles, reading)
     kinds, no_event = combine(parts), np.logical_and.reduce([part.missing() for part in parts])
     kinds = with_transitions(kinds, table, roles)
-    times = read_times(rows, roles, clock) if clock else None
+    times = read_times(rows, roles, parser) if parser else None
 
     is_empty = np.zeros(len(table), bool)
     for names, codes in parts:  # a reader's stand-in for an empty trace
@@ -141,7 +141,7 @@ def _events(
             return f"has no {'case' if no_case[row] else 'event'} ({describe_row(table, row)})"
         if not all(field.of(table.slice(row, 1))[0].is_valid for field in roles.time):
             return f"has no readable time ({describe_row(table, row)})"
-        return f"has no readable time ({describe_row(table, row)}); {clock and clock.advice}"
+        return f"has no readable time ({describe_row(table, row)}); {parser and parser.advice}"
 
     bad = no_case | no_event | (times.ticks == UNREADABLE if times else False)
     if bad.any():
@@ -150,4 +150,4 @@ def _events(
     carried = carrying.table(rows) if carrying else None
     private = private_columns(roles, reading)
     attributes = {name: read_values(rows.table[name], name, name in private) for name in reading.attributes}
-    return Events(cases, kinds, times, rows.dropped + Tally(len(rows)), carried, attributes)
+    return Events(cases, kinds, times, rows.dropped + RowCounts(len(rows)), carried, attributes)

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from pdfa_spark.core.arrow import may_hold, plain
 from pdfa_spark.inputs.columns.names import Field, Roles, read_cases, with_one_group
 from pdfa_spark.inputs.columns.values import Coded, as_text, encode
-from pdfa_spark.inputs.rows import Rows, Tally
+from pdfa_spark.inputs.rows import RowCounts, Rows
 from pdfa_spark.model.reading import Reading
 
 _MARK = "\x1e"  # set on both sides of each match
@@ -31,7 +31,7 @@ def row_for_each_case(rows: Rows, roles: Roles, reading: Reading) -> tuple[Rows,
     if caseless or len(owners) > len(rows):
         numbers = rows.numbers
         numbers = owners + numbers.start if isinstance(numbers, range) else numbers[owners]
-        tally = rows.dropped + Tally(caseless=caseless)
+        tally = rows.dropped + RowCounts(caseless=caseless)
         rows = replace(rows, table=rows.table.take(owners), numbers=numbers, dropped=tally)
     return rows, cases
 

@@ -20,7 +20,7 @@ from pdfa_spark.inputs.columns.where import parse_where
 from pdfa_spark.inputs.formats import foreign, lines
 from pdfa_spark.inputs.formats.dialect import DELIMITERS
 from pdfa_spark.inputs.formats.file import File, reading
-from pdfa_spark.inputs.formats.parts import HEAD_BYTES, Part, can_cut
+from pdfa_spark.inputs.formats.parts import HEAD_BYTES, FilePart, can_cut
 from pdfa_spark.inputs.formats.readers import APPENDABLE, read_parts, reader_of
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.rows import Rows
@@ -51,7 +51,7 @@ class FileSource(Source):
 
         return scan_with_xes(parts, engine.count_cores(), partial(self._scan, engine=engine, columns=columns))
 
-    def _scan(self, parts: list[tuple[Part, Options]], engine: Engine, columns: Sequence[str]) -> Scan:
+    def _scan(self, parts: list[tuple[FilePart, Options]], engine: Engine, columns: Sequence[str]) -> Scan:
         if self.numbers_lines:
             parts = _with_lines_before(parts, engine)
         splits = share_out(list(enumerate(parts)), [part.events * part.cost for part, _ in parts], engine)
@@ -93,7 +93,7 @@ class FileSource(Source):
                 "of lines can be read from the middle. Give the new rows as a file of their own, or learn "
                 "from all of it without --from."
             )
-        with reading(name), Part(file, 0, size - 1, file.size).open() as stream:
+        with reading(name), FilePart(file, 0, size - 1, file.size).open() as stream:
             rest = io.BufferedReader(stream)
             start = size - 1 + len(rest.readline())  # a line that was half written is not read again
             return start if any(line.strip() for line in rest) else None
@@ -183,20 +183,22 @@ def _options_of(file: File, options: Options, remembered: Reading) -> Options:
 
 def _refuse_by_content(file: File) -> None:
     """Say what a file of no known format is, if it is a zip archive or an object-centric log."""
-    with reading(file.name), Part(file, 0).open() as stream:
+    with reading(file.name), FilePart(file, 0).open() as stream:
         start = stream.read(HEAD_BYTES)
     if start.startswith(foreign.ZIP_MAGIC):
         raise foreign.refusal(file.name, "zip")
     foreign.check_not_ocel(file.name, start.decode("latin-1"))
 
 
-def _parts(entry: _Entry) -> list[tuple[Part, Options]]:
+def _parts(entry: _Entry) -> list[tuple[FilePart, Options]]:
     file, options = entry
     with reading(file.name):
         return [(part, options) for part in reader_of(options.format).parts(file, options)]
 
 
-def _with_lines_before(parts: list[tuple[Part, Options]], engine: Engine) -> list[tuple[Part, Options]]:
+def _with_lines_before(
+    parts: list[tuple[FilePart, Options]], engine: Engine
+) -> list[tuple[FilePart, Options]]:
     """The parts, each with the number of lines above it. One pass counts them, in the files that are cut."""
     cut_by_bytes = (*APPENDABLE, "xes")
     later = [at for at, (part, options) in enumerate(parts) if part.start and options.format in cut_by_bytes]
@@ -205,17 +207,17 @@ def _with_lines_before(parts: list[tuple[Part, Options]], engine: Engine) -> lis
     stretches, counted_to = [], dict[str, int]()
     for at in later:
         part = parts[at][0]
-        stretches.append(Part(part.file, 0, counted_to.get(part.file.name, 0), part.start))
+        stretches.append(FilePart(part.file, 0, counted_to.get(part.file.name, 0), part.start))
         counted_to[part.file.name] = part.start
     numbered, lines = list(parts), Counter[str]()
-    for at, count in zip(later, engine.distribute(stretches).map(Part.count_lines).gather(), strict=True):
+    for at, count in zip(later, engine.distribute(stretches).map(FilePart.count_lines).gather(), strict=True):
         part, options = parts[at]
         lines[part.file.name] += count
         numbered[at] = replace(part, lines_before=lines[part.file.name]), options
     return numbered
 
 
-def _read(split: list[tuple[int, tuple[Part, Options]]], columns: Sequence[str]) -> Iterator[Rows]:
+def _read(split: list[tuple[int, tuple[FilePart, Options]]], columns: Sequence[str]) -> Iterator[Rows]:
     for options, entries in groupby(split, key=lambda entry: entry[1][1]):
         parts = {number: part for number, (part, _) in entries}
         for (number, part), blocks in zip(

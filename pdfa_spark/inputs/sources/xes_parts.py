@@ -5,12 +5,12 @@ from collections.abc import Callable
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.inputs.formats import xes
 from pdfa_spark.inputs.formats.file import reading
-from pdfa_spark.inputs.formats.parts import Part
+from pdfa_spark.inputs.formats.parts import FilePart
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.sources.source import Scan
 from pdfa_spark.inputs.sources.xes_cases import with_traces_settled
 
-Parts = list[tuple[Part, Options]]
+Parts = list[tuple[FilePart, Options]]
 
 MOST_GZIP_PARTS = 8  # with more, unpacking what comes before a part takes longer than parsing it
 

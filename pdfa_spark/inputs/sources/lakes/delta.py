@@ -19,7 +19,7 @@ from pdfa_spark.inputs.columns.values import flattened
 from pdfa_spark.inputs.columns.where import parse_where
 from pdfa_spark.inputs.formats import parquet
 from pdfa_spark.inputs.formats.file import File, reading
-from pdfa_spark.inputs.formats.parts import Part
+from pdfa_spark.inputs.formats.parts import FilePart
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.rows import Rows
 from pdfa_spark.inputs.sources.lakes.table import LakeSource, first_rows, library
@@ -57,7 +57,7 @@ class DeltaFile:
         deleted = np.flatnonzero(np.unpackbits(np.frombuffer(self.deleted, np.uint8))) + 1
         with reading(self.file.name):
             stored = self._names_in_file(names)
-            for rows in parquet.read(Part(self.file, 0), list(stored.values()), Options()):
+            for rows in parquet.read(FilePart(self.file, 0), list(stored.values()), Options()):
                 columns_read = {name: self._column(name, stored.get(name), rows) for name in names}
                 rows = replace(rows, table=pa.table(columns_read))
                 yield rows.only(~np.isin(rows.numbers, deleted)) if len(deleted) else rows
