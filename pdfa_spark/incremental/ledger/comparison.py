@@ -7,8 +7,6 @@ from typing import NamedTuple
 from pdfa_spark.incremental.ledger.content import Content
 from pdfa_spark.incremental.ledger.history import History, Run, SourceRecord, Sources
 from pdfa_spark.incremental.ledger.learned_files import Overlap
-from pdfa_spark.incremental.ledger.repeated_rows import compare_rows
-from pdfa_spark.inputs.read import Input
 from pdfa_spark.inputs.sources.fingerprints import Fingerprint
 
 
@@ -20,17 +18,14 @@ class Suspects(NamedTuple):
     found: Set[int] = frozenset()  # the hashes of their rows that the input holds
 
 
-def find_suspects(
-    history: History, new: Input, files: Mapping[str, Fingerprint], overlap: Overlap
-) -> tuple[tuple[SourceRecord, ...], Suspects]:
-    """The records of the new files, and what those share with earlier sources. It can take a pass."""
+def find_suspects(history: History, files: Mapping[str, Fingerprint], overlap: Overlap) -> Suspects:
+    """The earlier sources whose rows the new files may repeat."""
     tables = {each.table for each in files.values() if each.table}
     unread = [old for old in history.records if old not in overlap.skipped]
     related = [old for old in unread if old in overlap.reread or old.table in tables]
     without_ids = {number for number, run in history.runs.items() if run.digests.cases is None}
     of_format_1 = [old for old in unread if old.run in without_ids]
-    records, found = compare_rows(new, files, related + of_format_1)
-    return records, Suspects(related, of_format_1, found)
+    return Suspects(related, of_format_1)
 
 
 def compare(history: History, sources: Sources, content: Content, suspects: Suspects) -> Sources:

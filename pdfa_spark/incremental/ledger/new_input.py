@@ -10,6 +10,7 @@ from pdfa_spark.incremental.ledger.comparison import Suspects, compare, find_sus
 from pdfa_spark.incremental.ledger.content import survey
 from pdfa_spark.incremental.ledger.history import History, SourceRecord, Sources
 from pdfa_spark.incremental.ledger.learned_files import find_overlap, new_files, without_learned
+from pdfa_spark.incremental.ledger.repeated_rows import RowSampler
 from pdfa_spark.inputs.columns.where import joined
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.inputs.read import Input, open_empty_log, open_input, open_log, read_log
@@ -33,32 +34,36 @@ def open_new_input(
     nothing, the log is the whole input, and the sources say `all_learned`.
     """
     with ExitStack() as stack:
-        sources, suspects = Sources(), Suspects()
+        sources, suspects, sampler = Sources(), Suspects(), None
         try:
             if isinstance(data, Batch):
                 log = stack.enter_context(open_log(data, reading, **options))
             else:
                 whole = stack.enter_context(open_input(data, reading, uncut=uncut, **options))
-                log, sources, suspects = _read_new(whole, history)
+                log, sources, suspects, sampler = _read_new(whole, history)
         except EmptyInput as error:
             log = stack.enter_context(open_empty_log(error, data, reading, **options))
         if not (sources.all_learned or log.is_empty):
             witnesses = [each for run in history.runs.values() for each in run.witnesses]
             log, content = survey(log, witnesses, with_times, uncut)
+            if sampler:
+                records, found = sampler.result()
+                sources, suspects = replace(sources, records=records), suspects._replace(found=found)
             sources = compare(history, sources, content, suspects)
         yield log, sources
 
 
-def _read_new(whole: Input, history: History) -> tuple[Log, Sources, Suspects]:
+def _read_new(whole: Input, history: History) -> tuple[Log, Sources, Suspects, RowSampler | None]:
     fingerprints = _fingerprints(whole)
     overlap = find_overlap(whole, fingerprints, history.records)
     if fingerprints and len(overlap.learned) == len(fingerprints):
         records = tuple(SourceRecord(**vars(each)) for each in fingerprints.values())
-        return read_log(whole), Sources(records, all_learned=True), Suspects()
+        return read_log(whole), Sources(records, all_learned=True), Suspects(), None
     new = replace(whole, source=without_learned(whole.source, overlap, len(fingerprints)))
-    log = read_log(new)
-    records, suspects = find_suspects(history, new, new_files(whole, fingerprints, overlap), overlap)
-    return log, Sources(records, left_out=overlap.left_out), suspects
+    files = new_files(whole, fingerprints, overlap)
+    suspects = find_suspects(history, files, overlap)
+    sampler = RowSampler(new, files, [*suspects.related, *suspects.of_format_1])
+    return read_log(new, tap=sampler.tap), Sources(left_out=overlap.left_out), suspects, sampler
 
 
 def _fingerprints(opened: Input) -> dict[str, Fingerprint]:

@@ -5,8 +5,9 @@ hashes of some rows of each file of a table, and of each file that was read unde
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -16,12 +17,13 @@ import pyarrow.compute as pc
 from pdfa_spark.core.arrow import is_list, whole
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.hashing import hash_texts, mixed
+from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.incremental.ledger.history import SourceRecord
 from pdfa_spark.inputs.columns.names import spelled
 from pdfa_spark.inputs.columns.values import encode
-from pdfa_spark.inputs.columns.where import columns_of
+from pdfa_spark.inputs.columns.where import Condition, columns_of
 from pdfa_spark.inputs.lasting import PERIOD
-from pdfa_spark.inputs.read import Input
+from pdfa_spark.inputs.read import Input, RowTap
 from pdfa_spark.inputs.rows import Rows
 from pdfa_spark.inputs.sources.fingerprints import Fingerprint
 from pdfa_spark.traces.batch import offsets_of
@@ -37,33 +39,44 @@ class _BlockHashes(NamedTuple):
     found: list[int]  # the hashes from earlier runs that occur in the block
 
 
-def compare_rows(
-    new: Input, files: Mapping[str, Fingerprint], earlier: Sequence[SourceRecord]
-) -> tuple[tuple[SourceRecord, ...], set[int]]:
-    """The records of these new files, and which row hashes of the earlier sources they hold.
+class RowSampler:
+    """Samples the rows of new files, and looks for those of earlier ones, as `read_log` reads them."""
 
-    It takes a pass, unless the files are plain ones that are read whole and nothing is sought.
-    """
-    names, partitions = new.source.head.column_names, {each.partition for each in files.values()} or {()}
-    sought = [
-        old
-        for old in earlier
-        if old.row_hashes
-        and all(spelled(name, names) for name in old.columns)
-        and any(map(old.may_lie_in, partitions))
-    ]
-    is_sampled = any(each.table or each.filter for each in files.values())
-    columns = _identifying_columns(new) if is_sampled else ()
-    sampled, found = defaultdict[str, list[int]](list), set[int]()
-    for block in _hash_blocks(new, columns, sought) if is_sampled or sought else ():
-        # A catalog table is one source, though its blocks name their partitions.
-        sampled[block.origin if len(files) > 1 else next(iter(files), "")] += block.sampled
-        found.update(block.found)
-    records = tuple(
-        SourceRecord(**vars(each), columns=columns, row_hashes=tuple(sampled[name]))
-        for name, each in files.items()
-    )
-    return records, found
+    def __init__(self, new: Input, files: Mapping[str, Fingerprint], earlier: Sequence[SourceRecord]) -> None:
+        names, partitions = new.source.head.column_names, {each.partition for each in files.values()} or {()}
+        sought = defaultdict[Columns, list[int]](list)
+        for old in earlier:
+            has_columns = all(spelled(name, names) for name in old.columns)
+            if old.row_hashes and has_columns and any(map(old.may_lie_in, partitions)):
+                sought[old.columns] += old.row_hashes
+        is_sampled = any(each.table or each.filter for each in files.values())
+        self._files, self._conditions = files, new.plan.choice.cases_where
+        self._columns = _identifying_columns(new) if is_sampled else ()
+        self._sought = {names: pa.array(hashes, pa.uint64()) for names, hashes in sought.items()}
+        self._blocks: Callable[[], list[_BlockHashes] | None] = list
+
+    @property
+    def tap(self) -> RowTap:
+        wanted = [name for names in (self._columns, *self._sought) for name in names]
+        return RowTap(wanted, self._through) if wanted else RowTap()
+
+    def result(self) -> tuple[tuple[SourceRecord, ...], set[int]]:
+        """The records of the files, and the earlier hashes that they hold. Call it once the log is read."""
+        files, sampled, found = self._files, defaultdict[str, list[int]](list), set[int]()
+        for block in self._blocks() or ():
+            # A catalog table is one source, though its blocks name their partitions.
+            sampled[block.origin if len(files) > 1 else next(iter(files), "")] += block.sampled
+            found.update(block.found)
+        records = tuple(
+            SourceRecord(**vars(each), columns=self._columns, row_hashes=tuple(sampled[name]))
+            for name, each in files.items()
+        )
+        return records, found
+
+    def _through(self, rows: Dataset[Rows]) -> Dataset[Rows]:
+        hashes = partial(_hash_block, self._conditions, self._columns, self._sought)
+        rows, self._blocks = rows.fold_aside(hashes, add)
+        return rows
 
 
 def _identifying_columns(new: Input) -> Columns:
@@ -74,22 +87,16 @@ def _identifying_columns(new: Input) -> Columns:
     return tuple(dict.fromkeys(used if source.is_ordered else used + periods))
 
 
-def _hash_blocks(new: Input, columns: Columns, candidates: Sequence[SourceRecord]) -> list[_BlockHashes]:
-    sought = defaultdict[Columns, list[int]](list)
-    for old in candidates:
-        sought[old.columns] += old.row_hashes
-    arrays = {names: pa.array(hashes, pa.uint64()) for names, hashes in sought.items()}
-    wanted = [name for names in (columns, *sought) for name in names]
-    rows = new.source.read(new.engine, wanted, [*new.plan.conditions, *new.plan.choice.cases_where]).rows
-    return rows.map(partial(_hash_block, columns=columns, sought=arrays)).gather()
-
-
-def _hash_block(rows: Rows, columns: Columns, sought: dict[Columns, pa.Array]) -> _BlockHashes:
+def _hash_block(
+    conditions: Sequence[Condition], columns: Columns, sought: dict[Columns, pa.Array], rows: Rows
+) -> list[_BlockHashes]:
+    for condition in conditions:
+        rows = rows.only(condition.holds(rows.table))
     found = []
     for names, earlier_hashes in sought.items():
         hashes = pa.array(_row_hashes(rows.table, names))
         found += hashes.filter(pc.is_in(hashes, earlier_hashes)).unique().to_pylist()
-    return _BlockHashes(rows.origin.name, _sampled_hashes(rows.table, columns) if columns else [], found)
+    return [_BlockHashes(rows.origin.name, _sampled_hashes(rows.table, columns) if columns else [], found)]
 
 
 def _sampled_hashes(table: pa.Table, columns: Sequence[str]) -> list[int]:

@@ -19,7 +19,7 @@ from pdfa_spark.inputs.columns.where import Condition
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.rows import CHUNK_ROWS, HEAD_ROWS, Origin, Rows
 from pdfa_spark.inputs.sources.fingerprints import Fingerprint
-from pdfa_spark.inputs.sources.source import Scan, Source, digest, emptiness
+from pdfa_spark.inputs.sources.source import Scan, Source, emptiness
 from pdfa_spark.model.reading import Reading
 
 _PLACE = "_pdfa_place"
@@ -60,13 +60,8 @@ class FrameSource(Source):
         return replace(self, frame=frame).read(engine, columns, others)
 
     def fingerprints(self, columns: Sequence[str]) -> dict[str, Fingerprint]:
-        if not self.table:
-            return {}
-        row_hashes = F.xxhash64(*(F.col(self.column_sql[name]) for name in columns)).cast("decimal(38, 0)")
-        with self.frames.named():
-            checksum = self.frame.select(F.sum(row_hashes)).collect()[0][0]
-        content = digest(self.table, self.where, str(checksum))
-        return {self.table: Fingerprint(self.table, content, self.where or "", self.table)}
+        """A catalog table has no files to tell its content by, so it is compared as it is read."""
+        return {self.table: Fingerprint(self.table, "", self.where or "", self.table)} if self.table else {}
 
 
 def open_frame(frame: DataFrame, frames: Frames, options: Options, table: str | None = None) -> FrameSource:
