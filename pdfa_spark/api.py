@@ -1,6 +1,5 @@
 """The functions that `import pdfa_spark` gives."""
 
-from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -10,15 +9,8 @@ from pdfa_spark.core.progress import phase, timings
 from pdfa_spark.detectors.counts.detector import Counts
 from pdfa_spark.detectors.order.detector import Order
 from pdfa_spark.engines.choice import start_spark_if_asked
-from pdfa_spark.incremental.carried.clock import check_state_options
-from pdfa_spark.incremental.carried.learning import model_before_last_run, train_carried
-from pdfa_spark.incremental.carried.step import open_state
-from pdfa_spark.incremental.ledger.history import History, Sources
-from pdfa_spark.incremental.ledger.new_input import open_new_input
-from pdfa_spark.incremental.updates import train_once
-from pdfa_spark.inputs.log import Log
+from pdfa_spark.incremental.updates import open_update
 from pdfa_spark.inputs.options import Duration
-from pdfa_spark.inputs.sources.choice import paths_of
 from pdfa_spark.learning.adact.learner import StagedAdaCT
 from pdfa_spark.learning.learner import Learner
 from pdfa_spark.learning.updates.kept_graph import KeptGraph
@@ -29,8 +21,6 @@ from pdfa_spark.storage.guard import check_output
 from pdfa_spark.storage.store import MODEL_OUTPUT, load_model, revision_of, save_model
 from pdfa_spark.training.calibrating import calibrated
 from pdfa_spark.training.pipeline import Pipeline
-
-SHOWN_INPUTS = 20
 
 
 def load(path: PathLike) -> Pdfa:
@@ -68,72 +58,41 @@ def learn(
     start_spark_if_asked(input_options.get("engine", "auto"), input_options.get("master"))
     # Taken before the earlier model is read, so that an update cannot overwrite one that it has not seen.
     replaces = None if from_model is None or output is None else revision_of(output)
-    earlier = from_model if from_model is None or isinstance(from_model, Model) else load_model(from_model)
-    check_state_options(state, timeout, redo)
-    if redo and state is not None:
-        with open_state(state, "learn") as opened:
-            earlier = model_before_last_run(opened, earlier)
-    paper: dict[str, Any] = {"delta": delta, "epsilon": epsilon, "test": test, "mu": mu}
-    learner: Learner
-    if method == "paper":
-        from pdfa_spark.theory.paper import PublishedAdaCT
+    given = from_model if from_model is None or isinstance(from_model, Model) else load_model(from_model)
+    with timings() as seconds, open_update(data, given, output, state, timeout, redo) as update:
+        earlier = update.earlier
+        paper: dict[str, Any] = {"delta": delta, "epsilon": epsilon, "test": test, "mu": mu}
+        learner: Learner
+        if method == "paper":
+            from pdfa_spark.theory.paper import PublishedAdaCT
 
-        others = {"counts": counts or None, "from": from_model, "decay": decay, "budget": budget}
-        _refuse(others | {"state": state, "clean": clean or None}, "does not go with --method paper")
-        learner = PublishedAdaCT.checked(max_states=max_states, outliers=outliers, **paper)
-    elif method == "adact":
-        _refuse(paper, "needs --method paper")
-        learner = _default_learner(earlier, budget=budget, max_states=max_states, outliers=outliers)
-    else:
-        raise InputError(f'There is no method "{method}". Choose adact or paper.')
-    _check_update(earlier, counts, decay)
-    counts = counts or bool(earlier and earlier.part(Counts))
-    untimed = untimed or bool(earlier and earlier.settings.get("untimed"))
-    detectors = (Order, Counts) if counts else (Order,)
-    keeps_clean = bool(clean or earlier and earlier.settings.get("clean"))  # --no-clean is for one run
-    clean = keeps_clean if clean is None else clean
-    pipeline = Pipeline(learner, detectors, earlier, decay or 1.0, output, untimed, clean)
-    check_output(output, MODEL_OUTPUT)
-
-    with timings() as seconds:
-        model = _train(data, pipeline, state, timeout, redo, input_options)
-        if model is not earlier:
-            settings = model.settings | {"counts": counts, "untimed": untimed, "clean": keeps_clean}
-            model = replace(model, settings=settings, summary=model.summary | {"seconds": dict(seconds)})
-        result = Pdfa.of(model)
-        if output is not None:
-            with phase("Saving"):
-                save_model(calibrated(result), output, replaces)
-                Checkpoints(output, "").clear()
+            others = {"counts": counts or None, "from": from_model, "decay": decay, "budget": budget}
+            _refuse(others | {"state": state, "clean": clean or None}, "does not go with --method paper")
+            learner = PublishedAdaCT.checked(max_states=max_states, outliers=outliers, **paper)
+        elif method == "adact":
+            _refuse(paper, "needs --method paper")
+            learner = _default_learner(earlier, budget=budget, max_states=max_states, outliers=outliers)
+        else:
+            raise InputError(f'There is no method "{method}". Choose adact or paper.')
+        _check_update(earlier, counts, decay)
+        counts = counts or bool(earlier and earlier.part(Counts))
+        untimed = untimed or bool(earlier and earlier.settings.get("untimed"))
+        detectors = (Order, Counts) if counts else (Order,)
+        # --no-clean is for one run
+        keeps_clean = bool(clean or earlier and earlier.settings.get("clean"))
+        clean = keeps_clean if clean is None else clean
+        pipeline = Pipeline(learner, detectors, earlier, decay or 1.0, output, untimed, clean)
+        check_output(output, MODEL_OUTPUT)
+        model = update.learn(pipeline, input_options)
+    if model is not earlier:
+        settings = model.settings | {"counts": counts, "untimed": untimed, "clean": keeps_clean}
+        model = replace(model, settings=settings, summary=model.summary | {"seconds": dict(seconds)})
+    result = Pdfa.of(model)
+    if output is not None:
+        with phase("Saving"):
+            save_model(calibrated(result), output, replaces)
+            Checkpoints(output, "").clear()
     return result
-
-
-def _train(
-    data: Any,
-    pipeline: Pipeline,
-    state: PathLike | None,
-    timeout: Duration,
-    redo: bool,
-    options: dict[str, Any],
-) -> Model:
-    """The new model, with where it came from. An update with nothing new gives the earlier model itself."""
-    earlier, paths = pipeline.earlier, [*paths_of(data), *filter(None, [pipeline.output])]
-    reading, with_times = earlier.reading if earlier else None, state is not None or not pipeline.untimed
-    with (
-        nullcontext() if state is None else open_state(state, "learn", paths) as opened,
-        open_new_input(data, reading, History.of(earlier), with_times, bool(opened), **options) as (
-            log,
-            sources,
-        ),
-    ):
-        if log.is_empty and not earlier:
-            raise InputError("A first model needs events. --allow-empty is for an update, with --from.")
-        model = (
-            train_carried(log, pipeline, sources, opened, timeout, redo)
-            if opened
-            else train_once(log, pipeline, sources)
-        )
-    return model if model is earlier else replace(model, summary=model.summary | _origin(log, sources))
 
 
 def _refuse(options: dict[str, Any], reason: str) -> None:
@@ -159,13 +118,3 @@ def _check_update(earlier: Model | None, counts: bool, decay: float | None) -> N
         raise InputError("--counts cannot be added in an update. Learn a first model with --counts.")
     elif decay is not None and not 0 < decay <= 1:
         raise InputError(f"--decay must be above 0 and at most 1, not {decay}.")
-
-
-def _origin(log: Log, sources: Sources) -> dict[str, Any]:
-    names = sorted(sources.names)
-    return {
-        "input": names[:SHOWN_INPUTS],
-        "inputs": len(names),
-        "skipped_rows": log.skipped_rows,
-        "engine": log.engine.name,
-    }

@@ -1,15 +1,75 @@
-"""Learning a first model or an update, with its input recorded in the ledger."""
+"""One run of `learn`: a first model or an update, with or without a state, recorded in the model's ledger."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pdfa_spark.core.errors import InputError
+from pdfa_spark.core.files import PathLike
 from pdfa_spark.core.progress import logger
+from pdfa_spark.incremental.carried.clock import check_state_options
+from pdfa_spark.incremental.carried.learning import model_before_last_run, train_carried
+from pdfa_spark.incremental.carried.step import State, open_state
 from pdfa_spark.incremental.ledger.history import History, Sources
+from pdfa_spark.incremental.ledger.new_input import open_new_input
 from pdfa_spark.inputs.log import Log
+from pdfa_spark.inputs.options import Duration
+from pdfa_spark.inputs.sources.choice import paths_of
 from pdfa_spark.model.record import Model
 from pdfa_spark.training.pipeline import Pipeline
 from pdfa_spark.training.train import train
 
+SHOWN_INPUTS = 20  # the most names of files in a model's summary
 
-def train_once(log: Log, pipeline: Pipeline, sources: Sources) -> Model:
-    """Learn a log, unless the earlier model has already. Then that model itself is returned."""
+
+@dataclass(frozen=True)
+class Update:
+    """A run of `learn` that has not yet read its input. Make one with `open_update`."""
+
+    data: Any
+    earlier: Model | None  # the model to start from; None for a first model
+    state: State | None = None
+    timeout: Duration = None
+    redo: bool = False
+
+    def learn(self, pipeline: Pipeline, input_options: Mapping[str, Any]) -> Model:
+        """Learn what is new in the input. If nothing is, return `earlier` itself."""
+        earlier, state = self.earlier, self.state
+        reading, with_times = earlier.reading if earlier else None, bool(state) or not pipeline.untimed
+        opening = open_new_input(
+            self.data, reading, History.of(earlier), with_times, bool(state), **input_options
+        )
+        with opening as (log, sources):
+            if log.is_empty and not earlier:
+                raise InputError("A first model needs events. --allow-empty is for an update, with --from.")
+            if state:
+                model = train_carried(log, pipeline, sources, state, self.timeout, self.redo)
+            else:
+                model = _train_without_state(log, pipeline, sources)
+        return model if model is earlier else replace(model, summary=model.summary | _origin(log, sources))
+
+
+@contextmanager
+def open_update(
+    data: Any,
+    given: Model | None,
+    output: PathLike | None,
+    state: PathLike | None,
+    timeout: Duration,
+    redo: bool,
+) -> Iterator[Update]:
+    """Open the state, if there is one, and choose the model to start from: `given`, unless `redo`."""
+    check_state_options(state, timeout, redo)
+    if state is None:
+        yield Update(data, given)
+        return
+    with open_state(state, "learn", [*paths_of(data), *filter(None, [output])]) as opened:
+        earlier = model_before_last_run(opened, given) if redo else given
+        yield Update(data, earlier, opened, timeout, redo)
+
+
+def _train_without_state(log: Log, pipeline: Pipeline, sources: Sources) -> Model:
     earlier = pipeline.earlier
     if earlier and log.is_empty:
         return earlier
@@ -17,3 +77,14 @@ def train_once(log: Log, pipeline: Pipeline, sources: Sources) -> Model:
         logger.warning("The model has already learned from this input, so it stays as it is.")
         return earlier
     return train(log, pipeline, [History.of(earlier).extended(sources)])
+
+
+def _origin(log: Log, sources: Sources) -> dict[str, Any]:
+    """The entries of the summary that say what was read."""
+    names = sorted(sources.names)
+    return {
+        "input": names[:SHOWN_INPUTS],
+        "inputs": len(names),
+        "skipped_rows": log.skipped_rows,
+        "engine": log.engine.name,
+    }
