@@ -1,27 +1,24 @@
 """The edges of a log that is to be judged by a model, or learned from, and what to tell the user of them."""
 
 from pdfa_spark.censoring.modelled import KnownWaits, ModelledProcess
-from pdfa_spark.censoring.survey import Survey, sample_cases, survey
+from pdfa_spark.censoring.profile import sample_cases
+from pdfa_spark.censoring.survey import Survey, survey
 from pdfa_spark.censoring.tuning import TUNING
-from pdfa_spark.core.progress import logger, phase
-from pdfa_spark.engines.dataset import Dataset
+from pdfa_spark.core.progress import logger
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.model.record import Model
-from pdfa_spark.traces.cases import Cases
 
 LONGER_TIME = (
     "Take a time that is several times as long as a case or, if every case is whole, give --complete."
 )
 
 
-def survey_log(
-    log: Log, cases: Dataset[Cases], model: Model | None, waits: KnownWaits | None
-) -> Survey | None:
-    """One pass over a log's cases, by a model's waits if it has any. None if they are known to be whole."""
+def survey_log(log: Log, model: Model | None, waits: KnownWaits | None) -> Survey | None:
+    """Survey a kept log, by a model's waits if it has any. None if no case can be cut."""
     if log.is_complete:
         return None
-    with phase("Reading"):
-        sample = sample_cases(cases)
+    assert log.kept_cases is not None, "the log has not been kept"
+    sample = sample_cases(log.kept_cases) if log.sample is None else log.sample
     process = ModelledProcess(model.automaton, waits, log.gap) if model and waits else None
     return None if sample is None else survey(sample, process, log.now)
 

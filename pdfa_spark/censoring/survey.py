@@ -1,6 +1,5 @@
 """Where the edges of an input lie, and whether they cut its cases, judged on a sample of them."""
 
-from collections.abc import Iterator
 from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
@@ -14,22 +13,9 @@ from pdfa_spark.censoring.follow_up import FollowUp
 from pdfa_spark.censoring.modelled import ModelledProcess
 from pdfa_spark.censoring.tuning import TUNING
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.traces.batch import Batch
-from pdfa_spark.traces.cases import Cases, CaseSample, draw_cases, end_times, start_times, times_of
+from pdfa_spark.traces.cases import end_times, start_times, times_of
 from pdfa_spark.traces.span import MICROSECONDS, Span, Timeline, seconds_between
-
-
-def sample_cases(cases: Dataset[Cases]) -> Batch | None:
-    """A uniform sample, in an order that does not depend on the partitioning. None if there are no events."""
-    sample = cases.flat_map(_sampled).fold(CaseSample.merge)
-    return sample.items.take(np.argsort(sample.priorities)) if sample and len(sample.items) else None
-
-
-def _sampled(cases: Cases) -> Iterator[CaseSample]:
-    cases = cases.take(np.flatnonzero(cases.batch.lengths))
-    if len(cases.batch):
-        yield draw_cases(cases, TUNING.sample_events)
 
 
 class Edge(NamedTuple):

@@ -31,24 +31,28 @@ class Dataset(ABC, Generic[T]):
     def union(self, other: "Dataset[T]") -> "Dataset[T]":
         """These partitions, and then those of another dataset of the same engine."""
 
-    @abstractmethod
     def sort_by_key(self: "Dataset[tuple[int, U]]", keys: int) -> "Dataset[tuple[int, U]]":
         """The (key, value) pairs in order of key, from 0 up to `keys`. Those of one key keep their order.
 
         No key spans two partitions. A value tells its size as `nbytes`.
         """
+        self.engine.passes += 1
+        return self._sort_by_key(keys)
 
-    @abstractmethod
     def keep(self) -> "Dataset[T]":
         """These items, computed once however often they are read, at least until the engine closes."""
+        self.engine.passes += 1
+        return self._keep()
 
-    @abstractmethod
     def collect(self) -> Iterator[T]:
         """Stream the items to the driver in partition order, a few at a time."""
+        self.engine.passes += 1
+        return self._collect()
 
     def gather(self) -> list[T]:
         """All the items at once, in partition order. For small results, Spark does this faster."""
-        return list(self.collect())
+        self.engine.passes += 1
+        return self._gather()
 
     def map(self, function: Callable[[T], U]) -> "Dataset[U]":
         return self.transform(lambda items: (function(item) for item in items))
@@ -62,7 +66,15 @@ class Dataset(ABC, Generic[T]):
 
     def fold(self, merge: Callable[[T, T], T]) -> T | None:
         """Merge all items into one, or None if there are none. The order of merging must not matter."""
-        return next(merged(self.transform(lambda items: merged(items, merge)).collect(), merge), None)
+        self.engine.passes += 1
+        return self._fold(merge)
+
+    def keep_and_fold(
+        self, part: Callable[[T], U], merge: Callable[[U, U], U]
+    ) -> "tuple[Dataset[T], U | None]":
+        """Keep these items, and fold a part of each in the same pass."""
+        kept = self._keep()  # a lazy cache, which the fold fills
+        return kept, kept.map(part).fold(merge)
 
     def fold_aside(
         self, part: Callable[[T], U], merge: Callable[[U, U], U]
@@ -71,8 +83,7 @@ class Dataset(ABC, Generic[T]):
 
         Each item is computed once.
         """
-        kept = self.keep()
-        total = kept.map(part).fold(merge)
+        kept, total = self.keep_and_fold(part, merge)
         return kept, lambda: total
 
     def to_table(self: "Dataset[pa.RecordBatch]", schema: pa.Schema) -> pa.Table:
@@ -83,6 +94,23 @@ class Dataset(ABC, Generic[T]):
         """These Arrow batches as the engine's own kind of table, which outlives the engine."""
         return self.to_table(schema)
 
+    # What an engine implements. The methods above count the passes, and these do not.
+
+    @abstractmethod
+    def _sort_by_key(self: "Dataset[tuple[int, U]]", keys: int) -> "Dataset[tuple[int, U]]": ...
+
+    @abstractmethod
+    def _keep(self) -> "Dataset[T]": ...
+
+    @abstractmethod
+    def _collect(self) -> Iterator[T]: ...
+
+    def _gather(self) -> list[T]:
+        return list(self._collect())
+
+    def _fold(self, merge: Callable[[T, T], T]) -> T | None:
+        return next(merged(self.transform(lambda items: merged(items, merge))._collect(), merge), None)
+
 
 def _values_by_key(pairs: Iterator[tuple[int, U]]) -> Iterator[list[U]]:
     return ([value for _, value in same_key] for _, same_key in groupby(pairs, itemgetter(0)))
@@ -92,6 +120,12 @@ def merged(items: Iterator[T], merge: Callable[[T, T], T]) -> Iterator[T]:
     """The merge of all the items, if there is any."""
     for first in items:
         yield reduce(merge, items, first)
+
+
+def merge_each(left: Sequence[Any], right: Sequence[Any]) -> list[Any]:
+    """Merge several aggregates that share a pass. Each has a `merge` method, or is None for nothing."""
+    pairs = zip(left, right, strict=True)
+    return [other if one is None else one if other is None else one.merge(other) for one, other in pairs]
 
 
 class Frames(Protocol):
@@ -114,6 +148,7 @@ class Engine(ABC):
 
     name: str  # for the summary of a run; code asks for what it needs, and never for the name
     runs_in_process: bool  # if not, items are pickled on their way to a task, and to the driver
+    passes: int = 0  # how often it has gone through a dataset, to shuffle, keep, fold or collect it
 
     @abstractmethod
     def count_cores(self) -> int:

@@ -51,7 +51,7 @@ class LocalDataset(Dataset[T]):
         assert isinstance(other, LocalDataset)
         return LocalDataset(self.engine, [*self._partitions, *other._partitions])
 
-    def sort_by_key(self: "LocalDataset[tuple[int, U]]", keys: int) -> Dataset[tuple[int, U]]:
+    def _sort_by_key(self: "LocalDataset[tuple[int, U]]", keys: int) -> Dataset[tuple[int, U]]:
         def hold(pairs: Iterator[tuple[int, U]]) -> list[list[tuple[int, Callable[[], U]]]]:
             return [[(key, self.engine.spool.put(value)) for key, value in pairs]]
 
@@ -59,17 +59,23 @@ class LocalDataset(Dataset[T]):
             return ((key, fetch()) for fetch in held[key])
 
         held = defaultdict(list)
-        for pairs in self.transform(hold).collect():
+        for pairs in self.transform(hold)._collect():
             for key, fetch in pairs:
                 held[key].append(fetch)
         return LocalDataset(self.engine, [partial(gather, key) for key in sorted(held)])
 
-    def keep(self) -> Dataset[T]:
+    def _keep(self) -> Dataset[T]:
         def replay(fetches: list[Callable[[], T]]) -> Iterator[T]:
             return (fetch() for fetch in fetches)
 
-        held = self.transform(lambda items: [[self.engine.spool.put(item) for item in items]]).collect()
+        held = self.transform(lambda items: [[self.engine.spool.put(item) for item in items]])._collect()
         return LocalDataset(self.engine, [partial(replay, fetches) for fetches in held])
+
+    def keep_and_fold(
+        self, part: Callable[[T], U], merge: Callable[[U, U], U]
+    ) -> tuple[Dataset[T], U | None]:
+        passing, total = self.fold_aside(part, merge)
+        return passing.keep(), total()
 
     def fold_aside(
         self, part: Callable[[T], U], merge: Callable[[U, U], U]
@@ -90,7 +96,7 @@ class LocalDataset(Dataset[T]):
         totals: dict[int, list[U]] = {}
         return LocalDataset(self.engine, [partial(passing, number) for number in numbers]), total_of_all
 
-    def collect(self) -> Iterator[T]:
+    def _collect(self) -> Iterator[T]:
         if len(self._partitions) == 1:
             yield from self._partitions[0]()
             return

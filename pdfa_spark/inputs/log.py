@@ -23,6 +23,7 @@ class Log:
     kept: pa.Schema = field(default_factory=lambda: pa.schema([]))  # the columns that its batches carry
     is_complete: bool = True  # whether its traces are known to be whole, wherever they lie in time
     now: int | None = None  # its end, if the user gave one, in microseconds from 1970 UTC
-    kept_cases: Dataset[Cases] | None = None  # the same traces, if the engine keeps them with times or values
+    kept_cases: Dataset[Cases] | None = None  # the same traces, if the engine keeps them
+    sample: Batch | None = None  # of the kept cases, if their edges are to be placed
     gap: float = math.inf  # the seconds of silence that end a visit
     is_empty: bool = False  # it has no traces, which only --allow-empty permits

@@ -1,7 +1,7 @@
 """The traces that a model is learned from: equal ones merged, kept on the engine, and read in passes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import NamedTuple, TypeVar
 
@@ -24,15 +24,8 @@ T = TypeVar("T")
 BUDGET = 2_000_000  # events in any sample that the driver holds
 
 
-def merge_equal(traces: Dataset[Batch], size: int) -> Dataset[Batch]:
-    """Each distinct trace once, with its count, kept on the engine. `size` is roughly how many events."""
-    parts = count_tasks(size, traces.engine.count_cores())
-    pieces = shuffle(traces, parts, partial(distinct_parts, parts=parts), Batch.concat)
-    return pieces.flat_map(distinct).keep()
-
-
 class Census(NamedTuple):
-    """What the first pass finds out."""
+    """The totals of a corpus, and a sample of it."""
 
     names: pa.Array
     traces: int
@@ -67,19 +60,6 @@ class Census(NamedTuple):
         )
 
 
-def take_census(traces: Dataset[Batch], budget: int = BUDGET) -> Census:
-    """One pass over the result of `merge_equal`."""
-    census = traces.map(partial(Census.of, budget=budget)).fold(Census.merge)
-    if census is None:
-        raise InputError("The input holds no traces, so there is nothing to learn from.")
-    return census
-
-
-@dataclass
-class PassCounter:
-    passes: int = 0
-
-
 @dataclass(frozen=True)
 class Corpus:
     """Traces to learn from. Where the sample holds them all, they are read on the driver."""
@@ -91,15 +71,19 @@ class Corpus:
     traces: int  # how many the corpus stands for
     earlier: tuple[Segments, ...] = ()  # kept from the runs before an update
     is_sample: bool = False  # then it fits the driver in any form, and is not sampled again
-    counter: PassCounter = field(default_factory=PassCounter)
 
     @staticmethod
     def read(traces: Dataset[Batch], size: int, budget: int = BUDGET) -> "Corpus":
-        """Merge equal traces and take the census, in one pass. `size` is roughly how many events."""
-        batches = merge_equal(traces, size)
-        census = take_census(batches, budget)
+        """Merge equal traces and take the census, in two passes. `size` is roughly how many events."""
+        parts = count_tasks(size, traces.engine.count_cores())
+        pieces = shuffle(traces, parts, partial(distinct_parts, parts=parts), Batch.concat)
+        batches, census = pieces.flat_map(distinct).keep_and_fold(
+            partial(Census.of, budget=budget), Census.merge
+        )
+        if census is None:
+            raise InputError("The input holds no traces, so there is nothing to learn from.")
         alphabet = Alphabet().extended(census.names.to_pylist())
-        return Corpus(batches, census, alphabet, census.sample, census.traces, counter=PassCounter(1))
+        return Corpus(batches, census, alphabet, census.sample, census.traces)
 
     @staticmethod
     def of_sample(traces: Segments, alphabet: Alphabet | None = None) -> "Corpus":
@@ -111,11 +95,10 @@ class Corpus:
         return Corpus(batches, census, alphabet, sample, census.traces, is_sample=True)
 
     def mapped(self, function: Callable[[Batch], Batch]) -> "Corpus":
-        """A corpus of this run's traces, each changed by a function. It takes a pass."""
-        self.counter.passes += 1
+        """A corpus of this run's traces, each changed by a function. It takes two passes."""
         budget = self.census.sample.budget
         changed = Corpus.read(self.batches.map(function), self.census.distinct_events, budget)
-        return replace(changed, is_sample=self.is_sample, counter=self.counter)
+        return replace(changed, is_sample=self.is_sample)
 
     def fold(self, function: Callable[[Segments], T], merge: Callable[[T, T], T]) -> T:
         """One map-reduce pass over whole traces."""
@@ -123,7 +106,6 @@ class Corpus:
         if self.census.sample.complete:
             results = [*map(function, (self.census.sample.segments, *self.earlier))]
         else:
-            self.counter.passes += 1
             on_engine = self.batches.map(lambda batch: function(Segments.whole(batch))).fold(merge)
             results = [*map(function, self.earlier), on_engine]
         return reduce(merge, (result for result in results if result is not None))

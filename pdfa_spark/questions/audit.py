@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from pdfa_spark.censoring.finding import LONGER_TIME
+from pdfa_spark.censoring.profile import read_profiled, with_ids
 from pdfa_spark.censoring.tuning import TUNING
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import PathLike
@@ -36,6 +37,7 @@ from pdfa_spark.scoring.tally import Tally
 from pdfa_spark.storage.guard import check_output
 from pdfa_spark.storage.outputs import write_rows
 from pdfa_spark.traces.batch import Batch
+from pdfa_spark.traces.cases import Cases
 from pdfa_spark.training.cleaning import self_judged
 from pdfa_spark.training.data import read_training_data
 from pdfa_spark.training.pipeline import Pipeline
@@ -85,8 +87,7 @@ def open_audit(
     with open_log(data, carried=listed_names(keep), **options) as log:
         if log.is_empty:
             raise InputError("An audit needs events, so it does not take --allow-empty.")
-        with phase("Reading"):
-            log = replace(log, traces=log.traces.keep(), kept_cases=None)
+        log, _ = read_profiled(log, with_ids, samples=not untimed)
         model, auditor = _learned(log, untimed)
         layout = replace(layout, has_values=bool(auditor.attributes), kept=log.kept, is_dated=log.is_dated)
         with phase("Auditing"):
@@ -104,7 +105,9 @@ def open_audit(
 def _learned(log: Log, untimed: bool) -> tuple[Model, Auditor]:
     """The model of a log, and an auditor that knows the log's edges."""
     pipeline = Pipeline(StagedAdaCT(), untimed=untimed)
-    bare = replace(log, traces=log.traces.map(partial(replace, input_rows=None)))
+    assert log.kept_cases is not None, "the log has not been kept"
+    cases = log.kept_cases.map(_without_rows)
+    bare = replace(log, traces=cases.map(attrgetter("batch")), kept_cases=cases)
     data = read_training_data(bare, pipeline.learner.budget, None, untimed)
     if reason := data.why_too_short():
         logger.warning(f"{reason} So no order and no wait is judged. {LONGER_TIME}")
@@ -120,6 +123,10 @@ def _learned(log: Log, untimed: bool) -> tuple[Model, Auditor]:
     is_short = data.intake.traces < TUNING.little_used * data.intake.cases
     model, auditor = self_judged(data, pipeline, log.reading, TUNING.negligible if is_short else math.inf)
     return model, auditor.within(data.edges)
+
+
+def _without_rows(cases: Cases) -> Cases:
+    return cases._replace(batch=replace(cases.batch, cases=None, input_rows=None))
 
 
 class _Sums(NamedTuple):

@@ -1,15 +1,13 @@
 """The edges of a log that a model is to judge."""
 
-from dataclasses import replace
-
 from pdfa_spark.censoring.edges import Edges
 from pdfa_spark.censoring.finding import survey_log
+from pdfa_spark.censoring.profile import read_profiled, with_ids
 from pdfa_spark.censoring.tuning import TUNING
 from pdfa_spark.core.progress import logger
 from pdfa_spark.detectors.waits.histograms import Waits
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.model.record import Model
-from pdfa_spark.traces.cases import Cases
 
 
 def edges_to_judge(log: Log, model: Model, starts_only: bool = False) -> tuple[Log, Edges | None]:
@@ -19,8 +17,8 @@ def edges_to_judge(log: Log, model: Model, starts_only: bool = False) -> tuple[L
     """
     if log.is_complete or starts_only and model.part(Waits) is None:
         return log, None
-    log = replace(log, traces=log.traces.keep())
-    found = survey_log(log, log.traces.map(Cases.of), model, model.part(Waits))
+    log, _ = read_profiled(log, with_ids)
+    found = survey_log(log, model, model.part(Waits))
     if found is None:
         return log, None
     if model.part(Waits) is None:

@@ -49,7 +49,10 @@ class Multisets:
     alphabet: Alphabet
     strings: int
     events: int
-    passes: int = 0
+
+    @property
+    def passes(self) -> int:
+        return self.traces.engine.passes
 
     @staticmethod
     def of(log: Log) -> "Multisets":
@@ -58,7 +61,7 @@ class Multisets:
     @staticmethod
     def of_corpus(corpus: Corpus) -> "Multisets":
         traces, census = corpus.batches.map(Segments.whole), corpus.census
-        return Multisets(traces, corpus.alphabet, census.traces, census.events, corpus.counter.passes)
+        return Multisets(traces, corpus.alphabet, census.traces, census.events)
 
     def largest_candidate(
         self, graph: Graph, at_least: int = 0, *, sizes_only: bool = False
@@ -82,7 +85,6 @@ class Multisets:
         def count_batch(traces: Segments) -> list[Array]:
             return [route(trie, multiset.suffixes(traces)).hits.at(trie.keys) for multiset, trie in probes]
 
-        self.passes += 1
         totals = self.traces.map(count_batch).fold(lambda a, b: [x + y for x, y in zip(a, b, strict=True)])
         return [total.astype(np.int64) for total in totals or []]
 
@@ -107,7 +109,6 @@ class Multisets:
                 rows = prefixes_above(0, suffixes, alphabet)[0]
                 yield Prefixes(strings, size, rows[rows["symbol"] != END])
 
-        self.passes += 1
         sketches = self.traces.map(lambda traces: reduce(merge, buffers(traces), Prefixes.total([])))
         return sketches.fold(merge) or Prefixes.total([])
 
@@ -137,7 +138,6 @@ class Multisets:
                 own = rows["key"] % reducers == reducer
                 yield reducer, _Share(keys, sizes, floor, rows[own], origins[own])
 
-        self.passes += 1
         parts = self.traces.flat_map(scatter).exchange(reducers).flat_map(_reduce).gather()
         if not parts:
             return None

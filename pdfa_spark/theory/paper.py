@@ -84,7 +84,6 @@ class PublishedAdaCT:
             )
         with phase("Estimating probabilities"):
             automaton = _estimated(data, learner, self.epsilon)
-        corpus.counter.passes = data.passes
         return Learned(automaton, facts={"stages": len(learner.arcs)})
 
 

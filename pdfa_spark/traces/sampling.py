@@ -66,6 +66,10 @@ class PrioritySample(Generic[T]):
         priorities, sizes = self.priorities[rows], self.sizes[rows]
         return replace(self, items=items, priorities=priorities, sizes=sizes, threshold=float(threshold))
 
+    def ranked(self) -> T:
+        """The items in an order that does not depend on the partitioning: lowest priority first."""
+        return self.items.take(np.argsort(self.priorities))
+
     @property
     def complete(self) -> bool:
         """Whether it holds every item."""

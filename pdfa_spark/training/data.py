@@ -11,6 +11,7 @@ import numpy as np
 from pdfa_spark.censoring.edges import Edges
 from pdfa_spark.censoring.finding import LONGER_TIME, survey_log, warn_if_little_used
 from pdfa_spark.censoring.follow_up import FollowUp
+from pdfa_spark.censoring.profile import read_profiled, without_ids
 from pdfa_spark.censoring.survey import Survey
 from pdfa_spark.censoring.tuning import TUNING
 from pdfa_spark.core.compiled import Array
@@ -91,13 +92,12 @@ class TrainingData(NamedTuple):
         """The data of the cases for which a function is true. Without any, the corpus is None."""
         assert self.corpus is not None, "there are no cases to choose from"
         cases = self.timed or self.with_values or self.corpus.batches.map(Cases.of)
-        wanted = cases.map(lambda each: each.take(np.flatnonzero(is_wanted(each.batch)))).keep()
-        intake = wanted.map(lambda each: Intake.of(each.batch)).fold(add) or Intake()
-        intake = replace(intake, began_earlier=self.intake.began_earlier)
+        wanted = cases.map(lambda each: each.take(np.flatnonzero(is_wanted(each.batch))))
+        wanted, intake = wanted.keep_and_fold(lambda each: Intake.of(each.batch), add)
+        intake = replace(intake or Intake(), began_earlier=self.intake.began_earlier)
         if not intake.traces:
             return TrainingData(None, None, intake)
         corpus = Corpus.read(wanted.map(attrgetter("batch")), intake.events, self.corpus.sample.budget)
-        corpus.counter.passes += self.corpus.counter.passes
         return self._replace(
             corpus=corpus, timed=self.timed and wanted, intake=intake, with_values=self.with_values and wanted
         )
@@ -112,14 +112,10 @@ def read_training_data(log: Log, budget: int, earlier: Model | None, untimed: bo
     is_timed, has_values = log.is_timed and not untimed, bool(log.reading.attributes)
     cases, found = None, None
     if is_timed or has_values:
+        if log.kept_cases is None:  # so that waits and values take no second reading
+            log, _ = read_profiled(log, without_ids, samples=is_timed)
         cases = log.kept_cases
-        if cases is None:
-            with phase("Reading"):
-                cases = log.traces.map(Cases.of).keep()  # so that waits and values take no second reading
-        log = replace(log, traces=cases.map(attrgetter("batch")))
-        found = (
-            survey_log(log, cases, earlier, earlier.part(Waits) if earlier else None) if is_timed else None
-        )
+        found = survey_log(log, earlier, earlier.part(Waits) if earlier else None) if is_timed else None
     if cases is None or found is None or not found.is_cut:
         corpus = read_corpus(log, budget)
         intake = Intake(corpus.traces, corpus.census.events)
@@ -128,10 +124,13 @@ def read_training_data(log: Log, budget: int, earlier: Model | None, untimed: bo
         )
 
     with phase("Setting cut cases apart"):
-        sorted_out = cases.map(partial(_sort_out, found.edges, budget)).keep()
-        sums = sorted_out.map(attrgetter("sums")).fold(add) or SortedSums()
-    return sums.training_data(log, sorted_out.map(attrgetter("cases")), budget)._replace(
-        follow_up=found.follow_up, survey=found
+        sorted_out, sums = cases.map(partial(_sort_out, found.edges, budget)).keep_and_fold(
+            attrgetter("sums"), add
+        )
+    return (
+        (sums or SortedSums())
+        .training_data(log, sorted_out.map(attrgetter("cases")), budget)
+        ._replace(follow_up=found.follow_up, survey=found)
     )
 
 

@@ -63,7 +63,7 @@ class Pipeline:
                     stand_in = own_sample(model.automaton) if corpus.traces == 1 else corpus.sample
                     validation = validate_on_itself(model.automaton, detectors, stand_in.copies().batch)
         totals = {"traces": corpus.traces, "events": self._total("events", new.census.events)}
-        summary = sizes(model.automaton) | totals | {"passes": corpus.counter.passes} | model.summary
+        summary = sizes(model.automaton) | totals | {"passes": corpus.batches.engine.passes} | model.summary
         summary["runaway_cases"] = data.corpus.traces - new.traces
         summary["held_out_bits_per_event"] = validation.bits_per_event
         parts = model.parts.adding(*detectors, validation.held_out, *of_time, *of_values)

@@ -17,7 +17,7 @@ from pdfa_spark.inputs.grouping.cutting import Cutting
 from pdfa_spark.inputs.grouping.events import Events
 from pdfa_spark.inputs.rows import RowCounts
 from pdfa_spark.inputs.sources.splits import share_out
-from pdfa_spark.learning.corpus import merge_equal
+from pdfa_spark.learning.corpus import Corpus
 from pdfa_spark.model.generators import random_pdfa
 from pdfa_spark.model.sampling import sample_batch
 from pdfa_spark.traces.distinct import distinct_parts
@@ -109,7 +109,7 @@ def test_equal_traces_are_merged_in_two_levels(monkeypatch, engine):
     use_small_parts(monkeypatch, cores=4, most_pieces=3)
     batches = [sample_batch(random_pdfa(4, 3, mean_length=3), 500, seed) for seed in range(3)]
     with open_engine(engine) as chosen:
-        merged = merge_equal(chosen.distribute(batches), 1000).gather()
+        merged = Corpus.read(chosen.distribute(batches), 1000).batches.gather()
     found = [pair for batch in merged for pair in zip(batch.events().to_pylist(), batch.weights, strict=True)]
     counts = Counter(tuple(trace) for batch in batches for trace in batch.events().to_pylist())
     assert sorted(found) == sorted((list(trace), count) for trace, count in counts.items())

@@ -18,7 +18,7 @@ def test_finds_the_states_of_a_random_target(states, budget):
     model = pdfa_spark.learn(sample_batch(source, 60_000), budget=budget)
     assert model.info()["states"] == pytest.approx(states, rel=0.05)
     assert excess(model, source, sample_batch(source, 10_000, seed=1)) < 0.002
-    assert (model.info()["passes"] > 1) == (budget is not None)
+    assert (model.info()["passes"] > 3) == (budget is not None)
 
 
 @pytest.mark.parametrize(("traces", "branching"), [(2000, 4), (100, 4), (1, 4), (1, 7)])

@@ -23,7 +23,7 @@ TRACES = Batch.concat([sample_batch(random_pdfa(8, 6, seed=seed), 3000) for seed
 @pytest.mark.parametrize("partitions", [1, 3, 16])
 def test_shuffled_traces_in_any_partitions(engine, partitions, budget):
     expected = pdfa_spark.learn(TRACES, budget=budget)
-    assert expected.info()["passes"] >= 7 or budget > 20_000
+    assert expected.info()["passes"] >= 9 or budget > 20_000
     shuffled = np.array_split(np.random.default_rng(partitions).permutation(len(TRACES)), partitions)
     with open_engine(engine) as chosen:
         traces = chosen.distribute([TRACES.take(rows) for rows in shuffled])
@@ -32,4 +32,4 @@ def test_shuffled_traces_in_any_partitions(engine, partitions, budget):
         model = train(log, Pipeline(StagedAdaCT(budget)))
     assert_same_automaton(model.automaton, expected.automaton)
     assert model.parts.tables["held_out"].equals(expected.parts.tables["held_out"])
-    assert model.summary["passes"] == expected.summary["passes"]
+    assert model.summary["passes"] == expected.summary["passes"] - 1  # `learn` first profiles its input

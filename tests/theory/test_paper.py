@@ -68,6 +68,11 @@ def test_it_equals_the_naive_version_on_any_sample(copies, parts):
     assert run_stages(sample, 3, parts)[0] == naive.adact(sample, 3, 0.05)[0]
 
 
+def passes_for(stages):
+    """A map-reduce takes two. Beside the stages, one reads, one sums up the start and one finds no candidate."""
+    return 2 * (len(stages) + 3)
+
+
 def test_a_test_that_hangs_on_one_string_is_settled_exactly():
     outcomes, extra_passes = set(), 0
     for tipping in range(197, 213):  # the distance passes the threshold within this range
@@ -77,14 +82,14 @@ def test_a_test_that_hangs_on_one_string_is_settled_exactly():
         stages, learner, data = run_stages(sample, 4)
         assert stages == naive.adact(sample, 4, 0.05)[0]
         outcomes.add(len(learner.safe))
-        extra_passes += data.passes - len(stages) - 2
+        extra_passes += data.passes - passes_for(stages)
     assert len(outcomes) == 2
     assert extra_passes > 0
 
 
-def test_a_stage_is_one_pass_and_the_driver_holds_only_heavy_prefixes():
+def test_a_stage_is_one_map_reduce_and_the_driver_holds_only_heavy_prefixes():
     stages, learner, data = run_stages(strings(reber(), 20_000), 6, parts=4)
-    assert data.passes == len(stages) + 2 == 12  # the start's summary, and the pass that finds no candidate
+    assert len(stages) == 10 and data.passes == passes_for(stages)
     for node in learner.safe:
         assert node.prefixes.rows["count"].min() > node.prefixes.strings**0.5 / 2 - 1
 

@@ -65,19 +65,19 @@ class SparkDataset(Dataset[T]):
             lasting = (self.lasting or self).union(other.lasting or other)
         return SparkDataset(self.engine, [*self.branches, *other.branches], partitions, lasting)
 
-    def sort_by_key(self: "SparkDataset[tuple[int, U]]", keys: int) -> "SparkDataset[tuple[int, U]]":
+    def _sort_by_key(self: "SparkDataset[tuple[int, U]]", keys: int) -> "SparkDataset[tuple[int, U]]":
         tasks = keys
         if self.engine.is_local:  # a task costs time to start, so each core gets a few large ones
             cores = self.engine.count_cores()
             tasks = min(keys, cores * math.ceil(keys / cores / _KEYS_PER_TASK))
         # Adaptive execution leaves a shuffle alone that names its number of partitions.
         frame = self._packets(keys, tasks).repartition(tasks, "slot").sortWithinPartitions(*packets.ORDER)
-        lasting = self.lasting.sort_by_key(keys) if self.lasting else None
+        lasting = self.lasting._sort_by_key(keys) if self.lasting else None
         return SparkDataset(self.engine, [Branch(frame, packets.pairs)], tasks, lasting)
 
-    def keep(self) -> Dataset[T]:
+    def _keep(self) -> Dataset[T]:
         if folder := self.engine.work_folder():
-            kept = self.engine.distribute(self.transform(folder.write).gather()).flat_map(folder.read)
+            kept = self.engine.distribute(self.transform(folder.write)._gather()).flat_map(folder.read)
             assert isinstance(kept, SparkDataset)
             return replace(kept, lasting=self.lasting or self)
         frames = self._packets_by_branch()
@@ -85,7 +85,7 @@ class SparkDataset(Dataset[T]):
             return self
         return replace(self, branches=[Branch(frame, packets.values) for frame in frames])
 
-    def fold(self, merge: Callable[[T, T], T]) -> T | None:
+    def _fold(self, merge: Callable[[T, T], T]) -> T | None:
         def merge_all(items: Iterator[T]) -> Iterator[T]:
             return merged(items, merge)
 
@@ -95,16 +95,16 @@ class SparkDataset(Dataset[T]):
             parts = math.ceil(math.sqrt(parts))
             if self.engine.is_local:
                 parts = min(parts, cores)
-            dealt = partials.transform(partial(_dealt, parts)).sort_by_key(parts)
+            dealt = partials.transform(partial(_dealt, parts))._sort_by_key(parts)
             partials = dealt.transform(lambda pairs: merge_all(value for _, value in pairs))
         return next(merge_all(partials._fetch(partials._packets())), None)
 
-    def gather(self) -> list[T]:
+    def _gather(self) -> list[T]:
         return list(self._fetch(self._packets()))
 
-    def collect(self) -> Iterator[T]:
+    def _collect(self) -> Iterator[T]:
         if folder := self.engine.shared_folder():  # files pass many times faster than Spark's rows
-            return (item for path in self.transform(folder.write).gather() for item in folder.read(path))
+            return (item for path in self.transform(folder.write)._gather() for item in folder.read(path))
         # Streaming straight from the plan would run one partition at a time, and hold all of it in the
         # driver. So one parallel job fills the cache, and the driver reads that in pages.
         frame = self._packets()

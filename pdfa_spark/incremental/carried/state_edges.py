@@ -7,7 +7,8 @@ import numpy as np
 
 from pdfa_spark.censoring.edges import Edges
 from pdfa_spark.censoring.modelled import ModelledProcess
-from pdfa_spark.censoring.survey import Edge, Survey, sample_cases, survey
+from pdfa_spark.censoring.profile import sample_cases
+from pdfa_spark.censoring.survey import Edge, Survey, survey
 from pdfa_spark.censoring.tuning import TUNING
 from pdfa_spark.core.progress import logger
 from pdfa_spark.detectors.waits.histograms import Waits

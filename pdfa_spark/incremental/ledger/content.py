@@ -7,23 +7,21 @@ instants, since two periods that overlap share an end of one, and a uniform samp
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pdfa_spark.censoring.profile import only_traces, read_profiled, with_ids, without_ids
 from pdfa_spark.core.arrow import mask
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.hashing import hash_texts
-from pdfa_spark.core.progress import phase
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.inputs.options import parse_extent
 from pdfa_spark.model.reading import TURNED_OFF
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.cases import Cases, times_of
-from pdfa_spark.traces.distinct import distinct_parts
 from pdfa_spark.traces.identity import Digests, event_hashes
 
 END_INSTANTS = 4  # at each end of the input
@@ -79,15 +77,6 @@ class Content:
         return len(set(times)) > 1 or 0 < len(times) == len(witnesses)
 
 
-class _Surveyed(NamedTuple):
-    traces: Any  # a `Batch` or `Cases`
-    content: Content
-
-    @property
-    def nbytes(self) -> int:
-        return self.traces.nbytes
-
-
 def survey(log: Log, earlier_witnesses: Sequence[int], with_times: bool, uncut: bool) -> tuple[Log, Content]:
     """Read the log, and keep of it what learning needs. Returns the log as it is kept, and its content.
 
@@ -101,24 +90,12 @@ def survey(log: Log, earlier_witnesses: Sequence[int], with_times: bool, uncut: 
     sought = pa.array(earlier_witnesses, pa.uint64()) if log.is_dated else None
     describe = partial(_content_of, is_cut=is_cut, sought=sought)
 
-    def surveyed(batch: Batch) -> _Surveyed:
-        cases = Cases.of(batch)
-        return _Surveyed(batch if uncut else cases if keeps_cases else _merged(batch), describe(batch, cases))
-
-    with phase("Reading"):
-        kept = log.traces.map(surveyed).keep()
-        content = kept.map(attrgetter("content")).fold(Content.merge) or Content()
+    form = with_ids if uncut else without_ids if keeps_cases else only_traces
+    log, content = read_profiled(log, form, samples=keeps_times and not uncut, describe=describe)
+    content = content or Content()
     if reading.case in ((), TURNED_OFF) and not log.is_timed:  # the ids are only the numbers of the traces
         content = replace(content, digests=content.digests._replace(cases=None))
-    traces = kept.map(attrgetter("traces"))
-    log = replace(log, traces=traces, is_timed=keeps_times)
-    if keeps_cases and not uncut:
-        return replace(log, traces=traces.map(attrgetter("batch")), kept_cases=traces), content
-    return log, content
-
-
-def _merged(batch: Batch) -> Batch:
-    return Batch.concat([piece for _, piece in distinct_parts(batch)])
+    return replace(log, is_timed=keeps_times), content
 
 
 def _content_of(batch: Batch, cases: Cases, is_cut: bool, sought: pa.Array | None) -> Content:

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pdfa_spark.censoring.edges import Edges
-from pdfa_spark.censoring.survey import sample_cases, survey
+from pdfa_spark.censoring.profile import sample_cases
+from pdfa_spark.censoring.survey import survey
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.inputs.log import Log
