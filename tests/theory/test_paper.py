@@ -69,8 +69,8 @@ def test_it_equals_the_naive_version_on_any_sample(copies, parts):
 
 
 def passes_for(stages):
-    """A map-reduce takes two. Beside the stages, one reads, one sums up the start and one finds no candidate."""
-    return 2 * (len(stages) + 3)
+    """A map-reduce takes two. Beside the stages, one reads the log, and one finds no more candidates."""
+    return 2 * (len(stages) + 2)
 
 
 def test_a_test_that_hangs_on_one_string_is_settled_exactly():

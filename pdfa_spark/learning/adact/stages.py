@@ -58,6 +58,10 @@ class Stages:
 
     def run(self, graph: Graph, stage: int, finished: Callable[[int, Graph], None]) -> tuple[Graph, Counts]:
         """The graph with every candidate decided, and the counts that the decisions rested on."""
+        if not (len(graph.keys) or self.corpus.sample.complete or stage >= self.tuning.stages.max_stages):
+            with phase(f"Stage {stage}"):
+                finished(stage, graph := self.decide_largest(graph, self.first_residual(graph)))
+            stage += 1
         while True:
             with phase(f"Stage {stage}"):
                 residual = self.sample_residual(graph, stage)
@@ -69,6 +73,15 @@ class Stages:
                     return self.decide_all(graph, residual.hits, residual.sample.segments)
                 finished(stage, graph := grown)
             stage += 1
+
+    def first_residual(self, graph: Graph) -> Residual:
+        """Every trace leaves a graph with no arcs, so the corpus's own sample will do, and saves a pass."""
+        sample = self.corpus.sample
+        left = route(
+            graph, sample.segments.windows(self.head, self.tuning.windows.length, graph.alphabet)
+        ).residual()
+        total = int(np.maximum(left.batch.weights, sample.threshold).sum())
+        return Residual(NO_COUNTS, Sample.whole(left, sample.threshold), total, total)
 
     def sample_residual(self, graph: Graph, stage: int) -> Residual:
         """One pass, which finds the suffixes that leave the graph at a candidate."""
