@@ -8,17 +8,29 @@ from pdfa_spark.core.errors import InputError
 if TYPE_CHECKING:
     from pdfa_spark.api import learn, load
     from pdfa_spark.example.demo import demo
+    from pdfa_spark.inputs.keywords import InputOptions
     from pdfa_spark.pdfa import Pdfa
+    from pdfa_spark.questions.analysis import Analysis
     from pdfa_spark.questions.audit import audit
     from pdfa_spark.questions.changes.changes import changes
+    from pdfa_spark.questions.evaluation import Evaluation
+    from pdfa_spark.questions.info import ModelInfo
+    from pdfa_spark.questions.prediction.forecast import Prediction
     from pdfa_spark.questions.templates import templates
     from pdfa_spark.questions.traces import read_traces
-    from pdfa_spark.theory.bounds import bounds
-    from pdfa_spark.theory.comparison import compare
+    from pdfa_spark.theory.bounds import Bounds, bounds
+    from pdfa_spark.theory.comparison import Similarity, compare
 
 __all__ = [
+    "Analysis",
+    "Bounds",
+    "Evaluation",
     "InputError",
+    "InputOptions",
+    "ModelInfo",
     "Pdfa",
+    "Prediction",
+    "Similarity",
     "audit",
     "bounds",
     "changes",
@@ -32,7 +44,14 @@ __all__ = [
 
 # Imported on first use, so that `--help` and `info` do not wait for numba and Arrow.
 _MODULES = {
+    "Analysis": "questions.analysis",
+    "Bounds": "theory.bounds",
+    "Evaluation": "questions.evaluation",
+    "InputOptions": "inputs.keywords",
+    "ModelInfo": "questions.info",
     "Pdfa": "pdfa",
+    "Prediction": "questions.prediction.forecast",
+    "Similarity": "theory.comparison",
     "audit": "questions.audit",
     "bounds": "theory.bounds",
     "changes": "questions.changes.changes",
@@ -49,7 +68,9 @@ def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+if not TYPE_CHECKING:  # hidden from type checkers, so that they refuse a misspelt name
+
+    def __getattr__(name: str) -> Any:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

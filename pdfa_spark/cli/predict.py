@@ -8,6 +8,10 @@ import click
 from pdfa_spark.cli.display import printable
 from pdfa_spark.cli.input_options import input_options
 from pdfa_spark.cli.wording import duration, percent
+from pdfa_spark.inputs.keywords import (
+    given_options,
+    warn_of_input_options,
+)
 
 LISTED = 10
 
@@ -38,7 +42,6 @@ def command(
     as_json: bool,
     inputs: tuple[str, ...],
     output: str | None,
-    now: str | None,
     **options: Any,
 ) -> None:
     """Say how a case will go on from its events so far.
@@ -47,7 +50,7 @@ def command(
     """
     if inputs and (events or top is not None):
         raise click.UsageError("--input takes the cases from a log, so it goes with no EVENT and no --top.")
-    if (output or now) and not inputs:
+    if (output or options["now"]) and not inputs:
         raise click.UsageError(f"{'--output' if output else '--now'} goes with --input.")
     from pdfa_spark.questions.prediction.forecast import SCHEMA, predict_prefix
     from pdfa_spark.storage.manifest import to_json
@@ -55,6 +58,7 @@ def command(
 
     model = load_model(model_path)
     if not inputs:
+        warn_of_input_options(given_options(**options))
         result = predict_prefix(model, events, LISTED if top is None and not as_json else top, reaches)
         if result["new_events"]:
             hint = " To read a log, use --input." * any(map(os.path.exists, result["new_events"]))
@@ -66,7 +70,7 @@ def command(
     from pdfa_spark.storage.outputs import rows_file, write_rows
 
     check_output(output, rows_file(SCHEMA), [model_path, *inputs])
-    with predicted_rows(model, list(inputs), reaches, now, **options) as (rows, schema):
+    with predicted_rows(model, list(inputs), reaches, **options) as (rows, schema):
         write_rows(rows, schema, output, format="jsonl" if as_json else "csv")
 
 

@@ -17,18 +17,19 @@ from pdfa_spark.cli.input_options import input_options
 )
 @click.option("--compare", metavar="MODEL", help="A second model, such as a later one: show what changed.")
 @click.option("--title", help="The heading of the page. By default, the model's name.")
-@click.option("--false-alarm-rate", type=float, metavar="R", help="As for score.")
-@click.option("--running", is_flag=True, help="As for score.")
+@click.option(
+    "--false-alarm-rate", type=float, metavar="R", help="The share of normal traces to flag, as in score."
+)
+@click.option("--running", is_flag=True, help="The traces may still be running: do not judge their ends.")
 @input_options
 def command(model: str, inputs: tuple[str, ...], output: str, title: str | None, **options: Any) -> None:
     """Draw a model as a web page, with the anomalies in any INPUT."""
+    from pdfa_spark.api import load
     from pdfa_spark.core.files import shown
     from pdfa_spark.questions.diff.diff import is_model
-    from pdfa_spark.questions.reporting import write_report
-    from pdfa_spark.storage.store import load_model
 
-    if inputs and not options["compare"] and is_model(inputs[0]):  # as diff takes it
+    if inputs and not options["compare"] and is_model(inputs[0]):  # `report OLD NEW`, like `diff OLD NEW`
         options["compare"], inputs = inputs[0], inputs[1:]
     title = title or os.path.basename(shown(model).rstrip("/"))
-    write_report(load_model(model), output, list(inputs) or None, title=title, **options)
+    load(model).report(output, list(inputs) or None, title=title, **options)
     tell(f"Wrote {shown(output)}. Open it in a browser.")

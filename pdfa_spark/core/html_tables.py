@@ -1,17 +1,20 @@
-"""Results that a notebook shows as tables, and that otherwise stay what they are."""
+"""Results as HTML tables, for notebooks."""
 
 import sys
 from collections.abc import Iterable, Mapping
 from html import escape
 from itertools import islice
 from typing import Any
+from weakref import WeakValueDictionary
 
 MAX_ROWS = 30
 MAX_ITEMS = 50  # of a list within one cell
 
+_OWN_TABLES: WeakValueDictionary[int, Any] = WeakValueDictionary()  # by id, for as long as each lives
+
 
 def as_html(value: Any) -> str:
-    """A dict, a list of dicts, an Arrow table or a plain value as HTML. Text is escaped."""
+    """Render a dict, a list of dicts, an Arrow table or a plain value as HTML. Text is escaped."""
     if hasattr(value, "num_rows"):
         return _table(value.column_names, value.slice(0, MAX_ROWS).to_pylist(), value.num_rows)
     if isinstance(value, Mapping):
@@ -38,13 +41,18 @@ def _cells(values: Iterable[Any]) -> str:
     return "".join(f'<td class="tex2jax_ignore mathjax_ignore">{as_html(value)}</td>' for value in values)
 
 
-def show_arrow_tables() -> None:
-    """Have a running notebook show Arrow tables as tables. They have no HTML form of their own."""
+def show_in_notebooks(table: Any) -> None:
+    """Have a running notebook show this Arrow table as HTML. Other Arrow tables show as they did.
+
+    Arrow tables take no attribute and cannot be subclassed, so IPython gets a formatter that knows ours.
+    """
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     if shell is not None:
+        _OWN_TABLES[id(table)] = table
         formatter = shell.display_formatter.formatters["text/html"]
-        if "pyarrow.lib.Table" not in formatter:
-            formatter.for_type("pyarrow.lib.Table", as_html)
+        if type(table) not in formatter:
+            formatter.for_type(type(table), _html_if_own)
 
 
-show_arrow_tables()
+def _html_if_own(table: Any) -> str | None:
+    return as_html(table) if id(table) in _OWN_TABLES else None

@@ -12,6 +12,7 @@ from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import PathLike, check_writable, shown, write_atomically
 from pdfa_spark.example.shop import FAULTS, Fault, as_csv, order_id, ordinary_orders, with_faults
 from pdfa_spark.pdfa import Pdfa
+from pdfa_spark.questions.public import public
 from pdfa_spark.questions.reporting import write_report
 from pdfa_spark.questions.scoring import score, write_scores
 
@@ -20,8 +21,9 @@ OUTPUTS = ("past_orders.csv", "new_orders.csv", "model", "scores.csv", "report.h
 RECEIPT = ".pdfa-spark-demo"  # a checksum of each output, by which a later run knows it as its own
 
 
+@public
 def demo(folder: PathLike = "demo") -> Pdfa:
-    """Write the example logs, a model, scores and a report into a folder, and print what they show."""
+    """Write example logs, a model, scores and a report into `folder`, and print the findings."""
     if "://" in os.fspath(folder):
         raise InputError(f"The demo writes to a local folder, and {shown(folder)} is a URL. Name a folder.")
     folder = Path(folder).expanduser()

@@ -1,17 +1,51 @@
 """What an automaton says about its process: how long traces are, where they go, and how its states differ."""
 
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.errors import InputError
+from pdfa_spark.core.results import Result
 from pdfa_spark.model.automaton import CONTEXT, KIND_NAMES, SAFE, START, Automaton
 from pdfa_spark.model.chain import Chain, follow
 from pdfa_spark.model.distances import Neighbour, nearest_neighbours
 from pdfa_spark.model.ways import costs_to_end, likeliest_traces, shortest_ways
 from pdfa_spark.traces.alphabet import END
+
+
+class LikelyTrace(Result):
+    events: list[str]
+    probability: float  # its end included
+
+
+class NearestState(Result):
+    """The other safe state at the smallest prefix-L∞ distance."""
+
+    state: int
+    distance: float
+    prefix: list[str] | None  # that tells the two apart, if any does
+    here: float | None  # its probability from the described state
+    there: float | None  # and from this nearest one
+    exact: bool  # False if the search ran out of room
+
+
+class StateFacts(Result):
+    state: int
+    kind: str  # safe or ground
+    visits: float  # how often one trace is expected to be there
+    end_probability: float
+    expected_remaining: float  # events
+    shortest_way: list[str] | None  # the fewest events that lead there
+    nearest: NearestState | None
+
+
+class AutomatonFacts(Result):
+    """What follows from the automaton alone."""
+
+    expected_length: float  # the mean number of events
+    likeliest_traces: list[LikelyTrace]  # they need not have occurred
+    states: list[StateFacts]  # most visited first
 
 
 def _chain(automaton: Automaton) -> Chain:
@@ -46,10 +80,10 @@ def home_means(automaton: Automaton, values: Array) -> Array:
     return (totals / np.bincount(automaton.homes, weights, automaton.size).clip(1e-300))[automaton.homes]
 
 
-def analyze_automaton(automaton: Automaton, *, top: int = 10, states: int | None = None) -> dict[str, Any]:
-    """The expected length, the `top` likeliest traces, and the most visited `states` (all by default).
+def analyze_automaton(automaton: Automaton, *, top: int = 10, states: int | None = None) -> AutomatonFacts:
+    """Give the expected length, the `top` likeliest traces, and the most visited `states` (all by default).
 
-    Ground states are listed only where training traces reached them. Everything is fit for JSON.
+    Ground states are listed only where training traces reached them.
     """
     if top < 0 or (states is not None and states < 0):
         raise InputError("The number of traces or states to list cannot be negative.")
@@ -61,25 +95,31 @@ def analyze_automaton(automaton: Automaton, *, top: int = 10, states: int | None
     listed = np.flatnonzero((automaton.kinds == SAFE) | reached)
     listed = listed[np.argsort(-visited[listed], kind="stable")][:states].tolist()
     neighbours = nearest_neighbours(automaton, listed)
-    return {
-        "expected_length": float(lengths[START]),
-        "likeliest_traces": [trace._asdict() for trace in likeliest_traces(automaton, top)],
-        "states": [
-            {
-                "state": state,
-                "kind": KIND_NAMES[automaton.kinds[state]],
-                "visits": float(visited[state]),
-                "end_probability": float(ends[state]),
-                "expected_remaining": float(left[state]),
-                "shortest_way": ways.to(state),
-                "nearest": _described(neighbours[state]) if state in neighbours else None,
-            }
+    return AutomatonFacts(
+        expected_length=float(lengths[START]),
+        likeliest_traces=[LikelyTrace(trace._asdict()) for trace in likeliest_traces(automaton, top)],
+        states=[
+            StateFacts(
+                state=state,
+                kind=KIND_NAMES[automaton.kinds[state]],
+                visits=float(visited[state]),
+                end_probability=float(ends[state]),
+                expected_remaining=float(left[state]),
+                shortest_way=ways.to(state),
+                nearest=_described(neighbours[state]) if state in neighbours else None,
+            )
             for state in listed
         ],
-    }
+    )
 
 
-def _described(neighbour: Neighbour) -> dict[str, Any]:
+def _described(neighbour: Neighbour) -> NearestState:
     prefix, here, there = neighbour.witness or (None, None, None)
-    told_apart = {"prefix": prefix, "here": here, "there": there}
-    return {"state": neighbour.state, "distance": neighbour.distance, **told_apart, "exact": neighbour.exact}
+    return NearestState(
+        state=neighbour.state,
+        distance=neighbour.distance,
+        prefix=prefix,
+        here=here,
+        there=there,
+        exact=neighbour.exact,
+    )

@@ -1,35 +1,75 @@
 """What a model says about its process: first what its cases did, then what its automaton adds."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.results import Result
-from pdfa_spark.detectors.waits.cases import EarlierCases, KeptCases
+from pdfa_spark.detectors.waits.cases import KeptCases
 from pdfa_spark.detectors.waits.histograms import Waits
 from pdfa_spark.detectors.waits.steps import ALL_WAITS, ANY, WaitSteps
 from pdfa_spark.detectors.waits.time_left import SHARES
 from pdfa_spark.detectors.waits.time_left_fitting import cases_that_count, durations
-from pdfa_spark.learning.updates.kept_traces import KeptTraces
-from pdfa_spark.model.analysis import analyze_automaton
+from pdfa_spark.model.analysis import AutomatonFacts, analyze_automaton
 from pdfa_spark.model.record import Model
+from pdfa_spark.report.training_log import KeptLog
 from pdfa_spark.traces.alphabet import Alphabet
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.distinct import trace_hashes
 from pdfa_spark.traces.wait_bins import MIDDLES
 
-Row = dict[str, Any]
+
+class Journey(Result):
+    events: list[str]
+    cases: int
+    share: float  # of all cases
 
 
-def analyze(model: Model, *, top: int = 10, states: int | None = None) -> Result:
-    """The `top` rows of each list, and the most visited `states`. `docs/analysis.md` lists the keys."""
+class Ending(Result):
+    event: str | None  # the last one; None for an empty trace
+    share: float  # of all cases
+
+
+class CaseDuration(Result):
+    """The seconds from a case's first event to its last."""
+
+    median: float
+    low: float  # the 10% quantile
+    high: float  # the 90% quantile
+    mean: float
+
+
+class CostlyStep(Result):
+    previous: str
+    event: str
+    share: float  # of all the time that cases wait
+    usual_wait: float  # the median, in seconds
+    mean_wait: float
+    count: int
+
+
+class Analysis(AutomatonFacts):
+    """What `model.analyze()` gives."""
+
+    cases: int
+    began_earlier: int  # of those, the ones that began before their input
+    open: int  # and the others that were open at its end
+    journeys: list[Journey]  # the commonest training traces
+    endings: list[Ending]
+    duration: CaseDuration | None  # None if the model is untimed
+    costliest_steps: list[CostlyStep]
+
+
+def analyze(model: Model, *, top: int = 10, states: int | None = None) -> Analysis:
+    """Describe a model, with `top` rows in each list and its `states` most visited states."""
     of_automaton = analyze_automaton(model.automaton, top=top, states=states)
-    traces, cases = _kept_traces(model)
-    return Result(
+    log = KeptLog.of(model)
+    traces, cases = _distinct_traces(log)
+    return Analysis(
         cases=round(cases.sum()),
-        **_cut_cases(model),
+        began_earlier=round(log.cases[log.began_earlier].sum()),
+        open=round(log.cases[~log.began_earlier & ~log.batch.has_ended].sum()),
         journeys=_journeys(traces, cases.sum(), top),
         endings=_endings(traces, cases, top),
         duration=_duration(model),
@@ -38,46 +78,24 @@ def analyze(model: Model, *, top: int = 10, states: int | None = None) -> Result
     )
 
 
-def _cases_of(kept: KeptTraces) -> Array:
-    """How many cases each trace stands for. In a sample, a rare one also stands for those left out."""
-    return np.maximum(kept.sampled.batch.weights, kept.threshold)
-
-
-def _kept_traces(model: Model) -> tuple[Batch, Array]:
-    """The distinct traces of the log, whole or cut, and how many of its cases each stands for."""
-    kept, earlier = model.part(KeptTraces), model.part(EarlierCases)
-    if kept is None:
-        return Batch.from_lists([]), np.zeros(0)
-    batches, cases = [kept.sampled.batch], [_cases_of(kept)]
-    if earlier:
-        batches.append(earlier.batch)
-        cases.append(np.full(len(earlier.batch), earlier.stands_for))
-    traces = replace(Batch.concat(batches), ended=None)
+def _distinct_traces(log: KeptLog) -> tuple[Batch, Array]:
+    """Merge equal traces, whole or cut. Returns them, and how many cases each stands for."""
+    traces = replace(log.batch, ended=None)
     _, firsts, places = np.unique(trace_hashes(traces), return_index=True, return_inverse=True)
     weights = np.bincount(places, traces.weights).astype(np.int64)
-    return replace(traces.take(firsts), weights=weights), np.bincount(places, np.concatenate(cases))
+    return replace(traces.take(firsts), weights=weights), np.bincount(places, log.cases)
 
 
-def _cut_cases(model: Model) -> dict[str, int]:
-    """How many of the counted cases began before their input, and how many others were open at its end."""
-    kept, earlier = model.part(KeptTraces), model.part(EarlierCases)
-    open_cases = _cases_of(kept)[~kept.sampled.batch.has_ended].sum() if kept else 0
-    return {
-        "began_earlier": round(len(earlier.batch) * earlier.stands_for) if earlier else 0,
-        "open": round(open_cases),
-    }
-
-
-def _journeys(traces: Batch, all_cases: float, top: int) -> list[Row]:
+def _journeys(traces: Batch, all_cases: float, top: int) -> list[Journey]:
     """The commonest traces; of equally common ones the shortest."""
     commonest = traces.take(np.lexsort((traces.lengths, -traces.weights))[:top])
     return [
-        {"events": events, "cases": cases, "share": float(cases / all_cases)}
+        Journey(events=events, cases=cases, share=float(cases / all_cases))
         for events, cases in zip(commonest.events().to_pylist(), commonest.weights.tolist(), strict=True)
     ]
 
 
-def _endings(traces: Batch, cases: Array, top: int) -> list[Row]:
+def _endings(traces: Batch, cases: Array, top: int) -> list[Ending]:
     """The commonest last events. That of an empty trace is None."""
     names = [*traces.names.to_pylist(), None]
     has_events = traces.lengths > 0
@@ -85,19 +103,19 @@ def _endings(traces: Batch, cases: Array, top: int) -> list[Row]:
     last_codes[has_events] = traces.codes[traces.offsets[1:][has_events] - 1]
     counts = np.bincount(last_codes, cases, len(names))
     commonest = np.argsort(-counts, kind="stable")[: min(top, int(np.count_nonzero(counts)))]
-    return [{"event": names[code], "share": float(counts[code] / cases.sum())} for code in commonest]
+    return [Ending(event=names[code], share=float(counts[code] / cases.sum())) for code in commonest]
 
 
-def _duration(model: Model) -> Row | None:
+def _duration(model: Model) -> CaseDuration | None:
     """The seconds from a case's first event to its last. None if the model is untimed."""
     kept = model.part(KeptCases)
     if kept is None or not len(seconds := durations(cases_that_count(kept))):
         return None
     median, low, high = np.quantile(seconds, SHARES).tolist()
-    return {"median": median, "low": low, "high": high, "mean": float(seconds.mean())}
+    return CaseDuration(median=median, low=low, high=high, mean=float(seconds.mean()))
 
 
-def _costliest_steps(model: Model, traces: Batch, cases: Array, top: int) -> list[Row]:
+def _costliest_steps(model: Model, traces: Batch, cases: Array, top: int) -> list[CostlyStep]:
     """The pairs of events between which cases spend the most time in all."""
     waits = model.part(Waits)
     if waits is None:
@@ -107,14 +125,14 @@ def _costliest_steps(model: Model, traces: Batch, cases: Array, top: int) -> lis
     pairs = pairs[seconds[pairs] > 0]
     counts = _count_pairs(traces, cases, model.automaton.alphabet, waits.steps)
     return [
-        {
-            "previous": names[waits.steps.previous[row]].as_py(),
-            "event": names[waits.steps.symbols[row]].as_py(),
-            "share": float(seconds[row] / seconds[ALL_WAITS]),
-            "usual_wait": float(waits.medians[row]),
-            "mean_wait": float(seconds[row] / waits.sizes[row]),
-            "count": round(counts[row]),
-        }
+        CostlyStep(
+            previous=names[waits.steps.previous[row]].as_py(),
+            event=names[waits.steps.symbols[row]].as_py(),
+            share=float(seconds[row] / seconds[ALL_WAITS]),
+            usual_wait=float(waits.medians[row]),
+            mean_wait=float(seconds[row] / waits.sizes[row]),
+            count=round(counts[row]),
+        )
         for row in pairs[np.argsort(-seconds[pairs], kind="stable")][:top]
     ]
 

@@ -11,6 +11,11 @@ from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.progress import phase
 from pdfa_spark.core.results import Result
 from pdfa_spark.detectors.detector import Traces
+from pdfa_spark.inputs.keywords import (
+    InputOptions,
+    Unpack,
+    warn_of_attributes,
+)
 from pdfa_spark.inputs.read import open_log
 from pdfa_spark.model.automaton import NOWHERE, Automaton
 from pdfa_spark.model.likeliest import likeliest_symbols
@@ -23,6 +28,19 @@ from pdfa_spark.traces.batch import Batch
 TRACES, EVENTS, NEW_EVENTS, GUESSES, HITS, NATS, BEGAN_EARLIER, OPEN = range(8)
 
 
+class Evaluation(Result):
+    """What `model.evaluate(data)` gives. The first three count each trace's end as an event."""
+
+    bits_per_event: float  # the cross-entropy
+    perplexity: float
+    accuracy: float  # the share of events that were the model's first guess
+    traces: int
+    events: int
+    new_events: int  # of kinds that the model never saw
+    began_earlier: int  # cases whose start the input cut off
+    open: int  # cases whose end it cut off
+
+
 @kernel
 def _add_up(
     steps: Walk, likeliest: Array, weights: Array, began_earlier: Array, is_open: Array, totals: Array
@@ -33,7 +51,7 @@ def _add_up(
         for at in range(first, end + 1 - is_open[trace]):
             symbol = steps.symbols[at - trace] if at < end else int64(END)
             new += symbol == UNKNOWN
-            if at > first or not began_earlier[trace]:  # that event only tells where the case had got to
+            if at > first or not began_earlier[trace]:  # a cut case's first event only finds its state
                 guesses += 1
                 hits += steps.states[at] != NOWHERE and likeliest[steps.states[at], 0] == symbol
                 nats -= steps.log_probs[at]
@@ -60,17 +78,18 @@ def _totals(automaton: Automaton, edges: Edges | None, batch: Batch) -> Array:
     return totals
 
 
-def evaluate(model: Model, data: Any, **options: Any) -> Result:
-    """Bits per event, perplexity and next-event accuracy, each counting a trace's end as an event."""
+def evaluate(model: Model, data: Any, **options: Unpack[InputOptions]) -> Evaluation:
+    """Measure how well `model` predicts `data`. Starts and ends that the input cut off are not counted."""
+    warn_of_attributes(options)
     with open_log(data, model.reading.without_attributes(), **options) as log, phase("Evaluating"):
         log, edges = edges_to_judge(log, model)
         totals = log.traces.map(partial(_totals, model.automaton, edges)).fold(np.add)
     if log.is_empty:
         totals = np.zeros(OPEN + 1)
-        totals[GUESSES] = np.nan  # and so is each average
+        totals[GUESSES] = np.nan  # so that each average is NaN
     if totals is None or not totals[GUESSES]:
         raise InputError("The input holds no steps, so there is nothing to evaluate.")
-    return Result(
+    return Evaluation(
         bits_per_event=float(totals[NATS] / totals[GUESSES] / np.log(2)),
         perplexity=float(np.exp(totals[NATS] / totals[GUESSES])),
         accuracy=float(totals[HITS] / totals[GUESSES]),

@@ -13,20 +13,33 @@ from pdfa_spark.inputs.carrying import Carrying, kept_columns
 from pdfa_spark.inputs.grouping.by_case import CaseGrouper
 from pdfa_spark.inputs.grouping.event_table import read_event_table
 from pdfa_spark.inputs.grouping.events import Events
+from pdfa_spark.inputs.keywords import (
+    InputOptions,
+    Unpack,
+    given_options,
+    warn_if_unused,
+    warn_of_attributes,
+)
 from pdfa_spark.inputs.messages.masks import without_colours
 from pdfa_spark.inputs.messages.naming import private_columns
 from pdfa_spark.inputs.read import open_input
+from pdfa_spark.questions.public import public
 
 SCHEMA = pa.schema({"template": pa.string(), "count": pa.int64(), "example": pa.string()})
 
 
-def templates(data: Any, **options: Any) -> pa.Table:
-    """The events that the messages of `data` become, commonest first, with a `count` and an `example`.
+@public
+def templates(data: Any, **options: Unpack[InputOptions]) -> pa.Table:
+    """List the templates of the messages in `data`, commonest first: `template`, `count` and `example`.
 
-    The keywords are the input options. No case is needed; with one, the counts are those of the traces.
+    It needs no `case`. With one, only the lines that belong to a case are counted.
     """
-    options |= {"case": options.get("case") or "none"}
-    options |= dict.fromkeys(("gap", "window", "stride", "now"))  # they change no event
+    options = given_options(**options)
+    warn_of_attributes(options)
+    warn_if_unused(options, ["gap", "window", "stride", "now", "complete"], "it changes no template")
+    options.update(
+        {"case": options.get("case") or "none", "gap": None, "window": None, "stride": None, "now": None}
+    )
     with open_input(data, **options) as opened:
         source, plan = opened.source, opened.plan
         if not plan.roles.message:
@@ -64,6 +77,6 @@ def _merged(one: pa.Table, other: pa.Table) -> pa.Table:
 
 
 def _summed(rows: pa.Table, key: str) -> pa.Table:
-    """The example is the first in sorted order, which does not depend on how the input was divided."""
+    """Add up the counts by `key`. The example is the first in sorted order, for any partitioning."""
     groups = rows.group_by(key).aggregate([("count", "sum"), ("example", "min")])
     return pa.table({key: groups[key], "count": groups["count_sum"], "example": groups["example_min"]})

@@ -1,6 +1,7 @@
-"""Traces as tables and files, in forms that read back with no option."""
+"""Traces as tables and files, which every command can read back with no input option."""
 
-from typing import Any
+import typing
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -8,9 +9,19 @@ import pyarrow as pa
 from pdfa_spark.core.files import PathLike
 from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.engines.results import deliver
+from pdfa_spark.inputs.keywords import (
+    InputOptions,
+    Unpack,
+    given_options,
+    warn_of_attributes,
+)
 from pdfa_spark.inputs.read import open_log
+from pdfa_spark.questions.public import public
 from pdfa_spark.storage.outputs import write_rows
 from pdfa_spark.traces.batch import Batch, offsets_of
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
 
 TRACES = pa.schema({"case": pa.string(), "events": pa.list_(pa.string())})
 STEPS = pa.schema({"case": pa.string(), "event": pa.string(), "step": pa.int64()})
@@ -39,12 +50,19 @@ def step_rows(batch: Batch) -> pa.RecordBatch:
     )
 
 
-def read_traces(data: Any, **options: Any) -> Any:
-    """The traces as they are read, in the columns `case` and `events`.
+# Jedi passes over `typing.overload`, unlike a bare `overload`, and so still finds the input options.
+@typing.overload
+def read_traces(data: "DataFrame", **options: Unpack[InputOptions]) -> "DataFrame": ...
+@typing.overload
+def read_traces(data: Any, **options: Unpack[InputOptions]) -> pa.Table: ...
+@public
+def read_traces(data: Any, **options: Unpack[InputOptions]) -> "pa.Table | DataFrame":
+    """Read `data` as `learn` would, and give its traces in the columns `case` and `events`.
 
-    Gives a Spark DataFrame for a Spark DataFrame, and otherwise an Arrow table.
+    The rows are a Spark DataFrame if `data` is one, or else an Arrow table.
     """
-    with open_log(data, **options) as log:
+    warn_of_attributes(options)
+    with open_log(data, **given_options(**options)) as log:
         return deliver(log.traces.map(trace_rows), TRACES, data)
 
 

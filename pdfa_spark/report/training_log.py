@@ -7,45 +7,80 @@ import numpy as np
 
 from pdfa_spark.censoring.edges import Starts
 from pdfa_spark.censoring.modelled import ModelledProcess
+from pdfa_spark.core.compiled import Array
 from pdfa_spark.detectors.detector import Traces
 from pdfa_spark.detectors.waits.cases import EarlierCases, KeptCases
 from pdfa_spark.learning.updates.kept_traces import KeptTraces
+from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.record import Model
 from pdfa_spark.model.walk import walk
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.training.cross_validation import own_sample
 
 
+class KeptLog(NamedTuple):
+    """The traces that a model learned and keeps, followed by those that began before their input."""
+
+    batch: Batch
+    cases: Array  # for each trace, how many cases of the log it stands for
+    began_earlier: Array  # for each trace
+
+    @staticmethod
+    def of(model: Model) -> "KeptLog":
+        kept = model.part(KeptTraces)
+        if kept is None:
+            return KeptLog.learned(Batch.from_lists([]))
+        # In a sample, a rare trace also stands for the equally rare ones that were left out.
+        cases = np.maximum(kept.sampled.batch.weights, kept.threshold)
+        return KeptLog.learned(kept.sampled.batch)._replace(cases=cases).followed_by(model.part(EarlierCases))
+
+    @staticmethod
+    def learned(batch: Batch) -> "KeptLog":
+        return KeptLog(batch, batch.weights, np.zeros(len(batch), bool))
+
+    def followed_by(self, earlier: EarlierCases | None) -> "KeptLog":
+        if earlier is None:
+            return self
+        return KeptLog(
+            Batch.concat([self.batch, earlier.batch]),
+            np.append(self.cases, np.full(len(earlier.batch), earlier.stands_for)),
+            np.append(self.began_earlier, np.ones(len(earlier.batch), bool)),
+        )
+
+    def walked(self, automaton: Automaton) -> Traces:
+        """Walk the learned cases from the start, and the earlier ones from the states that fit them best."""
+        batch = replace(self.batch, weights=self.cases.round().astype(np.int64))
+        if not self.began_earlier.any():
+            return Traces.of(automaton, batch, running=~batch.has_ended)
+        starts = Starts.whole(len(batch))
+        starts.chances[self.began_earlier] = 1
+        starts = ModelledProcess(automaton, None).with_origins(batch, starts)
+        return Traces(automaton, batch, ~batch.has_ended, walk(automaton, batch, starts.origins), starts)
+
+
 class TrainingLog(NamedTuple):
+    """The kept log, walked through the automaton, for the report to count."""
+
     traces: Traces  # with those that began before their input
     # "kept" if these are the training traces themselves, "sampled" if they stand for more, and "generated"
-    # if the model keeps none, and drew these.
+    # if the model keeps none, so that they were drawn from the automaton.
     origin: str
     timed: Traces | None  # the cases that are kept with their waits: `traces` itself, or a sample
 
     @staticmethod
     def of(model: Model) -> "TrainingLog":
+        automaton, log = model.automaton, KeptLog.of(model)
         kept, cases, earlier = model.part(KeptTraces), model.part(KeptCases), model.part(EarlierCases)
         if kept is None or not len(kept.sampled):
-            return TrainingLog(_walked(model, own_sample(model.automaton).segments.batch), "generated", None)
-        # In a sample, a rare trace also stands for the equally rare ones that were left out.
-        weights = np.maximum(kept.sampled.batch.weights, round(kept.threshold))
+            generated = KeptLog.learned(own_sample(automaton).segments.batch)
+            return TrainingLog(generated.walked(automaton), "generated", None)
         origin = "sampled" if earlier and earlier.stands_for > 1 else "kept"
-        if cases and cases.stands_for == 1 and len(cases.batch) == weights.sum():
-            everything = _walked(model, cases.batch, earlier)
+        if (
+            cases
+            and cases.stands_for == 1
+            and len(cases.batch) == log.cases[~log.began_earlier].round().sum()
+        ):
+            everything = KeptLog.learned(cases.batch).followed_by(earlier).walked(automaton)
             return TrainingLog(everything, origin, everything)
-        traces = replace(kept.sampled.batch, weights=weights, ended=kept.sampled.ended)
-        timed = _walked(model, cases.batch) if cases and len(cases.batch) else None
-        return TrainingLog(_walked(model, traces, earlier), "sampled" if kept.threshold else origin, timed)
-
-
-def _walked(model: Model, learned: Batch, earlier: EarlierCases | None = None) -> Traces:
-    """The learned cases from the start, and the earlier ones from the states that fit them best."""
-    automaton = model.automaton
-    if earlier is None:
-        return Traces.of(automaton, learned, running=~learned.has_ended)
-    fragments = replace(earlier.batch, weights=earlier.batch.weights * round(earlier.stands_for))
-    batch, starts = Batch.concat([learned, fragments]), Starts.whole(len(learned) + len(fragments))
-    starts.chances[len(learned) :] = 1
-    starts = ModelledProcess(automaton, None).with_origins(batch, starts)
-    return Traces(automaton, batch, ~batch.has_ended, walk(automaton, batch, starts.origins), starts)
+        timed = KeptLog.learned(cases.batch).walked(automaton) if cases and len(cases.batch) else None
+        return TrainingLog(log.walked(automaton), "sampled" if kept.threshold else origin, timed)

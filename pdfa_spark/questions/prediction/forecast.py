@@ -40,10 +40,31 @@ SCHEMA = pa.schema(
 )
 
 
+class NextEvent(Result):
+    event: str  # "<end>" for the end of the case
+    probability: float
+
+
+class Prediction(Result):
+    """What `model.predict(events)` gives for one prefix. Times are seconds, or None for an untimed model."""
+
+    next: list[NextEvent]  # likeliest first
+    end_probability: float
+    completion: list[str] | None  # the likeliest way to the end, unless the search for it gave up
+    completion_probability: float | None
+    events_left: float  # expected
+    new_events: list[str]  # those of the prefix that the model never saw
+    time_left: float | None  # the median, until the case's last event
+    time_left_low: float | None  # the 10% quantile
+    time_left_high: float | None  # the 90% quantile
+    next_wait: float | None  # the median
+    reaches: float | None  # the chance of the event named by `reaches=`; the key is absent without that
+
+
 def predict_prefix(
     model: Model, events: Sequence[str], top: int | None, outcome: str | None = None
-) -> Result:
-    """What follows one prefix. `outcome` is an event whose chance of occurring is wanted."""
+) -> Prediction:
+    """Predict what follows `events`, listing the `top` next events, and the chance of the event `outcome`."""
     if top is not None and top < 1:
         raise InputError(f"Cannot list the top {top} events. Ask for 1 or more.")
     automaton, batch = model.automaton, Batch.from_lists([events])
@@ -58,10 +79,12 @@ def predict_prefix(
     ranked = np.argsort(-probs, kind="stable")[: np.count_nonzero(probs)][:top]
     ways = likeliest_traces(automaton, 1, state)
     new_events = [event for event, symbol in zip(events, steps.symbols, strict=True) if symbol == UNKNOWN]
-    result = Result(
-        next=pa.table(
-            {"event": symbol_names(automaton.alphabet).take(ranked), "probability": probs[ranked]}
-        ).to_pylist(),
+    names = symbol_names(automaton.alphabet).take(ranked).to_pylist()
+    result = Prediction(
+        next=[
+            NextEvent(event=name, probability=p)
+            for name, p in zip(names, probs[ranked].tolist(), strict=True)
+        ],
         end_probability=float(probs[END]),
         completion=ways[0].events if ways else None,
         completion_probability=ways[0].probability if ways else None,

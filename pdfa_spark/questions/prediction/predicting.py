@@ -7,7 +7,12 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from pdfa_spark.core.errors import InputError
-from pdfa_spark.inputs.options import parse_options
+from pdfa_spark.inputs.keywords import (
+    InputOptions,
+    Unpack,
+    warn_of_attributes,
+    warn_of_input_options,
+)
 from pdfa_spark.model.record import Model
 from pdfa_spark.questions.one_trace import one_prefix, one_trace
 from pdfa_spark.questions.prediction.forecast import Forecast, predict_prefix
@@ -22,40 +27,33 @@ def predict(
     *,
     top: int | None = None,
     reaches: Any = None,
-    now: Any = None,
-    engine: str = "auto",
-    master: str | None = None,
-    **options: Any,
+    **options: Unpack[InputOptions],
 ) -> Any:
-    """What follows a list of events: the `top` next ones, the likeliest way to the end, and what is left.
-
-    `reaches` names an event, whose chance of occurring is added. Given a log in place of the list, returns a
-    row for each of its traces, as `score` does, with times that count from `now` if that is given.
-    """
-    parse_options(options)  # a misspelt option is refused even where no log is read
+    """Predict for a list of events, or for each trace of a log. `Pdfa.predict` describes the arguments."""
     outcome = None if reaches is None else _one_event(reaches)
     if (prefix := one_prefix(events, model.automaton.alphabet)) is not None:
-        if now is not None:
+        if options.get("now") is not None:
             raise InputError("now= goes with a log that has times. A list of events has none.")
+        warn_of_input_options(options)
         return predict_prefix(model, prefix, top, outcome)
+    if top is not None:
+        raise InputError("top= goes with a list of events. For a log, each row has the one likeliest event.")
     from pdfa_spark.engines.results import deliver
 
-    with predicted_rows(model, events, outcome, now, engine=engine, master=master, **options) as (
-        rows,
-        schema,
-    ):
+    with predicted_rows(model, events, outcome, **options) as (rows, schema):
         return deliver(rows, schema, events)
 
 
 @contextmanager
 def predicted_rows(
-    model: Model, data: Any, outcome: str | None, now: Any, **options: Any
+    model: Model, data: Any, outcome: str | None, **options: Unpack[InputOptions]
 ) -> Iterator[tuple["Dataset[pa.RecordBatch]", pa.Schema]]:
-    """A row for each trace of a log, and their schema, for as long as the log is open."""
+    """Yield a row for each trace of `data`, and their schema. The rows last until the block ends."""
     from pdfa_spark.inputs.read import open_log
     from pdfa_spark.scoring.edges import edges_to_judge
 
-    with open_log(data, model.reading.without_attributes(), now=now, **options) as log:
+    warn_of_attributes(options)
+    with open_log(data, model.reading.without_attributes(), **options) as log:
         log, edges = edges_to_judge(log, model, starts_only=True)
         forecast = Forecast(model, outcome, log.now, edges)
         yield log.traces.map(forecast.rows), forecast.schema
