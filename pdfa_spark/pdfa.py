@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import typing
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, Literal
+from typing import overload as variant  # under its own name, Jedi would not find the input options
 
 import pyarrow as pa
 
@@ -67,8 +67,7 @@ class Pdfa(Model):
             raise InputError("log_prob takes one trace, as a list of events. For many traces, use score.")
         return float(log_probs(self.automaton, Batch.from_lists([trace]))[0])
 
-    # Jedi passes over `typing.overload`, unlike a bare `overload`, and so still finds the input options.
-    @typing.overload
+    @variant
     def score(
         self,
         data: DataFrame,
@@ -84,7 +83,7 @@ class Pdfa(Model):
         redo: bool = False,
         **options: Unpack[InputOptions],
     ) -> DataFrame: ...
-    @typing.overload
+    @variant
     def score(
         self,
         data: Any,
@@ -220,19 +219,19 @@ class Pdfa(Model):
 
         return evaluate(self, data, **given_options(**options))
 
-    @typing.overload
+    @variant
     def predict(
         self, events: DataFrame, *, reaches: str | int | None = None, **options: Unpack[InputOptions]
     ) -> DataFrame: ...
-    @typing.overload
+    @variant
     def predict(
         self, events: PathLike, *, reaches: str | int | None = None, **options: Unpack[InputOptions]
     ) -> pa.Table: ...
-    @typing.overload
+    @variant
     def predict(
         self, events: Sequence[str | float] = (), *, top: int | None = None, reaches: str | int | None = None
     ) -> Prediction: ...
-    @typing.overload
+    @variant
     def predict(
         self,
         events: object,
@@ -263,7 +262,7 @@ class Pdfa(Model):
 
         return predict(self, events, top=top, reaches=reaches, **given_options(**options))
 
-    @typing.overload
+    @variant
     def sample(
         self,
         n: int,
@@ -273,7 +272,7 @@ class Pdfa(Model):
         times: bool = False,
         engine: Literal["auto", "embedded"] = "auto",
     ) -> pa.Table: ...
-    @typing.overload
+    @variant
     def sample(
         self,
         n: int,
@@ -284,7 +283,7 @@ class Pdfa(Model):
         engine: Literal["spark"],
         master: str | None = None,
     ) -> DataFrame: ...
-    @typing.overload
+    @variant
     def sample(
         self,
         n: int,

@@ -1,7 +1,7 @@
 """Traces as tables and files, which every command can read back with no input option."""
 
-import typing
 from typing import TYPE_CHECKING, Any
+from typing import overload as variant  # under its own name, Jedi would not find the input options
 
 import numpy as np
 import pyarrow as pa
@@ -50,10 +50,9 @@ def step_rows(batch: Batch) -> pa.RecordBatch:
     )
 
 
-# Jedi passes over `typing.overload`, unlike a bare `overload`, and so still finds the input options.
-@typing.overload
+@variant
 def read_traces(data: "DataFrame", **options: Unpack[InputOptions]) -> "DataFrame": ...
-@typing.overload
+@variant
 def read_traces(data: Any, **options: Unpack[InputOptions]) -> pa.Table: ...
 @public
 def read_traces(data: Any, **options: Unpack[InputOptions]) -> "pa.Table | DataFrame":
