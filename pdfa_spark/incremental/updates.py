@@ -10,8 +10,9 @@ from pdfa_spark.core.files import PathLike
 from pdfa_spark.core.progress import logger
 from pdfa_spark.incremental.carried.clock import check_state_options
 from pdfa_spark.incremental.carried.learning import model_before_last_run, train_carried
-from pdfa_spark.incremental.carried.step import State, open_state
-from pdfa_spark.incremental.ledger.history import History, Sources
+from pdfa_spark.incremental.carried.run import State, open_state
+from pdfa_spark.incremental.ledger.comparison import Arrival
+from pdfa_spark.incremental.ledger.ledger import Ledger
 from pdfa_spark.incremental.ledger.new_input import open_new_input
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.inputs.options import Duration
@@ -37,17 +38,18 @@ class Update:
         """Learn what is new in the input. If nothing is, return `earlier` itself."""
         earlier, state = self.earlier, self.state
         reading, with_times = earlier.reading if earlier else None, bool(state) or not pipeline.untimed
+        state_events = state.journal.sampled_events if state else None
         opening = open_new_input(
-            self.data, reading, History.of(earlier), with_times, bool(state), **input_options
+            self.data, reading, Ledger.of(earlier), with_times, state_events, **input_options
         )
-        with opening as (log, sources):
+        with opening as (log, arrival):
             if log.is_empty and not earlier:
                 raise InputError("A first model needs events. --allow-empty is for an update, with --from.")
             if state:
-                model = train_carried(log, pipeline, sources, state, self.timeout, self.redo)
+                model = train_carried(log, pipeline, arrival, state, self.timeout, self.redo)
             else:
-                model = _train_without_state(log, pipeline, sources)
-        return model if model is earlier else replace(model, summary=model.summary | _origin(log, sources))
+                model = _train_without_state(log, pipeline, arrival)
+        return model if model is earlier else replace(model, summary=model.summary | _origin(log, arrival))
 
 
 @contextmanager
@@ -69,19 +71,20 @@ def open_update(
         yield Update(data, earlier, opened, timeout, redo)
 
 
-def _train_without_state(log: Log, pipeline: Pipeline, sources: Sources) -> Model:
-    earlier = pipeline.earlier
+def _train_without_state(log: Log, pipeline: Pipeline, arrival: Arrival) -> Model:
+    earlier, ledger = pipeline.earlier, Ledger.of(pipeline.earlier)
     if earlier and log.is_empty:
         return earlier
-    if earlier and sources.all_learned:
+    if earlier and ledger.has_learned(arrival):
         logger.warning("The model has already learned from this input, so it stays as it is.")
         return earlier
-    return train(log, pipeline, [History.of(earlier).extended(sources)])
+    ledger.check_new(arrival)
+    return train(log, pipeline, [ledger.extended(arrival)])
 
 
-def _origin(log: Log, sources: Sources) -> dict[str, Any]:
+def _origin(log: Log, arrival: Arrival) -> dict[str, Any]:
     """The entries of the summary that say what was read."""
-    names = sorted(sources.names)
+    names = sorted(arrival.names)
     return {
         "input": names[:SHOWN_INPUTS],
         "inputs": len(names),

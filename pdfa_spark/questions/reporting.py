@@ -11,7 +11,7 @@ from pdfa_spark.core.progress import phase
 from pdfa_spark.detectors.auditor import Auditor
 from pdfa_spark.detectors.judge import Judge
 from pdfa_spark.engines.dataset import Dataset
-from pdfa_spark.incremental.ledger.history import History
+from pdfa_spark.incremental.ledger.ledger import Ledger
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.inputs.options import parse_options
 from pdfa_spark.inputs.read import open_log
@@ -65,7 +65,7 @@ def write_report(
         parts["run"] = (
             run
             | _made_from(data, log)
-            | {"summary": summarize(model, judge, tally, History.of(model).has_log(tally.digests))}
+            | {"summary": summarize(model, judge, tally, Ledger.of(model).has_log(tally.digests))}
         )
     if other is not None:
         found = diff(model, other, top=MAX_CHANGES)

@@ -14,7 +14,7 @@ from pdfa_spark.engines.choice import is_spark_frame
 from pdfa_spark.engines.results import deliver
 from pdfa_spark.incremental.carried.clock import check_state_options
 from pdfa_spark.incremental.carried.scoring import open_carried_scores
-from pdfa_spark.incremental.ledger.history import History
+from pdfa_spark.incremental.ledger.ledger import Ledger
 from pdfa_spark.inputs.columns.attributes import check_learned
 from pdfa_spark.inputs.columns.names import listed_names
 from pdfa_spark.inputs.log import Log
@@ -101,7 +101,7 @@ def write_scores(
         result = joined(scored.map(attrgetter("share")), layout)
         write_rows(result, layout.schema, path, format="csv", inputs=data, kind=SCORES_FILE)
     total = tally() or Tally()
-    return summarize(model, judge, total, History.of(model).has_log(total.digests))
+    return summarize(model, judge, total, Ledger.of(model).has_log(total.digests))
 
 
 def _surveyed(log: Log, model: Model, judge: Judge, layout: Layout) -> tuple[Log, Judge, Layout]:

@@ -1,7 +1,7 @@
 import pytest
 
 from pdfa_spark.core.errors import InputError
-from pdfa_spark.incremental.ledger.history import History
+from pdfa_spark.incremental.ledger.ledger import Ledger
 from pdfa_spark.incremental.ledger.new_input import open_new_input
 from pdfa_spark.inputs.read import open_log
 
@@ -24,19 +24,23 @@ def reading_of(data, **options):
         return log.reading
 
 
-def _history(sources):
-    return History().extended(sources) if sources else History()
+def _ledger(arrival):
+    return Ledger().extended(arrival) if arrival else Ledger()
 
 
 def sources_of(data, after=None, **options):
-    """The sources that an update would record, after a run that read the sources `after`."""
-    with open_new_input(data, None, _history(after), **options) as (_, sources):
-        return sources
+    """The input as an update would record it, after a run that read the input `after`."""
+    with open_new_input(data, None, _ledger(after), **options) as (_, arrival):
+        return arrival
+
+
+def is_learned(data, after):
+    return _ledger(after).has_learned(sources_of(data, after))
 
 
 def read_new(data, after, **options):
     """The traces that an update would learn, by case."""
-    with open_new_input(data, None, _history(after), uncut=True, **options) as (log, _):
+    with open_new_input(data, None, _ledger(after), state_events=[], **options) as (log, _):
         return dict(pairs_of(log))
 
 

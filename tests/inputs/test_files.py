@@ -81,9 +81,9 @@ def test_wrong_where(where, cause, days):
 def test_files_that_were_seen_are_left_out_unless_all_were(days):
     seen = sources_of(days, where="day < 10 AND level = 'I'")
     assert read_new(days, seen, where="level = 'I'") == {"a": ["x10"], "only10": ["y"]}
-    assert len(sources_of(days, seen, where="level = 'I'").records) == 1
+    assert len(sources_of(days, seen, where="level = 'I'").files) == 1
     assert read_new(days, seen) == read_new(days, sources_of(days)) == read(days)
-    assert not sources_of([["a"]]).records
+    assert not sources_of([["a"]]).files
 
 
 def test_missing_and_empty_inputs(tmp_path):

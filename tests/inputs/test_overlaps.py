@@ -1,4 +1,4 @@
-"""Inputs that overlap an earlier one, or only look like it, and the history that tells them apart."""
+"""Inputs that overlap an earlier one, or only look like it, and the ledger that tells them apart."""
 
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -11,13 +11,16 @@ import pytest
 
 import pdfa_spark
 from pdfa_spark.core.errors import InputError
-from pdfa_spark.incremental.ledger import history
-from pdfa_spark.incremental.ledger.content import _Least
-from pdfa_spark.incremental.ledger.history import History, Run, SourceRecord, Sources
+from pdfa_spark.incremental.ledger import ledger
+from pdfa_spark.incremental.ledger.comparison import Arrival
+from pdfa_spark.incremental.ledger.content import Content, LeastKeys
+from pdfa_spark.incremental.ledger.entry import FileRecord
+from pdfa_spark.incremental.ledger.ledger import Ledger
 from pdfa_spark.model.parts import Parts
 from pdfa_spark.questions.scoring import write_scores
 from pdfa_spark.storage.migrations import migrated
-from tests.inputs.helpers import save, sources_of
+from pdfa_spark.traces.identity import Digests
+from tests.inputs.helpers import is_learned, save, sources_of
 
 
 def cases(first, last, id_shift=0):
@@ -93,14 +96,14 @@ def test_a_file_of_the_same_size_that_changed_in_the_middle(name, tmp_path):
 
     before, seen = write("x"), sources_of(path)
     copy.write_bytes(before)
-    assert sources_of(copy, seen).all_learned
+    assert is_learned(copy, seen)
     after = write("y")
     assert (len(after), after[: 1 << 17], after[-1 << 17 :]) == (
         len(before),
         before[: 1 << 17],
         before[-1 << 17 :],
     )
-    assert not sources_of(path, seen).all_learned
+    assert not is_learned(path, seen)
 
 
 def test_a_large_file_that_grew(tmp_path):
@@ -111,24 +114,25 @@ def test_a_large_file_that_grew(tmp_path):
     assert traces_after(model, path) == 50_002
 
 
-def test_witnesses_do_not_depend_on_the_batches(monkeypatch):
-    whole = sources_of(cases(1, 3000)).run
+def test_an_entry_does_not_depend_on_the_batches(monkeypatch):
+    whole = sources_of(cases(1, 3000)).entry
     monkeypatch.setattr("pdfa_spark.inputs.grouping.by_case.BUCKET_EVENTS", 64)
     monkeypatch.setattr("pdfa_spark.engines.shuffle.LEAST_TASK_EVENTS", 64)
-    assert sources_of(cases(1, 3000)).run == whole
+    assert sources_of(cases(1, 3000)).entry == whole
 
 
-def test_the_history_is_bounded_and_keeps_the_files_that_are_still_given(monkeypatch):
-    for name, limit in {"MOST_RUNS": 20, "MOST_FILES": 30, "DETAILED_RUNS": 3}.items():
-        monkeypatch.setattr(history, name, limit)
-    known, sizes, hashes = History(), [], tuple(range(100))
+def test_the_ledger_is_bounded_and_keeps_the_files_that_are_still_given(monkeypatch):
+    bounds = {"most_entries": 20, "most_files": 30, "detailed_entries": 3}
+    monkeypatch.setattr(ledger, "TUNING", ledger.TUNING._replace(**bounds))
+    known, sizes, hashes = Ledger(), [], tuple(range(100))
+    content = Content(Digests(1, 1), 100, 1, (LeastKeys(np.array(hashes), np.array(hashes), 100),))
     for night in range(100):
-        files = tuple(SourceRecord(f"{night:03}/{at}", "", row_hashes=hashes) for at in range(5))
-        still_there = {old: "" for old in known.records if old.address == "000/0"}
-        known = known.extended(Sources(files, Run(witnesses=hashes), left_out=still_there))
+        files = tuple(FileRecord(f"{night:03}/{at}", "", row_hashes=hashes) for at in range(5))
+        still_there = {old: "" for old in known.files if old.address == "000/0"}
+        known = known.extended(Arrival(content, files, left_out=still_there))
         sizes.append(sum(table.nbytes for table in known.to_tables().values()))
     assert sizes[-1] == sizes[30]
-    assert {"000/0", "099/4"} <= {old.address for old in known.records}
+    assert {"000/0", "099/4"} <= {old.address for old in known.files}
 
 
 FORMAT_1_LOG = "case,event,time\na,x,2024-03-01 10:00:00\na,y,2024-03-01 10:00:01\nb,x,2024-03-01 10:00:02\n"
@@ -146,7 +150,7 @@ FORMAT_1_INPUT = {
 }
 
 
-def test_the_history_of_format_1_still_protects(tmp_path):
+def test_the_ledger_of_format_1_still_protects(tmp_path):
     """`FORMAT_1_INPUT` is what version 0.1.0 recorded of that log."""
     model = pdfa_spark.learn(log := save(tmp_path / "log.csv", FORMAT_1_LOG))
     inputs = pa.Table.from_pylist(
@@ -167,5 +171,5 @@ def test_the_least_keys_against_sorting(distinct, most):
     rng = np.random.default_rng(0)
     keys, hashes = rng.integers(distinct, size=30_000), rng.integers(10**6, size=30_000)
     expected = sorted(dict(sorted(zip(keys, hashes, strict=True), reverse=True)).items())[:most]
-    least = _Least.of(keys, hashes, most)
+    least = LeastKeys.of(keys, hashes, most)
     assert list(zip(least.keys, least.hashes, strict=True)) == expected

@@ -14,9 +14,9 @@ from benchmarks.state import moment
 from pdfa_spark import InputError
 from pdfa_spark.cli.job import run_job
 from pdfa_spark.core import files
-from pdfa_spark.incremental.carried import ledger
+from pdfa_spark.incremental.carried import journal
+from pdfa_spark.incremental.carried.run import open_state
 from pdfa_spark.incremental.carried.scoring import open_carried_scores, score_carried
-from pdfa_spark.incremental.carried.step import open_state
 from pdfa_spark.inputs.read import open_log
 from pdfa_spark.scoring.layout import Layout
 from pdfa_spark.storage.swap import Conflict
@@ -62,7 +62,7 @@ def test_a_rerun_with_other_options_replaces_the_last_run(model, night, tmp_path
 
 
 def test_no_event_is_taken_twice(model, events, night, tmp_path, monkeypatch):
-    monkeypatch.setattr(ledger, "REMEMBERED_INPUTS", 2)
+    monkeypatch.setattr(journal, "TUNING", journal.TUNING._replace(state_entries=2))
     for day in range(3):
         model.score(night(day), state=tmp_path)
     before = contents(tmp_path)

@@ -10,7 +10,7 @@ import pytest
 import pdfa_spark
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.engines.embedded import EmbeddedEngine
-from pdfa_spark.incremental.streams.arrivals import Arrivals
+from pdfa_spark.incremental.streams.collecting import Collected
 from pdfa_spark.incremental.streams.messages import NUMBER, SENDER
 from pdfa_spark.incremental.streams.position import MicroBatch
 from pdfa_spark.incremental.streams.scorer import Scorer, verdict_line
@@ -44,7 +44,7 @@ class Topic:
             rows[::-1], pa.schema({"value": "binary", SENDER: "utf8", NUMBER: "int64"})
         )
         summary = self.scorer.run(
-            MicroBatch(self.number, query), Arrivals(table, seconds), EmbeddedEngine(), None
+            MicroBatch(self.number, query), Collected(table, seconds), EmbeddedEngine(), None
         )
         self.number += 1
         return written(self.output).get(f"batch-{self.number - 1:010}-{query}.parquet", []), summary

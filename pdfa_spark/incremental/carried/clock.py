@@ -4,14 +4,10 @@ import numpy as np
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.errors import InputError
+from pdfa_spark.incremental.tuning import TUNING
 from pdfa_spark.inputs.options import Duration, parse_duration
 from pdfa_spark.traces.span import Span, Timeline
 from pdfa_spark.traces.wait_bins import EDGES, MICROSECONDS
-
-SURELY_OVER = 2e-4  # the chance of more events under which a case leaves: one that returns is flagged
-THIN_RATE = 1 / 4  # the state's time stops where events come at under this share of their usual rate
-LEAST_TIMEOUT = 30 * 86_400.0  # seconds
-LONGEST_JUMP = 365 * 86_400 * MICROSECONDS
 
 
 def span_of(timeline: Timeline, now: int | None) -> Span | None:
@@ -24,9 +20,9 @@ def span_of(timeline: Timeline, now: int | None) -> Span | None:
         marks = np.cumsum(timeline.counts)
         now = int(timeline.earliest[np.searchsorted(marks, marks[-1] / 2)])
     times = np.sort(np.concatenate([timeline.earliest, timeline.latest, [now]]))
-    stretches = np.cumsum(np.append(0, np.diff(times) > LONGEST_JUMP))
+    stretches = np.cumsum(np.append(0, np.diff(times) > TUNING.longest_jump * MICROSECONDS))
     reached = times[stretches == stretches[np.searchsorted(times, now)]]
-    own = timeline.span(THIN_RATE)
+    own = timeline.span(TUNING.thin_rate)
     span = Span(max(own.start, int(reached[0])), min(own.end, int(reached[-1])))
     return span if span.start <= span.end else None
 
@@ -42,8 +38,8 @@ def timeout_for(given: Duration, waits: Array | None, gap: float | None) -> floa
     """In seconds. By default, twice the time by which nearly all `waits` (counts by bin) were over."""
     if given is None:
         by_bin = np.zeros(1) if waits is None else np.cumsum(waits)
-        longest = EDGES[1 + np.searchsorted(by_bin, (1 - SURELY_OVER) * by_bin[-1])]
-        return max(LEAST_TIMEOUT, 2 * float(longest), gap or 0.0)
+        longest = EDGES[1 + np.searchsorted(by_bin, (1 - TUNING.surely_over) * by_bin[-1])]
+        return max(TUNING.least_timeout, 2 * float(longest), gap or 0.0)
     seconds = parse_duration(given, "timeout")
     if seconds is None:
         raise InputError(f'--timeout cannot be "{given}". Give a duration, such as 30d.')

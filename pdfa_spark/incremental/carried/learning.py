@@ -13,10 +13,12 @@ from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.progress import logger, phase
 from pdfa_spark.incremental.carried.held import LEARNED_ENDED, LEARNED_OPEN, NOT_LEARNED
 from pdfa_spark.incremental.carried.parting import Parting, Staying, Turnover, add_sums
-from pdfa_spark.incremental.carried.step import NewInput, State, begin_step
+from pdfa_spark.incremental.carried.run import RunInput, State, begin_run
 from pdfa_spark.incremental.carried.taking_back import taken_back
 from pdfa_spark.incremental.carried.visits import Visits
-from pdfa_spark.incremental.ledger.history import History, Sources
+from pdfa_spark.incremental.ledger.comparison import Arrival
+from pdfa_spark.incremental.ledger.ledger import Ledger
+from pdfa_spark.incremental.tuning import TUNING
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.inputs.options import Duration
 from pdfa_spark.model.record import Model
@@ -26,21 +28,19 @@ from pdfa_spark.training.data import Intake, SortedOut, SortedSums, TrainingData
 from pdfa_spark.training.pipeline import Pipeline
 from pdfa_spark.training.train import check_first_input, fit
 
-# The chance of more events under which a case is learned. With much less, the model would lag far behind.
-LIKELY_OVER = 0.05
-
 
 def train_carried(
-    log: Log, pipeline: Pipeline, sources: Sources, state: State, timeout: Duration, redo: bool = False
+    log: Log, pipeline: Pipeline, arrival: Arrival, state: State, timeout: Duration, redo: bool = False
 ) -> Model:
     """As `train`, for a log that was opened with `uncut=True`. It commits the state.
 
     The model records the state's new version. If it is then not saved, the earlier model still matches the
     version before, from which the same input repeats the run.
     """
-    earlier, new = pipeline.earlier, NewInput.of(log, state.ledger, redo=redo)
+    earlier, new = pipeline.earlier, RunInput.of(log, state.journal, redo=redo, arrival=arrival)
+    ledger = Ledger.of(earlier)
     is_up_to_date = _is_up_to_date(earlier, state, new)
-    if earlier and (sources.all_learned or is_up_to_date and new.is_rerun):
+    if earlier and (ledger.has_learned(arrival) or is_up_to_date and new.is_rerun):
         if redo:
             raise InputError(
                 "The model learned this input before its last run, and --redo replaces only that one."
@@ -50,10 +50,9 @@ def train_carried(
             "last input again with another --now, add --redo."
         )
         return earlier
-    step = begin_step(state, new, earlier, timeout)
-    if sources.learned_events and sources.learned_events <= set(step.repeats.hashes.tolist()):
-        sources = replace(sources, repeated=None)  # the state has left them out
-    history = History.of(earlier).extended(sources)
+    step = begin_run(state, new, earlier, timeout)
+    ledger.check_new(arrival, dropped=set(step.repeats.hashes.tolist()))
+    ledger = ledger.extended(arrival)
 
     with phase("Setting open cases apart"):
         part = partial(_part, step.parting, pipeline.learner.budget, earlier is None)
@@ -61,14 +60,14 @@ def train_carried(
         of_ready, of_outdated, turnover = parted.map(attrgetter("sums")).fold(add_sums) or _NO_SUMS
     data = of_ready.training_data(log, parted.map(attrgetter("ready.cases")), pipeline.learner.budget)
     if earlier is None:
-        model = fit(_first_data(data, step.survey), pipeline, log.reading, [history])
+        model = fit(_first_data(data, step.survey), pipeline, log.reading, [ledger])
     elif data.corpus:
         rest = taken_back(earlier, parted.map(attrgetter("outdated")), of_outdated)
         data = data._replace(follow_up=FollowUp.to_the_end())
-        model = fit(data, replace(pipeline, earlier=rest), log.reading, [history])
+        model = fit(data, replace(pipeline, earlier=rest), log.reading, [ledger])
     else:
         summary = earlier.summary | {"began_earlier": data.intake.began_earlier, "open": 0}
-        model = replace(earlier, summary=summary, parts=earlier.parts.adding(history))
+        model = replace(earlier, summary=summary, parts=earlier.parts.adding(ledger))
     step.commit(parted.map(attrgetter("staying")), turnover, earlier)
     facts = step.summary(turnover) | {"learned": data.intake.traces}
     return replace(model, summary=model.summary | {"state": facts})
@@ -87,20 +86,24 @@ def _ended(cases: Cases) -> Cases:
 
 def model_before_last_run(state: State, given: Model | None) -> Model | None:
     """The model from which `--redo` starts. If the given one has the last run, that is the state's copy."""
-    folder, ledger = state
-    if given is None or _version(given) not in (ledger.current.version, *ledger.replaced) or not ledger.taken:
+    folder, journal = state
+    if (
+        given is None
+        or _version(given) not in (journal.current.version, *journal.replaced)
+        or not journal.taken
+    ):
         return given
     if "learned" not in given.summary["state"]:  # any other update keeps only the version
         raise InputError(
             "The model was updated without --state after the state's last run, and --redo would lose that. "
             "Give --from the model that the last run wrote, and repeat the other update afterwards."
         )
-    if ledger.earlier_model is None:
+    if journal.earlier_model is None:
         raise InputError(
             f"The state {folder.name} has no copy of the model from before its last run. Give that model as "
             "--from or, if that run learned the first model, leave --from out."
         )
-    return folder.read_model(ledger.earlier_model)
+    return folder.read_model(journal.earlier_model)
 
 
 def _version(model: Model | None) -> str:
@@ -108,24 +111,24 @@ def _version(model: Model | None) -> str:
     return model.summary.get("state", {}).get("version", "") if model else ""
 
 
-def _is_up_to_date(earlier: Model | None, state: State, new: NewInput) -> bool:
+def _is_up_to_date(earlier: Model | None, state: State, new: RunInput) -> bool:
     """Whether the model has learned from the state's last run. If not, only that run may be repeated."""
-    version, ledger, name = _version(earlier), state.ledger, state.folder.name
-    if version and not ledger.taken:
+    version, journal, name = _version(earlier), state.journal, state.folder.name
+    if version and not journal.taken:
         logger.warning(
             "The model was learned with a state, and %s is a new one: no case is carried over.", name
         )
-    if not ledger.taken or version == ledger.current.version:
+    if not journal.taken or version == journal.current.version:
         return True
-    if version != ledger.previous.version:
+    if version != journal.previous.version:
         raise InputError(
             f"The state {name} goes with another model, so cases would be lost or learned twice. Give "
             "--from the model that its last run wrote, or give this one a new state."
         )
     if not new.replaces_last:
         raise InputError(
-            f"The model lacks the last run of the state {name}, on the input {ledger.taken[-1]}. Give --from "
-            "the model that this run wrote. If it failed before that, run it again first."
+            f"The model lacks the last run of the state {name}, on the input {journal.taken[-1]}. Give "
+            "--from the model that this run wrote. If it failed before that, run it again first."
         )
     return False
 
@@ -153,7 +156,7 @@ def _part(parting: Parting, budget: int, is_first_model: bool, visits: Visits) -
     Either stays in the state until it is surely over. If it has changed by then, it is learned again.
     """
     batch, fates = replace(visits.batch, input_rows=None), parting.fates(visits)
-    is_over = fates.leaves | (fates.chances_open < LIKELY_OVER)
+    is_over = fates.leaves | (fates.chances_open < TUNING.likely_over)
     has_ended = is_over & ~fates.timed_out
     if is_first_model:
         has_ended = drawn_ends(Cases.of(batch), fates.chances_open)

@@ -13,13 +13,12 @@ from pdfa_spark.censoring.edges import Process
 from pdfa_spark.censoring.modelled import ModelledProcess
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.incremental.carried.visits import Visits
+from pdfa_spark.incremental.tuning import TUNING
 from pdfa_spark.model.walk import Walk
 from pdfa_spark.traces.cases import times_of
 from pdfa_spark.traces.span import seconds_between
 
 CASE = 1024  # in fixed point, so that a sum is the same in any order
-STANDSTILL_SHARE = 0.1  # of the expected number of cases
-LEAST_EXPECTED = 20  # from so many, chance brings under a tenth less than once in a million runs
 
 
 @dataclass(frozen=True)
@@ -72,4 +71,4 @@ class Movement:
 
 
 def _is_standstill(moved: int, expected: float) -> bool:
-    return expected >= LEAST_EXPECTED and moved < STANDSTILL_SHARE * expected
+    return expected >= TUNING.least_expected and moved < TUNING.standstill_share * expected

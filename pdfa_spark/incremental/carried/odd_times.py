@@ -2,13 +2,12 @@
 
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.progress import logger
-from pdfa_spark.incremental.carried.arrivals import Arrivals
 from pdfa_spark.incremental.carried.clock import shown_time
-from pdfa_spark.incremental.carried.ledger import Taken
-from pdfa_spark.traces.span import seconds_between
+from pdfa_spark.incremental.carried.journal import TakenInput
+from pdfa_spark.traces.span import Timeline, seconds_between
 
 
-def check_now(new: Taken, arrivals: Arrivals, reached: int | None, timeout: float) -> None:
+def check_now(new: TakenInput, timeline: Timeline | None, reached: int | None, timeout: float) -> None:
     """Refuse a `--now` that would spoil every later run. `reached` is the state's time before this one."""
     if new.now is None or new.name is not None:  # a caller who names inputs keeps the time too
         return
@@ -17,7 +16,7 @@ def check_now(new: Taken, arrivals: Arrivals, reached: int | None, timeout: floa
             f"--now is {shown_time(new.now)}, but the state has already reached {shown_time(reached)}. If "
             "the last run had a wrong time, repeat it with the right --now and --redo, and then run this one."
         )
-    if arrivals.timeline and seconds_between(latest := int(arrivals.timeline.latest[-1]), new.now) > timeout:
+    if timeline and seconds_between(latest := int(timeline.latest[-1]), new.now) > timeout:
         raise InputError(
             f"--now is {shown_time(new.now)}, more than --timeout after the input's last event, at "
             f"{shown_time(latest)}, so all its cases would time out. Correct --now, or give a longer "
@@ -26,12 +25,16 @@ def check_now(new: Taken, arrivals: Arrivals, reached: int | None, timeout: floa
 
 
 def warn_of_odd_times(
-    new: Taken, repeated: Taken | None, arrivals: Arrivals, reached: int | None, timeout: float
+    new: TakenInput,
+    repeated: TakenInput | None,
+    timeline: Timeline | None,
+    reached: int | None,
+    timeout: float,
 ) -> None:
     """`repeated` is the last run's input if this is a rerun, and `reached` the state's time before it."""
-    if arrivals.timeline is None:
+    if timeline is None:
         return
-    span = arrivals.timeline.span()
+    span = timeline.span()
     if repeated and repeated.now is not None and new.now is not None and new.now > repeated.now:
         logger.warning(
             "The input is that of the last run, though --now is later. If this is no retry, its source has "

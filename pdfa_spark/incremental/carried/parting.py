@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from pdfa_spark.censoring.edges import Edges, Ends
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.incremental.carried.clock import SURELY_OVER
 from pdfa_spark.incremental.carried.repeats import HASHES
 from pdfa_spark.incremental.carried.visits import Visits, note_rows
+from pdfa_spark.incremental.tuning import TUNING
 from pdfa_spark.traces.cases import end_times
 from pdfa_spark.traces.span import seconds_between
 
@@ -89,7 +89,7 @@ class Parting:
         if self.undecided_start is not None:
             may_be_cut = replace(edges, start=self.undecided_start).starts(batch).began_earlier
             chances_open[may_be_cut & ~has_timed_out] = 1.0
-        return Fates((chances_open < SURELY_OVER) | has_timed_out, chances_open)
+        return Fates((chances_open < TUNING.surely_over) | has_timed_out, chances_open)
 
     def staying(self, visits: Visits, fates: Fates) -> Staying:
         stay, leave, notes = np.flatnonzero(~fates.leaves), np.flatnonzero(fates.leaves), visits.notes_now()

@@ -19,9 +19,9 @@ from pdfa_spark.engines.choice import start_spark_if_asked
 from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.incremental.carried.movement import Movement
 from pdfa_spark.incremental.carried.parting import Parting, Staying, Turnover, add_sums
-from pdfa_spark.incremental.carried.step import NewInput, State, Step, begin_step, open_state
+from pdfa_spark.incremental.carried.run import RunInput, State, StateRun, begin_run, open_state
 from pdfa_spark.incremental.carried.visits import Visits
-from pdfa_spark.incremental.ledger.history import History
+from pdfa_spark.incremental.ledger.ledger import Ledger
 from pdfa_spark.inputs.columns.attributes import check_learned
 from pdfa_spark.inputs.columns.names import listed_names
 from pdfa_spark.inputs.log import Log
@@ -57,7 +57,7 @@ class CarriedScores:
     rows: Dataset[pa.RecordBatch]
     schema: pa.Schema
     summary: dict[str, Any]
-    _step: Step
+    _step: StateRun
     _staying: Dataset[Staying]
     _turnover: Turnover
 
@@ -106,7 +106,7 @@ def score_carried(
     A `name` tells the input from all others, as the id of a stream's batch does. Without one, its events do.
     """
     check_learned(log.reading.attributes, model.reading.attributes)
-    step = begin_step(state, NewInput.of(log, state.ledger, name, redo), model, timeout)
+    step = begin_run(state, RunInput.of(log, state.journal, name, redo), model, timeout)
     judge = judge.within(step.parting.edges)
     layout = replace(layout, has_values=judge.attributes is not None, kept=pa.schema([NEW_ALARM, *step.kept]))
     with phase("Scoring"):
@@ -116,7 +116,7 @@ def score_carried(
         sums = scored.map(lambda each: (each.tally, each.staying.turnover, each.movement)).fold(add_sums)
     tally, turnover, movement = sums or (Tally(), Turnover(), Movement())
     state.folder.check_unchanged()
-    summary = summarize(model, judge, tally, History.of(model).has_log(tally.digests)) | {
+    summary = summarize(model, judge, tally, Ledger.of(model).has_log(tally.digests)) | {
         "allows_for_open_cases": True
     }
     summary["state"] = step.summary(turnover) | movement.summary() | {"earlier_alarms": tally.earlier_alarms}

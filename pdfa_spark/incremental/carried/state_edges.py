@@ -14,7 +14,7 @@ from pdfa_spark.core.progress import logger
 from pdfa_spark.detectors.waits.histograms import Waits
 from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.incremental.carried.clock import timeout_for
-from pdfa_spark.incremental.carried.ledger import Snapshot
+from pdfa_spark.incremental.carried.journal import StateSnapshot
 from pdfa_spark.incremental.carried.visits import Visits
 from pdfa_spark.inputs.options import Duration
 from pdfa_spark.model.record import Model
@@ -34,7 +34,7 @@ class StateEdges:
 
     @staticmethod
     def before_run(
-        before: Snapshot, model: Model | None, timeout: Duration, gap: float | None
+        before: StateSnapshot, model: Model | None, timeout: Duration, gap: float | None
     ) -> "StateEdges":
         waits = model.part(Waits) if model else None
         seconds = timeout_for(timeout, waits.counts.sum(axis=0) if waits else None, gap)

@@ -1,74 +1,82 @@
-"""Whether an input is new to a model, was learned before, or holds part of what was."""
+"""Whether an input is new, is the same as an earlier one, or overlaps it. Models and states both ask here."""
 
-from collections.abc import Mapping, Sequence, Set
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cached_property
 
 from pdfa_spark.incremental.ledger.content import Content
-from pdfa_spark.incremental.ledger.history import History, Run, SourceRecord, Sources
-from pdfa_spark.incremental.ledger.learned_files import Overlap
-from pdfa_spark.inputs.sources.fingerprints import Fingerprint
+from pdfa_spark.incremental.ledger.entry import Entry, FileRecord
+from pdfa_spark.incremental.tuning import TUNING
 
 
-class Suspects(NamedTuple):
-    """Earlier sources whose sampled rows were looked for in an input."""
-
-    related: Sequence[SourceRecord] = ()  # of the input's own table or files
-    of_format_1: Sequence[SourceRecord] = ()  # these have no witnesses of events
-    found: Set[int] = frozenset()  # the hashes of their rows that the input holds
+class Relation(Enum):
+    NEW = auto()
+    SAME = auto()
+    OVERLAPPING = auto()
 
 
-def find_suspects(history: History, files: Mapping[str, Fingerprint], overlap: Overlap) -> Suspects:
-    """The earlier sources whose rows the new files may repeat."""
-    tables = {each.table for each in files.values() if each.table}
-    unread = [old for old in history.records if old not in overlap.skipped]
-    related = [old for old in unread if old in overlap.reread or old.table in tables]
-    without_ids = {number for number, run in history.runs.items() if run.digests.cases is None}
-    of_format_1 = [old for old in unread if old.run in without_ids]
-    return Suspects(related, of_format_1)
+@dataclass(frozen=True)
+class Arrival:
+    """An input that has just been read, and what was found in it of earlier ones."""
+
+    content: Content = field(default_factory=Content)
+    files: tuple[FileRecord, ...] = ()  # those that were read
+    has_only_known_files: bool = False  # if so none was left out, since nothing would remain
+    left_out: Mapping[FileRecord, str] = field(default_factory=dict)  # earlier files, with their stamps now
+    related: Set[FileRecord] = frozenset()  # earlier files of its own table, or that it has read again
+    found_rows: Mapping[FileRecord, int] = field(default_factory=dict)  # of each earlier file's sample
+
+    @cached_property
+    def entry(self) -> Entry:
+        content = self.content
+        return Entry(
+            self.files, content.event_digest if content.events else None, content.sketch, content.digests
+        )
+
+    @property
+    def names(self) -> list[str]:
+        return [file.name for file in self.files]
 
 
-def compare(history: History, sources: Sources, content: Content, suspects: Suspects) -> Sources:
-    """The sources with their content, and with what the history says of it."""
-    runs = [(history.runs[number], records) for number, records in history.records_by_run().items()]
-    # One row in common is proof within the same file or table. Elsewhere it takes dates.
-    repeated = [old for old in suspects.related if not suspects.found.isdisjoint(old.row_hashes)]
-    repeated += [_as_one(records) for run, records in runs if content.repeats(run.witnesses)]
-    if content.witnesses:
-        repeated += [old for old in suspects.of_format_1 if _holds_several(suspects.found, old.row_hashes)]
-    return replace(
-        sources,
-        run=Run(content.digests, content.witnesses),
-        all_learned=any(_is_same(*each, content, sources.records, suspects.found) for each in runs),
-        repeated=next(iter(repeated), None),
-        learned_events=frozenset(content.found),
-    )
+def compare(new: Arrival, earlier: Entry, drops_repeats: bool = False) -> Relation:
+    """A caller that `drops_repeats`, as a state does, can bear a small overlap. That counts as new."""
+    if _is_same(new, earlier):
+        return Relation.SAME
+    if _repeats_events(new, earlier, drops_repeats) or any(_repeats_rows(new, old) for old in earlier.files):
+        return Relation.OVERLAPPING
+    return Relation.NEW
 
 
-def _is_same(
-    run: Run, records: list[SourceRecord], content: Content, new: Sequence[SourceRecord], found: Set[int]
-) -> bool:
-    """Whether an earlier run, with these records, had the same input in this form or another."""
-    if not run.digests.match(content.digests):
-        return False
-    has_ids = None not in (run.digests.cases, content.digests.cases)
-    if has_ids and run.witnesses:
+def _is_same(new: Arrival, earlier: Entry) -> bool:
+    if earlier.event_digest is not None and earlier.event_digest == new.entry.event_digest:
         return True
-    if not has_ids and bool(records) != bool(new):  # traces alone do not tie a file to data in memory
+    digests = new.content.digests
+    if earlier.digests is None or not earlier.digests.match(digests):
+        return False
+    has_ids = None not in (earlier.digests.cases, digests.cases)
+    if has_ids and earlier.sketch:  # a dated input in a model that has no digest of its events
+        return True
+    if not has_ids and bool(earlier.files) != bool(new.files):  # traces alone do not tie memory to a file
         return False
     # Without dates, two days can give equal cases. A partition, or a column that tells the day, parts them.
-    partitions = {each.partition for each in new} or {()}
-    return not records or any(
-        any(map(old.may_lie_in, partitions)) and found >= set(old.row_hashes) for old in records
+    partitions = {file.partition for file in new.files} or {()}
+    return not earlier.files or any(
+        any(map(old.may_lie_in, partitions)) and new.found_rows.get(old, 0) == len(set(old.row_hashes))
+        for old in earlier.files
     )
 
 
-def _holds_several(found: Set[int], hashes: Sequence[int]) -> bool:
-    return sum(each in found for each in set(hashes)) > 1
+def _repeats_events(new: Arrival, earlier: Entry, drops_repeats: bool) -> bool:
+    times = [new.content.found[each] for each in earlier.sketch if each in new.content.found]
+    if 0 < len(times) == len(earlier.sketch):
+        return True
+    if drops_repeats:
+        return len(times) >= TUNING.overlap_events
+    return len(set(times)) >= TUNING.overlap_instants
 
 
-def _as_one(records: Sequence[SourceRecord]) -> SourceRecord:
-    """A record that names the sources of one run."""
-    if len(records) == 1 or (records and records[0].table):
-        return records[0]
-    return SourceRecord(f"{records[0].name} or a file learned with it" if records else "", "")
+def _repeats_rows(new: Arrival, old: FileRecord) -> bool:
+    """One row is proof within the same file or table. Elsewhere it takes several, and they need dates."""
+    found = new.found_rows.get(old, 0)
+    return found > 0 if old in new.related else found > 1 and bool(new.entry.sketch)

@@ -15,7 +15,7 @@ from pdfa_spark.core.errors import EmptyInput, InputError
 from pdfa_spark.core.progress import logger
 from pdfa_spark.engines.dataset import Dataset, Engine
 from pdfa_spark.engines.embedded import EmbeddedEngine
-from pdfa_spark.incremental.streams.arrivals import PATH
+from pdfa_spark.incremental.streams.collecting import PATH
 from pdfa_spark.incremental.streams.messages import NUMBER, SENDER, BlockSource, LineSource, open_messages
 from pdfa_spark.inputs.carrying import Carrying, kept_columns
 from pdfa_spark.inputs.columns.date_formats import UNREADABLE
@@ -36,20 +36,20 @@ from pdfa_spark.model.reading import Reading
 _ROW = pa.schema({"_pdfa_row": pa.int64()})
 
 
-class NewEvents(NamedTuple):
+class MicroBatchLog(NamedTuple):
     log: Log  # uncut
     times: list[Array]  # in microseconds, for each Kafka partition; any other source is one partition
 
 
 def read_new_events(
     rows: pa.Table, engine: Engine, options: Options, remembered: Reading, keep: Sequence[str]
-) -> NewEvents:
-    """The rows of `Arrivals` as a log on `engine`. The driver reads them, as the model read."""
+) -> MicroBatchLog:
+    """The rows of `Collected` as a log on `engine`. The driver reads them, as the model read."""
     nothing = Log(engine, engine.distribute([]), 0, remembered, is_timed=True, is_dated=True)
     log = replace(nothing, is_complete=False, is_empty=True)
     times: list[Array] = []
     if not len(rows):
-        return NewEvents(log, times)
+        return MicroBatchLog(log, times)
     if SENDER in rows.column_names:  # unlike an export, messages never come newest first
         remembered = replace(remembered, ties_from_top=True)
     with closing(EmbeddedEngine()) as driver, suppress(EmptyInput):
@@ -68,7 +68,7 @@ def read_new_events(
         good = kind(name=source.name, head=source.head, blocks=_good_rows(blocks, plan))
         read = read_log(Input(driver, good, replace(plan, conditions=[]), options), carried=keep)
         log = replace(read, engine=engine, traces=engine.distribute(read.traces.gather()))
-    return NewEvents(log, times)
+    return MicroBatchLog(log, times)
 
 
 def _open(

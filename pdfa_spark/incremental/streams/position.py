@@ -7,12 +7,11 @@ from typing import NamedTuple
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.incremental.carried.clock import span_of
-from pdfa_spark.incremental.carried.ledger import Snapshot
-from pdfa_spark.incremental.carried.step import State
+from pdfa_spark.incremental.carried.journal import StateSnapshot
+from pdfa_spark.incremental.carried.run import State
+from pdfa_spark.incremental.tuning import TUNING
 from pdfa_spark.traces.span import Timeline
 from pdfa_spark.traces.wait_bins import MICROSECONDS
-
-MOST_SECONDS_AHEAD = 14 * 3600  # a time that is further ahead of the wall clock is wrong in every time zone
 
 
 class MicroBatch(NamedTuple):
@@ -29,18 +28,18 @@ class MicroBatch(NamedTuple):
         return MicroBatch(int(found[1]), found[2]) if found else None
 
 
-def snapshot_before(batch: MicroBatch, state: State, checkpoint: str) -> Snapshot:
+def snapshot_before(batch: MicroBatch, state: State, checkpoint: str) -> StateSnapshot:
     """What the micro-batch starts from. It must be the state's last one again, or the one after that.
 
     A new query may also take over from a run of `score --state`.
     """
-    folder, ledger = state
-    inputs = [MicroBatch.named(each.name) for each in ledger.taken]
+    folder, journal = state
+    inputs = [MicroBatch.named(each.name) for each in journal.taken]
     if inputs[-1:] == [batch]:
-        return ledger.previous
+        return journal.previous
     last = next(filter(None, reversed(inputs)), None)
     if last == (batch.number - 1, batch.query) or (batch.number == 0 and not any(inputs[-1:])):
-        return ledger.current
+        return journal.current
     if last is None:
         reason = "the state has taken none, so the open cases of the earlier ones are missing"
     elif last.query != batch.query:
@@ -62,7 +61,7 @@ def time_reached(times_by_partition: list[Array], earlier: int | None) -> int | 
     Spark takes from each partition that has a backlog, so one that gave nothing holds nothing back.
     `earlier` is the time that the stream had reached before.
     """
-    latest_possible = (time.time() + MOST_SECONDS_AHEAD) * MICROSECONDS
+    latest_possible = (time.time() + TUNING.most_ahead) * MICROSECONDS
     possible = (times[times <= latest_possible] for times in times_by_partition)
     spans = (span_of(Timeline.of(times), earlier) for times in possible if len(times))
     return min((span.end for span in spans if span), default=None)

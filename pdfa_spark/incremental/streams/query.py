@@ -10,8 +10,8 @@ from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import PathLike, check_writable
 from pdfa_spark.engines.choice import is_spark_frame
 from pdfa_spark.incremental.carried.clock import timeout_for
-from pdfa_spark.incremental.carried.step import open_state
-from pdfa_spark.incremental.streams.arrivals import prepare
+from pdfa_spark.incremental.carried.run import open_state
+from pdfa_spark.incremental.streams.collecting import prepare
 from pdfa_spark.incremental.streams.scorer import Scorer, Sink
 from pdfa_spark.inputs.columns.names import listed_names
 from pdfa_spark.inputs.options import Columns, Duration, parse_duration, parse_options

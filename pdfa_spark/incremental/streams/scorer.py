@@ -22,10 +22,11 @@ from pdfa_spark.detectors.judge import Judge
 from pdfa_spark.engines.dataset import Engine
 from pdfa_spark.engines.embedded import EmbeddedEngine
 from pdfa_spark.engines.spark.engine import SparkEngine
+from pdfa_spark.incremental.carried.run import open_state
 from pdfa_spark.incremental.carried.scoring import CarriedScores, score_carried
-from pdfa_spark.incremental.carried.step import open_state
-from pdfa_spark.incremental.streams.arrivals import Arrivals, collect
-from pdfa_spark.incremental.streams.new_events import NewEvents, read_new_events
+from pdfa_spark.incremental.ledger.content import VISIT_NUMBER
+from pdfa_spark.incremental.streams.collecting import Collected, collect
+from pdfa_spark.incremental.streams.new_events import MicroBatchLog, read_new_events
 from pdfa_spark.incremental.streams.position import MicroBatch, snapshot_before, time_reached
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.inputs.options import Duration, Options
@@ -37,7 +38,6 @@ from pdfa_spark.storage.outputs import write_rows
 from pdfa_spark.traces.wait_bins import MICROSECONDS
 
 Sink = Callable[[DataFrame, int], object]
-_VISIT_NUMBER = r"(^|#)\d+$"  # at the end of the name of a visit
 
 
 @dataclass
@@ -68,7 +68,7 @@ class Scorer:
         logger.log(level, "%s", verdict_line(number, summary, time.perf_counter() - started))
 
     def run(
-        self, batch: MicroBatch, arrivals: Arrivals, engine: Engine, session: SparkSession
+        self, batch: MicroBatch, arrivals: Collected, engine: Engine, session: SparkSession
     ) -> dict[str, Any]:
         """Returns the summary of `score`, with the number of the micro-batch's `events`."""
         with open_state(self.state, "score") as state:
@@ -83,7 +83,7 @@ class Scorer:
             scores.commit()
         return scores.summary | {"events": log.size}
 
-    def _now(self, earlier: int | None, arrivals: Arrivals, new: NewEvents) -> int | None:
+    def _now(self, earlier: int | None, arrivals: Collected, new: MicroBatchLog) -> int | None:
         """The stream's time follows its events. While none arrive, it moves on with the heartbeat."""
         if not len(arrivals.rows):
             return None if earlier is None else earlier + arrivals.seconds * MICROSECONDS
@@ -114,7 +114,7 @@ def _changed_rows(scores: CarriedScores, log: Log) -> pa.Table:
     with_news, has_visits = np.sort(np.concatenate([np.zeros(1, np.uint64), *hashes])), math.isfinite(log.gap)
 
     def changed(rows: pa.RecordBatch) -> pa.RecordBatch:
-        cases = pc.replace_substring_regex(rows["case"], _VISIT_NUMBER, "") if has_visits else rows["case"]
+        cases = pc.replace_substring_regex(rows["case"], VISIT_NUMBER, "") if has_visits else rows["case"]
         own = hash_texts(cases)
         has_news = with_news[np.searchsorted(with_news, own, "right") - 1] == own
         return rows.filter(pc.or_(pa.array(has_news), rows["new_alarm"]))

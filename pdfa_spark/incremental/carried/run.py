@@ -16,15 +16,17 @@ from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import PathLike
 from pdfa_spark.core.progress import logger, phase
 from pdfa_spark.engines.dataset import Dataset
-from pdfa_spark.incremental.carried.arrivals import Arrivals, survey_arrivals
 from pdfa_spark.incremental.carried.clock import shown_time, span_of
 from pdfa_spark.incremental.carried.held import held_schema, joined_cases, kept_in
-from pdfa_spark.incremental.carried.ledger import Ledger, Left, Snapshot, Taken
+from pdfa_spark.incremental.carried.journal import Journal, LeftEvents, StateSnapshot, TakenInput
 from pdfa_spark.incremental.carried.odd_times import check_now, warn_of_odd_times
 from pdfa_spark.incremental.carried.parting import Parting, Staying, Turnover
 from pdfa_spark.incremental.carried.repeats import HASHES, Repeats, leave_out_repeats
 from pdfa_spark.incremental.carried.state_edges import StateEdges
 from pdfa_spark.incremental.carried.visits import Visits
+from pdfa_spark.incremental.ledger.comparison import Arrival
+from pdfa_spark.incremental.ledger.content import read_content
+from pdfa_spark.incremental.tuning import TUNING
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.inputs.options import Duration, parse_extent
 from pdfa_spark.model.record import Model
@@ -35,7 +37,7 @@ from pdfa_spark.traces.span import seconds_between
 
 class State(NamedTuple):
     folder: StateFolder
-    ledger: Ledger
+    journal: Journal
 
 
 @contextmanager
@@ -46,34 +48,44 @@ def open_state(path: PathLike, command: str, others: Sequence[PathLike] = ()) ->
     """
     folder = StateFolder.open(path, others)
     try:
-        yield State(folder, Ledger.read(folder, command))
+        yield State(folder, Journal.read(folder, command))
     except (OSError, InputError):
         folder.check_unchanged()  # the other job removes the parts that this one reads and writes
         raise
 
 
-class NewInput(NamedTuple):
-    """The uncut cases of a run's input, surveyed."""
+class RunInput(NamedTuple):
+    """The input of a run, read and compared with those that the state has taken."""
 
-    log: Log
-    arrivals: Arrivals
-    taken: Taken
+    log: Log  # uncut, and kept on its engine
+    arrival: Arrival
+    taken: TakenInput
     is_rerun: bool  # whether it is the input of the state's last run
     is_redo: bool  # whether it is to take that run's place, whatever it is
 
     @staticmethod
-    def of(log: Log, ledger: Ledger, name: str | None = None, redo: bool = False) -> "NewInput":
-        """One pass. Refuses an input that the state cannot carry, or took before its last run."""
+    def of(
+        log: Log,
+        journal: Journal,
+        name: str | None = None,
+        redo: bool = False,
+        arrival: Arrival | None = None,
+    ) -> "RunInput":
+        """Read the log in one pass, unless the caller has done so and gives its `arrival`.
+
+        Refuses an input that the state cannot carry, or took before its last run.
+        """
         _check_can_carry(log)
-        with phase("Reading"):
-            log = replace(log, traces=log.traces.keep())
-            arrivals = survey_arrivals(log.traces, ledger.witnesses if name is None else [])
-        span = arrivals.timeline and span_of(
-            arrivals.timeline, (ledger.previous if redo else ledger.current).now
-        )
+        if arrival is None:
+            sought = journal.sampled_events if name is None else []
+            log, content = read_content(log, sought, with_times=True, for_state=True)
+            arrival = Arrival(content)
+        content, reached = arrival.content, (journal.previous if redo else journal.current).now
+        span = span_of(content.timeline, reached) if content.timeline else None
+        sketch = content.uniform_sketch(TUNING.short_sketch_events)
         end = span.end if span else None
-        taken = Taken(name, arrivals.digest, list(arrivals.witnesses), log.now, log.is_complete, end)
-        return NewInput(log, arrivals, taken, not redo and ledger.is_rerun(taken), redo)
+        taken = TakenInput(name, content.event_digest, sketch, log.now, log.is_complete, end)
+        return RunInput(log, arrival, taken, not redo and journal.is_rerun(taken, arrival), redo)
 
     @property
     def replaces_last(self) -> bool:
@@ -81,11 +93,11 @@ class NewInput(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Step:
+class StateRun:
     state: State
-    new: NewInput
-    before: Snapshot
-    after: Snapshot  # as yet without its version and what this run writes
+    new: RunInput
+    before: StateSnapshot
+    after: StateSnapshot  # as yet without its version and what this run writes
     visits: Dataset[Visits]  # every case that was held, or is in the input
     kept: pa.Schema  # the columns of the input that they carry
     parting: Parting
@@ -111,8 +123,8 @@ class Step:
 
         `learned_from` is the model that this run updated, which a later `--redo` starts from again.
         """
-        (folder, ledger), version = self.state, self.version(turnover)
-        if version == ledger.current.version:
+        (folder, journal), version = self.state, self.version(turnover)
+        if version == journal.current.version:
             return
         with phase("Saving the open cases"):
             after = replace(self.after, version=version, rows=turnover.rows, latest=turnover.latest_held)
@@ -121,11 +133,13 @@ class Step:
                 after = replace(after, parts=folder.write(rows, self.parting.schema, "cases"))
             if turnover.left_events and self.new.taken.name is None and after.now is not None:
                 parts = folder.write(staying.flat_map(attrgetter("left_hashes")), HASHES, "left")
-                left = Left(parts, turnover.left_events, turnover.latest_left, after.now)
+                left = LeftEvents(parts, turnover.left_events, turnover.latest_left, after.now)
                 after = replace(after, left=[*after.left, left])
-            ledger = ledger.after(self.new.taken, after, self.new.replaces_last)
-            ledger = replace(ledger, earlier_model=folder.write_model(learned_from) if learned_from else None)
-            folder.commit(ledger.to_json(), ledger.files)
+            journal = journal.after(self.new.taken, after, self.new.replaces_last)
+            journal = replace(
+                journal, earlier_model=folder.write_model(learned_from) if learned_from else None
+            )
+            folder.commit(journal.to_json(), journal.files)
 
     def summary(self, turnover: Turnover) -> dict[str, Any]:
         now = self.after.now
@@ -140,36 +154,38 @@ class Step:
         }
 
 
-def begin_step(state: State, new: NewInput, model: Model | None, timeout: Duration = None) -> Step:
+def begin_run(state: State, new: RunInput, model: Model | None, timeout: Duration = None) -> StateRun:
     """Bring the held and the new events together. Without a model, the process is estimated from them."""
-    (folder, ledger), log, arrivals = state, new.log, new.arrivals
+    folder, journal = state
+    log, content = new.log, new.arrival.content
     if new.is_rerun:
         logger.info("This is the input of the state's last run, so that run is repeated.")
     else:
-        (ledger.without_last_input(arrivals) if new.is_redo else ledger).check_new(new.taken, arrivals)
-    before = ledger.previous if new.replaces_last else ledger.current
+        earlier = journal.without_last_input(content.timeline) if new.is_redo else journal
+        earlier.check_new(new.taken, new.arrival)
+    before = journal.previous if new.replaces_last else journal.current
     after = _advanced(before, new)
 
     kept = kept_in(folder.schema_of(before.parts[0])) if log.is_empty and before.parts else log.kept
     with phase("Joining the open cases"):
         traces, repeats = _without_repeats(folder, before, new)
         held = folder.read(log.engine, before.parts)
-        joined = joined_cases(held, traces, before.rows + arrivals.events, kept, log.reading.attributes)
+        joined = joined_cases(held, traces, before.rows + content.events, kept, log.reading.attributes)
         visits = joined.map(partial(Visits.of, after.gap, after.now or 0))
         seen = StateEdges.before_run(before, model, timeout, after.gap)
         end = None if log.is_complete else after.now
         if not seen.is_settled:
             visits = visits.keep()
             seen = seen.weighing(visits, end, timeout, after.gap)
-    check_now(new.taken, arrivals, before.now, seen.timeout)
-    repeated_run = ledger.taken[-1] if new.is_rerun else None
-    warn_of_odd_times(new.taken, repeated_run, arrivals, before.now, seen.timeout)
+    check_now(new.taken, content.timeline, before.now, seen.timeout)
+    repeated_run = journal.taken[-1] if new.is_rerun else None
+    warn_of_odd_times(new.taken, repeated_run, content.timeline, before.now, seen.timeout)
 
     left = [each for each in before.left if seconds_between(each.left_at, after.now or 0) < seen.timeout]
     after = replace(after, start=seen.start, start_evidence=seen.evidence, left=left)
     schema = held_schema(kept, log.reading.attributes)
     parting = Parting(seen.edges(end), after.gap, schema, seen.undecided_start)
-    return Step(
+    return StateRun(
         state,
         new,
         before,
@@ -182,28 +198,30 @@ def begin_step(state: State, new: NewInput, model: Model | None, timeout: Durati
     )
 
 
-def _without_repeats(folder: StateFolder, before: Snapshot, new: NewInput) -> tuple[Dataset[Batch], Repeats]:
+def _without_repeats(
+    folder: StateFolder, before: StateSnapshot, new: RunInput
+) -> tuple[Dataset[Batch], Repeats]:
     """The new cases without the events that the state has taken, and those events.
 
     It reads only the parts that reach into the time of the input, which on most nights is none.
     """
-    traces, timeline = new.log.traces, new.arrivals.timeline
+    traces, timeline = new.log.traces, new.arrival.content.timeline
     if timeline is None or new.taken.name is not None:  # a caller who names inputs vouches for them
         return traces, Repeats()
     held = before.parts if before.latest is None or before.latest >= timeline.earliest[0] else []
     left = [each for each in before.left if each.latest >= timeline.earliest[0]]
     if not held and not left:
         return traces, Repeats()
-    size = new.arrivals.events + before.rows + sum(each.events for each in left)
+    size = new.arrival.content.events + before.rows + sum(each.events for each in left)
     left_parts = [part for each in left for part in each.parts]
     return leave_out_repeats(
         traces, folder.read(traces.engine, held), folder.read(traces.engine, left_parts), size
     )
 
 
-def _advanced(before: Snapshot, new: NewInput) -> Snapshot:
+def _advanced(before: StateSnapshot, new: RunInput) -> StateSnapshot:
     """The time and the gap of the state after a run. Its time never goes back."""
-    log, timeline = new.log, new.arrivals.timeline
+    log, timeline = new.log, new.arrival.content.timeline
     gap = log.gap if math.isfinite(log.gap) else None
     if before.start is not None and timeline is None:
         gap = before.gap
@@ -213,7 +231,9 @@ def _advanced(before: Snapshot, new: NewInput) -> Snapshot:
     end = new.taken.end if log.now is None else log.now
     if timeline and end is None:
         logger.warning("Every new event is over a year from the state's time. If they are right, give --now.")
-    return Snapshot(now=max((time for time in (before.now, end) if time is not None), default=None), gap=gap)
+    return StateSnapshot(
+        now=max((time for time in (before.now, end) if time is not None), default=None), gap=gap
+    )
 
 
 def _check_can_carry(log: Log) -> None:

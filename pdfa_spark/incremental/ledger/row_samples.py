@@ -1,11 +1,11 @@
-"""Notice rows that come again from the same table or file, as after a compaction or under another `--where`.
+"""Sample the rows of each file as it is read, and look for the rows that were sampled from earlier files.
 
-A compaction may bring back one small file of a large run, and its rows need no dates. So a model keeps the
-hashes of some rows of each file of a table, and of each file that was read under a filter.
+The sketch of an input would miss one small file that a compaction brings back, and it needs dates. So rows
+are sampled from each file of a table, and from each file that is read under a filter.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from operator import add
 from typing import NamedTuple
@@ -18,7 +18,8 @@ from pdfa_spark.core.arrow import is_list, whole
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.hashing import hash_texts, mixed
 from pdfa_spark.engines.dataset import Dataset
-from pdfa_spark.incremental.ledger.history import SourceRecord
+from pdfa_spark.incremental.ledger.entry import FileRecord
+from pdfa_spark.incremental.tuning import TUNING
 from pdfa_spark.inputs.columns.names import spelled
 from pdfa_spark.inputs.columns.values import encode
 from pdfa_spark.inputs.columns.where import Condition, columns_of
@@ -27,8 +28,6 @@ from pdfa_spark.inputs.read import Input, RowTap
 from pdfa_spark.inputs.rows import Rows
 from pdfa_spark.inputs.sources.fingerprints import Fingerprint
 from pdfa_spark.traces.batch import offsets_of
-
-SAMPLED_ROWS = 32  # from each block of rows
 
 Columns = tuple[str, ...]
 
@@ -40,15 +39,20 @@ class _BlockHashes(NamedTuple):
 
 
 class RowSampler:
-    """Samples the rows of new files, and looks for those of earlier ones, as `read_log` reads them."""
+    """Give its `tap` to `read_log`, and ask for the `result` once the log has been read."""
 
-    def __init__(self, new: Input, files: Mapping[str, Fingerprint], earlier: Sequence[SourceRecord]) -> None:
+    def __init__(self, new: Input, files: Mapping[str, Fingerprint], earlier: Iterable[FileRecord]) -> None:
         names, partitions = new.source.head.column_names, {each.partition for each in files.values()} or {()}
+        self._earlier = [
+            old
+            for old in earlier
+            if old.row_hashes
+            and all(spelled(name, names) for name in old.columns)
+            and any(map(old.may_lie_in, partitions))
+        ]
         sought = defaultdict[Columns, list[int]](list)
-        for old in earlier:
-            has_columns = all(spelled(name, names) for name in old.columns)
-            if old.row_hashes and has_columns and any(map(old.may_lie_in, partitions)):
-                sought[old.columns] += old.row_hashes
+        for old in self._earlier:
+            sought[old.columns] += old.row_hashes
         is_sampled = any(each.table or each.filter for each in files.values())
         self._files, self._conditions = files, new.plan.choice.cases_where
         self._columns = _identifying_columns(new) if is_sampled else ()
@@ -60,18 +64,18 @@ class RowSampler:
         wanted = [name for names in (self._columns, *self._sought) for name in names]
         return RowTap(wanted, self._through) if wanted else RowTap()
 
-    def result(self) -> tuple[tuple[SourceRecord, ...], set[int]]:
-        """The records of the files, and the earlier hashes that they hold. Call it once the log is read."""
+    def result(self) -> tuple[tuple[FileRecord, ...], dict[FileRecord, int]]:
+        """The records of the new files, and how many sampled rows of each earlier file they hold."""
         files, sampled, found = self._files, defaultdict[str, list[int]](list), set[int]()
         for block in self._blocks() or ():
             # A catalog table is one source, though its blocks name their partitions.
             sampled[block.origin if len(files) > 1 else next(iter(files), "")] += block.sampled
             found.update(block.found)
         records = tuple(
-            SourceRecord(**vars(each), columns=self._columns, row_hashes=tuple(sampled[name]))
+            FileRecord(**vars(each), columns=self._columns, row_hashes=tuple(sampled[name]))
             for name, each in files.items()
         )
-        return records, found
+        return records, {old: len(found.intersection(old.row_hashes)) for old in self._earlier}
 
     def _through(self, rows: Dataset[Rows]) -> Dataset[Rows]:
         hashes = partial(_hash_block, self._conditions, self._columns, self._sought)
@@ -100,7 +104,8 @@ def _hash_block(
 
 
 def _sampled_hashes(table: pa.Table, columns: Sequence[str]) -> list[int]:
-    evenly_spread = np.linspace(0, len(table) - 1, min(len(table), SAMPLED_ROWS)).astype(np.int64)
+    size = min(len(table), TUNING.sampled_rows)
+    evenly_spread = np.linspace(0, len(table) - 1, size).astype(np.int64)
     sample = pa.concat_tables([table.slice(0, 0), *(table.slice(row, 1) for row in evenly_spread)])
     return _row_hashes(sample, columns).tolist()
 

@@ -17,7 +17,7 @@ _FILE_COLUMNS = {"path", "modificationTime", "length", "content"}  # those of Sp
 PATH, _BEAT = "_pdfa_path", "_pdfa_beat"
 
 
-class Arrivals(NamedTuple):
+class Collected(NamedTuple):
     rows: pa.Table  # with `SENDER` if they are messages, `PATH` if they are files, and else events
     seconds: int  # that the heartbeat counted since the last micro-batch
 
@@ -41,13 +41,13 @@ def prepare(stream: DataFrame, heartbeat: bool) -> DataFrame:
     return stream.unionByName(beats.select(F.lit(True).alias(_BEAT)), allowMissingColumns=True)
 
 
-def collect(micro_batch: DataFrame) -> Arrivals:
+def collect(micro_batch: DataFrame) -> Collected:
     """The rows of one micro-batch of a prepared stream."""
     rows = _to_arrow(micro_batch)
     if _BEAT not in rows.column_names:
-        return Arrivals(rows, 0)
+        return Collected(rows, 0)
     arrived = rows.filter(pc.is_null(rows[_BEAT])).drop_columns(_BEAT)
-    return Arrivals(arrived, len(rows) - len(arrived))
+    return Collected(arrived, len(rows) - len(arrived))
 
 
 def _file_name(stream: DataFrame) -> Column:
