@@ -15,7 +15,7 @@ from pdfa_spark.inputs.columns.roles import RoleFinder
 from pdfa_spark.inputs.columns.times import UNITS, TimeParser, choose_time_parser, time_values
 from pdfa_spark.inputs.columns.where import Condition, joined, parse_where
 from pdfa_spark.inputs.grouping.cutting import Cutting
-from pdfa_spark.inputs.lasting import lasting_conditions
+from pdfa_spark.inputs.lasting import Lasting, lasting_conditions, read_and_decide
 from pdfa_spark.inputs.limits import MAX_TRACE_EVENTS
 from pdfa_spark.inputs.messages.choice import with_message_role, with_text_rules
 from pdfa_spark.inputs.options import Options, parse_extent
@@ -31,6 +31,7 @@ class Plan:
     time_parser: TimeParser | None
     cutting: Cutting
     conditions: list[Condition]  # that each row must meet
+    lasting: Lasting  # if some are doubtful, reading decides on them
     choice: RowChoice
     skip_bad_rows: bool
     when_empty: str  # the error if no row is left; empty if that is allowed
@@ -52,8 +53,11 @@ class _Cuts(NamedTuple):
     stride: str | None
 
 
-def make_plan(source: Source, engine: Engine, options: Options, earlier: Reading | None) -> Plan:
-    """`earlier` is the reading of the model that the input is for, if there is one."""
+def make_plan(source: Source, engine: Engine | None, options: Options, earlier: Reading | None) -> Plan:
+    """Plan the read of `source`. `earlier` is the reading of the model that it is for, if there is one.
+
+    With an `engine`, doubtful conditions are decided at once, by a read of their own, as suits a micro-batch.
+    """
     remembered = earlier or Reading()
     asked_cuts = _Cuts(options.gap, options.window, options.stride)
     cuts = asked_cuts
@@ -76,7 +80,11 @@ def make_plan(source: Source, engine: Engine, options: Options, earlier: Reading
     if not (cutting or roles.case or roles.trace):  # the whole log is one trace
         cutting = Cutting(None, MAX_TRACE_EVENTS, MAX_TRACE_EVENTS, counts_events=True)
     recalled = [] if options.where else _recalled_conditions(source.head, remembered)
-    lasting = recalled or lasting_conditions(source, engine, roles, options.where, remembered.where)
+    lasting = (
+        Lasting(recalled) if recalled else lasting_conditions(source, roles, options.where, remembered.where)
+    )
+    if engine and lasting.doubtful:
+        lasting = Lasting(read_and_decide(source, engine, (), lasting)[1])
     choice = choose_rows(source.head, source.name, options, remembered)
     conditions = [*source.conditions, *recalled]
     if roles.trace:  # each row is a whole case
@@ -103,7 +111,7 @@ def make_plan(source: Source, engine: Engine, options: Options, earlier: Reading
         ties_from_top=remembered.ties_from_top,
         time_format=time_format,
         **cuts._asdict(),
-        where=joined(lasting) or None,
+        where=joined(lasting.conditions) or None,
         distinct=choice.distinct,
         skip_bad_rows=skip_bad_rows,
         templates=remembered.templates,
@@ -113,6 +121,7 @@ def make_plan(source: Source, engine: Engine, options: Options, earlier: Reading
         parser,
         cutting,
         conditions=conditions,
+        lasting=lasting,
         choice=choice,
         skip_bad_rows=skip_bad_rows,
         when_empty="" if options.allow_empty else emptiness(source.name, options.where or joined(conditions)),

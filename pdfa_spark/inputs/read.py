@@ -7,7 +7,6 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,19 +19,21 @@ from pdfa_spark.engines.dataset import Dataset, Engine
 from pdfa_spark.inputs.carrying import Carrying, kept_columns
 from pdfa_spark.inputs.columns.attributes import attribute_columns
 from pdfa_spark.inputs.columns.names import spelled
-from pdfa_spark.inputs.columns.times import read_moment
+from pdfa_spark.inputs.columns.times import TimeParser, read_moment
 from pdfa_spark.inputs.columns.values import numerals
+from pdfa_spark.inputs.columns.where import joined
 from pdfa_spark.inputs.grouping.arrays import read_arrays
 from pdfa_spark.inputs.grouping.by_case import CaseGrouper, count_buckets
 from pdfa_spark.inputs.grouping.cutting import Cutting
-from pdfa_spark.inputs.grouping.dates import settle_dates
+from pdfa_spark.inputs.grouping.dates import needs_all_dates, settle_dates
 from pdfa_spark.inputs.grouping.event_table import read_event_table
-from pdfa_spark.inputs.grouping.ties import with_newest_first
+from pdfa_spark.inputs.grouping.ties import may_run_newest_first, with_newest_first
+from pdfa_spark.inputs.lasting import Lasting, read_and_decide
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.inputs.messages.naming import private_columns
 from pdfa_spark.inputs.options import Options, parse_extent, parse_options
 from pdfa_spark.inputs.plan import Plan, make_plan
-from pdfa_spark.inputs.rows import Rows
+from pdfa_spark.inputs.rows import RowCounts, Rows
 from pdfa_spark.inputs.sources.choice import open_source, with_catalog_format
 from pdfa_spark.inputs.sources.source import Scan, Source, emptiness, respelled
 from pdfa_spark.model.reading import Reading
@@ -141,7 +142,7 @@ def open_input(
         # 1. The source: files, a lake table, a DataFrame or data in memory.
         source = open_source(data, chosen, given, remembered)
         # 2. The columns: which hold the case, the event and the time, and how each is read.
-        plan = make_plan(source, chosen, given, reading)
+        plan = make_plan(source, None, given, reading)
         if uncut and plan.choice.cases_where:
             raise InputError("--cases-where does not go with --state: one input shows only a part of a case.")
         yield Input(chosen, source, replace(plan, cutting=Cutting()) if uncut else plan, given)
@@ -160,26 +161,17 @@ _NO_TAP = RowTap()
 def read_log(
     opened: Input, with_times: bool = True, carried: Sequence[str] | None = None, tap: RowTap = _NO_TAP
 ) -> Log:
-    """The traces of an opened input. It takes passes only for what must be known before they are read."""
+    """Turn an opened input into traces. The source is read once: what needs several passes is kept."""
     plan, source = opened.plan, opened.source
     kept = kept_columns(source.head, source.name, carried or ())
-    carrying = Carrying(
-        kept,
-        has_files=carried is not None and source.has_files,
-        choice=plan.choice,
-        private=private_columns(plan.roles, plan.reading),
-    )
-    if carrying.has_files:
-        source = source.numbering_lines()
-    columns = [*plan.columns, *kept.names, *plan.choice.columns, *tap.columns]
-    scan = source.read(opened.engine, columns, plan.conditions)
-    scan = scan._replace(rows=tap.through(scan.rows))
-    # An error can wait for the first pass, in the middle of the caller's work. An empty result cannot.
-    must_count = opened.options.allow_empty and (plan.conditions or not len(source.head))
-    if must_count and not scan.rows.map(lambda rows: len(rows) + rows.dropped.bad).fold(add):
-        raise EmptyInput(emptiness(source.name, opened.options.where))
-    if plan.choice.cases_where:
-        _check_some_case(opened, scan)
+    has_files = carried is not None and source.has_files
+    if has_files:
+        opened = replace(opened, source=source.numbering_lines())
+    opened, scan = _read_rows(opened, [*plan.columns, *kept.names, *plan.choice.columns, *tap.columns])
+    if (tapped := tap.through(scan.rows)) is not scan.rows:
+        scan = scan._replace(rows=tapped, is_kept=False)
+    private = private_columns(plan.roles, plan.reading)
+    carrying = Carrying(kept, has_files, plan.choice, private, is_by_part=scan.counts_lines)
     if plan.roles.trace:
         log = _from_trace_rows(opened, scan, carrying)
     else:
@@ -187,6 +179,16 @@ def read_log(
     if log.skipped_rows:
         logger.warning("Skipped %s bad row%s.", f"{log.skipped_rows:,}", "s" * (log.skipped_rows > 1))
     return _with_edges(replace(log, kept=kept), opened.options)
+
+
+def _read_rows(opened: Input, columns: Sequence[str]) -> tuple[Input, Scan]:
+    """Read the rows that meet `--where`. In the input that is returned, no condition is doubtful any more."""
+    plan = opened.plan
+    if not plan.lasting.doubtful:
+        return opened, opened.source.read(opened.engine, columns, plan.conditions)
+    scan, lasting = read_and_decide(opened.source, opened.engine, columns, plan.lasting)
+    reading = replace(plan.reading, where=joined(lasting) or None)
+    return replace(opened, plan=replace(plan, lasting=Lasting(lasting), reading=reading)), scan
 
 
 def _with_edges(log: Log, options: Options) -> Log:
@@ -201,45 +203,67 @@ def _with_edges(log: Log, options: Options) -> Log:
     )
 
 
-def _check_some_case(opened: Input, scan: Scan) -> None:
-    """Refuse a `--cases-where` that picks nothing. It reads as far as the first row that meets it."""
-    choice = opened.plan.choice
-    if not any(scan.rows.map(lambda rows: bool(choice.picks(rows.table).any())).collect()):
-        raise EmptyInput(f"No row of {opened.source.name} meets --cases-where {opened.options.cases_where}.")
-
-
 def _from_event_rows(opened: Input, scan: Scan, carrying: Carrying, with_times: bool) -> Log:
     plan, roles = opened.plan, opened.plan.roles
-    buckets = count_buckets(scan.size) if roles.case else 1
-    grouping = CaseGrouper(buckets, plan.cutting, plan.skip_bad_rows, plan.when_empty, plan.event_to_check)
+    grouping = CaseGrouper(1, plan.cutting, plan.skip_bad_rows, plan.when_empty, plan.event_to_check)
 
     # 3. The events: each row as a case, an event and a time.
-    parser, date_order = plan.time_parser, None
-    if parser:
-        parser, date_order = settle_dates(
-            scan.rows,
-            opened.source.head,
-            roles,
-            parser,
-            grouping,
-            plan.reading,
-            plan.is_date_order_told,
-            plan.earlier_time_format,
-        )
-        if opened.source.has_files and not plan.reading.ties_from_top:
-            parser = with_newest_first(scan.rows, _heads(opened), roles, parser)
-    table = read_event_table(scan.rows, roles, parser, grouping, plan.reading, carrying)
+    scan, parser, date_order = _settle_times(opened, scan, grouping)
+    # An error can wait for the first pass, in the middle of the caller's work. An empty result cannot.
+    may_be_empty = opened.options.allow_empty and (plan.conditions or not len(opened.source.head))
+    must_count = bool(may_be_empty or plan.choice.cases_where or not scan.size)
+    table = read_event_table(scan.rows, roles, parser, grouping, plan.reading, carrying, must_count)
+    if table.counts:
+        _check_not_empty(opened, table.counts)
+    counts = table.counts or RowCounts()
+    size = scan.size or counts.good
 
     # 4. The traces: the events of each case in order, and cut at gaps or into windows.
     timing = parser if with_times and parser and parser.tick else None  # step numbers have no tick
-    traces = replace(grouping, parser=timing, choice=plan.choice, case_to_check=plan.case_to_check).traces(
-        table.events
-    )
+    grouping = replace(grouping, parser=timing, choice=plan.choice, case_to_check=plan.case_to_check)
+    traces = _sized(grouping, plan, size).traces(table.events)
 
     time_format = date_order or plan.reading.time_format
     reading = replace(plan.reading, time_format=time_format, templates=table.templates)
     is_timed, is_dated = bool(timing), bool(timing and timing.is_dated)
-    return Log(opened.engine, traces, scan.size, reading, table.skipped_rows, is_timed, is_dated)
+    return Log(opened.engine, traces, size, reading, counts.bad, is_timed, is_dated)
+
+
+def _sized(grouping: CaseGrouper, plan: Plan, size: int) -> CaseGrouper:
+    return replace(grouping, buckets=count_buckets(size) if plan.roles.case else 1)
+
+
+def _settle_times(
+    opened: Input, scan: Scan, grouping: CaseGrouper
+) -> tuple[Scan, TimeParser | None, str | None]:
+    """Settle what the first rows leave open about the times. The rows are kept if that takes a pass.
+
+    Returns the rows, the parser of their times, and the order of day and month if one was found.
+    """
+    plan, head, parser = opened.plan, opened.source.head, opened.plan.time_parser
+    if parser is None:
+        return scan, None, None
+    if needs_all_dates(head, plan.roles, parser, plan.is_date_order_told):
+        scan = scan.kept()
+    grouping, order = (
+        _sized(grouping, plan, scan.size or 0),
+        (plan.is_date_order_told, plan.earlier_time_format),
+    )
+    parser, date_order = settle_dates(scan.rows, head, plan.roles, parser, grouping, plan.reading, *order)
+    has_direction = opened.source.has_files and not plan.reading.ties_from_top
+    if has_direction and may_run_newest_first(_heads(opened), plan.roles, parser):
+        scan = scan.kept()
+        parser = with_newest_first(scan.rows, plan.roles, parser)
+    return scan, parser, date_order
+
+
+def _check_not_empty(opened: Input, counts: RowCounts) -> None:
+    """Raise `EmptyInput` if no row was read, or if none meets `--cases-where`."""
+    source, options = opened.source, opened.options
+    if not counts.total:
+        raise EmptyInput(emptiness(source.name, options.where))
+    if opened.plan.choice.cases_where and not counts.picking:
+        raise EmptyInput(f"No row of {source.name} meets --cases-where {options.cases_where}.")
 
 
 def _heads(opened: Input) -> list[pa.Table]:
@@ -259,4 +283,5 @@ def _from_trace_rows(opened: Input, scan: Scan, carrying: Carrying) -> Log:
         scan.rows, plan.roles, plan.reading.attributes, plan.cutting, carrying
     )
     tally.check(plan.skip_bad_rows, plan.when_empty)
+    _check_not_empty(opened, tally)
     return Log(opened.engine, traces, events, plan.reading, tally.bad)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from pdfa_spark.core.arrow import mask
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.hashing import hash_texts, mixed, numbered
 from pdfa_spark.engines.dataset import Dataset
@@ -34,13 +35,11 @@ class RowChoice:
     def columns(self) -> list[str]:
         return [*columns_of(self.cases_where), *self.distinct]
 
-    def picks(self, table: pa.Table) -> Array:
-        """For each row, whether it meets `--cases-where`."""
-        return np.logical_and.reduce([condition.holds(table) for condition in self.cases_where])
-
     def marks(self, table: pa.Table) -> dict[str, Array]:
         """The columns that these rows must carry."""
-        marks = {_PICKS: self.picks(table)} if self.cases_where else {}
+        marks = {}
+        if self.cases_where:
+            marks[_PICKS] = np.logical_and.reduce([each.holds(table) for each in self.cases_where])
         if self.distinct:
             ids, is_missing = read_cases(table, [Field(name) for name in self.distinct])
             marks[_ID] = np.where(is_missing, np.uint64(_NO_ID), hash_texts(ids.names)[ids.codes])
@@ -74,6 +73,11 @@ def choose_rows(head: pa.Table, owner: str, options: Options, remembered: Readin
             if not spelled(name, names):
                 raise missing_column(owner, f'column "{name}"', names, f"Name one of them in {option}.")
     return RowChoice(tuple(conditions), distinct)
+
+
+def count_picking(carried: pa.Table | None) -> int:
+    """Count the rows that are marked as meeting `--cases-where`."""
+    return int(mask(carried[_PICKS]).sum()) if carried and _PICKS in carried.column_names else 0
 
 
 def unmarked(carried: pa.Table) -> pa.Table | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -34,17 +35,40 @@ class BadRow:
     reason: str
 
 
+class PartLines(NamedTuple):
+    """The lines of one part of a file, as counted while it was read."""
+
+    part: int  # its number in the input
+    file: str
+    unread: int  # the lines above it that no part reads, as in a file that was appended to
+    lines: int
+
+
 @dataclass(frozen=True)
 class RowCounts:
+    """What reading found in some rows. Those of all blocks add up to those of the input."""
+
     good: int = 0
     bad: int = 0
     first: BadRow | None = None
     caseless: int = 0  # lines that name no case, which is no fault in a raw log
+    picking: int = 0  # good rows that meet `--cases-where`
+    parts: tuple[PartLines, ...] = ()
 
     def __add__(self, other: "RowCounts") -> "RowCounts":
         faults = [fault for fault in (self.first, other.first) if fault]
-        first = min(faults, key=lambda fault: (fault.place, fault.number), default=None)
-        return RowCounts(self.good + other.good, self.bad + other.bad, first, self.caseless + other.caseless)
+        return RowCounts(
+            self.good + other.good,
+            self.bad + other.bad,
+            min(faults, key=lambda fault: (fault.place, fault.number), default=None),
+            self.caseless + other.caseless,
+            self.picking + other.picking,
+            self.parts + other.parts,
+        )
+
+    @property
+    def total(self) -> int:
+        return self.good + self.bad + self.caseless
 
     def check(self, skip_bad_rows: bool, when_empty: str) -> None:
         """Refuse an input with bad rows, unless they may be skipped, and an empty one if `when_empty`."""

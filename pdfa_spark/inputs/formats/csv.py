@@ -111,7 +111,7 @@ def _ending(part: FilePart) -> bytes:
     """The parser does not report a last quote that is left open, so this looks at the last bytes."""
     if part.end is None:
         return b""
-    with replace(part, start=max(0, part.end - _ENDING_BYTES)).open() as stream:
+    with FilePart(part.file, 0, max(0, part.end - _ENDING_BYTES), part.end).open() as stream:
         return stream.read()
 
 

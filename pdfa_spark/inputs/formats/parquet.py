@@ -12,10 +12,12 @@ from pdfa_spark.inputs.formats.parts import FilePart
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.rows import CHUNK_ROWS, HEAD_ROWS, Origin, Rows
 
+_LEAST_BUFFER = 1 << 16
+
 
 def head(file: File, options: Options) -> pa.Table:
     with file.system.open_input_file(file.path) as source:
-        parquet = pq.ParquetFile(source, buffer_size=1 << 16, pre_buffer=False)
+        parquet = pq.ParquetFile(source, buffer_size=_LEAST_BUFFER, pre_buffer=False)
         groups = [at for at in range(parquet.num_row_groups) if parquet.metadata.row_group(at).num_rows][:1]
         first = next(parquet.iter_batches(HEAD_ROWS, groups), None) if groups else None
         return flattened(pa.Table.from_batches([first] if first else [], parquet.schema_arrow))
@@ -38,6 +40,11 @@ def _values(group: pq.RowGroupMetaData) -> int:
 
 
 def read(part: FilePart, columns: Sequence[str], options: Options) -> Iterator[Rows]:
+    return read_blocks(part, columns, CHUNK_ROWS)
+
+
+def read_blocks(part: FilePart, columns: Sequence[str], block_values: int) -> Iterator[Rows]:
+    """Read `columns` in blocks of about `block_values` rows, or items of their arrays."""
     with part.file.system.open_input_file(part.file.path) as source:
         described = pq.ParquetFile(source)
         metadata = described.metadata
@@ -49,14 +56,14 @@ def read(part: FilePart, columns: Sequence[str], options: Options) -> Iterator[R
             source,
             metadata=metadata,
             read_dictionary=texts,
-            buffer_size=4 << 20,
+            buffer_size=max(_LEAST_BUFFER, 4 * block_values),
             pre_buffer=False,
             coerce_int96_timestamp_unit="us",  # Spark's old type; as nanoseconds it overflows after 2262
         )
         number = 1 + sum(metadata.row_group(at).num_rows for at in range(part.start))
         for at in range(part.start, part.end or metadata.num_row_groups):
             group = metadata.row_group(at)
-            size = max(1, CHUNK_ROWS * group.num_rows // max(1, _values(group)))
+            size = max(1, block_values * group.num_rows // max(1, _values(group)))
             for batch in parquet.iter_batches(size, [at], wanted, use_threads=False):
                 yield Rows.starting(flattened(pa.table(batch)), Origin(part.file.name), number)
                 number += len(batch)

@@ -3,9 +3,11 @@
 import codecs
 import io
 import json
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, Protocol
 
@@ -28,13 +30,31 @@ UTF8 = "utf-8-sig"  # which passes over a byte-order mark
 _EXPANSION = 10  # of compressed text
 
 
+class LineBreaks:
+    """Counts the line breaks in the bytes that pass through it: CR, LF, or both together."""
+
+    def __init__(self) -> None:
+        self.count = 0
+
+    def passing(self, stream: pa.NativeFile) -> Iterator[bytes]:
+        follows_return = False
+        while chunk := stream.read(HEAD_BYTES):
+            self.count += chunk.count(b"\n") - (follows_return and chunk.startswith(b"\n"))
+            if b"\r" in chunk:
+                self.count += chunk.count(b"\r") - chunk.count(b"\r\n")
+            follows_return = chunk.endswith(b"\r")
+            yield chunk
+
+
 @dataclass(frozen=True)
 class FilePart:
+    """A range of a file that one task can read."""
+
     file: File
     events: int  # roughly
     start: int = 0  # in unpacked bytes, or in row groups
     end: int | None = None
-    lines_before: int | None = None  # if they have been counted
+    breaks: LineBreaks | None = None  # it sees the bytes as they are read
     layout: Any = None  # what its reader settled about the file, on the driver
     cost: int = 1  # of reading an event, where a row of a table costs 1
 
@@ -44,6 +64,12 @@ class FilePart:
 
     @contextmanager
     def open(self) -> Iterator[pa.NativeFile]:
+        """Open the part as a stream of unpacked bytes."""
+        with self._open() as stream:
+            yield stream_of(self.breaks.passing(stream)) if self.breaks else stream
+
+    @contextmanager
+    def _open(self) -> Iterator[pa.NativeFile]:
         file = self.file
         if file.compression in HADOOP_CODECS:
             with file.system.open_input_stream(file.path, compression=None) as stream:
@@ -67,18 +93,16 @@ class FilePart:
         return not self.start and not self.file.compression and self.file.size < HEAD_BYTES // 4
 
     def origin(self, unit: str) -> Origin:
-        return Origin(self.file.name, unit, self._lines_before)
+        return Origin(self.file.name, unit, partial(getattr, self, "lines_before"))
 
-    def count_lines(self) -> int:
-        """The line breaks in this part."""
-        with reading(self.file.name), self.open() as stream:
-            text = io.TextIOWrapper(stream, "latin-1")  # a character for each byte, and one for each break
-            return sum(block.count("\n") for block in iter(lambda: text.read(BLOCK_BYTES), ""))
-
-    def _lines_before(self) -> int:
-        if self.lines_before is not None:
-            return self.lines_before
-        return FilePart(self.file, 0, 0, self.start).count_lines() if self.start else 0
+    @cached_property
+    def lines_before(self) -> int:
+        """Count the lines above this part, by reading them."""
+        breaks = LineBreaks()
+        if self.start:
+            with reading(self.file.name), FilePart(self.file, 0, 0, self.start).open() as stream:
+                deque(breaks.passing(stream), maxlen=0)
+        return breaks.count
 
 
 class Reader(Protocol):

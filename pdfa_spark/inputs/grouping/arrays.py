@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.hashing import hash_texts
 from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.inputs import limits
-from pdfa_spark.inputs.carrying import Carrying
+from pdfa_spark.inputs.carrying import Carrying, line_shifts, with_lines_of_files
 from pdfa_spark.inputs.columns.attributes import read_trace_values
 from pdfa_spark.inputs.columns.names import Roles, read_cases
 from pdfa_spark.inputs.columns.values import as_text, encode, numerals
@@ -43,8 +44,11 @@ def read_arrays(
 
     A first pass counts the rows, since a trace with no case is named by its number.
     """
-    blocks = rows.map(lambda rows: _block(rows, roles, attributes, carrying)).keep()
-    counts = blocks.map(lambda block: (block.place, block.tally, len(block.batch.codes))).gather()
+    parsed = rows.map(lambda rows: _block(rows, roles, attributes, carrying))
+    blocks, found = parsed.keep_and_fold(
+        lambda block: [(block.place, block.tally, len(block.batch.codes))], add
+    )
+    counts = found or []
     firsts, tally = {}, RowCounts()
     for place, counted, _ in sorted(counts, key=lambda count: count[0]):
         firsts[place], tally = tally.good + 1, tally + counted
@@ -53,10 +57,16 @@ def read_arrays(
     if carrying and carrying.choice:
         repeated = repeated_numbers(blocks.map(lambda block: _keys(block, firsts[block.place])), tally.good)
 
+    shifts = line_shifts(tally.parts) if carrying and carrying.is_by_part else None
+
     def named(block: _TraceBlock) -> Iterator[Batch]:
         batch = block.batch
         if batch.cases is None:
             batch = replace(batch, cases=numerals(np.arange(len(batch)) + firsts[block.place]))
+        if shifts is not None and (carried := batch.input_rows):
+            batch = replace(
+                batch, input_rows=carried._replace(table=with_lines_of_files(carried.table, shifts))
+            )
         if repeated is not None:
             batch = _without(batch, repeated - firsts[block.place])
         return cutting.cut(batch, None)

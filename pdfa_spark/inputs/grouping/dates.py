@@ -25,6 +25,15 @@ from pdfa_spark.model.reading import Reading
 from pdfa_spark.traces.batch import Batch
 
 
+def needs_all_dates(head: pa.Table, roles: Roles, parser: TimeParser, is_order_told: bool) -> bool:
+    """Whether the first rows leave a doubt, so that `settle_dates` takes passes over all rows."""
+    if parser.kind != "dates" or parser.pattern:
+        return parser.kind == "times of day"
+    dates = _dates(head, roles)
+    is_order_open = not is_order_told and any(map(date_formats.needs_order, dates))
+    return any(map(date_formats.lacks_year, dates)) or (is_order_open and len(_possible_orders(dates)) > 1)
+
+
 def settle_dates(
     rows: Dataset[Rows],
     head: pa.Table,

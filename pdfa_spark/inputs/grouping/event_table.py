@@ -2,14 +2,15 @@
 
 from dataclasses import replace
 from functools import partial
-from operator import add, attrgetter
 from typing import NamedTuple
 
 import pyarrow as pa
 
+from pdfa_spark.core.arrow import TEXT
+from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.progress import logger
 from pdfa_spark.engines.dataset import Dataset
-from pdfa_spark.inputs.carrying import Carrying
+from pdfa_spark.inputs.carrying import Carrying, line_shifts, with_lines_of_files
 from pdfa_spark.inputs.columns.names import Roles
 from pdfa_spark.inputs.columns.times import TimeParser
 from pdfa_spark.inputs.grouping.by_case import CaseGrouper
@@ -20,11 +21,21 @@ from pdfa_spark.inputs.messages.templates import Matcher, mine, sampled
 from pdfa_spark.inputs.rows import RowCounts, Rows
 from pdfa_spark.model.reading import Reading
 
+_NO_MESSAGES = pa.array([], TEXT)
+
 
 class EventTable(NamedTuple):
     events: Dataset[Events]
     templates: tuple[str, ...]  # those that were given, or else mined
-    skipped_rows: int
+    counts: RowCounts | None  # None if nothing had to be known before the events are grouped
+
+
+class _Summary(NamedTuple):
+    counts: RowCounts
+    messages: pa.Array  # a sample to mine templates from
+
+    def merge(self, other: "_Summary") -> "_Summary":
+        return _Summary(self.counts + other.counts, sampled(self.messages, other.messages))
 
 
 def read_event_table(
@@ -33,28 +44,42 @@ def read_event_table(
     parser: TimeParser | None,
     grouping: CaseGrouper,
     reading: Reading,
-    carrying: Carrying | None,
+    carrying: Carrying,
+    must_count: bool = False,
 ) -> EventTable:
-    """It takes a pass, and keeps its result, only to mine templates or to count the rows left out."""
+    """Turn `rows` into events, in one read.
+
+    The events are kept and summed up first if `must_count`, if templates are to be mined, if rows may be
+    left out, or if the lines of files are not known yet.
+    """
     events = rows.transform(
         partial(read_events, roles=roles, parser=parser, reading=reading, carrying=carrying)
     )
-    templates, tally = reading.templates, RowCounts()
+    templates, counts = reading.templates, None
     needs_mining = bool(reading.masking) and not templates
-    if needs_mining or grouping.skip_bad_rows or may_lack_case(roles, reading):
-        events = events.keep()
-        tally = events.map(attrgetter("tally")).fold(add) or RowCounts()
-        tally.check(grouping.skip_bad_rows, grouping.when_empty)
-    if tally.caseless:
-        logger.info(f"Left out {tally.caseless:,} line{'s' * (tally.caseless > 1)} with no case.")
+    may_leave_out = grouping.skip_bad_rows or may_lack_case(roles, reading)
+    if must_count or needs_mining or may_leave_out or carrying.is_by_part:
+        events, summary = events.keep_and_fold(partial(_summary, with_messages=needs_mining), _Summary.merge)
+        counts, messages = summary or _Summary(RowCounts(), _NO_MESSAGES)
+        counts.check(grouping.skip_bad_rows, grouping.when_empty)
+        if counts.caseless:
+            logger.info(f"Left out {counts.caseless:,} line{'s' * (counts.caseless > 1)} with no case.")
+        if needs_mining and reading.masking:
+            templates = tuple(mine(messages, reading.masking))
+        if carrying.is_by_part:
+            events = events.map(partial(_with_lines_of_files, shifts=line_shifts(counts.parts)))
     if reading.masking:
-        if needs_mining:
-            templates = tuple(mine(events.map(_sampled_messages).fold(sampled), reading.masking))
         rename = partial(final_names, match=Matcher(templates, reading.masking))
         events = events.map(lambda chunk: replace(chunk, kinds=chunk.kinds.renamed(rename).distinct()))
-    return EventTable(events, templates, tally.bad)
+    return EventTable(events, templates, counts)
 
 
-def _sampled_messages(chunk: Events) -> pa.Array:
-    _, messages = split_drafts(chunk.kinds.names)
-    return sampled(messages)
+def _summary(chunk: Events, with_messages: bool) -> _Summary:
+    messages = sampled(split_drafts(chunk.kinds.names)[1]) if with_messages else _NO_MESSAGES
+    return _Summary(chunk.tally or RowCounts(), messages)
+
+
+def _with_lines_of_files(chunk: Events, shifts: Array) -> Events:
+    return (
+        chunk if chunk.carried is None else replace(chunk, carried=with_lines_of_files(chunk.carried, shifts))
+    )

@@ -20,6 +20,7 @@ from pdfa_spark.inputs.grouping.event_parts import row_for_each_listed_case, wit
 from pdfa_spark.inputs.grouping.ties import read_times
 from pdfa_spark.inputs.messages.cases import may_lack_case, row_for_each_case
 from pdfa_spark.inputs.messages.naming import event_names, private_columns
+from pdfa_spark.inputs.row_choice import count_picking
 from pdfa_spark.inputs.rows import CHUNK_ROWS, RowCounts, Rows, quoted
 from pdfa_spark.model.reading import Reading
 from pdfa_spark.traces.attributes import Attributes, Values, concat_attributes
@@ -150,4 +151,5 @@ def _events(
     carried = carrying.table(rows) if carrying else None
     private = private_columns(roles, reading)
     attributes = {name: read_values(rows.table[name], name, name in private) for name in reading.attributes}
-    return Events(cases, kinds, times, rows.dropped + RowCounts(len(rows)), carried, attributes)
+    counts = rows.dropped + RowCounts(len(rows), picking=count_picking(carried))
+    return Events(cases, kinds, times, counts, carried, attributes)

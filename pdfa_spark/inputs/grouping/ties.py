@@ -66,30 +66,26 @@ def _run(rows: Rows, roles: Roles, parser: TimeParser) -> _Run | None:
     return _Run(rows.place, rows.origin.name, first, last, bool(rises.any()))
 
 
-def _runs(blocks: Iterator[Rows], roles: Roles, parser: TimeParser, is_one_file: bool) -> Iterator[_Run]:
+def _runs(blocks: Iterator[Rows], roles: Roles, parser: TimeParser) -> Iterator[_Run]:
     """Those of each file up to its first rise, which settles it."""
     risen = set()
     for rows in blocks:
         if rows.origin.name not in risen and (run := _run(rows, roles, parser)):
             yield run
-            if run.rises and is_one_file:
-                return
             if run.rises:
                 risen.add(run.file)
 
 
-def with_newest_first(
-    rows: Dataset[Rows], heads: list[pa.Table], roles: Roles, parser: TimeParser
-) -> TimeParser:
-    """The parser, told which files run newest first throughout. `heads` are those of the first and last file.
+def may_run_newest_first(heads: list[pa.Table], roles: Roles, parser: TimeParser) -> bool:
+    """Whether the times never rise in one of `heads`, the first rows of some files."""
+    runs = (_run(Rows.starting(head, Origin("")), roles, parser) for head in heads)
+    return any(run and not run.rises for run in runs)
 
-    It takes a pass only where the times of a head never rise.
-    """
-    looks = (_run(Rows.starting(head, Origin("")), roles, parser) for head in heads)
-    if all(run is None or run.rises for run in looks):
-        return parser
+
+def with_newest_first(rows: Dataset[Rows], roles: Roles, parser: TimeParser) -> TimeParser:
+    """Find the files that run newest first throughout, in one pass, and tell `parser` about them."""
     by_file = defaultdict(list)
-    found = rows.transform(partial(_runs, roles=roles, parser=parser, is_one_file=len(heads) == 1)).gather()
+    found = rows.transform(partial(_runs, roles=roles, parser=parser)).gather()
     for run in sorted(found):
         by_file[run.file].append(run)
     mirrored: dict[int, int] = {}

@@ -1,13 +1,12 @@
 """Files as a source: chosen, pruned by partition, and shared out among the engine's tasks."""
 
 import io
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby, pairwise
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -20,10 +19,10 @@ from pdfa_spark.inputs.columns.where import parse_where
 from pdfa_spark.inputs.formats import foreign, lines
 from pdfa_spark.inputs.formats.dialect import DELIMITERS
 from pdfa_spark.inputs.formats.file import File, reading
-from pdfa_spark.inputs.formats.parts import HEAD_BYTES, FilePart, can_cut
+from pdfa_spark.inputs.formats.parts import HEAD_BYTES, FilePart, LineBreaks, can_cut
 from pdfa_spark.inputs.formats.readers import APPENDABLE, read_parts, reader_of
 from pdfa_spark.inputs.options import Options
-from pdfa_spark.inputs.rows import Rows
+from pdfa_spark.inputs.rows import PartLines, RowCounts, Rows
 from pdfa_spark.inputs.sources.fingerprints import Fingerprint, fingerprint_of
 from pdfa_spark.inputs.sources.source import Scan, Source, emptiness, placed
 from pdfa_spark.inputs.sources.splits import prune, share_out
@@ -52,11 +51,10 @@ class FileSource(Source):
         return scan_with_xes(parts, engine.count_cores(), partial(self._scan, engine=engine, columns=columns))
 
     def _scan(self, parts: list[tuple[FilePart, Options]], engine: Engine, columns: Sequence[str]) -> Scan:
-        if self.numbers_lines:
-            parts = _with_lines_before(parts, engine)
+        cut = _cut_between_lines(parts) if self.numbers_lines else set()
         splits = share_out(list(enumerate(parts)), [part.events * part.cost for part, _ in parts], engine)
-        rows = engine.distribute(splits).flat_map(partial(_read, columns=columns))
-        return Scan(rows, sum(part.events for part, _ in parts))
+        rows = engine.distribute(splits).flat_map(partial(_read, columns=columns, counted=cut))
+        return Scan(rows, sum(part.events for part, _ in parts), counts_lines=bool(cut))
 
     def numbering_lines(self) -> "FileSource":
         return replace(self, numbers_lines=True)
@@ -196,35 +194,41 @@ def _parts(entry: _Entry) -> list[tuple[FilePart, Options]]:
         return [(part, options) for part in reader_of(options.format).parts(file, options)]
 
 
-def _with_lines_before(
-    parts: list[tuple[FilePart, Options]], engine: Engine
-) -> list[tuple[FilePart, Options]]:
-    """The parts, each with the number of lines above it. One pass counts them, in the files that are cut."""
-    cut_by_bytes = (*APPENDABLE, "xes")
-    later = [at for at, (part, options) in enumerate(parts) if part.start and options.format in cut_by_bytes]
-    if not later:
-        return parts
-    stretches, counted_to = [], dict[str, int]()
-    for at in later:
-        part = parts[at][0]
-        stretches.append(FilePart(part.file, 0, counted_to.get(part.file.name, 0), part.start))
-        counted_to[part.file.name] = part.start
-    numbered, lines = list(parts), Counter[str]()
-    for at, count in zip(later, engine.distribute(stretches).map(FilePart.count_lines).gather(), strict=True):
-        part, options = parts[at]
-        lines[part.file.name] += count
-        numbered[at] = replace(part, lines_before=lines[part.file.name]), options
-    return numbered
+def _cut_between_lines(parts: list[tuple[FilePart, Options]]) -> set[str]:
+    """Find the files of which some part starts below the first line."""
+    return {
+        part.file.name for part, options in parts if part.start and options.format in (*APPENDABLE, "xes")
+    }
 
 
-def _read(split: list[tuple[int, tuple[FilePart, Options]]], columns: Sequence[str]) -> Iterator[Rows]:
+def _read(
+    split: list[tuple[int, tuple[FilePart, Options]]], columns: Sequence[str], counted: set[str]
+) -> Iterator[Rows]:
+    """Read the numbered parts of one task. Those of the files in `counted` report their lines."""
     for options, entries in groupby(split, key=lambda entry: entry[1][1]):
-        parts = {number: part for number, (part, _) in entries}
-        for (number, part), blocks in zip(
-            parts.items(), read_parts([*parts.values()], columns, options), strict=True
-        ):
+        parts = {
+            number: replace(part, breaks=LineBreaks()) if part.file.name in counted else part
+            for number, (part, _) in entries
+        }
+        blocks_by_part = read_parts([*parts.values()], columns, options)
+        for (number, part), blocks in zip(parts.items(), blocks_by_part, strict=True):
             with reading(part.file.name):
-                yield from (_completed(rows, part.file, columns, options) for rows in placed(blocks, number))
+                for rows in placed(_with_line_count(blocks, part, number), number):
+                    yield _completed(rows, part.file, columns, options)
+
+
+def _with_line_count(blocks: Iterator[Rows], part: FilePart, number: int) -> Iterator[Rows]:
+    """Pass on the blocks of a part. If its lines are counted, the last block carries the count."""
+    if part.breaks is None:
+        yield from blocks
+        return
+    for rows, following in pairwise(chain(blocks, [None])):
+        assert rows is not None
+        if following is None:
+            unread = part.lines_before if part.start == part.file.start else 0
+            lines = PartLines(number, part.file.name, unread, part.breaks.count)
+            rows = replace(rows, dropped=rows.dropped + RowCounts(parts=(lines,)))
+        yield rows
 
 
 def _completed(rows: Rows, file: File, columns: Sequence[str], options: Options) -> Rows:

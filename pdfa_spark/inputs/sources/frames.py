@@ -1,10 +1,13 @@
 """Spark DataFrames and catalog tables."""
 
+import io
 import re
+import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import cast
 
 import pyarrow as pa
 from pyspark.errors import AnalysisException, ParseException
@@ -14,15 +17,16 @@ from pyspark.sql import types as T
 
 from pdfa_spark.core.errors import EmptyInput, InputError
 from pdfa_spark.engines.dataset import Engine, Frames
+from pdfa_spark.engines.spark.engine import SparkEngine
 from pdfa_spark.inputs.columns.names import spelled
-from pdfa_spark.inputs.columns.where import Condition
+from pdfa_spark.inputs.columns.where import Condition, parse_where
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.rows import CHUNK_ROWS, HEAD_ROWS, Origin, Rows
 from pdfa_spark.inputs.sources.fingerprints import Fingerprint
 from pdfa_spark.inputs.sources.source import Scan, Source, emptiness
 from pdfa_spark.model.reading import Reading
 
-_PLACE = "_pdfa_place"
+_PLACE, _MEETS, _TOKEN = "_pdfa_place", "_pdfa_meets", "_pdfa_token"  # columns of our own
 _ZONE = "spark.sql.session.timeZone"
 _SMALL_ROW_BYTES = 256  # later rows may be a hundred times as large, and a batch of them still fits in memory
 
@@ -39,28 +43,33 @@ class FrameSource(Source):
     table: str | None  # None for a DataFrame that the caller gave
 
     def scan(self, engine: Engine, columns: Sequence[str]) -> Scan:
-        with self.frames.named():
-            size = self.frame.count()
-        if not size:
-            raise EmptyInput(emptiness(self.name, self.where))
         if self.head.select(columns).nbytes <= _SMALL_ROW_BYTES * len(self.head):
             self.frames.expect_small_rows()
         place = F.monotonically_increasing_id().alias(_PLACE)
         selected = self.frame.select(*_numbered(self.column_sql[name] for name in columns), place)
         batches = self.frames.from_frame(selected)
-        return Scan(batches.transform(partial(_rows, names=list(columns), owner=self.name)), size)
+        return Scan(batches.transform(partial(_rows, names=list(columns), owner=self.name)), None)
 
-    def read_wider(self, engine: Engine, columns: Sequence[str], conditions: Sequence[Condition]) -> Scan:
-        frame, others = self.unfiltered, []
-        for condition in conditions:
-            try:
-                frame = _filtered(frame, condition.sql, self.column_sql)
-            except InputError:  # it is spelled as DuckDB does
-                others.append(condition)
-        return replace(self, frame=frame).read(engine, columns, others)
+    def widened(self, scope: Sequence[Condition]) -> "FrameSource":
+        """Spark evaluates `--where` in its own dialect, as a further column."""
+        if not self.where:
+            return self
+        where = _as_spark(self.where, self.column_sql)
+        with _in_utc(self.unfiltered, where):
+            frame = self.unfiltered.withColumn(_MEETS, F.expr(where))
+        for condition in scope:
+            with suppress(InputError):  # it is spelled as DuckDB does
+                frame = _filtered(frame, f"({condition.sql}) OR {_MEETS}", self.column_sql)
+        return replace(
+            self,
+            head=self.head.append_column(_MEETS, pa.repeat(True, len(self.head))),
+            conditions=parse_where(_MEETS),
+            frame=frame,
+            column_sql={**self.column_sql, _MEETS: _MEETS},
+        )
 
     def fingerprints(self, columns: Sequence[str]) -> dict[str, Fingerprint]:
-        """A catalog table has no files to tell its content by, so it is compared as it is read."""
+        """Only a read tells the content of a table, so its fingerprint has none."""
         return {self.table: Fingerprint(self.table, "", self.where or "", self.table)} if self.table else {}
 
 
@@ -69,13 +78,17 @@ def open_frame(frame: DataFrame, frames: Frames, options: Options, table: str | 
         raise InputError("A streaming DataFrame has no end. To score one, use model.score_stream.")
     name = table or "the DataFrame"
     column_sql = dict(_leaves(frame.schema))
+    if _is_shuffled(frame):
+        # The constant keeps Spark from taking the cache of an earlier call, or of the caller, for this one.
+        frame = frame.withColumn(_TOKEN, F.lit(uuid.uuid4().hex))
+        cast(SparkEngine, frames).cache(frame)
     filtered = _filtered(frame, options.where, column_sql) if options.where else frame
-    first = frames.from_frame(frame.select(*_numbered(column_sql.values())).limit(HEAD_ROWS)).gather()
-    if not sum(map(len, first)):
+    head = _first_rows(frame.select(*_numbered(column_sql.values())), frames)
+    if head is None:
         raise EmptyInput(emptiness(name))
     return FrameSource(
         name=name,
-        head=pa.Table.from_batches(first).rename_columns(list(column_sql)),
+        head=head.rename_columns(list(column_sql)),
         reading=Reading(format=options.format),
         frames=frames,
         frame=filtered,
@@ -84,6 +97,30 @@ def open_frame(frame: DataFrame, frames: Frames, options: Options, table: str | 
         column_sql=column_sql,
         table=table,
     )
+
+
+def _is_shuffled(frame: DataFrame) -> bool:
+    """Whether even the first row of `frame` needs all of its input, as after a join or a `groupBy`."""
+    with redirect_stdout(io.StringIO()) as plan:
+        frame.explain()
+    uncached, _, _ = plan.getvalue().partition("InMemoryRelation")
+    return bool(re.search(r"\bExchange ", uncached))
+
+
+def _first_rows(frame: DataFrame, frames: Frames) -> pa.Table | None:
+    """Fetch the first rows as an Arrow table. None if there are none.
+
+    Only `take` stops at the first partitions: any other `limit` starts on them all. It gives Python objects,
+    which cannot hold every value, so the rows travel as JSON and Spark parses them again.
+    """
+    with frames.named():
+        lines = [line for (line,) in frame.select(F.to_json(F.struct("*"))).take(HEAD_ROWS)]
+    if not lines:
+        return None
+    line = F.explode(F.split(F.lit("\n".join(lines)), "\n")).alias("line")
+    rows = frames.session.range(1, numPartitions=1).select(line)
+    parsed = rows.select(F.from_json("line", frame.schema).alias("row")).select("row.*")
+    return pa.Table.from_batches(frames.from_frame(parsed).gather())
 
 
 def _numbered(columns: Iterable[str]) -> list[Column]:
@@ -130,13 +167,18 @@ def _quoted(name: str) -> str:
     return "`{}`".format(name.replace("`", "``"))
 
 
-def _filtered(frame: DataFrame, where: str, column_sql: Mapping[str, str]) -> DataFrame:
-    def as_spark(found: re.Match[str]) -> str:
-        """Spark would take a name in double quotes for text, and silently match nothing."""
+def _as_spark(where: str, column_sql: Mapping[str, str]) -> str:
+    """Respell quoted column names. Spark would take one in double quotes for text, and match nothing."""
+
+    def respell(found: re.Match[str]) -> str:
         name = spelled(found[1] or found[2] or "", list(column_sql))
         return column_sql[name] if name else found[0]
 
-    sql = re.sub(r"""'[^']*'|"([^"]*)"|(?<![.`])`([^`]*)`(?![.`])""", as_spark, where)
+    return re.sub(r"""'[^']*'|"([^"]*)"|(?<![.`])`([^`]*)`(?![.`])""", respell, where)
+
+
+def _filtered(frame: DataFrame, where: str, column_sql: Mapping[str, str]) -> DataFrame:
+    sql = _as_spark(where, column_sql)
     try:
         with _in_utc(frame, sql):
             filtered = frame.where(sql)

@@ -4,6 +4,7 @@ import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from operator import add
 from typing import ClassVar, NamedTuple
 
 import pyarrow as pa
@@ -18,13 +19,25 @@ from pdfa_spark.model.reading import Reading
 
 
 class Scan(NamedTuple):
+    """The rows of a source. Each pass over them reads the source, unless they are kept."""
+
     rows: Dataset[Rows]
-    size: int  # roughly how many events
+    size: int | None  # roughly how many events; None if only a read can tell
+    is_kept: bool = False
+    counts_lines: bool = False  # whether rows are numbered within parts of files, which report their lines
+
+    def kept(self) -> "Scan":
+        """Keep the rows on the engine, for a caller that needs several passes. The size is then known."""
+        if self.is_kept:
+            return self
+        rows, count = self.rows.keep_and_fold(len, add)
+        size = self.size or count or 0
+        return self._replace(rows=rows, size=size, is_kept=True)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Source(ABC):
-    """Each kind is made by an `open_` function, which reads the first rows."""
+    """An input that has been opened. Each kind has an `open_` function, which reads the first rows."""
 
     is_ordered: ClassVar[bool] = True  # whether its rows have an order of their own
     has_files: ClassVar[bool] = False  # whether the origin of its rows is a file that the user named
@@ -38,10 +51,14 @@ class Source(ABC):
 
     @abstractmethod
     def scan(self, engine: Engine, columns: Sequence[str]) -> Scan:
-        """Rows with at least these columns of the head, in any spelling."""
+        """Read all rows, lazily. They have at least `columns`, in any spelling."""
 
     def numbering_lines(self) -> "Source":
-        """This source, set to tell the line of every row at little cost, and not only that of a bad one."""
+        """Return a source that counts the lines of each part of a file as it reads them."""
+        return self
+
+    def widened(self, scope: Sequence[Condition]) -> "Source":
+        """Return a source that drops no row that meets `scope`. Its `conditions` do the rest of `--where`."""
         return self
 
     def last_head(self) -> pa.Table | None:
@@ -53,42 +70,42 @@ class Source(ABC):
         return {}
 
     def file(self, name: str) -> File | None:
-        """The file of this name, if it is one that can grow."""
+        """Return the file called `name`, if it is one that can grow."""
         return None
 
     def next_line(self, name: str, size: int) -> int | None:
-        """Where the first line after `size` bytes of such a file starts. None if only blank lines follow."""
+        """Find the first line that starts after `size` bytes of a file. None if only blank lines follow."""
         raise NotImplementedError(f"{self.name} is read as a whole")
 
     def narrowed(self, without: Collection[str], starts: Mapping[str, int]) -> "Source":
-        """This source without some of its files, and with others read from a byte on. The head stays."""
+        """Leave out the files in `without`, and read those in `starts` from that byte. The head stays."""
         raise NotImplementedError(f"{self.name} is read as a whole")
 
     def read(self, engine: Engine, columns: Sequence[str], conditions: Sequence[Condition]) -> Scan:
-        """The rows that meet the conditions, with the columns spelled as asked."""
+        """Read the rows that meet `conditions`, lazily, with `columns` spelled as they are given."""
         names = self.head.column_names
         for name in columns_of(conditions):
             if not spelled(name, names):
                 advice = "In --where, text goes in single quotes and an unusual name in double quotes."
                 raise missing_column(self.name, f'column "{name}"', names, advice)
         wanted = list(dict.fromkeys([*columns, *columns_of(conditions)]))
-        rows, size = self.scan(engine, list(dict.fromkeys(str(spelled(name, names)) for name in wanted)))
+        scan = self.scan(engine, list(dict.fromkeys(str(spelled(name, names)) for name in wanted)))
 
         def select(rows: Rows) -> Rows:
-            rows = replace(rows, table=respelled(rows.table, wanted, rows.origin.name))
-            for condition in conditions:
-                rows = rows.only(condition.holds(rows.table))
-            return rows
+            return meeting(replace(rows, table=respelled(rows.table, wanted, rows.origin.name)), conditions)
 
-        return Scan(rows.map(select), size)
+        return scan._replace(rows=scan.rows.map(select))
 
-    def read_wider(self, engine: Engine, columns: Sequence[str], conditions: Sequence[Condition]) -> Scan:
-        """The rows that meet these conditions of `--where`, whether or not they meet its others."""
-        return self.read(engine, columns, [each for each in conditions if each in self.conditions])
+
+def meeting(rows: Rows, conditions: Sequence[Condition]) -> Rows:
+    """Filter `rows` by each condition in turn, so that one can guard the next."""
+    for condition in conditions:
+        rows = rows.only(condition.holds(rows.table))
+    return rows
 
 
 def respelled(table: pa.Table, columns: Sequence[str], owner: str) -> pa.Table:
-    """These columns of the table, under the names as they are given."""
+    """Select `columns` of `table` in any spelling, and name them as they are given."""
     found = {name: spelled(name, table.column_names) for name in columns}
     for name in (name for name in columns if found[name] is None):
         raise missing_column(owner, f'column "{name}"', table.column_names, "Every input must have it.")
@@ -98,12 +115,12 @@ def respelled(table: pa.Table, columns: Sequence[str], owner: str) -> pa.Table:
 
 
 def emptiness(name: str, where: str | None = None) -> str:
-    """The error for an input that gives no rows."""
+    """Word the error for an input that gives no rows."""
     return f"No row of {name} meets --where {where}." if where else f"{name} is empty: it holds no events."
 
 
 def placed(blocks: Iterator[Rows], *place: int) -> Iterator[Rows]:
-    """The blocks, each with its place in the order of the input."""
+    """Give each block its place in the order of the input: `place`, and then its own number."""
     return (rows.at(*place, number) for number, rows in enumerate(blocks))
 
 

@@ -6,6 +6,7 @@ Parts of a file are read apart, so one pass over their results settles both.
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import count
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -31,8 +32,8 @@ class _Summary(NamedTuple):
 
 def with_traces_settled(rows: Dataset[Rows]) -> Dataset[Rows]:
     """The rows, where a trace with no name is FILE#NUMBER, and one with an earlier one's name is NAME#2."""
-    rows = rows.keep()
-    blocks = sorted(rows.flat_map(_summarise).gather(), key=lambda block: block.place)
+    rows, summaries = rows.keep_and_fold(lambda block: list(_summarise(block)), add)
+    blocks = sorted(summaries or [], key=lambda block: block.place)
     new_names, earlier_times = _new_names(blocks), dict(_earlier_times(blocks))
 
     def settle(block: Rows) -> Rows:
@@ -44,7 +45,7 @@ def with_traces_settled(rows: Dataset[Rows]) -> Dataset[Rows]:
         if (time := spelled(TIME, [*columns])) and (earlier := earlier_times.get(block.place)):
             is_missing = pc.equal(columns[time], EARLIER_TIME)
             columns[time] = pc.if_else(is_missing, pa.scalar(earlier, TEXT), columns[time])
-        return Rows(pa.table(columns), block.origin, block.numbers, block.place)
+        return Rows(pa.table(columns), block.origin, block.numbers, block.place, block.dropped)
 
     return rows.map(settle)
 

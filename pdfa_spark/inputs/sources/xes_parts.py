@@ -19,8 +19,8 @@ def scan_with_xes(parts: Parts, cores: int, scan: Callable[[Parts], Scan]) -> Sc
     """Scan parts of which some are XES. They are read at once, since their traces must be settled."""
 
     def settled(chosen: Parts) -> Scan:
-        rows, size = scan(chosen)
-        return Scan(with_traces_settled(rows), size)
+        found = scan(chosen)
+        return found._replace(rows=with_traces_settled(found.rows), is_kept=True)
 
     parts = _with_gzip_cut(parts, min(cores // len(parts), MOST_GZIP_PARTS))
     try:

@@ -68,7 +68,7 @@ class _Numbered(Source):
         return _Numbered(name=source.name, head=head, inner=source)
 
     def scan(self, engine: Engine, columns: Sequence[str]) -> Scan:
-        rows, size = self.inner.read(engine, [name for name in columns if name != ROW_NUMBER], ())
+        rows, size, *_ = self.inner.read(engine, [name for name in columns if name != ROW_NUMBER], ())
         rows, firsts, count = rows.keep(), {}, 0
         for place, length in sorted(rows.map(lambda chunk: (chunk.place, len(chunk))).gather()):
             firsts[place], count = count, count + length

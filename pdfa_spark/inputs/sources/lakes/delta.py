@@ -21,7 +21,7 @@ from pdfa_spark.inputs.formats import parquet
 from pdfa_spark.inputs.formats.file import File, reading
 from pdfa_spark.inputs.formats.parts import FilePart
 from pdfa_spark.inputs.options import Options
-from pdfa_spark.inputs.rows import Rows
+from pdfa_spark.inputs.rows import CHUNK_ROWS, HEAD_ROWS, Rows
 from pdfa_spark.inputs.sources.lakes.table import LakeSource, first_rows, library
 from pdfa_spark.inputs.sources.source import digest
 from pdfa_spark.inputs.sources.splits import prune
@@ -53,11 +53,11 @@ class DeltaFile:
         return digest(os.path.basename(self.name), self.partition, self.file.size, self.deleted)
 
     def read(self, columns: Sequence[str] | None) -> Iterator[Rows]:
-        names = columns or self.schema.names
+        names, size = (columns, CHUNK_ROWS) if columns else (self.schema.names, HEAD_ROWS)
         deleted = np.flatnonzero(np.unpackbits(np.frombuffer(self.deleted, np.uint8))) + 1
         with reading(self.file.name):
             stored = self._names_in_file(names)
-            for rows in parquet.read(FilePart(self.file, 0), list(stored.values()), Options()):
+            for rows in parquet.read_blocks(FilePart(self.file, 0), list(stored.values()), size):
                 columns_read = {name: self._column(name, stored.get(name), rows) for name in names}
                 rows = replace(rows, table=pa.table(columns_read))
                 yield rows.only(~np.isin(rows.numbers, deleted)) if len(deleted) else rows

@@ -13,7 +13,7 @@ from pdfa_spark.core.files import locate, shown
 from pdfa_spark.inputs.columns.values import flattened
 from pdfa_spark.inputs.columns.where import parse_where
 from pdfa_spark.inputs.options import Options
-from pdfa_spark.inputs.rows import Origin, Rows
+from pdfa_spark.inputs.rows import HEAD_ROWS, Origin, Rows
 from pdfa_spark.inputs.sources.lakes.iceberg_files import partition_columns, plan_files
 from pdfa_spark.inputs.sources.lakes.iceberg_versions import metadata_file
 from pdfa_spark.inputs.sources.lakes.table import LakeSource, first_rows, library
@@ -45,9 +45,8 @@ class IcebergFile:
             from pyiceberg.io.pyarrow import ArrowScan
 
             schema, number = self.metadata.schema(), 1
-            scan = ArrowScan(
-                self.metadata, self.io, schema.select(*columns) if columns else schema, AlwaysTrue()
-            )
+            schema, limit = (schema.select(*columns), None) if columns else (schema, HEAD_ROWS)
+            scan = ArrowScan(self.metadata, self.io, schema, AlwaysTrue(), limit=limit)
             for batch in scan.to_record_batches([self.task]):
                 yield Rows.starting(flattened(pa.table(batch)), Origin(self.name), number)
                 number += len(batch)

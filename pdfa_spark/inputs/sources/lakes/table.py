@@ -28,7 +28,7 @@ class DataFile(Protocol):
         """Data files never change, but rows of them can be marked as deleted."""
 
     def read(self, columns: Sequence[str] | None) -> Iterator[Rows]:
-        """The rows that are not deleted, with these columns or with all."""
+        """Read `columns` of the live rows. With None, read all columns, and at least the first rows."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -1,0 +1,222 @@
+"""`learn`, `score` and `audit` read their source once. The source itself counts what is taken from it."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as pacsv
+import pyarrow.parquet as pq
+import pytest
+
+import pdfa_spark
+from pdfa_spark.inputs.formats import parts, xes_blocks
+from tests.inputs.counted_files import noting_system, take_times_read
+
+CASES = 12_000
+STEPS = ["open", "check", "pay", "pack", "ship"]
+LAKE_COLUMNS = ["case", "event", "time", "level"]
+ONCE = pytest.approx(1.15, abs=0.2)  # beside the one read, there are a few looks at the first rows
+
+READINGS = {
+    "plain": {},
+    "where that only all rows can judge": {"where": "level <> 'DEBUG'"},
+    "where that may leave nothing": {"where": "event <> 'pack'", "allow_empty": True},
+    "cases-where": {"cases_where": "level = 'DEBUG'"},
+    "ambiguous dates": {"time": "ambiguous"},
+    "dates with no year": {"time": "yearless"},
+    "newest first": {"time": "falling"},
+    "bad rows": {"skip_bad_rows": True},
+}
+
+
+def events(month=3):
+    """Cases of five events, ten seconds apart. Only the last cases have a row of the level DEBUG."""
+    numbers = np.arange(CASES * len(STEPS))
+    cases, steps = np.divmod(numbers, len(STEPS))
+    start = np.datetime64(f"2024-{month:02}-04T00:00:00")
+    times = pa.array(start + numbers.astype("timedelta64[s]"))
+    return pa.table(
+        {
+            "case": [f"{month}-{case:012x}" for case in (cases * 0x9E3779B97F % (1 << 48)).tolist()],
+            "event": pa.array(STEPS).take(steps),
+            "time": times.cast(pa.timestamp("us")),
+            "level": np.where((cases > CASES // 2) & (steps == 1), "DEBUG", "INFO"),
+            "ambiguous": pc.strftime(times, "%m/%d/%Y %H:%M:%S"),
+            "yearless": pc.strftime(times, "%b %d %H:%M:%S"),
+            "falling": start - numbers.astype("timedelta64[s]"),
+        }
+    )
+
+
+def run_all(first, later, take_count, **options):
+    """How often each command reads its input. `later` gives the input of an update."""
+    model = pdfa_spark.learn(first, **options)
+    counts = {"learn": take_count()}
+    for name, command in (("score", model.score), ("audit", pdfa_spark.audit)):
+        rows = command(first, **options)
+        assert (rows.count() if hasattr(rows, "sparkSession") else len(rows)) > CASES / 3
+        counts[name] = take_count()
+    second, take_count = later()
+    assert pdfa_spark.learn(second, from_model=model, **options).info()["traces"] > model.info()["traces"]
+    return counts | {"update": take_count()}
+
+
+ALL_ONCE = dict.fromkeys(["learn", "score", "audit", "update"], ONCE)
+
+
+@pytest.fixture(autouse=True)
+def noted_files(monkeypatch):
+    """Inputs are opened through the noting file system, and are cut into parts as large files are."""
+    for module in ("listing", "lakes.delta"):
+        monkeypatch.setattr(
+            f"pdfa_spark.inputs.sources.{module}.locate", lambda path: (noting_system(), path)
+        )
+    monkeypatch.setattr(
+        "pdfa_spark.inputs.sources.lakes.iceberg._store",
+        lambda: {"py-io-impl": "tests.inputs.counted_files.NotingIcebergIO"},
+    )
+    monkeypatch.setattr(parts, "PART_BYTES", 3 << 20)
+    monkeypatch.setattr(xes_blocks, "PART_BYTES", 5 << 20)
+
+
+def write_csv(table, path):
+    pacsv.write_csv(table.append_column("note", pa.repeat("x" * 60, len(table))), path)
+
+
+def write_parquet(table, path):
+    pq.write_table(table.select(["case", "event", "time"]), path, **_SMALL_PAGES)
+
+
+def write_log(table, path):
+    rows = table.select(["time", "event", "case"]).to_pylist()
+    path.write_text(
+        "".join("{time} INFO {event} order={case} {0}\n".format("7" * 150, **row) for row in rows)
+    )
+
+
+def write_xes(table, path):
+    rows = table.select(["time", "event", "case"]).to_pylist()
+    event = '<event><string key="concept:name" value="{event}"/><date key="time:timestamp" value="{time}"/>'
+    lines = [f"{event.format(**row)}<!--{'x' * 100}--></event>\n" for row in rows]
+    traces = (
+        f'<trace><string key="concept:name" value="{rows[at]["case"]}"/>{"".join(lines[at : at + 5])}</trace>'
+        for at in range(0, len(rows), 5)
+    )
+    path.write_text(f"<log>{''.join(traces)}</log>")
+
+
+_SMALL_PAGES = {"use_dictionary": False, "compression": "none", "data_page_size": 1 << 14}
+
+
+def check_files(write, path, **options):
+    def written(month):
+        file = path.with_name(f"{month}{path.name}")
+        write(events(month), file)
+        return str(file), lambda: take_times_read([file])
+
+    first, take_count = written(3)
+    with_checksum = dict.fromkeys(
+        ["learn", "update"], pytest.approx(2.2, abs=0.2)
+    )  # which reads the bytes too
+    assert run_all(first, lambda: written(5), take_count, **options) == ALL_ONCE | with_checksum
+
+
+@pytest.mark.parametrize("reading", READINGS)
+def test_a_csv_file(reading, tmp_path):
+    check_files(write_csv, tmp_path / "log.csv", **{"time": "time"} | READINGS[reading])
+
+
+@pytest.mark.parametrize(
+    ("write", "name", "options"),
+    [
+        (write_csv, "log.csv", {"time": "ambiguous", "where": "level <> 'DEBUG'"}),
+        (write_parquet, "log.parquet", {}),
+        (write_log, "app.log", {"case": r"order=(\S+)"}),
+        (write_xes, "log.xes", {}),
+    ],
+)
+def test_files_on_each_engine(write, name, options, engine, tmp_path):
+    check_files(write, tmp_path / name, engine=engine, **options)
+
+
+def delta_appender(folder):
+    from deltalake import WriterProperties, write_deltalake
+
+    pages = WriterProperties(data_page_size_limit=1 << 14, dictionary_page_size_limit=1 << 14)
+    return str(folder), lambda table: write_deltalake(folder, table, mode="append", writer_properties=pages)
+
+
+def iceberg_appender(folder):
+    from pyiceberg.catalog.sql import SqlCatalog
+
+    catalog = SqlCatalog("tests", uri=f"sqlite:///{folder}/catalog.db", warehouse=folder.as_uri())
+    catalog.create_namespace("db")
+    table = catalog.create_table("db.log", events().select(LAKE_COLUMNS).schema)
+    return table.location().removeprefix("file://"), table.append
+
+
+@pytest.mark.parametrize("appender", [delta_appender, iceberg_appender])
+@pytest.mark.parametrize("where", [None, "level <> 'DEBUG'"])
+def test_lake_tables(appender, where, engine, tmp_path):
+    path, append = appender(tmp_path)
+
+    def appended(month):
+        """Several files, each far larger than its footer."""
+        before, table = set(tmp_path.rglob("*.parquet")), events(month).select(LAKE_COLUMNS)
+        noise = np.random.default_rng(month).bytes(CASES * 500).hex()
+        cases = [noise[at * 1000 : (at + 1) * 1000] for at in range(CASES)]
+        table = table.set_column(0, "case", pa.array(cases).take(np.arange(len(table)) // len(STEPS)))
+        for batch in table.to_batches(len(table) // 8):
+            append(pa.table(batch))
+        files = set(tmp_path.rglob("*.parquet")) - before
+        return path, lambda: take_times_read(files)
+
+    first, take_count = appended(3)
+    assert run_all(first, lambda: appended(5), take_count, where=where, engine=engine) == ALL_ONCE
+
+
+def counted_frame(spark, folder, month):
+    """A DataFrame of many small partitions, and a function that tells how often its rows were computed."""
+    pq.write_to_dataset(events(month), folder, max_rows_per_file=1500, row_group_size=1500)
+    rows, stored = spark.sparkContext.accumulator(0), spark.read.parquet(str(folder))
+
+    def counting(batches):
+        for batch in batches:
+            rows.add(len(batch))
+            yield batch
+
+    def take_count():
+        count, rows.value = rows.value, 0
+        return count / (CASES * len(STEPS))
+
+    return stored.mapInArrow(counting, stored.schema), take_count
+
+
+@pytest.fixture
+def small_partitions(spark):
+    spark.conf.set("spark.sql.files.maxPartitionBytes", 20 << 20)  # five files, at 4 MiB to open each
+    yield
+    spark.conf.unset("spark.sql.files.maxPartitionBytes")
+
+
+@pytest.mark.usefixtures("small_partitions")
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("frame", {"time": "time"}),
+        (
+            "frame",
+            {"time": "ambiguous", "where": "level <> 'DEBUG' AND ambiguous > '00'", "allow_empty": True},
+        ),
+        ("shuffled frame", {"time": "time"}),
+        ("table", {"time": "time", "format": "table"}),
+    ],
+)
+def test_what_spark_reads(kind, options, spark, tmp_path):
+    def opened(month):
+        frame, take_count = counted_frame(spark, tmp_path / str(month), month)
+        if kind == "table":
+            frame.createOrReplaceTempView("counted")
+        return {"frame": frame, "shuffled frame": frame.distinct(), "table": "counted"}[kind], take_count
+
+    first, take_count = opened(3)
+    assert run_all(first, lambda: opened(5), take_count, **options) == ALL_ONCE
