@@ -24,7 +24,6 @@ from pyspark.sql.pandas.types import from_arrow_schema
 from pdfa_spark.api import learn, load
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import local_url
-from pdfa_spark.detectors.attributes.wording import VALUE_SCHEMA
 from pdfa_spark.detectors.judge import Judge
 from pdfa_spark.inputs.columns.attributes import attribute_columns, check_learned, read_trace_values
 from pdfa_spark.inputs.columns.names import spelled
@@ -135,7 +134,7 @@ class PdfaModel(_PdfaParams, Model, DefaultParamsReadable["PdfaModel"]):
                 "For a stream of events, use pdfa.score_stream."
             )
         scores = self.pdfa.score(dataset, false_alarm_rate=rate, running=running, **shape, **self._columns())
-        own = Layout(rows, has_values=judge.attributes is not None).own_schema.names
+        own = Layout(rows, added=judge.columns).own_schema.names
         return scores.toDF("case", *(prefix + name for name in own[1:]), *scores.columns[len(own) :])
 
     def _trace_column(self, dataset: DataFrame, reading: Reading) -> str | None:
@@ -181,7 +180,7 @@ class PdfaEstimator(_PdfaParams, Estimator[PdfaModel], DefaultParamsReadable["Pd
 
 
 def _added_columns(
-    columns: Sequence[str], has_windows: bool, has_values: bool, prefix: str
+    columns: Sequence[str], has_windows: bool, of_detectors: pa.Schema, prefix: str
 ) -> list[pa.Field]:
     """The columns of `score` that rows with these columns gain, under their names without the prefix."""
     taken = {name.lower(): name for name in columns}
@@ -189,8 +188,7 @@ def _added_columns(
         if clash := taken.get((prefix + name).lower()):
             raise InputError(f'The column "{clash}" is there already. Rename it, or set outputPrefix.')
     fields = [CASE_SCHEMA.field(name) for name in (*_VERDICT, *_DETAILS)]
-    if has_values:
-        fields += VALUE_SCHEMA
+    fields += of_detectors
     if has_windows:
         fields.append(pa.field("window", pa.int64()))
     return [field for field in fields if (prefix + field.name).lower() not in taken]
@@ -199,7 +197,7 @@ def _added_columns(
 def _with_scores(
     dataset: DataFrame, column: str, attributes: Sequence[str], judge: Judge, cutting: Cutting, prefix: str
 ) -> DataFrame:
-    fields = _added_columns(dataset.columns, bool(cutting), judge.attributes is not None, prefix)
+    fields = _added_columns(dataset.columns, bool(cutting), judge.columns, prefix)
     own_names = {name: spelled(name, dataset.columns) for name in attributes}
     added = pa.schema(field.with_name(prefix + field.name) for field in fields)
 

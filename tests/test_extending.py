@@ -9,8 +9,9 @@ import pytest
 
 import pdfa_spark
 from pdfa_spark.detectors.detector import Blame, Detector
-from pdfa_spark.detectors.judge import DETECTORS, Judge
+from pdfa_spark.detectors.judge import Judge
 from pdfa_spark.detectors.order.detector import Order
+from pdfa_spark.detectors.registry import DETECTORS
 from pdfa_spark.inputs.read import open_log
 from pdfa_spark.learning.adact.learner import StagedAdaCT
 from pdfa_spark.learning.learner import Learned

@@ -91,13 +91,15 @@ class Edges:
             starts.chances[rows], starts.origins[rows] = self.process.starts(batch, since_start, silences)
         return starts
 
-    def ends(self, batch: Batch, last_kinds: Array | None = None) -> Ends:
-        """The chance that each case is open. A caller who has walked the cases gives their last states."""
+    def ends(self, batch: Batch, last_kinds: Array | None = None, origins: Array | None = None) -> Ends:
+        """The chance that each case is open. To save work, a caller gives their `last_kinds` or `origins`."""
         ends = Ends(np.zeros(len(batch)), Chances(np.ones(len(batch)), np.zeros(len(batch))))
         if self.end is not None:
             rows, batch = _with_events(batch)
             if last_kinds is None:
-                kinds = self.process.last_kinds(batch, self.starts(batch).origins)
+                kinds = self.process.last_kinds(
+                    batch, self.starts(batch).origins if origins is None else origins[rows]
+                )
             else:
                 kinds = last_kinds[rows]
             ends.silences[rows] = silences = seconds_between(end_times(batch), self.end)

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,7 @@ from pdfa_spark.core.compiled import Array
 from pdfa_spark.learning.corpus import Corpus
 from pdfa_spark.model.automaton import START, Automaton
 from pdfa_spark.model.parts import Part
+from pdfa_spark.model.reading import Reading
 from pdfa_spark.model.record import Model
 from pdfa_spark.model.walk import Walk, walk
 from pdfa_spark.traces.batch import Batch
@@ -23,7 +24,7 @@ D = TypeVar("D", bound="BaseDetector")
 
 @dataclass(frozen=True)
 class Fitting:
-    """What a detector is fitted from."""
+    """What a `Detector` is fitted from."""
 
     corpus: Corpus
     automaton: Automaton  # learned from that corpus
@@ -69,6 +70,12 @@ class Traces(NamedTuple):
     def began_earlier(self) -> Array:
         return self.starts.began_earlier if self.starts else np.zeros(len(self.batch), bool)
 
+    def waits_at(self, owners: Array, places: Array) -> tuple[Array, Array]:
+        """For some steps: whether each follows a wait, and whether it is the silent end of an open case."""
+        lengths = self.batch.lengths[owners]
+        is_open = self.ends.open[owners] if self.ends else False
+        return (places > 0) & (places < lengths), is_open & (places == lengths)
+
     @property
     def are_partial(self) -> Array:
         """Whether some of each trace's events may lie outside the input."""
@@ -84,11 +91,37 @@ class Blame(NamedTuple):
     repairs: pa.Array | None = None
 
 
+class Evidence(NamedTuple):
+    """What a detector or a check finds in a batch."""
+
+    bits: Array  # its statistic for each trace
+    # The events that look odd, if it judges single events, in the batch's order. This is its own named tuple
+    # of arrays, with `events` (indices in the batch's codes), `owners` and `bits`, and `take` and `reasons`.
+    odd: Any = None
+
+
+class Findings(NamedTuple):
+    """The events of a batch that look odd to one detector."""
+
+    odd: Any  # as in `Evidence`
+    is_flagged: Array  # for each, whether it is odd enough to flag its trace
+
+    @property
+    def flagged(self) -> Any:
+        return self.odd.take(self.is_flagged)
+
+
 class BaseDetector(Part):
     """One way in which a trace can be abnormal. It is calibrated, so it needs no threshold."""
 
     name: ClassVar[str]  # as `flagged_by` shows it
     statistics: ClassVar[tuple[str, ...]]  # names that no other detector uses
+    columns: ClassVar[pa.Schema] = pa.schema([])  # that it adds to the rows of results
+
+    @classmethod
+    def facts(cls, model: Model) -> dict[str, Any]:
+        """What a model's summary says of this kind of detector, whether the model has one or not."""
+        return {}
 
     def for_scoring(self: D) -> D:
         """The detector without what only an update needs, as it is sent to executors."""
@@ -105,6 +138,16 @@ class BaseDetector(Part):
     @abstractmethod
     def blame(self, traces: Traces) -> Blame:
         """The explanation of traces that this detector flagged."""
+
+    def describe(
+        self, traces: Traces, findings: Findings | None, owners: Array, places: Array
+    ) -> dict[str, pa.Array]:
+        """Its cells in the rows of some steps, given by their trace and place. A missing column is null."""
+        return {}
+
+    def sum_up(self, batch: Batch, findings: Findings, reading: Reading) -> Any:
+        """What its findings add to the summary of a run: None, or sums that have `+` and `facts()`."""
+        return None
 
 
 class Detector(BaseDetector):

@@ -6,18 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from pdfa_spark.core.errors import InputError
-from pdfa_spark.detectors.attributes.detector import Attributes
 from pdfa_spark.detectors.calibration import Calibration, HeldOut, shared_rate
-from pdfa_spark.detectors.counts.detector import Counts
-from pdfa_spark.detectors.detector import BaseDetector
-from pdfa_spark.detectors.order.detector import Order
+from pdfa_spark.detectors.detector import BaseDetector, Findings
+from pdfa_spark.detectors.registry import DETECTORS
 from pdfa_spark.detectors.self_calibrated import SelfCalibrated
-from pdfa_spark.detectors.verdicts import BaseJudge, Findings, Verdicts
-from pdfa_spark.detectors.waits.detector import Time
+from pdfa_spark.detectors.verdicts import BaseJudge, Verdicts
 from pdfa_spark.model.record import Model
 from pdfa_spark.traces.batch import Batch
-
-DETECTORS = (Order, Counts, Time, Attributes)  # where several object to a trace, the first explains it
 
 
 class _Apart(NamedTuple):
@@ -48,9 +43,9 @@ class Judge(BaseJudge):
             )
         held_out = model.part(HeldOut)
         assert held_out is not None, "the model has not been calibrated"
-        detectors = [detector.for_scoring() for kind in kinds if (detector := model.part(kind))]
-        super().__init__(model, running, detectors)
-        self.detectors, self.asked_rate, self.held_out = detectors, false_alarm_rate, held_out
+        super().__init__(model, running, kinds)
+        self.objectors = detectors = self.detectors
+        self.asked_rate, self.held_out = false_alarm_rate, held_out
         self._joint = [each for each in detectors if not isinstance(each, SelfCalibrated)]
         self.calibration = Calibration.of(
             held_out, [name for each in self._joint for name in each.statistics]
@@ -72,17 +67,17 @@ class Judge(BaseJudge):
         unspent = sum(each.rate for each in self._apart if not each.detector.applies_to(batch))
         events_rate = self._events_rate + unspent if applying else self.rate
         limit = self.calibration.limit(events_rate)
-        largest, objectors = np.full(len(batch), -np.inf), np.zeros(len(batch), np.int64)
+        largest, objections = np.full(len(batch), -np.inf), np.zeros(len(batch), np.int64)
         for detector in self._joint:
             deviations = self.calibration.deviations(detector.statistics, detector.measure(traces))
-            objectors[deviations > limit] |= 1 << self.detectors.index(detector)
+            objections[deviations > limit] |= 1 << self.detectors.index(detector)
             np.maximum(largest, deviations, out=largest)
-        verdicts = Verdicts(traces, largest, self.calibration.p_values(largest), objectors, {})
+        verdicts = Verdicts(traces, largest, self.calibration.p_values(largest), objections, {})
         return self._joined(verdicts, events_rate, applying) if applying else verdicts
 
     def _joined(self, of_events: Verdicts, events_rate: float, others: Sequence[_Apart]) -> Verdicts:
         """The verdicts on events joined with the other detectors', by a weighted Bonferroni correction."""
-        traces, largest, objectors = of_events.traces, of_events.deviations, of_events.objectors.copy()
+        traces, largest, objections = of_events.traces, of_events.deviations, of_events.objections.copy()
         events_limit, in_rates = self.calibration.limit(events_rate), of_events.p_values / events_rate
         findings = {}
         for detector, calibration, rate in others:
@@ -90,7 +85,7 @@ class Judge(BaseJudge):
             deviations = calibration.deviations(detector.statistics, bits[None])
             is_flagged = calibration.deviations(detector.statistics, odd.bits[None]) > limit
             findings[detector.name] = Findings(odd, is_flagged)
-            objectors[deviations > limit] |= 1 << self.detectors.index(detector)
+            objections[deviations > limit] |= 1 << self.detectors.index(detector)
             in_rates = np.minimum(in_rates, calibration.p_values(deviations) / rate)
             largest = np.maximum(largest, deviations - limit + events_limit)  # the limits coincide
-        return Verdicts(traces, largest, np.minimum(1, in_rates * self.rate), objectors, findings)
+        return Verdicts(traces, largest, np.minimum(1, in_rates * self.rate), objections, findings)

@@ -1,25 +1,16 @@
 """Detectors of what merged traces have lost, such as waits. Each has a calibration of its own."""
 
 from abc import abstractmethod
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.detectors.calibration import HeldOut
-from pdfa_spark.detectors.detector import BaseDetector, Traces
+from pdfa_spark.detectors.detector import BaseDetector, Evidence, Traces
 from pdfa_spark.traces.batch import Batch
 
 FEWEST_CASES = 20  # fewer would have a detector flag more than 1 normal case in 20
-
-
-class Evidence(NamedTuple):
-    """What a detector finds in a batch."""
-
-    bits: Array  # its statistic for each trace
-    # The events that look odd, in the batch's order: the detector's own named tuple of arrays, with `events`
-    # (their indices in the batch's codes), `owners` and `bits`, and the methods `take` and `reasons`.
-    odd: Any
 
 
 class SelfCalibrated(BaseDetector):
@@ -29,7 +20,7 @@ class SelfCalibrated(BaseDetector):
     """
 
     share: ClassVar[float]
-    held_out: HeldOut | None
+    held_out: HeldOut | None  # None in the model of an audit, which needs no calibration
 
     @abstractmethod
     def applies_to(self, batch: Batch) -> bool:

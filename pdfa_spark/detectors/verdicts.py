@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from copy import copy
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -11,11 +11,8 @@ import pyarrow.compute as pc
 
 from pdfa_spark.censoring.edges import Edges
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.detectors.attributes.detector import Attributes
-from pdfa_spark.detectors.detector import Blame, Traces
+from pdfa_spark.detectors.detector import BaseDetector, Blame, Findings, Traces
 from pdfa_spark.detectors.surprise import least_likely, recovered
-from pdfa_spark.detectors.waits.detector import Time
-from pdfa_spark.detectors.waits.time_lost import service_column
 from pdfa_spark.model.automaton import NOWHERE
 from pdfa_spark.model.likeliest import expected_texts
 from pdfa_spark.model.record import Model
@@ -25,29 +22,18 @@ from pdfa_spark.traces.batch import Batch
 J = TypeVar("J", bound="BaseJudge")
 
 
-class Findings(NamedTuple):
-    """The events that look odd to a self-calibrated detector."""
-
-    odd: Any  # as in its `Evidence`
-    is_flagged: Array  # for each, whether it is odd enough to flag its trace
-
-    @property
-    def flagged(self) -> Any:
-        return self.odd.take(self.is_flagged)
-
-
 class Verdicts(NamedTuple):
     """One entry for each trace."""
 
     traces: Traces
     deviations: Array  # how far out in the held-out tail its oddest statistic lies
     p_values: Array
-    objectors: Array  # bit i is set if the judge's detector i objects
+    objections: Array  # bit i is set if the judge's objector i objects
     findings: dict[str, Findings]  # by the name of each self-calibrated detector that applied
 
     @property
     def anomalies(self) -> Array:
-        return self.objectors > 0
+        return self.objections > 0
 
 
 class Explanations(NamedTuple):
@@ -73,15 +59,18 @@ class Objector(Protocol):
 class BaseJudge(ABC):
     """Judges traces by a model. `running` traces may have more events to come."""
 
-    detectors: Sequence[Objector]  # where several object to a trace, the first explains it
+    objectors: Sequence[Objector]  # where several object to a trace, the first explains it
+    odd_nats: float | None = None  # the most surprise near a repair, if not the default
 
-    def __init__(self, model: Model, running: bool, parts: Sequence[object]) -> None:
-        """`parts` are the model's detectors, which tell the usual waits and values."""
-        self.automaton, self.running = model.automaton, running
+    def __init__(self, model: Model, running: bool, kinds: Sequence[type[BaseDetector]]) -> None:
+        self.automaton, self.reading, self.running = model.automaton, model.reading, running
+        self.detectors = [detector.for_scoring() for kind in kinds if (detector := model.part(kind))]
         self.edges: Edges | None = None
-        self.time = next((each for each in parts if isinstance(each, Time)), None)
-        self.attributes = next((each for each in parts if isinstance(each, Attributes)), None)
-        self.service_column = service_column(model.reading.event)
+
+    @property
+    def columns(self) -> pa.Schema:
+        """Those that the model's detectors add to the rows."""
+        return pa.schema(column for detector in self.detectors for column in detector.columns)
 
     def within(self: J, edges: Edges | None) -> J:
         """This judge for an input whose edges cut cases."""
@@ -98,15 +87,15 @@ class BaseJudge(ABC):
         return traces._replace(ends=None) if self.running else traces  # then no silence is judged either
 
     def explain(self, verdicts: Verdicts) -> Explanations:
-        traces, objectors = verdicts.traces, verdicts.objectors
+        traces, objections = verdicts.traces, verdicts.objections
         bits, places = least_likely(traces.steps, traces.running)
         states = traces.steps.states[traces.steps.offsets[:-1] + np.maximum(places, 0)]
         reasons, expected, repairs = _Texts(len(places)), _Texts(len(places)), _Texts(len(places))
-        first_objectors = objectors & -objectors
-        for bit, detector in enumerate(self.detectors):
-            if len(rows := np.flatnonzero(first_objectors == 1 << bit)):
+        first_objections = objections & -objections
+        for bit, objector in enumerate(self.objectors):
+            if len(rows := np.flatnonzero(first_objections == 1 << bit)):
                 flagged = traces.take(rows)
-                blame = detector.blame(flagged)
+                blame = objector.blame(flagged)
                 steps = recovered(self.automaton, flagged.steps, flagged.running)
                 blamed_steps = steps.offsets[:-1] + blame.places
                 bits[rows] = least_likely(steps, flagged.running).bits
@@ -118,15 +107,12 @@ class BaseJudge(ABC):
         expected.fill_from(expected_texts(self.automaton), states)
         return Explanations(bits, places, states, reasons.column(), expected.column(), repairs.column())
 
-    def objector_names(self, objectors: Array) -> pa.Array:
-        """As `flagged_by` shows them: joined by +, with order and counts together as `both`."""
-        names = [
-            "+".join(each.name for bit, each in enumerate(self.detectors) if bits >> bit & 1)
-            for bits in range(1 << len(self.detectors))
-        ]
-        return pa.array([name.replace("order+counts", "both") or None for name in names], pa.string()).take(
-            objectors
-        )
+    def describe(self, verdicts: Verdicts, owners: Array, places: Array) -> dict[str, pa.Array]:
+        """The detectors' cells in the rows of some steps, given by their trace and place."""
+        cells: dict[str, pa.Array] = {}
+        for detector in self.detectors:
+            cells |= detector.describe(verdicts.traces, verdicts.findings.get(detector.name), owners, places)
+        return cells
 
 
 class _Texts:

@@ -4,11 +4,8 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from operator import attrgetter
-from typing import Any, NamedTuple
-
-import pyarrow as pa
+from typing import Any
 
 from pdfa_spark.censoring.finding import LONGER_TIME
 from pdfa_spark.censoring.profile import read_profiled, with_ids
@@ -16,10 +13,10 @@ from pdfa_spark.censoring.tuning import TUNING
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import PathLike
 from pdfa_spark.core.progress import logger, phase
-from pdfa_spark.detectors.attributes.fitting import attribute_facts
 from pdfa_spark.detectors.auditor import Auditor
+from pdfa_spark.detectors.registry import detector_facts
+from pdfa_spark.detectors.verdicts import BaseJudge
 from pdfa_spark.engines.choice import start_spark_if_asked
-from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.engines.results import deliver
 from pdfa_spark.engines.sorting import sorted_rows
 from pdfa_spark.inputs.columns.names import listed_names
@@ -31,9 +28,11 @@ from pdfa_spark.model.record import Model
 from pdfa_spark.questions.reporting import check_report, write_audit_report
 from pdfa_spark.scoring.causes import Causes
 from pdfa_spark.scoring.destination import SCORES_FILE
+from pdfa_spark.scoring.judging import Judged, JudgedLog, When, judge_log
 from pdfa_spark.scoring.layout import Layout
-from pdfa_spark.scoring.selection import WORST_FIRST, joined, select
-from pdfa_spark.scoring.tally import Tally
+from pdfa_spark.scoring.selection import WORST_FIRST, select
+from pdfa_spark.scoring.summary import AuditSummary
+from pdfa_spark.scoring.tally import Sums
 from pdfa_spark.storage.guard import check_output
 from pdfa_spark.storage.outputs import write_rows
 from pdfa_spark.traces.batch import Batch
@@ -45,28 +44,22 @@ from pdfa_spark.training.pipeline import Pipeline
 FEWEST_CASES = 100  # in fewer, a slip that came once is a step of 1 case in 100, which is not rare
 
 
-class Audit(NamedTuple):
-    schema: pa.Schema
-    rows: Dataset[pa.RecordBatch]  # worst first
-    summary: dict[str, Any]  # of all the cases, whichever rows were asked for
-
-
 def audit(data: Any, **options: Any) -> Any:
     """A row for each case of one log, worst first, with the deviant ones flagged. It needs no model.
 
     The keywords are the options of `pdfa-spark audit`. The result is a Spark DataFrame if `data` is one,
     otherwise an Arrow table.
     """
-    with open_audit(data, **options) as done:
-        return deliver(done.rows, done.schema, data)
+    with open_audit(data, **options) as (judged, _):
+        return deliver(judged.rows, judged.schema, data)
 
 
-def write_audit(data: Any, path: PathLike | None, **options: Any) -> dict[str, Any]:
+def write_audit(data: Any, path: PathLike | None, **options: Any) -> AuditSummary:
     """Write the rows to a path, or as CSV to standard output; returns the summary of all the cases."""
     check_output(path, SCORES_FILE, data)
-    with open_audit(data, **options) as done, phase("Writing"):
-        write_rows(done.rows, done.schema, path, format="csv", inputs=data, kind=SCORES_FILE)
-    return done.summary
+    with open_audit(data, **options) as (judged, summary), phase("Writing"):
+        write_rows(judged.rows, judged.schema, path, format="csv", inputs=data, kind=SCORES_FILE)
+    return summary
 
 
 @contextmanager
@@ -79,8 +72,8 @@ def open_audit(
     untimed: bool = False,
     report: PathLike | None = None,
     **options: Any,
-) -> Iterator[Audit]:
-    """Learn from a log and judge it, and write any `report`. The result lasts until the block ends."""
+) -> Iterator[tuple[JudgedLog, AuditSummary]]:
+    """Learn from a log, judge it, and write any `report`. The rows last until the block ends."""
     layout = Layout("cases", only_anomalies, top, has_p_values=False)
     check_report(report, data)
     start_spark_if_asked(options.get("engine", "auto"), options.get("master"))
@@ -88,22 +81,24 @@ def open_audit(
         if log.is_empty:
             raise InputError("An audit needs events, so it does not take --allow-empty.")
         log, _ = read_profiled(log, with_ids, samples=not untimed)
-        model, auditor = _learned(log, untimed)
-        layout = replace(layout, has_values=bool(auditor.attributes), kept=log.kept, is_dated=log.is_dated)
+        model, auditor, too_short = _learned(log, untimed)
+        layout = replace(layout, kept=log.kept, is_dated=log.is_dated)
         with phase("Auditing"):
-            audited = log.traces.map(partial(_audited, auditor, layout)).keep()
-            sums = audited.map(attrgetter("sums")).fold(_Sums.merge)
-            shares = audited.map(attrgetter("share"))
-            rows = joined(shares, layout) if top else sorted_rows(shares, WORST_FIRST)
-        assert sums is not None, "a model was learned from no traces"
-        summary = _summary(log, model, auditor, sums)
+            judged = judge_log(auditor, log.traces, layout, When.NOW, _with_causes)
+            if not top:
+                judged = judged._replace(rows=sorted_rows(judged.rows, WORST_FIRST))
+        summary = AuditSummary(
+            judged.summary() | judged.tally().of_caller["causes"].facts() | detector_facts(model),
+            too_short=too_short,
+            skipped_rows=log.skipped_rows,
+        )
         if report is not None:
             write_audit_report(report, data, log, model, auditor, summary)
-        yield Audit(layout.schema, rows, summary)
+        yield judged, summary
 
 
-def _learned(log: Log, untimed: bool) -> tuple[Model, Auditor]:
-    """The model of a log, and an auditor that knows the log's edges."""
+def _learned(log: Log, untimed: bool) -> tuple[Model, Auditor, bool]:
+    """The model of a log, an auditor that knows the log's edges, and whether the log is too short."""
     pipeline = Pipeline(StagedAdaCT(), untimed=untimed)
     assert log.kept_cases is not None, "the log has not been kept"
     cases = log.kept_cases.map(_without_rows)
@@ -112,7 +107,7 @@ def _learned(log: Log, untimed: bool) -> tuple[Model, Auditor]:
     if reason := data.why_too_short():
         logger.warning(f"{reason} So no order and no wait is judged. {LONGER_TIME}")
         data = read_training_data(replace(bare, is_complete=True), pipeline.learner.budget, None, untimed)
-        return self_judged(data, pipeline, log.reading, judged_below=0.0)
+        return *self_judged(data, pipeline, log.reading, judged_below=0.0), True
     data.warn_if_little_is_learned()
     if data.intake.traces < FEWEST_CASES:
         logger.warning(
@@ -122,50 +117,16 @@ def _learned(log: Log, untimed: bool) -> tuple[Model, Auditor]:
         )
     is_short = data.intake.traces < TUNING.little_used * data.intake.cases
     model, auditor = self_judged(data, pipeline, log.reading, TUNING.negligible if is_short else math.inf)
-    return model, auditor.within(data.edges)
+    return model, auditor.within(data.edges), False
 
 
 def _without_rows(cases: Cases) -> Cases:
     return cases._replace(batch=replace(cases.batch, cases=None, input_rows=None))
 
 
-class _Sums(NamedTuple):
-    tally: Tally
-    causes: Causes
-
-    def merge(self, other: "_Sums") -> "_Sums":
-        return _Sums(self.tally + other.tally, self.causes + other.causes)
-
-
-class _Audited(NamedTuple):
-    share: pa.RecordBatch  # of the result
-    sums: _Sums
-
-    @property
-    def nbytes(self) -> int:
-        return self.share.nbytes
-
-
-def _audited(auditor: Auditor, layout: Layout, batch: Batch) -> _Audited:
-    verdicts = auditor.verdicts(batch)
-    explained = auditor.explain(verdicts)
-    flagged = select(auditor, verdicts, explained, replace(layout, only_anomalies=True, top=None))
-    sums = _Sums(Tally.of(auditor, verdicts, explained), Causes.of(flagged))
-    return _Audited(select(auditor, verdicts, explained, layout), sums)
-
-
-def _summary(log: Log, model: Model, auditor: Auditor, sums: _Sums) -> dict[str, Any]:
-    tally = sums.tally
-    return {
-        "too_short": auditor.judged_below == 0,
-        "traces": tally.traces,
-        "anomalies": tally.reasons.total(),
-        "reasons": tally.ranked_reasons(),
-        **sums.causes.ranked(),
-        "began_earlier": tally.began_earlier,
-        "open": tally.open,
-        "skipped_rows": log.skipped_rows,
-        "judges_time": auditor.time is not None,
-        **attribute_facts(model),
-        **tally.time_lost.ranked(),
-    }
+def _with_causes(auditor: BaseJudge, layout: Layout, batch: Batch) -> Judged:
+    judged = Judged.of(auditor, layout, batch)
+    flagged = select(
+        auditor, judged.verdicts, judged.explained, replace(layout, only_anomalies=True, top=None)
+    )
+    return judged._replace(sums=Sums(causes=Causes.of(flagged)))

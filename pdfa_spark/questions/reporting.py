@@ -21,11 +21,11 @@ from pdfa_spark.model.record import Model
 from pdfa_spark.questions.diff.diff import diff
 from pdfa_spark.report.destination import PAGE_FILE
 from pdfa_spark.report.page import SUMMARY_KEYS, page
-from pdfa_spark.report.run import Judging, digest_run
+from pdfa_spark.report.run import digest_run
 from pdfa_spark.report.training_log import TrainingLog
 from pdfa_spark.report.views import Views
 from pdfa_spark.scoring.edges import edges_to_judge
-from pdfa_spark.scoring.summary import summarize
+from pdfa_spark.scoring.summary import with_verdict
 from pdfa_spark.storage.guard import check_output
 from pdfa_spark.storage.store import load_model
 from pdfa_spark.traces.cases import Cases
@@ -61,11 +61,11 @@ def write_report(
         with opening as log, phase("Scoring"):
             log, edges = edges_to_judge(log, model)
             batches = log.traces.keep() if log.is_complete else log.traces  # its survey kept the others
-            tally, run = digest_run(views, batches, Judging(judge.within(edges), log.is_dated))
+            tally, run = digest_run(views, batches, judge.within(edges), log.is_dated)
         parts["run"] = (
             run
             | _made_from(data, log)
-            | {"summary": summarize(model, judge, tally, Ledger.of(model).has_log(tally.digests))}
+            | {"summary": with_verdict(tally, model, judge, Ledger.of(model).has_log)}
         )
     if other is not None:
         found = diff(model, other, top=MAX_CHANGES)
@@ -89,7 +89,7 @@ def write_audit_report(
     """Write the page of an audit, whose model was learned from that very log."""
     views = Views.of(TrainingLog.of(model))
     with phase("Counting for the report"):
-        _, run = digest_run(views, log.traces, Judging(auditor, log.is_dated, auditor.slips.odd_nats))
+        _, run = digest_run(views, log.traces, auditor, log.is_dated)
     run |= _made_from(data, log) | {"summary": summary, "isAudit": True}
     _write(path, model, views, None, "Audit", {"run": run})
 

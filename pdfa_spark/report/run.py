@@ -7,7 +7,7 @@ So the driver receives a bounded amount, and the result is the same for any part
 from collections import Counter
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -24,9 +24,10 @@ from pdfa_spark.report.graphs import Graph
 from pdfa_spark.report.new_steps import NewSteps
 from pdfa_spark.report.packing import Packed, packed
 from pdfa_spark.report.views import Views
+from pdfa_spark.scoring.judging import Judged, When, judge_log
 from pdfa_spark.scoring.layout import Layout
 from pdfa_spark.scoring.scores import case_rows
-from pdfa_spark.scoring.tally import Tally
+from pdfa_spark.scoring.tally import Sums, Tally
 from pdfa_spark.traces.batch import Batch
 
 MAX_FLAGGED = 20_000  # cases that the page holds, worst first
@@ -36,34 +37,8 @@ NEAR_MISSES = 5
 BINS_PER_DECADE = 6
 
 
-class Judged(NamedTuple):
-    """A batch with its verdicts, however they were reached."""
-
-    traces: Traces
-    rows: pa.RecordBatch  # as `score` gives them, one for each trace. In an audit, `p_value` is NaN.
-    tally: Tally
-
-
-class Judging(NamedTuple):
-    """How the batches of a log get their verdicts."""
-
-    judge: BaseJudge
-    is_dated: bool
-    odd_nats: float | None = None  # as the judge gives it to `find_repairs`
-
-    def __call__(self, batch: Batch) -> Judged:
-        judge, has_values = self.judge, self.judge.attributes is not None
-        verdicts = judge.verdicts(batch)
-        explained = judge.explain(verdicts)
-        rows = case_rows(judge, verdicts, explained, Layout(is_dated=self.is_dated, has_values=has_values))
-        if not has_values:
-            rows = rows.append_column("attribute", pa.nulls(len(rows), pa.string()))
-        return Judged(verdicts.traces, rows, Tally.of(judge, verdicts, explained))
-
-
 @dataclass(frozen=True, eq=False)
 class Digest:
-    tally: Tally
     figures: dict[str, GraphFigures]  # of each graph
     new_steps: dict[str, NewSteps]
     causes: Causes
@@ -72,15 +47,13 @@ class Digest:
     period: list[Any]  # the times of the first and the last event; empty if the log tells no dates
 
     @staticmethod
-    def of(graphs: dict[str, Graph], judged: Judged) -> "Digest":
-        traces, rows, tally = judged
+    def of(graphs: dict[str, Graph], traces: Traces, rows: pa.RecordBatch) -> "Digest":
         keys, routes = case_keys(traces.batch), {name: graph.route(traces) for name, graph in graphs.items()}
         bins = np.floor(-BINS_PER_DECADE * np.log10(np.fmin(rows["p_value"], 1))).astype(np.int64)
         found, sizes = np.unique(2 * bins + np.asarray(rows["anomaly"]), return_counts=True)
         period = pc.min(rows["start"]).as_py(), pc.max(rows["end"]).as_py()
         times = StepTimes.of(traces)
         return Digest(
-            tally,
             {name: GraphFigures.of(graphs[name], routes[name], traces, times, keys) for name in graphs},
             {name: NewSteps.of(traces, route, keys) for name, route in routes.items()},
             Causes.of(traces, rows, routes, keys),
@@ -92,7 +65,6 @@ class Digest:
     def __add__(self, other: "Digest") -> "Digest":
         times = sorted(self.period + other.period)
         return Digest(
-            self.tally + other.tally,
             {name: figures.plus(other.figures[name]) for name, figures in self.figures.items()},
             {name: steps.plus(other.new_steps[name]) for name, steps in self.new_steps.items()},
             self.causes + other.causes,
@@ -112,15 +84,20 @@ def _worst(cases: pa.Table) -> pa.Table:
     )
 
 
-def digest_run(views: Views, batches: Dataset[Batch], judging: Judging) -> tuple[Tally, dict[str, Any]]:
+def digest_run(
+    views: Views, batches: Dataset[Batch], judge: BaseJudge, is_dated: bool
+) -> tuple[Tally, dict[str, Any]]:
     """The tally of a log, and what the page shows of it. The batches are read twice, so keep them."""
     graphs = {name: view.graph for name, view in views.by_name.items()}
     nothing = Batch.from_lists([])
-    digest = batches.map(partial(_digest, graphs, judging)).fold(Digest.__add__)
-    digest = digest or _digest(graphs, judging, nothing)
+    layout, judging = Layout(is_dated=is_dated, added=judge.columns), partial(_with_digest, graphs)
+    tally = judge_log(judge, batches, layout, When.ON_DEMAND, judging).tally()
+    digest = tally.of_caller.get("digest") or _digest(
+        graphs, judge, layout, Judged.of(judge, layout, nothing)
+    )
 
     wanted = np.union1d(digest.worst["key"], _example_keys(views, digest))
-    fetch = partial(_fetch, judging, wanted)
+    fetch = partial(_fetch, judge, layout, wanted)
     cases = pa.concat_tables(batches.map(fetch).gather() or [fetch(nothing)])
     cases = cases.take(np.unique(cases["key"], return_index=True)[1])
 
@@ -131,15 +108,15 @@ def digest_run(views: Views, batches: Dataset[Batch], judging: Judging) -> tuple
     def pack_rows(rows: pa.Table) -> Packed:
         return packed(**rows.drop_columns("example").to_pydict(), example=numbers(rows["example"]))
 
-    return digest.tally, {
+    return tally, {
         "figures": {
             name: {kind: each.pack(examples=numbers(each.examples)) for kind, each in both._asdict().items()}
             for name, both in digest.figures.items()
         },
         "causes": pack_rows(digest.causes.table),
         "newSteps": {name: pack_rows(steps.table) for name, steps in digest.new_steps.items()},
-        "events": digest.tally.new_events.events,
-        "running": judging.judge.running,
+        "events": tally.new_events.events,
+        "running": judge.running,
         "hasAllCauses": digest.causes.is_complete,
         "cases": pack_cases(cases),
         "flaggedLimit": MAX_FLAGGED,
@@ -150,8 +127,20 @@ def digest_run(views: Views, batches: Dataset[Batch], judging: Judging) -> tuple
     }
 
 
-def _digest(graphs: dict[str, Graph], judging: Judging, batch: Batch) -> Digest:
-    return Digest.of(graphs, judging(batch))
+def _with_digest(graphs: dict[str, Graph], judge: BaseJudge, layout: Layout, batch: Batch) -> Judged:
+    judged = Judged.of(judge, layout, batch)
+    return judged._replace(sums=Sums(digest=_digest(graphs, judge, layout, judged)))
+
+
+def _digest(graphs: dict[str, Graph], judge: BaseJudge, layout: Layout, judged: Judged) -> Digest:
+    return Digest.of(graphs, judged.verdicts.traces, _rows(judge, layout, judged))
+
+
+def _rows(judge: BaseJudge, layout: Layout, judged: Judged) -> pa.RecordBatch:
+    """Those of `score`, one for each trace, and always with `attribute`. In an audit, `p_value` is NaN."""
+    rows = case_rows(judge, judged.verdicts, judged.explained, layout)
+    has_attribute = "attribute" in rows.schema.names
+    return rows if has_attribute else rows.append_column("attribute", pa.nulls(len(rows), pa.string()))
 
 
 def _example_keys(views: Views, digest: Digest) -> Array:
@@ -171,7 +160,9 @@ def _example_keys(views: Views, digest: Digest) -> Array:
     return keys[keys != NO_EXAMPLE][:MAX_EXAMPLES]
 
 
-def _fetch(judging: Judging, wanted: Array, batch: Batch) -> pa.Table:
+def _fetch(judge: BaseJudge, layout: Layout, wanted: Array, batch: Batch) -> pa.Table:
     keys, rows = np.unique(case_keys(batch), return_index=True)
-    traces, verdicts, _ = judging(batch.take(rows[np.isin(keys, wanted)]))
-    return held_cases(traces, verdicts, stretch_for(len(wanted)), judging.odd_nats)
+    judged = Judged.of(judge, layout, batch.take(rows[np.isin(keys, wanted)]))
+    return held_cases(
+        judged.verdicts.traces, _rows(judge, layout, judged), stretch_for(len(wanted)), judge.odd_nats
+    )

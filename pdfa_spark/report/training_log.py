@@ -9,13 +9,14 @@ from pdfa_spark.censoring.edges import Starts
 from pdfa_spark.censoring.modelled import ModelledProcess
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.detectors.detector import Traces
-from pdfa_spark.detectors.waits.cases import EarlierCases, KeptCases
+from pdfa_spark.detectors.waits.cases import KeptCases
 from pdfa_spark.learning.updates.kept_traces import KeptTraces
 from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.record import Model
 from pdfa_spark.model.walk import walk
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.training.cross_validation import own_sample
+from pdfa_spark.training.earlier_cases import EarlierCases
 
 
 class KeptLog(NamedTuple):

@@ -67,7 +67,7 @@ class Causes:
         firsts = {cause: min(self.examples[cause], other.examples[cause]) for cause in shared}
         return Causes(self.cases + other.cases, self.examples | other.examples | firsts)
 
-    def ranked(self) -> dict[str, Any]:
+    def facts(self) -> dict[str, Any]:
         """For the summary: the commonest causes, and how many there are."""
         commonest = sorted(self.cases, key=lambda cause: (-self.cases[cause], cause))[:SHOWN]
         return {

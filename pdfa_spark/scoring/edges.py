@@ -10,18 +10,23 @@ from pdfa_spark.inputs.log import Log
 from pdfa_spark.model.record import Model
 
 
+def places_edges(model: Model) -> bool:
+    """Whether a model can tell which cases of an input are cut. That takes waits."""
+    return model.part(Waits) is not None
+
+
 def edges_to_judge(log: Log, model: Model, starts_only: bool = False) -> tuple[Log, Edges | None]:
     """The log, kept on its engine if it had to be surveyed, and its edges. None if every case is whole.
 
     A caller who takes every case as open, and so needs `starts_only`, is spared the warnings.
     """
-    if log.is_complete or starts_only and model.part(Waits) is None:
+    if log.is_complete or starts_only and not places_edges(model):
         return log, None
     log, _ = read_profiled(log, with_ids)
     found = survey_log(log, model, model.part(Waits))
     if found is None:
         return log, None
-    if model.part(Waits) is None:
+    if not places_edges(model):
         if found.is_cut or found.is_too_short:
             logger.warning(
                 "The input looks cut, with cases that began before it or are still open. This model has no "

@@ -12,7 +12,7 @@ from pdfa_spark.detectors.verdicts import BaseJudge, Explanations, Verdicts
 from pdfa_spark.model.likeliest import END_NAME
 from pdfa_spark.scoring.layout import Layout
 from pdfa_spark.scoring.scores import case_names
-from pdfa_spark.scoring.whereabouts import kept_at, step_columns, unusual_values
+from pdfa_spark.scoring.whereabouts import kept_at, step_columns
 from pdfa_spark.traces.alphabet import UNKNOWN
 from pdfa_spark.traces.batch import offsets_of
 
@@ -58,8 +58,7 @@ def event_rows(
         "surprise": np.abs(log_probs[is_shown]) / math.log(2),
         "reason": pa.concat_arrays([step_reasons, explained.reasons]).take(reasons[is_shown]),
         "anomaly": anomalies[owners],
-        **step_columns(judge, traces, owners, places, layout.is_dated),
-        **unusual_values(judge, verdicts, chosen[owners], places),
+        **step_columns(judge, verdicts, chosen[owners], places, layout.is_dated),
     }
     return layout.record_batch(columns, kept_at(batch, owners, places)), offsets_of(is_shown)[steps.offsets]
 

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 from numbers import Integral
+from typing import Any
 
 import pyarrow as pa
 
 from pdfa_spark.core.errors import InputError
-from pdfa_spark.detectors.attributes.wording import VALUE_SCHEMA
 
 TIME = pa.timestamp("us", "UTC")
 
@@ -54,7 +54,7 @@ class Layout:
     rows: str = "cases"
     only_anomalies: bool = False
     top: int | None = None
-    has_values: bool = False  # whether the model judges attributes, which adds the columns of `VALUE_SCHEMA`
+    added: pa.Schema = field(default_factory=lambda: pa.schema([]))  # the columns that the detectors add
     has_p_values: bool = True  # an audit has none
     # What the input offers.
     kept: pa.Schema = field(default_factory=lambda: pa.schema([]))
@@ -69,7 +69,7 @@ class Layout:
     @property
     def own_schema(self) -> pa.Schema:
         """The columns other than the kept ones."""
-        fields = [*SCHEMAS[self.rows], *(VALUE_SCHEMA if self.has_values else ())]
+        fields = [*SCHEMAS[self.rows], *self.added]
         return pa.schema(each for each in fields if self.has_p_values or each.name != "p_value")
 
     @property
@@ -83,7 +83,11 @@ class Layout:
             schema = schema.append(column.with_name(name))
         return schema
 
-    def record_batch(self, columns: dict[str, object], kept: list[pa.Array]) -> pa.RecordBatch:
-        """The named columns that this kind of rows has, and then the kept ones."""
-        own = [columns[name] for name in self.own_schema.names]
+    def record_batch(self, columns: dict[str, Any], kept: list[pa.Array]) -> pa.RecordBatch:
+        """The columns of this kind of rows, null where they are not given, and then the kept ones."""
+        size = len(columns["case"])
+        own = [
+            columns[each.name] if each.name in columns else pa.nulls(size, each.type)
+            for each in self.own_schema
+        ]
         return pa.record_batch([*own, *kept], schema=self.schema)

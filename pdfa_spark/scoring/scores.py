@@ -9,7 +9,7 @@ from pdfa_spark.detectors.verdicts import BaseJudge, Explanations, Verdicts
 from pdfa_spark.model.likeliest import events_at
 from pdfa_spark.model.walk import Walk, walk
 from pdfa_spark.scoring.layout import Layout
-from pdfa_spark.scoring.whereabouts import kept_for_traces, step_columns, times_at, unusual_values
+from pdfa_spark.scoring.whereabouts import kept_for_traces, step_columns, times_at
 from pdfa_spark.traces.batch import Batch
 
 _PLAIN = Layout()
@@ -17,15 +17,22 @@ _PLAIN = Layout()
 
 def score_batch(judge: BaseJudge, batch: Batch) -> pa.RecordBatch:
     verdicts = judge.verdicts(batch)
-    return case_rows(
-        judge, verdicts, judge.explain(verdicts), Layout(has_values=judge.attributes is not None)
-    )
+    return case_rows(judge, verdicts, judge.explain(verdicts), Layout(added=judge.columns))
 
 
 def case_names(batch: Batch) -> pa.Array:
     """Traces with no case are numbered from 1."""
     cases = pa.array(np.arange(1, len(batch) + 1)) if batch.cases is None else batch.cases
     return cases.cast(pa.string())
+
+
+def _objector_names(judge: BaseJudge) -> pa.Array:
+    """The text of `flagged_by` for each set of objectors: joined by +, with order and counts as `both`."""
+    names = [
+        "+".join(each.name for bit, each in enumerate(judge.objectors) if bits >> bit & 1)
+        for bits in range(1 << len(judge.objectors))
+    ]
+    return pa.array([name.replace("order+counts", "both") or None for name in names], pa.string())
 
 
 def _log_probs(traces: Traces, without_end: bool) -> Array:
@@ -58,7 +65,7 @@ def case_rows(
         "event": events_at(batch, explained.places),
         "expected": explained.expected,
         "reason": explained.reasons,
-        "flagged_by": judge.objector_names(verdicts.objectors),
+        "flagged_by": _objector_names(judge).take(verdicts.objections),
         "repair": explained.repairs,
         "new_events": steps.new_events(),
         "deviation": verdicts.deviations,
@@ -66,7 +73,6 @@ def case_rows(
         "began_earlier": traces.began_earlier,
         "start": times_at(batch, each_trace, np.zeros_like(lengths), is_dated),
         "end": times_at(batch, each_trace, lengths, is_dated),
-        **step_columns(judge, traces, each_trace, explained.places, is_dated),
-        **unusual_values(judge, verdicts, each_trace, explained.places),
+        **step_columns(judge, verdicts, each_trace, explained.places, is_dated),
     }
     return layout.record_batch(columns, kept_for_traces(batch, explained.places))

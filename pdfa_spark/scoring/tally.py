@@ -2,21 +2,18 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, fields
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pdfa_spark.core.compiled import Array
+from pdfa_spark.detectors.detector import Findings
 from pdfa_spark.detectors.verdicts import BaseJudge, Explanations, Verdicts
-from pdfa_spark.detectors.waits.detector import OddWaits, Time
-from pdfa_spark.detectors.waits.time_lost import TimeLost
 from pdfa_spark.scoring.run_verdict import NewEvents
 from pdfa_spark.traces.alphabet import UNKNOWN
 from pdfa_spark.traces.batch import offsets_of
 from pdfa_spark.traces.cases import Cases
 from pdfa_spark.traces.identity import Digests
-
-SLOW_BITS = 10.0  # a wait that is longer than 999 in 1,000 of its step counts as time lost
 
 
 class News(NamedTuple):
@@ -27,6 +24,13 @@ class News(NamedTuple):
     trials: Array  # for each trace, the share that it had of one chance of a false alarm
 
 
+class Sums(dict[str, Any]):
+    """Further sums by name, each of which has `+`. A batch may lack any of them."""
+
+    def __add__(self, other: "Sums") -> "Sums":
+        return Sums(self | other | {name: self[name] + other[name] for name in self.keys() & other.keys()})
+
+
 @dataclass(frozen=True)
 class Tally:
     traces: int = 0
@@ -35,20 +39,21 @@ class Tally:
     earlier_alarms: int = 0  # anomalies that an earlier run has reported
     new_events: NewEvents = NewEvents()
     digests: Digests = Digests()  # to recognise the training log
-    time_lost: TimeLost = TimeLost()
+    of_detectors: Sums = field(default_factory=Sums)
     began_earlier: int = 0
     open: int = 0
+    of_caller: Sums = field(default_factory=Sums)
 
     @staticmethod
     def of(
         judge: BaseJudge, verdicts: Verdicts, explained: Explanations, news: News | None = None
     ) -> "Tally":
-        traces, batch, slow = verdicts.traces, verdicts.traces.batch, _slow_waits(verdicts)
+        traces, batch = verdicts.traces, verdicts.traces.batch
         if news is None:
             alarms, trials = verdicts.anomalies, np.ones(len(batch))
             new_events = NewEvents.of(batch.lengths, traces.steps.new_events(), trials)
         else:
-            alarms, trials, slow = news.alarms, news.trials, slow and slow.take(news.events[slow.events])
+            alarms, trials = news.alarms, news.trials
             lengths, unknown = (
                 np.diff(offsets_of(events)[batch.offsets])
                 for events in (news.events, news.events & (traces.steps.symbols == UNKNOWN))
@@ -62,7 +67,7 @@ class Tally:
             int(np.sum(verdicts.anomalies & ~alarms)),
             new_events,
             Digests.of(Cases.of(batch)),
-            TimeLost.of(batch, slow, judge.service_column) if slow else TimeLost(),
+            _detector_sums(judge, verdicts, news),
             int(traces.began_earlier.sum()),
             int(traces.ends.open.sum()) if traces.ends else 0,
         )
@@ -74,9 +79,14 @@ class Tally:
         return Tally(*(getattr(self, each.name) + getattr(other, each.name) for each in fields(Tally)))
 
 
-def _slow_waits(verdicts: Verdicts) -> OddWaits | None:
-    """Those that are rare and long enough to count as time lost. None if time was not judged."""
-    if Time.name not in verdicts.findings:
-        return None
-    odd, is_flagged = verdicts.findings[Time.name]
-    return odd.take(odd.is_slow & (is_flagged | (odd.bits > SLOW_BITS)))
+def _detector_sums(judge: BaseJudge, verdicts: Verdicts, news: News | None) -> Sums:
+    """What each detector makes of its findings among this run's events."""
+    sums = Sums()
+    for detector in judge.detectors:
+        if findings := verdicts.findings.get(detector.name):
+            if news is not None:
+                is_new = news.events[findings.odd.events]
+                findings = Findings(findings.odd.take(is_new), findings.is_flagged[is_new])
+            if (own := detector.sum_up(verdicts.traces.batch, findings, judge.reading)) is not None:
+                sums[detector.name] = own
+    return sums

@@ -1,4 +1,4 @@
-"""The columns that lead from a step of a trace back to the input: its time, row, wait and value.
+"""The columns that lead from a step of a trace back to the input: its time, row and wait.
 
 A step is given by its trace (`owners`) and its place in it from 0. The end of a trace takes the time and the
 row of its last event.
@@ -10,11 +10,10 @@ import pyarrow.compute as pc
 
 from pdfa_spark.core.arrow import is_text, mask, whole
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.detectors.attributes.wording import VALUE_SCHEMA
-from pdfa_spark.detectors.detector import Traces
 from pdfa_spark.detectors.verdicts import BaseJudge, Verdicts
-from pdfa_spark.scoring.layout import TIME
+from pdfa_spark.scoring.layout import CASE_SCHEMA, TIME
 from pdfa_spark.traces.batch import Batch
+from pdfa_spark.traces.span import MICROSECONDS
 
 NO_INDEX = -1
 
@@ -28,50 +27,23 @@ def times_at(batch: Batch, owners: Array, places: Array, is_dated: bool) -> pa.A
 
 
 def step_columns(
-    judge: BaseJudge, traces: Traces, owners: Array, places: Array, is_dated: bool
+    judge: BaseJudge, verdicts: Verdicts, owners: Array, places: Array, is_dated: bool
 ) -> dict[str, pa.Array]:
-    """`time`, `waited`, `usual_wait`, `file` and `line` of these steps, for both kinds of rows."""
-    batch = traces.batch
-    columns = {
-        "time": times_at(batch, owners, places, is_dated),
-        "waited": pa.nulls(len(owners), pa.float64()),
-        "usual_wait": pa.nulls(len(owners), pa.float64()),
-        "file": pa.nulls(len(owners), pa.string()),
-        "line": pa.nulls(len(owners), pa.int64()),
-    }
+    """The columns of a step in both kinds of rows: where it is in the input, and the detectors' own."""
+    traces, batch = verdicts.traces, verdicts.traces.batch
+    columns = {"time": times_at(batch, owners, places, is_dated)}
     if batch.times is not None:
-        events = batch.offsets[owners] + places
-        has_wait = (places > 0) & (places < batch.lengths[owners])
-        waits = np.zeros(len(owners))
-        waits[has_wait] = (batch.times[events[has_wait]] - batch.times[events[has_wait] - 1]) / 1e6
-        is_waiting = np.zeros(len(owners), bool)  # the end of an open case has waited since its last event
-        if traces.ends:
-            is_waiting = traces.ends.open[owners] & (places == batch.lengths[owners])
-            waits[is_waiting] = traces.ends.silences[owners[is_waiting]]
-        columns["waited"] = pa.array(waits, mask=~(has_wait | is_waiting))
-        if judge.time:
-            waits = np.zeros(len(owners))
-            waits[has_wait] = judge.time.usual_waits(traces, owners[has_wait], events[has_wait])
-            waits[is_waiting] = judge.time.usual_next_waits(traces, owners[is_waiting])
-            columns["usual_wait"] = pa.array(waits, mask=~(has_wait | is_waiting))
+        (has_wait, is_silent), waits = traces.waits_at(owners, places), np.zeros(len(owners))
+        events = (batch.offsets[owners] + places)[has_wait]
+        waits[has_wait] = (batch.times[events] - batch.times[events - 1]) / MICROSECONDS
+        if traces.ends:  # the end of an open case has waited since its last event
+            waits[is_silent] = traces.ends.silences[owners[is_silent]]
+        columns["waited"] = pa.array(waits, mask=~(has_wait | is_silent))
     if batch.input_rows is not None:
         rows = _input_rows(batch, owners, places)
         for name in ("file", "line"):
-            columns[name] = whole(batch.input_rows.table[name]).take(rows).cast(columns[name].type)
-    return columns
-
-
-def unusual_values(judge: BaseJudge, verdicts: Verdicts, owners: Array, places: Array) -> dict[str, pa.Array]:
-    """`attribute`, `value` and `usual_values` of those of these steps whose value flags their trace."""
-    batch, detector = verdicts.traces.batch, judge.attributes
-    if detector is None:
-        return {}
-    if detector.name not in verdicts.findings:
-        return {each.name: pa.nulls(len(owners), each.type) for each in VALUE_SCHEMA}
-    flagged = verdicts.findings[detector.name].flagged
-    events = np.where(places < batch.lengths[owners], batch.offsets[owners] + places, NO_INDEX)
-    described = detector.describe(batch, flagged).take(pc.index_in(events, pa.array(flagged.events)))
-    return {name: whole(described[name]).cast(pa.string()) for name in VALUE_SCHEMA.names}
+            columns[name] = whole(batch.input_rows.table[name]).take(rows).cast(CASE_SCHEMA.field(name).type)
+    return columns | judge.describe(verdicts, owners, places)
 
 
 def kept_at(batch: Batch, owners: Array, places: Array) -> list[pa.Array]:

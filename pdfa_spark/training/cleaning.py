@@ -29,7 +29,7 @@ def self_judged(
 ) -> tuple[Model, Auditor]:
     """The model of some data with all its slips, and the auditor that finds them by it."""
     assert data.corpus is not None, "there is nothing to learn"
-    model = replace(pipeline, output=None).run(data)
+    model = replace(pipeline, output=None, calibrates=False).run(data)
     model = replace(model, reading=reading)
     dirt = measure_dirt(model.automaton, data.corpus.sample, DIRT_EVENTS)
     longest = length_limit(data.corpus.census.lengths.merge(kept_lengths(pipeline.earlier)))

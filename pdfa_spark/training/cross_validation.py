@@ -1,14 +1,16 @@
 """Cross-validation on the driver's sample. It calibrates a model and measures its fit, and adds no pass."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
 
 from pdfa_spark.core.hashing import mixed
 from pdfa_spark.core.progress import unannounced
-from pdfa_spark.detectors.calibration import FOLDS, HeldOut
-from pdfa_spark.detectors.detector import Detector, Traces
+from pdfa_spark.detectors.calibration import FOLDS
+from pdfa_spark.detectors.detector import Detector
+from pdfa_spark.detectors.validation import Fold, Validation, held_out_of, validate
 from pdfa_spark.learning.corpus import Corpus
 from pdfa_spark.learning.sample import Sample
 from pdfa_spark.learning.segments import Segments
@@ -26,11 +28,6 @@ PILOT_TRACES = 40  # drawn first, to learn their length
 class Fitted(NamedTuple):
     model: Model
     detectors: Sequence[Detector]
-
-
-class Validation(NamedTuple):
-    held_out: HeldOut
-    bits_per_event: float | None  # of the held-out traces
 
 
 def splits(drawn: Sample) -> Iterator[tuple[Segments, Segments]]:
@@ -52,25 +49,19 @@ def splits(drawn: Sample) -> Iterator[tuple[Segments, Segments]]:
 
 def cross_validate(sample: Sample, fit: Callable[[Corpus], Fitted]) -> Validation | None:
     """Fit a model to each fold, and measure the traces that it did not see. None if there are too few."""
-    folds, nats, steps = [], 0.0, 0
-    for seen, unseen in splits(sample):
+
+    def fold(seen: Segments, unseen: Segments) -> Fold:
         with unannounced():
             model, detectors = fit(Corpus.of_sample(seen))
-        batch = unseen.take(
-            np.flatnonzero(unseen.ended)
-        ).batch  # a part of a trace has fewer chances to surprise
-        traces = Traces.of(model.automaton, batch)
-        folds.append(HeldOut.measured(detectors, traces))
-        nats -= np.sum(traces.steps.trace_log_probs * batch.weights)
-        steps += (batch.lengths + 1) @ batch.weights
-    return Validation(HeldOut.joined(folds), float(nats / steps / np.log(2))) if steps else None
+        # A part of a trace has fewer chances to surprise, so only ended ones are measured.
+        return Fold(model.automaton, detectors, unseen.take(np.flatnonzero(unseen.ended)).batch)
+
+    return validate(starmap(fold, splits(sample)))
 
 
 def validate_on_itself(automaton: Automaton, detectors: Sequence[Detector], batch: Batch) -> Validation:
     """Measure traces with the very model that is to be calibrated, where nothing can be held out."""
-    return Validation(
-        HeldOut.joined([HeldOut.measured(detectors, Traces.of(automaton, batch, ~batch.has_ended))]), None
-    )
+    return Validation(held_out_of([Fold(automaton, detectors, batch)]), None)
 
 
 def own_sample(automaton: Automaton) -> Sample:

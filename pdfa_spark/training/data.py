@@ -4,18 +4,18 @@ from collections.abc import Callable
 from dataclasses import astuple, dataclass, replace
 from functools import partial
 from operator import add, attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pdfa_spark.censoring.edges import Edges
 from pdfa_spark.censoring.finding import LONGER_TIME, survey_log, warn_if_little_used
-from pdfa_spark.censoring.follow_up import FollowUp
 from pdfa_spark.censoring.profile import read_profiled, without_ids
 from pdfa_spark.censoring.survey import Survey
 from pdfa_spark.censoring.tuning import TUNING
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.progress import logger, phase
+from pdfa_spark.detectors.case_pass import CaseData
 from pdfa_spark.detectors.waits.histograms import Waits
 from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.inputs.log import Log
@@ -53,11 +53,9 @@ class Intake:
 
 class TrainingData(NamedTuple):
     corpus: Corpus | None  # None if every case began before the input
-    timed: Dataset[Cases] | None  # the same cases with their times, if those are to be learned
     intake: Intake
-    with_values: Dataset[Cases] | None = None  # the same cases with their attributes, if they have any
+    cases: CaseData | None = None  # the same cases one by one, if they have times or values
     earlier_cases: CaseSample | None = None  # those that began before the input, which are not learned
-    follow_up: FollowUp | None = None  # of the timed cases, where their own times do not tell it
     survey: Survey | None = None  # of the edges, unless the cases are known to be whole
 
     @property
@@ -91,16 +89,18 @@ class TrainingData(NamedTuple):
     def only(self, is_wanted: Callable[[Batch], Array]) -> "TrainingData":
         """The data of the cases for which a function is true. Without any, the corpus is None."""
         assert self.corpus is not None, "there are no cases to choose from"
-        cases = self.timed or self.with_values or self.corpus.batches.map(Cases.of)
+        cases = self.cases.cases if self.cases else self.corpus.batches.map(Cases.of)
         wanted = cases.map(lambda each: each.take(np.flatnonzero(is_wanted(each.batch))))
         wanted, intake = wanted.keep_and_fold(lambda each: Intake.of(each.batch), add)
         intake = replace(intake or Intake(), began_earlier=self.intake.began_earlier)
         if not intake.traces:
-            return TrainingData(None, None, intake)
+            return TrainingData(None, intake)
         corpus = Corpus.read(wanted.map(attrgetter("batch")), intake.events, self.corpus.sample.budget)
-        return self._replace(
-            corpus=corpus, timed=self.timed and wanted, intake=intake, with_values=self.with_values and wanted
-        )
+        return self._replace(corpus=corpus, intake=intake).with_cases(cases=wanted)
+
+    def with_cases(self, **changes: Any) -> "TrainingData":
+        """The data with other values in some fields of its `cases`, if it has those."""
+        return self._replace(cases=self.cases and self.cases._replace(**changes))
 
 
 def read_corpus(log: Log, budget: int) -> Corpus:
@@ -109,29 +109,24 @@ def read_corpus(log: Log, budget: int) -> Corpus:
 
 
 def read_training_data(log: Log, budget: int, earlier: Model | None, untimed: bool = False) -> TrainingData:
+    """Read a log for learning. The `earlier` model's waits help to tell which of its cases are cut."""
     is_timed, has_values = log.is_timed and not untimed, bool(log.reading.attributes)
     cases, found = None, None
     if is_timed or has_values:
         if log.kept_cases is None:  # so that waits and values take no second reading
             log, _ = read_profiled(log, without_ids, samples=is_timed)
-        cases = log.kept_cases
+        assert log.kept_cases is not None
+        cases = CaseData(log.kept_cases, is_timed, has_values)
         found = survey_log(log, earlier, earlier.part(Waits) if earlier else None) if is_timed else None
     if cases is None or found is None or not found.is_cut:
         corpus = read_corpus(log, budget)
-        intake = Intake(corpus.traces, corpus.census.events)
-        return TrainingData(
-            corpus, cases if is_timed else None, intake, cases if has_values else None, survey=found
-        )
+        return TrainingData(corpus, Intake(corpus.traces, corpus.census.events), cases, survey=found)
 
     with phase("Setting cut cases apart"):
-        sorted_out, sums = cases.map(partial(_sort_out, found.edges, budget)).keep_and_fold(
-            attrgetter("sums"), add
-        )
-    return (
-        (sums or SortedSums())
-        .training_data(log, sorted_out.map(attrgetter("cases")), budget)
-        ._replace(follow_up=found.follow_up, survey=found)
-    )
+        sorting = cases.cases.map(partial(_sort_out, found.edges, budget))
+        sorted_out, sums = sorting.keep_and_fold(attrgetter("sums"), add)
+    data = (sums or SortedSums()).training_data(log, sorted_out.map(attrgetter("cases")), budget)
+    return data._replace(survey=found).with_cases(follow_up=found.follow_up)
 
 
 @dataclass(frozen=True)
@@ -151,9 +146,8 @@ class SortedSums:
         """The data of these cases, which were sorted out of a log to be learned."""
         traces = replace(log, traces=cases.map(attrgetter("batch")), size=self.intake.events)
         corpus = read_corpus(traces, budget) if self.intake.traces else None
-        return TrainingData(
-            corpus, cases, self.intake, cases if log.reading.attributes else None, self.earlier_cases
-        )
+        case_data = CaseData(cases, is_timed=True, has_values=bool(log.reading.attributes))
+        return TrainingData(corpus, self.intake, case_data, self.earlier_cases)
 
 
 class SortedOut(NamedTuple):
@@ -176,8 +170,10 @@ class SortedOut(NamedTuple):
 
 
 def _sort_out(edges: Edges, budget: int, cases: Cases) -> SortedOut:
-    batch = replace(cases.batch, ended=drawn_ends(cases, edges.ends(cases.batch).chances.cut))
-    return SortedOut.of(cases._replace(batch=batch), edges.starts(batch).began_earlier, budget)
+    starts = edges.starts(cases.batch)
+    ends = edges.ends(cases.batch, origins=starts.origins)
+    batch = replace(cases.batch, ended=drawn_ends(cases, ends.chances.cut))
+    return SortedOut.of(cases._replace(batch=batch), starts.began_earlier, budget)
 
 
 def drawn_ends(cases: Cases, chances_open: Array) -> Array:

@@ -7,26 +7,28 @@ from importlib.metadata import version
 
 from pdfa_spark.core.files import PathLike
 from pdfa_spark.core.progress import phase
-from pdfa_spark.detectors.attributes.fitting import attribute_parts
+from pdfa_spark.detectors.case_pass import CaseFitting, fit_to_cases
 from pdfa_spark.detectors.detector import Detector, Fitting
 from pdfa_spark.detectors.order.detector import Order
-from pdfa_spark.detectors.waits.fitting import earlier_cases, timed_parts
+from pdfa_spark.detectors.registry import FITTERS
+from pdfa_spark.detectors.validation import Validation
 from pdfa_spark.learning.corpus import Corpus
 from pdfa_spark.learning.learner import Learner, Past
 from pdfa_spark.learning.runaways import without_runaways
 from pdfa_spark.learning.sample import Sample
 from pdfa_spark.learning.updates.continuation import continued
 from pdfa_spark.learning.updates.kept_traces import KeptTraces, kept_lengths
-from pdfa_spark.model.parts import Parts
+from pdfa_spark.model.automaton import Automaton
+from pdfa_spark.model.parts import Part, Parts
 from pdfa_spark.model.record import Model, sizes
 from pdfa_spark.training.cross_validation import (
     Fitted,
-    Validation,
     cross_validate,
     own_sample,
     validate_on_itself,
 )
 from pdfa_spark.training.data import TrainingData
+from pdfa_spark.training.earlier_cases import earlier_cases
 from pdfa_spark.training.resuming import checkpoint_for
 
 
@@ -39,41 +41,47 @@ class Pipeline:
     output: PathLike | None = None  # where checkpoints go
     untimed: bool = False  # whether to learn no waits, and keep none
     clean: bool = False  # whether `fit` first leaves the deviant cases out
+    calibrates: bool = True  # an audit needs neither calibration nor predictions
 
     def run(self, data: TrainingData) -> Model:
-        """The model of some training data."""
+        """Learn the automaton, fit the detectors, and calibrate them."""
         assert data.corpus is not None, "there is nothing to learn"
         new = without_runaways(data.corpus, kept_lengths(self.earlier))
         if data.earlier_cases:  # their events are not new, though nothing is learned of them
             names = sorted(data.earlier_cases.items.trimmed().names.to_pylist())
             new = replace(new, alphabet=new.alphabet.extended(names))
         corpus, past = self._with_past(new, self.earlier)
+
         with ThreadPoolExecutor(1) as background:
-            validating = background.submit(self.cross_validate, corpus.sample)
+            validating = background.submit(self.cross_validate, corpus.sample) if self.calibrates else None
             model, detectors = self._fit(corpus, past, self.earlier)
-            of_time, of_values, fitted_on = [], [], (corpus, model.automaton, self.earlier, self.decay)
-            if not self.untimed:
-                of_time = timed_parts(data.timed, *fitted_on, data.follow_up)
-            of_time += earlier_cases(data.earlier_cases, *fitted_on, self.untimed)
-            if data.with_values is not None:
-                of_values = attribute_parts(data.with_values, *fitted_on)
-            with phase("Calibrating"):
-                validation = validating.result()
-                if validation is None:
-                    stand_in = own_sample(model.automaton) if corpus.traces == 1 else corpus.sample
-                    validation = validate_on_itself(model.automaton, detectors, stand_in.copies().batch)
-        totals = {"traces": corpus.traces, "events": self._total("events", new.census.events)}
-        summary = sizes(model.automaton) | totals | {"passes": corpus.batches.engine.passes} | model.summary
-        summary["runaway_cases"] = data.corpus.traces - new.traces
-        summary["held_out_bits_per_event"] = validation.bits_per_event
-        parts = model.parts.adding(*detectors, validation.held_out, *of_time, *of_values)
-        return Model(model.automaton, self.learner.settings(), summary, parts=parts)
+            parts = [*detectors, *self._parts_of_cases(data, corpus, model.automaton)]
+            totals = {"traces": corpus.traces, "events": self._total("events", new.census.events)}
+            summary = (
+                sizes(model.automaton) | totals | {"passes": corpus.batches.engine.passes} | model.summary
+            )
+            summary["runaway_cases"] = data.corpus.traces - new.traces
+            if validating:
+                with phase("Calibrating"):
+                    validation = validating.result() or _validate_on_sample(
+                        corpus, model.automaton, detectors
+                    )
+                summary["held_out_bits_per_event"] = validation.bits_per_event
+                parts.append(validation.held_out)
+        return Model(model.automaton, self.learner.settings(), summary, parts=model.parts.adding(*parts))
 
     def cross_validate(self, sample: Sample) -> Validation | None:
         """Run this very pipeline on folds of a sample. None if the learner or its size forbids it."""
         if not self.learner.cross_validates:
             return None
         return cross_validate(sample, lambda fold: self._fit(fold, Past(), None))
+
+    def _parts_of_cases(self, data: TrainingData, corpus: Corpus, automaton: Automaton) -> list[Part]:
+        fitting = CaseFitting(
+            data.cases, corpus, automaton, self.earlier, self.decay, self.untimed, self.calibrates
+        )
+        fitters = [fitter for make in FITTERS if (fitter := make(fitting))]
+        return [*fit_to_cases(fitting, fitters), *earlier_cases(data.earlier_cases, fitting)]
 
     def _fit(self, corpus: Corpus, past: Past, earlier: Model | None) -> Fitted:
         def learn_other(other: Corpus, its_earlier: Model | None) -> Model:
@@ -102,3 +110,9 @@ class Pipeline:
 
     def _total(self, key: str, new: int) -> int:
         return new + (round(self.earlier.summary[key] * self.decay) if self.earlier else 0)
+
+
+def _validate_on_sample(corpus: Corpus, automaton: Automaton, detectors: Sequence[Detector]) -> Validation:
+    """Calibrate where no trace can be held out: on the training traces or, if there is one, on drawn ones."""
+    stand_in = own_sample(automaton) if corpus.traces == 1 else corpus.sample
+    return validate_on_itself(automaton, detectors, stand_in.copies().batch)

@@ -1,17 +1,13 @@
 """What a model of a small log can detect, found by planting faults in its own traces."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.hashing import arc_keys, mixed
-from pdfa_spark.detectors.attributes.detector import Attributes
 from pdfa_spark.detectors.calibration import LOWEST_DEFAULT_RATE
-from pdfa_spark.detectors.detector import Detector
 from pdfa_spark.detectors.judge import Judge
-from pdfa_spark.detectors.waits.detector import Time
 from pdfa_spark.learning.updates.kept_traces import KeptTraces
 from pdfa_spark.model.record import Model
 from pdfa_spark.traces.alphabet import END, FIRST_EVENT, UNKNOWN
@@ -20,11 +16,11 @@ from pdfa_spark.traces.batch import Batch, offsets_of
 TRIALS, TRIAL_EVENTS = 400, 100_000  # at most
 
 
-def sensitivity(model: Model, detectors: Sequence[type[Detector]]) -> dict[str, Any]:
+def sensitivity(model: Model) -> dict[str, Any]:
     """For the summary: the default false-alarm rate and, if the log is too small for the lowest one, the
     shares of traces that are flagged for one new event, and for one known event where it never came."""
-    judge, kept = Judge(model, kinds=(*detectors, Time, Attributes)), model.part(KeptTraces)
-    facts: dict[str, Any] = {"false_alarm_rate": judge.rate, "judges_time": judge.time is not None}
+    judge, kept = Judge(model), model.part(KeptTraces)
+    facts: dict[str, Any] = {"false_alarm_rate": judge.rate}
     if judge.rate <= LOWEST_DEFAULT_RATE or kept is None or not kept.sampled.ended.any():
         return facts
     traces, alphabet = kept.sampled.take(np.flatnonzero(kept.sampled.ended)).batch, model.automaton.alphabet

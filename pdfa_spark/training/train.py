@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from pdfa_spark.censoring.finding import LONGER_TIME
 from pdfa_spark.core.errors import InputError
-from pdfa_spark.detectors.attributes.fitting import attribute_facts
 from pdfa_spark.detectors.order.slips import measure_dirt
+from pdfa_spark.detectors.registry import detector_facts
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.learning.updates.kept_traces import KeptTraces
 from pdfa_spark.model.parts import Part
@@ -55,7 +55,7 @@ def fit(data: TrainingData, pipeline: Pipeline, reading: Reading, records: Seque
         return replace(earlier, summary=earlier.summary | {"deviant_cases": read})
     model = pipeline.run(data)
     model = replace(model, summary=model.summary | _slip_facts(model, pipeline, read, intake.traces))
-    summary = model.summary | sensitivity(model, pipeline.detectors) | attribute_facts(model)
+    summary = model.summary | sensitivity(model) | detector_facts(model)
     summary["traces"] += intake.traces - corpus.traces
     summary["events"] += intake.events - corpus.census.events
     summary |= {"began_earlier": intake.began_earlier, "open": intake.open}

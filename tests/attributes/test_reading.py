@@ -45,7 +45,7 @@ def test_every_format_spells_values_alike(tmp_path):
 @pytest.mark.parametrize("options", [{}, {"distinct": "user"}, {"window": 1000}])
 def test_values_follow_their_events_through_the_shuffle(options, monkeypatch):
     monkeypatch.setattr(by_case, "BUCKET_EVENTS", 16)
-    monkeypatch.setattr(by_case.Grouping, "count_parts", lambda self, cores: 7)
+    monkeypatch.setattr(by_case.CaseGrouper, "count_parts", lambda self, cores: 7)
     random = np.random.default_rng(0)
     cases, steps = random.integers(200, size=2000), random.permutation(2000)
     table = pa.table({"case": cases, "event": steps % 5, "step": steps, "user": [f"u{n}" for n in steps]})

@@ -47,7 +47,7 @@ CHANGES = {
     },
     "stages": {
         "staged": {
-            "max_stages": 1, "decide_one_in": 2, "sampled_traces": 1000, "counted_traces": 1,
+            "max_stages": 1, "decide_one_in": 2, "sampled_traces": 1000, "counted_traces": 10**6,
             "probed_copies": 20.0,
         },
     },

@@ -23,7 +23,7 @@ def digest_of(model, traces, engine="embedded", parts=1):
     pieces = [batch.take(rows) for rows in np.array_split(np.arange(len(batch)), parts)]
     views = Views.of(TrainingLog.of(model))
     with open_engine(engine) as chosen:
-        return run.digest_run(views, chosen.distribute(pieces), run.Judging(Judge(model), is_dated=True))[1]
+        return run.digest_run(views, chosen.distribute(pieces), Judge(model), is_dated=True)[1]
 
 
 def column(packed):

@@ -7,7 +7,7 @@ import pdfa_spark
 from benchmarks.cut_cases import days
 from benchmarks.state import moment
 from pdfa_spark import InputError
-from pdfa_spark.detectors.waits.cases import EarlierCases
+from pdfa_spark.training.earlier_cases import EarlierCases
 
 STEPS = ["open", "pay", "pack", "ship", "close"]
 

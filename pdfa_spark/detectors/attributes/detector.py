@@ -5,26 +5,27 @@ among many equally common values none is odd, and nor is a new one where most va
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pdfa_spark.core.arrow import whole
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.detectors.attributes.counts import AttributeCounts, stacked, unstacked
 from pdfa_spark.detectors.attributes.value_counts import Seen, places_in
-from pdfa_spark.detectors.attributes.wording import value_columns, value_repairs
+from pdfa_spark.detectors.attributes.wording import VALUE_SCHEMA, value_columns, value_repairs
 from pdfa_spark.detectors.calibration import HeldOut
-from pdfa_spark.detectors.detector import Blame, Traces
+from pdfa_spark.detectors.detector import Blame, Evidence, Findings, Traces
 from pdfa_spark.detectors.self_calibrated import (
-    Evidence,
     SelfCalibrated,
     largest_bits,
     oddest_of_each,
 )
 from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.parts import Tables
+from pdfa_spark.model.record import Model
 from pdfa_spark.traces.batch import Batch
 
 ORDINARY_BITS = 5.0  # a value is no evidence if more than 2 ** -this of its event's values are as rare
@@ -67,6 +68,7 @@ class Attributes(SelfCalibrated):
 
     name = "attributes"
     statistics = ("attribute_value",)
+    columns = VALUE_SCHEMA
     share = 1 / 4
 
     counts: AttributeCounts
@@ -76,17 +78,34 @@ class Attributes(SelfCalibrated):
     held_out: HeldOut | None = None
 
     def to_tables(self) -> Tables:
-        assert self.held_out is not None, "the detector has not been calibrated"
-        return {"attribute_held_out": self.held_out.table, "attribute_turnover": stacked(self.turnover)}
+        held_out = {"attribute_held_out": self.held_out.table} if self.held_out else {}
+        return held_out | {"attribute_turnover": stacked(self.turnover)}
 
     @classmethod
     def from_tables(cls, tables: Tables, automaton: Automaton) -> "Attributes | None":
-        counts = AttributeCounts.from_tables(tables, automaton) if "attribute_held_out" in tables else None
-        if counts is None:
+        if "attribute_turnover" not in tables and "attribute_held_out" not in tables:
             return None
-        return Attributes(
-            counts, unstacked(tables["attribute_turnover"]), HeldOut(tables["attribute_held_out"])
+        counts, held_out = AttributeCounts.from_tables(tables, automaton), tables.get("attribute_held_out")
+        turnover = unstacked(tables["attribute_turnover"])
+        return (
+            Attributes(counts, turnover, None if held_out is None else HeldOut(held_out)) if counts else None
         )
+
+    @classmethod
+    def facts(cls, model: Model) -> dict[str, Any]:
+        """Each column's kept values, and the share of the events at which it is judged."""
+        counts, detector = model.part(AttributeCounts), model.part(Attributes)
+        if counts is None:
+            return {}
+        facts = {
+            column: {
+                "values": len(own.values.names.drop_null()),
+                "pooled_events": int(own.is_pooled.sum()),
+                "judged_share": detector.judged_share(column) if detector else 0.0,
+            }
+            for column, own in counts.columns.items()
+        }
+        return {"attributes": facts}
 
     def applies_to(self, batch: Batch) -> bool:
         return any(column in batch.attributes for column in self.counts.columns)
@@ -101,7 +120,7 @@ class Attributes(SelfCalibrated):
     def blame_oddest(self, batch: Batch, odd: OddValues) -> Blame:
         """The explanation of traces that each have some of these values."""
         oddest = oddest_of_each(odd)
-        repairs = value_repairs(self.describe(batch, oddest))
+        repairs = value_repairs(self._in_words(batch, oddest))
         return Blame(oddest.events - batch.offsets[:-1], oddest.reasons(), repairs=repairs)
 
     def odd_values(self, batch: Batch) -> OddValues:
@@ -120,7 +139,20 @@ class Attributes(SelfCalibrated):
         owners = np.searchsorted(batch.offsets, events, side="right") - 1
         return OddValues(events, owners, -np.log2(least[events]), columns[events])
 
-    def describe(self, batch: Batch, odd: OddValues) -> pa.Table:
+    def describe(
+        self, traces: Traces, findings: Findings | None, owners: Array, places: Array
+    ) -> dict[str, pa.Array]:
+        """Only a step whose value flags its trace has any cells."""
+        if findings is None:
+            return {}
+        batch, flagged = traces.batch, findings.flagged
+        events = pa.array(
+            batch.offsets[owners] + places, mask=(places < 0) | (places >= batch.lengths[owners])
+        )
+        described = self._in_words(batch, flagged).take(pc.index_in(events, pa.array(flagged.events)))
+        return {name: whole(described[name]).cast(pa.string()) for name in VALUE_SCHEMA.names}
+
+    def _in_words(self, batch: Batch, odd: OddValues) -> pa.Table:
         """The `attribute`, the `value` and the `usual_values` of each of these events."""
         return value_columns(self.counts, batch, odd.events, odd.columns)
 

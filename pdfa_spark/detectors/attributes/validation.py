@@ -1,36 +1,45 @@
 """Cross-validation of the detector of unusual values, on the sample of cases."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 
+from pdfa_spark.core.compiled import Array
 from pdfa_spark.detectors.attributes.cases import KeptValues
 from pdfa_spark.detectors.attributes.counts import AttributeCounts
 from pdfa_spark.detectors.attributes.detector import Attributes
 from pdfa_spark.detectors.attributes.value_counts import ValueCounts, places_in
-from pdfa_spark.detectors.calibration import FOLDS, HeldOut
-from pdfa_spark.detectors.detector import Traces
-from pdfa_spark.detectors.self_calibrated import FEWEST_CASES
+from pdfa_spark.detectors.calibration import FOLDS
+from pdfa_spark.detectors.validation import Fold, held_out_of
 from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.traces.batch import Batch
 
 
-def attributes_detector(automaton: Automaton, counts: AttributeCounts, kept: KeptValues) -> Attributes | None:
-    """The detector of these counts, calibrated on a sample of their cases. None if there are too few.
+def with_turnover(counts: AttributeCounts, cases: Batch) -> Attributes:
+    """The detector of these counts. The last of the sampled cases tell how often new values come."""
+    *earlier, latest = _periods(cases)
+    before, recent = cases.take(np.concatenate(earlier)), cases.take(latest)
+    return Attributes(
+        counts, {column: _turnover(own, column, before, recent) for column, own in counts.columns.items()}
+    )
 
-    Each fold is measured by the counts less its own. Folds are periods, since who does what changes in time.
-    """
-    cases = kept.batch
-    if len(cases) < FEWEST_CASES:
-        return None
-    folds = np.array_split(np.arange(len(cases)), FOLDS)
-    earlier, latest = cases.take(np.concatenate(folds[:-1])), cases.take(folds[-1])
-    turnover = {column: _turnover(own, column, earlier, latest) for column, own in counts.columns.items()}
-    measured = []
-    for rows in folds:
-        fold = cases.take(rows)
-        detector = Attributes(counts.without(fold, kept.weights[rows]), turnover)
-        measured.append(HeldOut.measured([detector], Traces.of(automaton, fold)))
-    return Attributes(counts, turnover, HeldOut.joined(measured))
+
+def calibrated(detector: Attributes, automaton: Automaton, kept: KeptValues) -> Attributes:
+    """Calibrate the detector on the kept cases. Each fold is measured by the counts less its own."""
+
+    def fold(rows: Array) -> Fold:
+        cases = kept.batch.take(rows)
+        return Fold(
+            automaton, [replace(detector, counts=detector.counts.without(cases, kept.weights[rows]))], cases
+        )
+
+    return replace(detector, held_out=held_out_of(map(fold, _periods(kept.batch))))
+
+
+def _periods(cases: Batch) -> list[Array]:
+    """The rows of each fold. Folds are periods, since who does what changes in time."""
+    return np.array_split(np.arange(len(cases)), FOLDS)
 
 
 def _turnover(counts: ValueCounts, column: str, earlier: Batch, latest: Batch) -> pa.Table:

@@ -8,9 +8,10 @@ import numpy as np
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.detectors.attributes.detector import Attributes, OddValues
 from pdfa_spark.detectors.attributes.value_counts import ValueCounts, places_in
-from pdfa_spark.detectors.detector import Blame, Traces
-from pdfa_spark.detectors.order.slips import Dirt, rare_below
-from pdfa_spark.detectors.self_calibrated import Evidence, largest_bits
+from pdfa_spark.detectors.checks import Dirt, rare_below
+from pdfa_spark.detectors.detector import Blame, Evidence, Traces
+from pdfa_spark.detectors.self_calibrated import largest_bits
+from pdfa_spark.model.record import Model
 from pdfa_spark.traces.batch import Batch
 
 VALUE_ODDS = 0.5  # of a wrong value, against a slip of order
@@ -24,9 +25,14 @@ AS_RARE, GAP = 2, 3
 @dataclass(frozen=True)
 class WrongValues:
     name = Attributes.name
+    needs_history = False
 
     attributes: Attributes
     dirt: Dirt
+
+    @classmethod
+    def of(cls, model: Model, dirt: Dirt, longest: float) -> "WrongValues | None":
+        return cls(attributes, dirt) if (attributes := model.part(Attributes)) else None
 
     def examine(self, traces: Traces) -> Evidence:
         """The evidence is the bits by which a value passes the closest of its tests."""
@@ -62,7 +68,8 @@ class WrongValues:
         belongs_elsewhere = (seen.value_total[events] - count) / other_events / (TIMES_ELSEWHERE * shares)
         kinds = places_in(counts.events.names, batch.names)[batch.codes[events]]
         tests = [rarity[events], _gap(counts, kinds, count), np.maximum(random_pick, belongs_elsewhere)]
-        return events, np.log2(np.min(tests, axis=0))
+        with np.errstate(divide="ignore"):  # a test that fails outright gives -inf
+            return events, np.log2(np.min(tests, axis=0))
 
 
 def _gap(counts: ValueCounts, kinds: Array, count: Array) -> Array:

@@ -5,20 +5,26 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from pdfa_spark.core.compiled import Array
-from pdfa_spark.detectors.detector import Blame, Traces
+from pdfa_spark.detectors.checks import Dirt
+from pdfa_spark.detectors.detector import Blame, Evidence, Traces
+from pdfa_spark.model.record import Model
 
 
 @dataclass(frozen=True)
 class Runaways:
     name = "counts"
+    needs_history = False
 
     longest: float  # the most events that an ordinary case has
 
-    def measure(self, traces: Traces) -> Array:
+    @classmethod
+    def of(cls, model: Model, dirt: Dirt, longest: float) -> "Runaways":
+        return cls(longest)
+
+    def examine(self, traces: Traces) -> Evidence:
         """For each runaway, the doublings by which it is too long; -inf for any other trace."""
         times_longer = np.maximum(traces.batch.lengths / self.longest, 1)
-        return np.where(times_longer > 1, np.log2(times_longer), -np.inf)
+        return Evidence(np.where(times_longer > 1, np.log2(times_longer), -np.inf))
 
     def blame(self, traces: Traces) -> Blame:
         """The last copy of each trace's commonest event."""

@@ -34,7 +34,7 @@ class KeptCases(Part):
 
     @classmethod
     def of(cls: type[K], sample: CaseSample, alphabet: Alphabet) -> K:
-        batch = sample.items
+        batch = replace(sample.items, attributes={})
         batch = batch.take(np.lexsort((timed_hashes(batch), start_times(batch))))
         return cls(alphabet, from_time_zero(batch), sample.stands_for)
 
@@ -72,9 +72,3 @@ class KeptCases(Part):
         batch = Batch(alphabet.names[FIRST_EVENT:], codes, offsets, np.ones(len(rows), np.int64), times=times)
         batch = replace(batch, ended=rows["ended"].to_numpy())
         return cls(alphabet, batch, float(rows["stands_for"].to_numpy().max(initial=1.0)))
-
-
-class EarlierCases(KeptCases):
-    """The cases that began before their input. They were not learned, but counts of the log include them."""
-
-    table = "earlier_cases"

@@ -1,7 +1,6 @@
 """Counting waits, and making up for those that an input is too short to show."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from pdfa_spark.detectors.waits.histograms import Waits
 from pdfa_spark.detectors.waits.steps import WaitSteps
 from pdfa_spark.learning.graph import Counts
 from pdfa_spark.model.automaton import Automaton
-from pdfa_spark.model.walk import Walk, walk
+from pdfa_spark.model.walk import walk
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.wait_bins import BINS, EDGES, MIDDLES, positions_of, waits_of
 
@@ -24,22 +23,6 @@ LEAST_SHOWN = 0.05  # of a step's waits, as far as the earlier model is believed
 # A wait that outlasts the input's span is real if the other cases came in a burst. From this length on, it
 # is taken for a wrong date instead.
 STRAY_SECONDS = 365 * 86_400
-
-
-class TimedWalk(NamedTuple):
-    """Timed cases, none of them empty, with their way through an automaton."""
-
-    batch: Batch
-    steps: Walk
-    rows: Array  # of the wait before each event, in the model's `WaitSteps`
-    waits: Array  # the seconds before each event
-    weights: Array  # of each case, in fixed point: 1 unless it is very long
-
-    @staticmethod
-    def of(automaton: Automaton, tree: WaitSteps, full_weight_length: float, batch: Batch) -> "TimedWalk":
-        steps = walk(automaton, batch)
-        weights = np.ceil(np.minimum(1, full_weight_length / batch.lengths) * FIXED_POINT) / FIXED_POINT
-        return TimedWalk(batch, steps, tree.along(automaton, steps), waits_of(batch), weights * batch.weights)
 
 
 def full_weight_length(batch: Batch) -> float:
@@ -56,10 +39,15 @@ def _count(offsets: Array, rows: Array, positions: Array, weights: Array, counts
             counts[rows[at] * BINS + int64(positions[at])] += weights[case]
 
 
-def count_waits(cases: TimedWalk) -> Counts:
-    """The weight of the waits in each cell, as `Waits.of_cells` takes them."""
-    counts = np.zeros((cases.rows.max(initial=0) + 1) * BINS)
-    _count(cases.batch.offsets, cases.rows, positions_of(cases.waits), cases.weights, counts)
+def count_waits(automaton: Automaton, steps: WaitSteps, longest: float, cases: Batch) -> Counts:
+    """The weight of the waits in each cell, as `Waits.of_cells` takes them. No case may be empty.
+
+    A case of more than `longest` events weighs as much as one of that length.
+    """
+    rows = steps.along(automaton, walk(automaton, cases))
+    weights = np.ceil(np.minimum(1, longest / cases.lengths) * FIXED_POINT) / FIXED_POINT
+    counts = np.zeros((rows.max(initial=0) + 1) * BINS)
+    _count(cases.offsets, rows, positions_of(waits_of(cases)), weights * cases.weights, counts)
     cells = np.flatnonzero(counts)
     return Counts(cells, counts[cells])
 

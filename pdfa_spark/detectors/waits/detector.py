@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,18 +10,20 @@ import pyarrow.compute as pc
 
 from pdfa_spark.core.compiled import Array, kernel
 from pdfa_spark.detectors.calibration import HeldOut
-from pdfa_spark.detectors.detector import Blame, Traces
+from pdfa_spark.detectors.detector import Blame, Evidence, Findings, Traces
 from pdfa_spark.detectors.self_calibrated import (
-    Evidence,
     SelfCalibrated,
     largest_bits,
     oddest_of_each,
 )
 from pdfa_spark.detectors.waits.histograms import Waits
 from pdfa_spark.detectors.waits.steps import NO_WAIT
+from pdfa_spark.detectors.waits.time_lost import TimeLost, service_column
 from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.likeliest import likeliest_symbols
 from pdfa_spark.model.parts import Tables
+from pdfa_spark.model.reading import Reading
+from pdfa_spark.model.record import Model
 from pdfa_spark.traces.alphabet import END
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.wait_bins import EDGES, MICROSECONDS
@@ -31,6 +33,7 @@ FAST_DISCOUNT = 2.0  # bits. Slow steps matter more, so they get most of the fal
 # A long trace has more chances to wait oddly. So beyond the usual length, evidence is lowered by so many bits
 # for each doubling of its position, up to a limit.
 DISCOUNT_BITS, MOST_DISCOUNT = 2.5, 12.0
+SLOW_BITS = 10.0  # a wait that is longer than 999 in 1,000 of its step counts as time lost
 SECOND, DAY = MICROSECONDS, 86_400 * MICROSECONDS
 CLOCK_TICKS = (SECOND // 1000, SECOND, 60 * SECOND, 3600 * SECOND, DAY)
 
@@ -73,18 +76,20 @@ class Time(SelfCalibrated):
     held_out: HeldOut | None = None
 
     def to_tables(self) -> Tables:
-        assert self.held_out is not None, "the detector has not been calibrated"
-        return {
-            "time_held_out": self.held_out.table,
-            "time_baseline": pa.table({"events": [self.usual_length]}),
-        }
+        held_out = {"time_held_out": self.held_out.table} if self.held_out else {}
+        return held_out | {"time_baseline": pa.table({"events": [self.usual_length]})}
 
     @classmethod
     def from_tables(cls, tables: Tables, automaton: Automaton) -> "Time | None":
-        waits = Waits.from_tables(tables, automaton) if "time_held_out" in tables else None
-        if waits is None:
+        if "time_baseline" not in tables and "time_held_out" not in tables:
             return None
-        return Time(waits, tables["time_baseline"]["events"][0].as_py(), HeldOut(tables["time_held_out"]))
+        waits, held_out = Waits.from_tables(tables, automaton), tables.get("time_held_out")
+        usual_length = tables["time_baseline"]["events"][0].as_py()
+        return Time(waits, usual_length, None if held_out is None else HeldOut(held_out)) if waits else None
+
+    @classmethod
+    def facts(cls, model: Model) -> dict[str, Any]:
+        return {"judges_time": model.part(Time) is not None}
 
     def applies_to(self, batch: Batch) -> bool:
         return batch.times is not None
@@ -104,6 +109,22 @@ class Time(SelfCalibrated):
         reasons[blamed.owners] = blamed.reasons().to_pylist()
         return Blame(places, pa.array(reasons, pa.string()))
 
+    def describe(
+        self, traces: Traces, findings: Findings | None, owners: Array, places: Array
+    ) -> dict[str, pa.Array]:
+        if findings is None:
+            return {}
+        (has_wait, is_silent), waits = traces.waits_at(owners, places), np.zeros(len(owners))
+        events = (traces.batch.offsets[owners] + places)[has_wait]
+        waits[has_wait] = self.waits.medians[self.rows_before(traces, owners[has_wait], events)]
+        waits[is_silent] = self._usual_next_waits(traces, owners[is_silent])
+        return {"usual_wait": pa.array(waits, mask=~(has_wait | is_silent))}
+
+    def sum_up(self, batch: Batch, findings: Findings, reading: Reading) -> TimeLost:
+        odd, is_flagged = findings
+        slow = odd.take(odd.is_slow & (is_flagged | (odd.bits > SLOW_BITS)))
+        return TimeLost.of(batch, slow.events, slow.excess, service_column(reading.event))
+
     def overdue_bits(self, traces: Traces) -> Array:
         """The evidence in each open case's silence. Its next event, if it came now, would be about as odd."""
         if traces.ends is None:
@@ -115,17 +136,13 @@ class Time(SelfCalibrated):
     def _discounts(self, places: Array) -> Array:
         return np.minimum(DISCOUNT_BITS * np.log2(np.maximum(1, places / self.usual_length)), MOST_DISCOUNT)
 
-    def usual_waits(self, traces: Traces, owners: Array, events: Array) -> Array:
-        """The median wait before these events, by their index in the batch's codes. None is a first one."""
-        return np.asarray(self.waits.medians[self.rows_before(traces, owners, events)])
-
     def rows_before(self, traces: Traces, owners: Array, events: Array) -> Array:
         """The row of `waits` that holds the wait before each of these events."""
         steps = traces.steps
         states = traces.automaton.homes[steps.states[events + owners]]
         return self.waits.steps.find(states, steps.symbols[events - 1], steps.symbols[events])
 
-    def usual_next_waits(self, traces: Traces, rows: Array) -> Array:
+    def _usual_next_waits(self, traces: Traces, rows: Array) -> Array:
         """The median wait for the likeliest next event of these traces. None of them is empty."""
         steps, states = traces.steps, traces.steps.last_states[rows]
         likeliest = likeliest_symbols(traces.automaton)[states]

@@ -11,9 +11,11 @@ from functools import cached_property
 import numpy as np
 
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.detectors.detector import Blame, Traces
-from pdfa_spark.detectors.self_calibrated import Evidence, largest_bits, oddest_of_each
+from pdfa_spark.detectors.checks import Dirt
+from pdfa_spark.detectors.detector import Blame, Evidence, Traces
+from pdfa_spark.detectors.self_calibrated import largest_bits, oddest_of_each
 from pdfa_spark.detectors.waits.detector import SECOND, OddWaits, Time, true_wait_between
+from pdfa_spark.model.record import Model
 
 HIGH_QUANTILE, SPREADS = 0.95, 1.5
 LEAST_DOUBLINGS = 1.0  # above that quantile, however steady the step is
@@ -25,8 +27,13 @@ FEWEST_WAITS = 20  # of a step, for it to have such a quantile
 @dataclass(frozen=True)
 class SlowSteps:
     name = Time.name
+    needs_history = True
 
     time: Time
+
+    @classmethod
+    def of(cls, model: Model, dirt: Dirt, longest: float) -> "SlowSteps | None":
+        return cls(time) if (time := model.part(Time)) else None
 
     def examine(self, traces: Traces) -> Evidence:
         """The evidence is the number of doublings by which a wait passes its limit."""

@@ -11,7 +11,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pdfa_spark.core.compiled import Array, kernel
-from pdfa_spark.detectors.waits.detector import OddWaits
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.wait_bins import MICROSECONDS
 
@@ -65,14 +64,15 @@ class TimeLost:
     microseconds: Counter[Step] = field(default_factory=Counter)
 
     @staticmethod
-    def of(batch: Batch, slow: OddWaits, service_column: int | None) -> "TimeLost":
+    def of(batch: Batch, events: Array, excess: Array, service_column: int | None) -> "TimeLost":
+        """From the events that ended a slow wait, and the seconds by which each passed the usual one."""
         columns = {
-            "previous": batch.names.take(batch.codes[slow.events - 1]),
-            "event": batch.names.take(batch.codes[slow.events]),
-            "service": pa.repeat("", len(slow.events))
+            "previous": batch.names.take(batch.codes[events - 1]),
+            "event": batch.names.take(batch.codes[events]),
+            "service": pa.repeat("", len(events))
             if service_column is None
-            else blamed_services(batch, service_column).take(slow.events).cast(pa.large_string()),
-            "lost": np.round(slow.excess * MICROSECONDS),
+            else blamed_services(batch, service_column).take(events).cast(pa.large_string()),
+            "lost": np.round(excess * MICROSECONDS),
         }
         sums = pa.table(columns).group_by(Step._fields, use_threads=False)
         lost = TimeLost()
@@ -84,7 +84,7 @@ class TimeLost:
     def __add__(self, other: "TimeLost") -> "TimeLost":
         return TimeLost(self.waits + other.waits, self.microseconds + other.microseconds)
 
-    def ranked(self) -> dict[str, list[dict[str, Any]]]:
+    def facts(self) -> dict[str, list[dict[str, Any]]]:
         """For the summary: the services and the steps that lost most. Steps follow their service's rank."""
         waits, lost = Counter[str](), Counter[str]()
         for step, microseconds in self.microseconds.items():

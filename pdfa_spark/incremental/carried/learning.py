@@ -63,7 +63,7 @@ def train_carried(
         model = fit(_first_data(data, step.survey), pipeline, log.reading, [ledger])
     elif data.corpus:
         rest = taken_back(earlier, parted.map(attrgetter("outdated")), of_outdated)
-        data = data._replace(follow_up=FollowUp.to_the_end())
+        data = data.with_cases(follow_up=FollowUp.to_the_end())
         model = fit(data, replace(pipeline, earlier=rest), log.reading, [ledger])
     else:
         summary = earlier.summary | {"began_earlier": data.intake.began_earlier, "open": 0}
@@ -75,13 +75,9 @@ def train_carried(
 
 def _first_data(data: TrainingData, found: Survey | None) -> TrainingData:
     """The data of a first model, as a run with no state has it. Values wait until their cases end."""
-    data = data._replace(survey=found, follow_up=found.follow_up if found else None)
+    data = data._replace(survey=found)
     check_first_input(data)
-    return data._replace(with_values=data.with_values and data.with_values.map(_ended))
-
-
-def _ended(cases: Cases) -> Cases:
-    return cases.take(np.flatnonzero(cases.batch.has_ended))
+    return data.with_cases(follow_up=found.follow_up if found else None, open_cases_return=True)
 
 
 def model_before_last_run(state: State, given: Model | None) -> Model | None:

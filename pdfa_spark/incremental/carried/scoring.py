@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,11 +13,10 @@ from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.files import PathLike
 from pdfa_spark.core.progress import phase
 from pdfa_spark.detectors.judge import Judge
-from pdfa_spark.detectors.verdicts import Verdicts
+from pdfa_spark.detectors.verdicts import BaseJudge, Verdicts
 from pdfa_spark.engines.choice import start_spark_if_asked
-from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.incremental.carried.movement import Movement
-from pdfa_spark.incremental.carried.parting import Parting, Staying, Turnover, add_sums
+from pdfa_spark.incremental.carried.parting import Parting, Turnover
 from pdfa_spark.incremental.carried.run import RunInput, State, StateRun, begin_run, open_state
 from pdfa_spark.incremental.carried.visits import Visits
 from pdfa_spark.incremental.ledger.ledger import Ledger
@@ -29,22 +27,11 @@ from pdfa_spark.inputs.options import Columns, Duration
 from pdfa_spark.inputs.read import open_log
 from pdfa_spark.inputs.sources.choice import paths_of
 from pdfa_spark.model.record import Model
+from pdfa_spark.scoring.judging import Judged, JudgedLog, When, judge_log
 from pdfa_spark.scoring.layout import NEW_ALARM, Layout
-from pdfa_spark.scoring.selection import joined, select
-from pdfa_spark.scoring.summary import summarize
-from pdfa_spark.scoring.tally import News, Tally
+from pdfa_spark.scoring.summary import ScoreSummary, with_verdict
+from pdfa_spark.scoring.tally import News, Sums
 from pdfa_spark.traces.span import seconds_between
-
-
-class _Scored(NamedTuple):
-    share: pa.RecordBatch  # of the result
-    tally: Tally
-    staying: Staying
-    movement: Movement
-
-    @property
-    def nbytes(self) -> int:
-        return self.share.nbytes + self.staying.nbytes
 
 
 @dataclass(frozen=True)
@@ -54,15 +41,13 @@ class CarriedScores:
     Write the rows, and then commit. A kill between the two leaves a state that gives the same rows again.
     """
 
-    rows: Dataset[pa.RecordBatch]
-    schema: pa.Schema
-    summary: dict[str, Any]
+    judged: JudgedLog  # beside its rows are the cases that stay
+    summary: ScoreSummary
     _step: StateRun
-    _staying: Dataset[Staying]
     _turnover: Turnover
 
     def commit(self) -> None:
-        self._step.commit(self._staying, self._turnover)
+        self._step.commit(self.judged.beside, self._turnover)
 
 
 @contextmanager
@@ -107,37 +92,37 @@ def score_carried(
     """
     check_learned(log.reading.attributes, model.reading.attributes)
     step = begin_run(state, RunInput.of(log, state.journal, name, redo), model, timeout)
-    judge = judge.within(step.parting.edges)
-    layout = replace(layout, has_values=judge.attributes is not None, kept=pa.schema([NEW_ALARM, *step.kept]))
+    layout = replace(layout, kept=pa.schema([NEW_ALARM, *step.kept]))
+    judging = partial(_judge_visits, step.parting, step.before.now, step.after.now)
     with phase("Scoring"):
-        scored = step.visits.map(
-            partial(_score, judge, layout, step.parting, step.before.now, step.after.now)
-        ).keep()
-        sums = scored.map(lambda each: (each.tally, each.staying.turnover, each.movement)).fold(add_sums)
-    tally, turnover, movement = sums or (Tally(), Turnover(), Movement())
+        judged = judge_log(judge.within(step.parting.edges), step.visits, layout, When.NOW, judging)
     state.folder.check_unchanged()
-    summary = summarize(model, judge, tally, Ledger.of(model).has_log(tally.digests)) | {
-        "allows_for_open_cases": True
-    }
-    summary["state"] = step.summary(turnover) | movement.summary() | {"earlier_alarms": tally.earlier_alarms}
-    rows = joined(scored.map(attrgetter("share")), layout)
-    return CarriedScores(rows, layout.schema, summary, step, scored.map(attrgetter("staying")), turnover)
+
+    tally = judged.tally()
+    turnover, movement = (
+        tally.of_caller.get("turnover", Turnover()),
+        tally.of_caller.get("movement", Movement()),
+    )
+    summary = with_verdict(tally, model, judge, Ledger.of(model).has_log)
+    of_state = step.summary(turnover) | movement.summary() | {"earlier_alarms": tally.earlier_alarms}
+    summary.update(allows_for_open_cases=True, state=of_state)
+    return CarriedScores(judged, summary, step, turnover)
 
 
-def _score(
-    judge: Judge, layout: Layout, parting: Parting, since: int | None, now: int | None, visits: Visits
-) -> _Scored:
-    elapsed = float(seconds_between(since or 0, now or 0))
-    verdicts = judge.verdicts(visits.batch)
-    explained, ends = judge.explain(verdicts), verdicts.traces.ends
+def _judge_visits(
+    parting: Parting, since: int | None, now: int | None, judge: BaseJudge, layout: Layout, visits: Visits
+) -> Judged:
+    """Judge the visits of one batch, and find which of them stay. The run goes from `since` to `now`."""
+    judged, elapsed = Judged.of(judge, layout, visits.batch), float(seconds_between(since or 0, now or 0))
+    verdicts = judged.verdicts
     new_alarms = verdicts.anomalies & ~visits.marks.alarmed
-    news = News(visits.is_new, new_alarms, _trials(visits, verdicts, new_alarms, elapsed))
-    fates = parting.fates(visits, ends)
-    return _Scored(
-        select(judge, _with_column(verdicts, new_alarms), explained, layout),
-        Tally.of(judge, verdicts, explained, news),
-        parting.staying(visits.with_alarms(new_alarms), fates),
-        Movement.of(visits, verdicts.traces.steps, parting.edges.process, since, now),
+    staying = parting.staying(visits.with_alarms(new_alarms), parting.fates(visits, verdicts.traces.ends))
+    movement = Movement.of(visits, verdicts.traces.steps, parting.edges.process, since, now)
+    return judged._replace(
+        verdicts=_with_column(verdicts, new_alarms),
+        news=News(visits.is_new, new_alarms, _trials(visits, verdicts, new_alarms, elapsed)),
+        sums=Sums(turnover=staying.turnover, movement=movement),
+        beside=staying,
     )
 
 

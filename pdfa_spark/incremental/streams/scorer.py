@@ -119,7 +119,7 @@ def _changed_rows(scores: CarriedScores, log: Log) -> pa.Table:
         has_news = with_news[np.searchsorted(with_news, own, "right") - 1] == own
         return rows.filter(pc.or_(pa.array(has_news), rows["new_alarm"]))
 
-    return scores.rows.map(changed).to_table(scores.schema)
+    return scores.judged.rows.map(changed).to_table(scores.judged.schema)
 
 
 def verdict_line(number: int, summary: dict[str, Any], seconds: float) -> str:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pdfa_spark.core.compiled import Array
+from pdfa_spark.detectors.case_pass import SAMPLE_SHARE
 from pdfa_spark.detectors.waits.cases import KeptCases
-from pdfa_spark.detectors.waits.fitting import SAMPLE_SHARE
 from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.learning.adact.learner import StagedAdaCT
@@ -81,9 +81,11 @@ class Snapshot(NamedTuple):
             automaton = learner.learn(corpus, Past()).automaton
             found = Snapshot(automaton, corpus.sample.copies(), corpus.sample.complete, corpus.traces)
             longest = np.inf if corpus is data.corpus else corpus.census.lengths.keys[-1]
-        if data.timed is None:
+        if data.cases is None or not data.cases.is_timed:
             return found
-        timed_cases = _sample_cases(data.timed, longest, learner.budget // SAMPLE_SHARE, data.intake.events)
+        timed_cases = _sample_cases(
+            data.cases.cases, longest, learner.budget // SAMPLE_SHARE, data.intake.events
+        )
         if data.survey is None or not data.survey.is_cut:
             return found._replace(timed_cases=timed_cases)
         sample, edges = data.survey.sample, data.survey.edges

@@ -1,0 +1,75 @@
+"""What an audit asks of its checks, and how dirty a log is, which sets their limits."""
+
+import math
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from pdfa_spark.core.compiled import Array
+from pdfa_spark.detectors.detector import Blame, Evidence, Traces
+from pdfa_spark.model.record import Model
+
+# A step that this share of the cases take, of those that get there, is part of the process. A step is rare if
+# its share is lower than half of that, or lower by some standard errors: fewer where slips are evident.
+USUAL_SHARE = 0.02
+ERRORS_IF_CLEAN, ERRORS_IF_DIRTY = 3.5, 1.5
+DIRTY = 0.01  # of the cases
+ODDS_IF_CLEAN = 0.7  # under even, since the log's own model makes each slip look likelier than it is
+# Where slips are common, so is each kind of them. So a step is also rare below this multiple of the share of
+# all steps that are evident slips, and the odds that it takes fall to these, over the share of such cases.
+SLIP_MULTIPLE, ODDS_TIMES_SHARE = 2.5, 0.03
+NO_EVIDENCE = -50.0  # stands for minus infinity, so that every deviation is a number
+
+
+class Dirt(NamedTuple):
+    """How many evident slips a log has: those that count as slips however clean the rest of it is."""
+
+    of_cases: float = 0.0
+    of_steps: float = 0.0
+
+    @property
+    def least_odds(self) -> float:
+        """The odds above which a case is a slip."""
+        return min(ODDS_IF_CLEAN, ODDS_TIMES_SHARE / max(self.of_cases, 1e-9))
+
+    @property
+    def standard_errors(self) -> float:
+        """By how many of them a step's share must fall short of `USUAL_SHARE` to be rare."""
+        return float(np.interp(self.of_cases, [0, DIRTY], [ERRORS_IF_CLEAN, ERRORS_IF_DIRTY]))
+
+    @property
+    def rare_share(self) -> float:
+        """A step that is taken less often than this may be a slip, whatever `USUAL_SHARE` says."""
+        return SLIP_MULTIPLE * self.of_steps
+
+    @property
+    def odd_nats(self) -> float:
+        """The surprise that no step near a repair may have."""
+        return -math.log(max(USUAL_SHARE, self.rare_share))
+
+
+def rare_below(visits: Array, dirt: Dirt) -> Array:
+    """The share under which a choice is rare, among so many choices that were made in its place."""
+    surely_below = USUAL_SHARE - dirt.standard_errors * np.sqrt(USUAL_SHARE / np.maximum(visits, 1))
+    return np.asarray(np.maximum(surely_below, max(USUAL_SHARE / 2, dirt.rare_share)))
+
+
+class Check(Protocol):
+    """A detector's counterpart for a log that is judged by its own model: it has a stated limit."""
+
+    @property
+    def name(self) -> str:
+        """That of the detector."""
+
+    @property
+    def needs_history(self) -> bool:
+        """Whether it can judge a case only if the model knows the steps before."""
+
+    @classmethod
+    def of(cls, model: Model, dirt: Dirt, longest: float) -> "Check | None":
+        """None if the model lacks what it needs. An ordinary case has at most `longest` events."""
+
+    def examine(self, traces: Traces) -> Evidence:
+        """The evidence is the bits by which a trace passes the limit."""
+
+    def blame(self, traces: Traces) -> Blame: ...

@@ -1,0 +1,29 @@
+"""The product's detectors. The pipeline, the judge and the auditor know them only by these lists."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from pdfa_spark.detectors.attributes.detector import Attributes
+from pdfa_spark.detectors.attributes.fitting import value_fitter
+from pdfa_spark.detectors.attributes.wrong_values import WrongValues
+from pdfa_spark.detectors.case_pass import CaseFitting, Fitter
+from pdfa_spark.detectors.checks import Check
+from pdfa_spark.detectors.counts.detector import Counts
+from pdfa_spark.detectors.counts.runaways import Runaways
+from pdfa_spark.detectors.detector import BaseDetector
+from pdfa_spark.detectors.order.detector import Order
+from pdfa_spark.detectors.order.slips import Slips
+from pdfa_spark.detectors.waits.detector import Time
+from pdfa_spark.detectors.waits.fitting import wait_fitter
+from pdfa_spark.detectors.waits.slow_steps import SlowSteps
+from pdfa_spark.model.record import Model
+
+# Where several object to a trace, the first explains it.
+DETECTORS: Sequence[type[BaseDetector]] = (Order, Counts, Time, Attributes)
+CHECKS: Sequence[type[Check]] = (Slips, Runaways, SlowSteps, WrongValues)  # of an audit
+FITTERS: Sequence[Callable[[CaseFitting], Fitter | None]] = (wait_fitter, value_fitter)
+
+
+def detector_facts(model: Model) -> dict[str, Any]:
+    """What all the kinds of detector say of a model, for its summary."""
+    return {key: value for kind in DETECTORS for key, value in kind.facts(model).items()}
