@@ -27,6 +27,7 @@ from benchmarks import (
     verdicts,
 )
 from benchmarks.bench import DOCS, Bench
+from benchmarks.real import rules
 from benchmarks.real import tables as real
 
 SUITES = {
@@ -60,6 +61,7 @@ SUITES = {
     "fragments": real.fragments,
     "cuts": real.cuts,
     "real-nights": real.nights,
+    "rules": rules.rules,
     "cut-cases": cut_cases.single_days,
     "carried-faults": state.faults,
     "carried-loans": state.loans,

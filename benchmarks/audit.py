@@ -2,6 +2,7 @@
 
 from functools import partial
 from itertools import count
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -29,17 +30,17 @@ def best_f1(deviations: np.ndarray, is_slip: np.ndarray) -> float:
     return scores[np.append(np.diff(deviations) != 0, True)].max()
 
 
-def dirty_scores(bench: Bench, name: str, rate: str) -> tuple[float, float]:
+def dirty_f1(folder: Path, name: str, rate: str) -> tuple[float, float]:
     """The F1 of the verdict, and that at the best threshold."""
-    path = bench.data / "dirty" / f"{name}-{rate}.csv.gz"
+    path = folder / f"{name}-{rate}.csv.gz"
     rows = pdfa_spark.audit(path, attributes=pyarrow.csv.open_csv(path).schema.names[3:])
-    slips = pyarrow.csv.read_csv(bench.data / "dirty" / f"{name}-{rate}.labels.csv.gz")["case"]
+    slips = pyarrow.csv.read_csv(folder / f"{name}-{rate}.labels.csv.gz")["case"]
     is_slip = np.isin(rows["case"].cast(pa.int64()), slips)
     return f1(np.asarray(rows["anomaly"]), is_slip), best_f1(np.asarray(rows["deviation"]), is_slip)
 
 
 def dirty_logs(bench: Bench) -> Table:
-    scores = np.array([[dirty_scores(bench, name, rate) for rate in RATES] for name in DIRTY_LOGS])
+    scores = np.array([[dirty_f1(bench.data / "dirty", name, rate) for rate in RATES] for name in DIRTY_LOGS])
     return [
         {"Log": name}
         | {f"{float(rate):.0%} slips": f"{each:.3f}" for rate, each in zip(RATES, of_log[:, 0], strict=True)}

@@ -10,27 +10,14 @@ import pyarrow as pa
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.detectors.detector import BaseDetector, Traces
+from pdfa_spark.detectors.tuning import TUNING
 from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.parts import Part, Tables
-
-FOLDS = 5
-TAIL = 0.05  # the share of held-out traces that sets the scale of a statistic
-# Held-out traces were scored by other automata than the final one, whose estimates differ a little. Without
-# slack, the rarest ordinary variant could beat all its held-out copies, and alarm each time that it comes.
-SLACK = 0.05  # spreads
-# By default the threshold rests on about so many held-out traces: one alone would set it by luck.
-TAIL_TRACES, LOWEST_DEFAULT_RATE, HIGHEST_DEFAULT_RATE = 5, 0.001, 0.05
-HIGHEST_RATE = 0.99  # a model of two or three traces resolves nothing, and must not flag everything
-LEAST_SPREAD = 1.0  # for a statistic whose highest values tie, as on a log of few variants
-RESOLUTION = 1 / 64  # statistics are rounded up to this, so that equal rows can be stored once
-# Some slips survive `learn --clean`, and at a lower rate they would set the threshold. So its default rate is
-# at least this part of the share that it left out, up to a limit.
-SURVIVING, HIGHEST_CLEANED_RATE = 0.1, 0.005
 
 
 def default_rate(held_out: float) -> float:
     """The false-alarm rate that so many held-out traces support."""
-    return min(max(LOWEST_DEFAULT_RATE, TAIL_TRACES / held_out), HIGHEST_DEFAULT_RATE)
+    return min(max(TUNING.lowest_default_rate, TUNING.tail_traces / held_out), TUNING.highest_default_rate)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +35,9 @@ class HeldOut(Part):
         columns = {"traces": batch.weights, "length": batch.lengths, "new_events": traces.steps.new_events()}
         for detector in detectors:
             for statistic, values in zip(detector.statistics, detector.measure(traces), strict=True):
-                columns[statistic] = (np.ceil(values / RESOLUTION) * RESOLUTION).astype(np.float32)
+                columns[statistic] = (np.ceil(values / TUNING.resolution) * TUNING.resolution).astype(
+                    np.float32
+                )
         return HeldOut(pa.table(columns))
 
     @staticmethod
@@ -84,11 +73,11 @@ class Scale(NamedTuple):
     @staticmethod
     def of(values: Array, weights: Array) -> "Scale":
         order = np.argsort(values)
-        origin = values[order[np.searchsorted(np.cumsum(weights[order]), (1 - TAIL) * weights.sum())]]
+        origin = values[order[np.searchsorted(np.cumsum(weights[order]), (1 - TUNING.tail) * weights.sum())]]
         if origin == -np.inf:  # it has something to say about few traces, or about none
             origin = min(values[values > origin], default=np.finfo(float).max)
-        excess = np.sum(np.maximum(values - origin, 0) * weights) / (TAIL * weights.sum())
-        return Scale(origin, max(excess, LEAST_SPREAD))
+        excess = np.sum(np.maximum(values - origin, 0) * weights) / (TUNING.tail * weights.sum())
+        return Scale(origin, max(excess, TUNING.least_spread))
 
     def deviations(self, values: Array) -> Array:
         return (values - self.origin) / self.spread
@@ -112,7 +101,7 @@ class Calibration:
             deviations = np.maximum(deviations, scale.deviations(values))
         order = np.argsort(deviations)
         reaching = np.append(np.cumsum(weights[order][::-1])[::-1], 0)
-        return Calibration(scales, deviations[order] + SLACK, reaching)
+        return Calibration(scales, deviations[order] + TUNING.slack, reaching)
 
     @property
     def size(self) -> int:
@@ -152,9 +141,9 @@ def shared_rate(
     the default grows by the others' parts. `learn --clean` left out the `deviant_share` of the cases.
     """
     of_size = default_rate(events.size * (1 - sum(share for share, _ in others)))
-    rate = asked or max(of_size, min(SURVIVING * deviant_share, HIGHEST_CLEANED_RATE))
+    rate = asked or max(of_size, min(TUNING.surviving_share * deviant_share, TUNING.highest_cleaned_rate))
     parts = [max(share * rate, calibration.least_p_value) for share, calibration in others]
-    least_for_events = min(events.least_p_value, HIGHEST_RATE - sum(parts))
+    least_for_events = min(events.least_p_value, TUNING.highest_rate - sum(parts))
     if rate - sum(parts) < least_for_events:
         return least_for_events + sum(parts), least_for_events, parts
     return rate, rate - sum(parts), parts

@@ -12,6 +12,7 @@ import numpy as np
 
 from pdfa_spark.censoring.follow_up import FollowUp
 from pdfa_spark.core.progress import phase
+from pdfa_spark.detectors.tuning import TUNING
 from pdfa_spark.engines.dataset import Dataset, merge_each
 from pdfa_spark.learning.corpus import Corpus
 from pdfa_spark.model.automaton import Automaton
@@ -19,8 +20,6 @@ from pdfa_spark.model.parts import P, Part
 from pdfa_spark.model.record import Model
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.cases import Cases, CaseSample, draw_cases
-
-SAMPLE_SHARE = 4  # the cases get one part in so many of the driver's budget
 
 Count = Callable[[Batch], Any]  # runs on executors; its result has `merge`, or is None for nothing
 
@@ -50,7 +49,7 @@ class CaseFitting:
     @property
     def budget(self) -> int:
         """The most events in the sample of cases."""
-        return self.corpus.sample.budget // SAMPLE_SHARE
+        return self.corpus.sample.budget // TUNING.sample_divisor
 
     def earlier_part(self, kind: type[P]) -> P | None:
         return self.earlier.part(kind) if self.earlier else None

@@ -7,17 +7,9 @@ import numpy as np
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.detectors.detector import Blame, Evidence, Traces
+from pdfa_spark.detectors.tuning import TUNING
 from pdfa_spark.model.record import Model
 
-# A step that this share of the cases take, of those that get there, is part of the process. A step is rare if
-# its share is lower than half of that, or lower by some standard errors: fewer where slips are evident.
-USUAL_SHARE = 0.02
-ERRORS_IF_CLEAN, ERRORS_IF_DIRTY = 3.5, 1.5
-DIRTY = 0.01  # of the cases
-ODDS_IF_CLEAN = 0.7  # under even, since the log's own model makes each slip look likelier than it is
-# Where slips are common, so is each kind of them. So a step is also rare below this multiple of the share of
-# all steps that are evident slips, and the odds that it takes fall to these, over the share of such cases.
-SLIP_MULTIPLE, ODDS_TIMES_SHARE = 2.5, 0.03
 NO_EVIDENCE = -50.0  # stands for minus infinity, so that every deviation is a number
 
 
@@ -30,28 +22,34 @@ class Dirt(NamedTuple):
     @property
     def least_odds(self) -> float:
         """The odds above which a case is a slip."""
-        return min(ODDS_IF_CLEAN, ODDS_TIMES_SHARE / max(self.of_cases, 1e-9))
+        return min(TUNING.odds_if_clean, TUNING.odds_times_share / max(self.of_cases, 1e-9))
 
     @property
     def standard_errors(self) -> float:
-        """By how many of them a step's share must fall short of `USUAL_SHARE` to be rare."""
-        return float(np.interp(self.of_cases, [0, DIRTY], [ERRORS_IF_CLEAN, ERRORS_IF_DIRTY]))
+        """By how many of them a step's share must fall short of `usual_share` to be rare."""
+        return float(
+            np.interp(
+                self.of_cases, [0, TUNING.dirty_share], [TUNING.errors_if_clean, TUNING.errors_if_dirty]
+            )
+        )
 
     @property
     def rare_share(self) -> float:
-        """A step that is taken less often than this may be a slip, whatever `USUAL_SHARE` says."""
-        return SLIP_MULTIPLE * self.of_steps
+        """A step that is taken less often than this may be a slip, whatever `usual_share` says."""
+        return TUNING.slip_multiple * self.of_steps
 
     @property
     def odd_nats(self) -> float:
         """The surprise that no step near a repair may have."""
-        return -math.log(max(USUAL_SHARE, self.rare_share))
+        return -math.log(max(TUNING.usual_share, self.rare_share))
 
 
 def rare_below(visits: Array, dirt: Dirt) -> Array:
     """The share under which a choice is rare, among so many choices that were made in its place."""
-    surely_below = USUAL_SHARE - dirt.standard_errors * np.sqrt(USUAL_SHARE / np.maximum(visits, 1))
-    return np.asarray(np.maximum(surely_below, max(USUAL_SHARE / 2, dirt.rare_share)))
+    surely_below = TUNING.usual_share - dirt.standard_errors * np.sqrt(
+        TUNING.usual_share / np.maximum(visits, 1)
+    )
+    return np.asarray(np.maximum(surely_below, max(TUNING.usual_share / 2, dirt.rare_share)))
 
 
 class Check(Protocol):

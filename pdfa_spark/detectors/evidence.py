@@ -15,22 +15,12 @@ import numpy as np
 import pyarrow as pa
 
 from pdfa_spark.core.compiled import Array, kernel
+from pdfa_spark.detectors.tuning import TUNING
 from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.walk import Walk, walk
 from pdfa_spark.traces.batch import Batch
 
 STATISTICS = ("step", "stretch", "mean")
-
-MOST_BITS = 100.0  # an impossible step counts as this
-# The allowance is so many times the usual surprise, plus a margin. With less, a stretch measures length.
-ALLOWANCE_FACTOR, ALLOWANCE_MARGIN = 1.5, 2.0
-FADING = 0.75  # of a stretch at each step, so that a long trace that is a little odd throughout is no outlier
-# The mean divides by the length plus this padding, so that one rare step does not make a short trace extreme.
-LEAST_PADDING, PADDING_SHARE = 5.0, 0.25  # steps; of the usual length
-# A long trace has more chances to surprise. So beyond the usual length, evidence is lowered by so many bits
-# for each doubling of its position, though that of one step by no more than the limit.
-DISCOUNT_BITS, MOST_STEP_DISCOUNT = 2.5, 5.0
-LONG = 3.0  # times the usual length; the mean of a longer trace shrinks in proportion
 
 
 class Baseline(NamedTuple):
@@ -43,7 +33,7 @@ class Baseline(NamedTuple):
     def of(automaton: Automaton, batch: Batch) -> "Baseline":
         steps, walked = (batch.lengths + batch.has_ended) @ batch.weights, walk(automaton, batch)
         nats = -np.where(batch.has_ended, walked.trace_log_probs, walked.prefix_log_probs)
-        bits = np.minimum(nats / np.log(2), MOST_BITS * (batch.lengths + 1))
+        bits = np.minimum(nats / np.log(2), TUNING.most_bits * (batch.lengths + 1))
         return Baseline(
             float(np.sum(bits * batch.weights) / steps),
             float(steps / max(1, batch.weights @ batch.has_ended)),
@@ -59,22 +49,22 @@ class Baseline(NamedTuple):
 
 @kernel
 def _add_up(steps: Walk, running: Array, usual: Baseline, out: Array) -> None:
-    allowance = ALLOWANCE_FACTOR * usual.bits + ALLOWANCE_MARGIN
-    padding = max(LEAST_PADDING, PADDING_SHARE * usual.steps)
+    allowance = TUNING.allowance_factor * usual.bits + TUNING.allowance_margin
+    padding = max(TUNING.least_padding, TUNING.padding_share * usual.steps)
     for trace in range(len(running)):
         first, stop = steps.offsets[trace], steps.offsets[trace + 1] - running[trace]
         worst_step, worst_stretch, stretch, excess = 0.0, 0.0, 0.0, 0.0
         for at in range(first, stop):
-            bits = min(-steps.log_probs[at] * (1 / math.log(2)), MOST_BITS)
+            bits = min(-steps.log_probs[at] * (1 / math.log(2)), TUNING.most_bits)
             excess += bits - usual.bits
-            stretch = max(0.0, FADING * stretch + bits - allowance)
+            stretch = max(0.0, TUNING.fading * stretch + bits - allowance)
             discount, position = 0.0, at - first + 1
             if position > usual.steps and (bits > worst_step or stretch > worst_stretch):
-                discount = DISCOUNT_BITS * math.log2(position / usual.steps)
-            worst_step = max(worst_step, bits - min(discount, MOST_STEP_DISCOUNT))
+                discount = TUNING.discount_bits * math.log2(position / usual.steps)
+            worst_step = max(worst_step, bits - min(discount, TUNING.most_step_discount))
             worst_stretch = max(worst_stretch, stretch - discount)
         count = stop - first
-        mean = excess / (count - 1 + padding) / max(1.0, count / (LONG * usual.steps))
+        mean = excess / (count - 1 + padding) / max(1.0, count / (TUNING.long_trace * usual.steps))
         out[0, trace], out[1, trace] = worst_step, worst_stretch
         out[2, trace] = -np.inf if running[trace] else mean * (usual.steps + padding)
 

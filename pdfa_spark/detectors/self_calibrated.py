@@ -10,8 +10,6 @@ from pdfa_spark.detectors.calibration import HeldOut
 from pdfa_spark.detectors.detector import BaseDetector, Evidence, Traces
 from pdfa_spark.traces.batch import Batch
 
-FEWEST_CASES = 20  # fewer would have a detector flag more than 1 normal case in 20
-
 
 class SelfCalibrated(BaseDetector):
     """It has one statistic, measured on held-out cases, and a fixed share of the false-alarm rate.

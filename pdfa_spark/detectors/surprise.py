@@ -6,17 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pdfa_spark.core.compiled import Array, helper, int64, kernel
+from pdfa_spark.detectors.tuning import TUNING
 from pdfa_spark.model.automaton import NOWHERE, Automaton, Router, once_per_automaton, step
 from pdfa_spark.model.likeliest import likeliest_symbols
 from pdfa_spark.model.walk import Walk
 from pdfa_spark.traces.alphabet import END
-
-# An event is odd if its surprise passes twice the automaton's entropy by this much.
-ODD_NATS = 3.5
-# After an odd event, other ways to go on are tried over so many events, and have to win by this margin.
-LOOKAHEAD = 64
-MARGIN_NATS = 2.0
-MAX_RECOVERIES = 4  # in one trace
 
 
 class Surprises(NamedTuple):
@@ -32,7 +26,7 @@ def _fit(
 ) -> float:
     """ln p of the next few events from a state, or else any value below `floor`."""
     total = 0.0
-    for at in range(first, min(last + ends, first + LOOKAHEAD)):
+    for at in range(first, min(last + ends, first + TUNING.lookahead)):
         log_prob, state = step(router, state, symbols[at] if at < last else int64(END))
         total += log_prob
         if total < floor:
@@ -49,7 +43,7 @@ def _recover(
     The event may be just what it seems, or be extra, or stand in for a likely one, or follow a lost one.
     """
     best = step(router, state, symbols[at])[1]
-    best_fit = _fit(router, symbols, at + 1, last, ends, best, -np.inf) + MARGIN_NATS
+    best_fit = _fit(router, symbols, at + 1, last, ends, best, -np.inf) + TUNING.margin_nats
     for guess in range(1 + 2 * likeliest.shape[1]):
         other = state
         if guess > 0:
@@ -73,7 +67,7 @@ def _walk_again(router: Router, likeliest: Array, running: Array, odd: float, st
         for at in range(first, last + 1):
             log_prob, following = step(router, state, steps.symbols[at] if at < last else int64(END))
             steps.states[at + trace], steps.log_probs[at + trace] = state, log_prob
-            if log_prob < odd and following != NOWHERE and recoveries < MAX_RECOVERIES:
+            if log_prob < odd and following != NOWHERE and recoveries < TUNING.max_recoveries:
                 following = _recover(router, likeliest, steps.symbols, at, last, ends, state)
                 recoveries += 1
             state = following
@@ -101,7 +95,7 @@ def training_entropy(automaton: Automaton) -> float | None:
 def odd_log_prob(automaton: Automaton) -> float:
     """A step is odd if its log-probability is below this."""
     entropy = training_entropy(automaton)
-    return -np.inf if entropy is None else -2 * entropy - ODD_NATS
+    return -np.inf if entropy is None else -2 * entropy - TUNING.odd_nats
 
 
 def recovered(automaton: Automaton, steps: Walk, running: Array) -> Walk:

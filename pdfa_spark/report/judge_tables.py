@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from pdfa_spark.detectors import evidence, surprise
+from pdfa_spark.detectors import surprise
 from pdfa_spark.detectors.counts.detector import Counts
 from pdfa_spark.detectors.counts.sorted_events import event_ranks
 from pdfa_spark.detectors.judge import Judge
 from pdfa_spark.detectors.order.detector import Order
+from pdfa_spark.detectors.tuning import TUNING as DETECTORS_TUNING
 from pdfa_spark.inputs.options import parse_extent
 from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.likeliest import likeliest_symbols
@@ -32,15 +33,15 @@ def pack_automaton(automaton: Automaton, **more: Any) -> Packed:
 
 
 def pack_walker(automaton: Automaton) -> dict[str, Any]:
-    """The model's automaton, and the settings by which `scoring.surprise` goes on after an odd event."""
+    """The model's automaton, and the settings by which `detectors.surprise` goes on after an odd event."""
     likeliest = likeliest_symbols(automaton)
     return {
         "arcs": pack_automaton(automaton, homes=automaton.homes, likeliest=likeliest),
         "likeliestKept": likeliest.shape[1],
         "oddLogProb": surprise.odd_log_prob(automaton),
-        "lookahead": surprise.LOOKAHEAD,
-        "margin": surprise.MARGIN_NATS,
-        "recoveries": surprise.MAX_RECOVERIES,
+        "lookahead": DETECTORS_TUNING.lookahead,
+        "margin": DETECTORS_TUNING.margin_nats,
+        "recoveries": DETECTORS_TUNING.max_recoveries,
     }
 
 
@@ -63,7 +64,7 @@ def pack_judge(judge: Judge, reading: Reading, max_arcs: int) -> dict[str, Any] 
         "scales": {name: scale._asdict() for name, scale in calibration.scales.items()},
         "heldOut": packed(levels=calibration.levels, reaching=calibration.reaching),
         "usual": order.baseline._asdict(),
-        "evidence": {name: value for name, value in vars(evidence).items() if isinstance(value, float)},
+        "evidence": DETECTORS_TUNING._asdict(),
         "counts": _pack_counts(counts) if isinstance(counts, Counts) else None,
     }
 

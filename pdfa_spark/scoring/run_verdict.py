@@ -8,8 +8,7 @@ import numpy as np
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.detectors.calibration import HeldOut
-
-SIGNIFICANCE = 0.001  # of each test: an ordinary run fails it once in so many
+from pdfa_spark.scoring.tuning import TUNING
 
 
 @dataclass(frozen=True)
@@ -73,7 +72,11 @@ def judge_run(
         chance_of_as_many(found.shares, found.traces, usual.shares, usual.traces),
     )
     return RunVerdict(
-        rate * trials, of_alarms < SIGNIFICANCE, found.share, usual.share, of_new_events < SIGNIFICANCE
+        rate * trials,
+        of_alarms < TUNING.significance,
+        found.share,
+        usual.share,
+        of_new_events < TUNING.significance,
     )
 
 

@@ -10,8 +10,7 @@ from pdfa_spark.core.hashing import hash_texts, mixed
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.distinct import trace_hashes
 from pdfa_spark.traces.sampling import PrioritySample, chances_of
-
-HEADROOM = 1.2  # batches offer about so many times the budget between them, and the best of that is kept
+from pdfa_spark.traces.tuning import TUNING
 
 
 class Cases(NamedTuple):
@@ -71,7 +70,9 @@ def draw_cases(cases: Cases, budget: int, all_events: int = 0) -> CaseSample:
     if batch.times is not None:
         hashes += mixed(start_times(batch), 0)
     priorities = np.where(batch.lengths <= budget, 1 / chances_of(hashes, 0), 0.0)
-    return PrioritySample(batch, priorities, batch.lengths, budget, all_events / budget / HEADROOM).fitted()
+    return PrioritySample(
+        batch, priorities, batch.lengths, budget, all_events / budget / TUNING.headroom
+    ).fitted()
 
 
 def resample(

@@ -7,13 +7,9 @@ import numpy as np
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.hashing import numbered
+from pdfa_spark.traces.tuning import TUNING
 
 MICROSECONDS = 1_000_000  # in a second
-MOST_CELLS = 4096
-MOST_STRAY = 0.1  # the share of the events that may lie beyond each edge
-# Events are stray where they come at under such a share of the usual rate. The first finds only wrong dates.
-THIN_RATES = 1 / 256, 1 / 16, 1 / 4, 3 / 4
-LEAST_SHORTFALL = 3  # events; a thin stretch that lacks fewer is chance
 
 
 class Span(NamedTuple):
@@ -30,7 +26,7 @@ def seconds_between(earlier: Array | float, later: Array | float) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
-    """A histogram of times, in the narrowest cells of which at most `MOST_CELLS` are occupied.
+    """A histogram of times, in the narrowest cells of which at most `most_cells` are occupied.
 
     The timelines of batches merge to the same result in any order.
     """
@@ -44,7 +40,7 @@ class Timeline:
     @staticmethod
     def of(times: Array) -> "Timeline":
         # Some of the times need no wider cells than all, and they are quicker to sort.
-        bits = _width_bits(np.sort(times[:: 1 + len(times) // (2 * MOST_CELLS)]))
+        bits = _width_bits(np.sort(times[:: 1 + len(times) // (2 * TUNING.most_cells)]))
         cells, places = numbered(times >> bits)
         earliest, latest = np.full(len(cells), _TIMES.max), np.full(len(cells), _TIMES.min)
         np.minimum.at(earliest, places, times)
@@ -64,16 +60,16 @@ class Timeline:
         return Timeline(bits, self.earliest[cells], latest, counts)
 
     def spans(self) -> list[Span]:
-        """The distinct spans for `THIN_RATES`, widest first."""
-        return list(dict.fromkeys(map(self.span, THIN_RATES)))
+        """The distinct spans for `thin_rates`, widest first."""
+        return list(dict.fromkeys(map(self.span, TUNING.thin_rates)))
 
-    def span(self, thin_rate: float = THIN_RATES[0]) -> Span:
+    def span(self, thin_rate: float = TUNING.thin_rates[0]) -> Span:
         """Without the events at either end that come at under `thin_rate` times the rate in the middle."""
         before, after = np.cumsum(self.counts) - self.counts, np.cumsum(self.counts[::-1]) - self.counts[::-1]
-        most = MOST_STRAY * self.counts.sum()
+        most = TUNING.most_stray * self.counts.sum()
         starts, ends = self.earliest[before <= most], self.latest[::-1][after <= most]
         length = float(ends[-1]) - float(starts[-1])
-        rate = thin_rate * (1 - 2 * MOST_STRAY) * self.counts.sum() / length if length else 0.0
+        rate = thin_rate * (1 - 2 * TUNING.most_stray) * self.counts.sum() / length if length else 0.0
         return Span(_edge(starts, before, rate), _edge(ends, after, rate))
 
 
@@ -87,12 +83,12 @@ def _edge(times: Array, beyond: Array, rate: float) -> int:
     That is the likeliest change point of a Poisson process. `beyond` counts the events beyond each time.
     """
     shortfalls = rate * np.abs(times - float(times[0])) - beyond[: len(times)]
-    return int(times[shortfalls.argmax() if shortfalls.max() > LEAST_SHORTFALL else 0])
+    return int(times[shortfalls.argmax() if shortfalls.max() > TUNING.least_shortfall else 0])
 
 
 def _width_bits(times: Array) -> int:
-    """The least with which these times, which are in order, occupy at most `MOST_CELLS` cells."""
+    """The least with which these times, which are in order, occupy at most `most_cells` cells."""
     differing = (times[1:] ^ times[:-1]).view(np.uint64)  # neighbours part at the top bit
-    if len(differing) < MOST_CELLS:
+    if len(differing) < TUNING.most_cells:
         return 0
-    return int(np.partition(differing, -MOST_CELLS)[-MOST_CELLS]).bit_length()
+    return int(np.partition(differing, -TUNING.most_cells)[-TUNING.most_cells]).bit_length()

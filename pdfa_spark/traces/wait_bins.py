@@ -9,15 +9,13 @@ import numpy as np
 from pdfa_spark.core.compiled import Array, kernel
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.span import MICROSECONDS
+from pdfa_spark.traces.tuning import TUNING
 
 BINS_PER_DOUBLING = 4
 BINS = 1 + 52 * BINS_PER_DOUBLING
 EDGES = np.append(0.0, 2.0 ** (np.arange(BINS) / BINS_PER_DOUBLING) / MICROSECONDS)  # in seconds
 MIDDLES = np.sqrt(EDGES[:-1] * EDGES[1:])
 
-# Smoothing spreads each count over its neighbours, with weights that fall by a factor e over so many bins.
-LEAST_WIDTH, MOST_WIDTH = 0.25, 3.0
-WIDTH_FACTOR = 0.7  # times the standard deviation, over the fifth root of the number of waits
 # One more wait is spread so widely that its tail falls with the square of the wait.
 TAIL_WIDTH = BINS_PER_DOUBLING / np.log(2) / 2
 
@@ -70,7 +68,7 @@ def smoothed(counts: Array) -> Array:
     waits = np.maximum(positive.sum(axis=1), 1e-9)
     means = (positive * bins).sum(axis=1) / waits
     deviations = np.sqrt(np.maximum((positive * bins**2).sum(axis=1) / waits - means**2, 0))
-    widths = np.clip(WIDTH_FACTOR * deviations / waits**0.2, LEAST_WIDTH, MOST_WIDTH)
+    widths = np.clip(TUNING.width_factor * deviations / waits**0.2, TUNING.least_width, TUNING.most_width)
     mixed = spread(widths) + spread(np.full(len(counts), TAIL_WIDTH)) / waits[:, None]
     mixed[:, 1:] *= (waits / (waits + 1))[:, None]
     return np.asarray(mixed / np.maximum(mixed.sum(axis=1, keepdims=True), 1e-300))

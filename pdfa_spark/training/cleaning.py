@@ -19,9 +19,7 @@ from pdfa_spark.traces.batch import Batch
 from pdfa_spark.training.calibrating import judge_for
 from pdfa_spark.training.data import TrainingData
 from pdfa_spark.training.pipeline import Pipeline
-
-DIRT_EVENTS = 200_000  # of the sample, in which an audit counts the evident slips
-MOST_LEFT_OUT = 0.25  # of an update, without a warning
+from pdfa_spark.training.tuning import TUNING
 
 
 def self_judged(
@@ -31,7 +29,7 @@ def self_judged(
     assert data.corpus is not None, "there is nothing to learn"
     model = replace(pipeline, output=None, calibrates=False).run(data)
     model = replace(model, reading=reading)
-    dirt = measure_dirt(model.automaton, data.corpus.sample, DIRT_EVENTS)
+    dirt = measure_dirt(model.automaton, data.corpus.sample, TUNING.dirt_events)
     longest = length_limit(data.corpus.census.lengths.merge(kept_lengths(pipeline.earlier)))
     return model, Auditor(model, dirt, longest, judged_below)
 
@@ -48,7 +46,7 @@ def cleaned(data: TrainingData, pipeline: Pipeline, reading: Reading) -> Trainin
     with phase("Leaving deviant cases out"):
         kept = data.only(partial(_is_ordinary, judges))
     share = 1 - kept.intake.traces / data.intake.traces
-    if pipeline.earlier and share > MOST_LEFT_OUT:
+    if pipeline.earlier and share > TUNING.most_left_out:
         logger.warning(
             "Left out %.0f%% of the cases as deviant. If the process has changed, the model will never learn "
             "that: update it with --no-clean until score takes the change for normal.",

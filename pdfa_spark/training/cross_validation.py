@@ -8,8 +8,8 @@ import numpy as np
 
 from pdfa_spark.core.hashing import mixed
 from pdfa_spark.core.progress import unannounced
-from pdfa_spark.detectors.calibration import FOLDS
 from pdfa_spark.detectors.detector import Detector
+from pdfa_spark.detectors.tuning import TUNING as DETECTORS_TUNING
 from pdfa_spark.detectors.validation import Fold, Validation, held_out_of, validate
 from pdfa_spark.learning.corpus import Corpus
 from pdfa_spark.learning.sample import Sample
@@ -19,10 +19,7 @@ from pdfa_spark.model.record import Model
 from pdfa_spark.model.sampling import sample_batch
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.distinct import content_digest
-
-ALL_FOLDS_EVENTS = 50_000  # a sample of more distinct events than this gets fewer folds
-OWN_TRACES, OWN_EVENTS = 20_000, 4_000_000  # the most in a sample that is drawn from an automaton
-PILOT_TRACES = 40  # drawn first, to learn their length
+from pdfa_spark.training.tuning import TUNING
 
 
 class Fitted(NamedTuple):
@@ -40,9 +37,17 @@ def splits(drawn: Sample) -> Iterator[tuple[Segments, Segments]]:
     sample = drawn.copies()
     weights = sample.batch.weights
     salt = content_digest(sample.identities, weights)  # so that no trace is the held-out one in every log
-    first_fold = (mixed(sample.identities, salt) % FOLDS).astype(np.int64)
-    for fold in range(np.clip(FOLDS * ALL_FOLDS_EVENTS // (1 + len(sample.batch.codes)), 1, FOLDS)):
-        held_out = (weights + FOLDS - 1 - (fold - first_fold) % FOLDS) // FOLDS
+    first_fold = (mixed(sample.identities, salt) % DETECTORS_TUNING.folds).astype(np.int64)
+    for fold in range(
+        np.clip(
+            DETECTORS_TUNING.folds * TUNING.all_folds_events // (1 + len(sample.batch.codes)),
+            1,
+            DETECTORS_TUNING.folds,
+        )
+    ):
+        held_out = (
+            weights + DETECTORS_TUNING.folds - 1 - (fold - first_fold) % DETECTORS_TUNING.folds
+        ) // DETECTORS_TUNING.folds
         if 0 < held_out.sum() < weights.sum():
             yield sample.weighted(weights - held_out), sample.weighted(held_out)
 
@@ -66,7 +71,7 @@ def validate_on_itself(automaton: Automaton, detectors: Sequence[Detector], batc
 
 def own_sample(automaton: Automaton) -> Sample:
     """Traces drawn from an automaton that has too few real ones, and so is taken at its word."""
-    longest = OWN_EVENTS // PILOT_TRACES
-    mean_length = sample_batch(automaton, PILOT_TRACES, max_length=longest).lengths.mean()
-    traces = min(OWN_TRACES, int(OWN_EVENTS / (1 + mean_length)))
+    longest = TUNING.own_events // TUNING.pilot_traces
+    mean_length = sample_batch(automaton, TUNING.pilot_traces, max_length=longest).lengths.mean()
+    traces = min(TUNING.own_traces, int(TUNING.own_events / (1 + mean_length)))
     return Sample.whole(Segments.whole(sample_batch(automaton, traces, max_length=longest)))

@@ -6,14 +6,13 @@ import numpy as np
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.hashing import arc_keys, mixed
-from pdfa_spark.detectors.calibration import LOWEST_DEFAULT_RATE
 from pdfa_spark.detectors.judge import Judge
+from pdfa_spark.detectors.tuning import TUNING as DETECTORS_TUNING
 from pdfa_spark.learning.updates.kept_traces import KeptTraces
 from pdfa_spark.model.record import Model
 from pdfa_spark.traces.alphabet import END, FIRST_EVENT, UNKNOWN
 from pdfa_spark.traces.batch import Batch, offsets_of
-
-TRIALS, TRIAL_EVENTS = 400, 100_000  # at most
+from pdfa_spark.training.tuning import TUNING
 
 
 def sensitivity(model: Model) -> dict[str, Any]:
@@ -21,7 +20,7 @@ def sensitivity(model: Model) -> dict[str, Any]:
     shares of traces that are flagged for one new event, and for one known event where it never came."""
     judge, kept = Judge(model), model.part(KeptTraces)
     facts: dict[str, Any] = {"false_alarm_rate": judge.rate}
-    if judge.rate <= LOWEST_DEFAULT_RATE or kept is None or not kept.sampled.ended.any():
+    if judge.rate <= DETECTORS_TUNING.lowest_default_rate or kept is None or not kept.sampled.ended.any():
         return facts
     traces, alphabet = kept.sampled.take(np.flatnonzero(kept.sampled.ended)).batch, model.automaton.alphabet
     steps = np.insert(traces.symbols(alphabet), traces.offsets[:-1], END)  # each trace follows an end
@@ -29,7 +28,7 @@ def sensitivity(model: Model) -> dict[str, Any]:
     def drawn(count: int, below: Array | int, salt: int) -> Array:
         return (mixed(np.arange(count), salt) >> np.uint64(1)).astype(np.int64) % below
 
-    trials = int(np.clip(TRIAL_EVENTS // (1 + traces.lengths.max()), 1, TRIALS))
+    trials = int(np.clip(TUNING.trial_events // (1 + traces.lengths.max()), 1, TUNING.trials))
     rows = np.searchsorted(np.cumsum(traces.weights), drawn(trials, traces.weights.sum(), 0), side="right")
     places = drawn(trials, traces.lengths[rows] + 1, 1)
     known = FIRST_EVENT + drawn(trials, max(1, len(alphabet.events)), 2)

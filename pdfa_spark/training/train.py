@@ -16,8 +16,7 @@ from pdfa_spark.training.cleaning import cleaned
 from pdfa_spark.training.data import TrainingData, read_training_data
 from pdfa_spark.training.pipeline import Pipeline
 from pdfa_spark.training.sensitivity import sensitivity
-
-SLIP_EVENTS = 20_000  # of the sample, in which a plain run counts the evident slips
+from pdfa_spark.training.tuning import TUNING
 
 
 def train(log: Log, pipeline: Pipeline, records: Sequence[Part] = ()) -> Model:
@@ -73,7 +72,7 @@ def _slip_facts(model: Model, pipeline: Pipeline, read: int, kept: int) -> dict[
     elif pipeline.learner.cross_validates and (kept_traces := model.part(KeptTraces)):
         # The paper's method is hardly smoothed, so its odds would mislead.
         facts["slip_share"] = measure_dirt(
-            model.automaton, kept_traces.sample(SLIP_EVENTS), SLIP_EVENTS
+            model.automaton, kept_traces.sample(TUNING.slip_events), TUNING.slip_events
         ).of_cases
     if pipeline.clean or "deviant_share" in earlier:
         old_share = earlier.get("deviant_share", 0.0)

@@ -68,7 +68,7 @@ def test_false_alarms_keep_to_the_rate():
 
 @pytest.mark.parametrize("most_values", [100, 10_000])
 def test_ids_and_dates_raise_no_alarm_and_learn_says_so(most_values, tmp_path, run, monkeypatch):
-    monkeypatch.setattr(value_counts, "MOST_VALUES", most_values)
+    monkeypatch.setattr(value_counts, "TUNING", value_counts.TUNING._replace(most_values=most_values))
     for name, log in (("old.csv", staffed(999)), ("new.csv", FAULTY)):
         log.assign(ticket=log["case"] * 7, day=log["case"] // 100).to_csv(tmp_path / name, index=False)
     options = "--attributes", "user,ticket,day", "--engine", "embedded"

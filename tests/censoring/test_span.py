@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from benchmarks.cut_cases import DAY
-from pdfa_spark.traces.span import MOST_CELLS, Timeline
+from pdfa_spark.traces.span import Timeline
+from pdfa_spark.traces.tuning import TUNING as TRACES_TUNING
 
 
 def uniform(random, first_day, last_day, count):
@@ -37,6 +38,6 @@ def test_a_timeline_has_the_narrowest_cells_that_are_few_enough(seed):
     random = np.random.default_rng(seed)
     times = (random.standard_cauchy(random.integers(1, 60_000)) * 10 ** (2 * seed)).astype(np.int64)
     found = Timeline.of(times)
-    bits = next(bits for bits in range(64) if len(np.unique(times >> bits)) <= MOST_CELLS)
+    bits = next(bits for bits in range(64) if len(np.unique(times >> bits)) <= TRACES_TUNING.most_cells)
     assert found.width_bits == bits and (found.earliest[0], found.latest[-1]) == (times.min(), times.max())
     assert np.repeat(found.earliest >> bits, found.counts).tolist() == sorted(times >> bits)

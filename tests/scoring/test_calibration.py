@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 
 import pdfa_spark
 from benchmarks import verdicts
-from pdfa_spark.detectors.calibration import SLACK, Calibration, HeldOut
+from pdfa_spark.detectors.calibration import Calibration, HeldOut
 from pdfa_spark.detectors.evidence import Baseline, add_up
 from pdfa_spark.detectors.judge import Judge
+from pdfa_spark.detectors.tuning import TUNING as DETECTORS_TUNING
 from pdfa_spark.model.automaton import NOWHERE, Automaton
 from pdfa_spark.model.generators import random_pdfa
 from pdfa_spark.model.record import Model
@@ -106,7 +107,7 @@ def test_p_values_count_the_held_out_traces_that_deviate_as_much(rows, rate):
     calibration, columns = Calibration.of(held_out, ["x", "y"]), np.array(rows, float).T
     own = np.repeat(calibration.deviations(["x", "y"], columns[:2]), columns[2].astype(int))
     probes = np.linspace(-30, 30, 77)
-    expected = [(1 + np.sum(own + SLACK >= probe)) / (1 + len(own)) for probe in probes]
+    expected = [(1 + np.sum(own + DETECTORS_TUNING.slack >= probe)) / (1 + len(own)) for probe in probes]
     assert calibration.p_values(probes) == pytest.approx(expected)
     if rate >= 1 / (1 + len(own)):
         assert list(probes > calibration.limit(rate)) == [p <= rate for p in expected]

@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 
 import pdfa_spark
-from pdfa_spark.detectors.order.repair.edits import MAX_EVENTS, MAX_STRETCH, NONE
-from pdfa_spark.detectors.order.repair.ordinary import IMPOSSIBLE_NATS, odd_nats
-from pdfa_spark.detectors.order.repair.search import LOOKAHEAD, LOOKBACK, MARGIN, find_repairs
+from pdfa_spark.detectors.order.repair.edits import NONE
+from pdfa_spark.detectors.order.repair.ordinary import odd_nats
+from pdfa_spark.detectors.order.repair.search import find_repairs
 from pdfa_spark.detectors.order.repair.wording import describe
+from pdfa_spark.detectors.order.tuning import TUNING as ORDER_TUNING
 from pdfa_spark.example.shop import ordinary_orders
 from pdfa_spark.model.automaton import NOWHERE, START, Automaton
 from pdfa_spark.model.generators import random_pdfa
@@ -30,7 +31,7 @@ def walk(automaton, symbols):
     nats, states = [], [START]
     for symbol in symbols:
         prob, target = (column[symbol] for column in automaton.row(states[-1]))
-        nats.append(-math.log(prob) if prob else IMPOSSIBLE_NATS)
+        nats.append(-math.log(prob) if prob else ORDER_TUNING.impossible_nats)
         states.append(states[-1] if target == NOWHERE else target)
     return nats, states
 
@@ -133,8 +134,8 @@ def test_shuffled_orders_are_seldom_given_a_repair():
 
 def every_edit(automaton, events, start):
     """(events removed, events added, events that the slip made up) for each edit at one place."""
-    likeliest, room = likeliest_symbols(automaton), min(MAX_STRETCH, len(events) - start)
-    for size in range(1, MAX_EVENTS + 1):
+    likeliest, room = likeliest_symbols(automaton), min(ORDER_TUNING.max_stretch, len(events) - start)
+    for size in range(1, ORDER_TUNING.max_events + 1):
         for added in product(range(FIRST_EVENT, automaton.alphabet.size), repeat=size):
             states = walk(automaton, [*events[:start], *added])[1][start:]
             if all(symbol in likeliest[state] for symbol, state in zip(added, states, strict=False)):
@@ -142,13 +143,16 @@ def every_edit(automaton, events, start):
                 if size == 1 and room:
                     yield 1, list(added), 1
     for size in range(1, room + 1):
-        stretch, before = events[start : start + size], events[:start][-(MAX_STRETCH if size > 1 else 1) :]
+        stretch, before = (
+            events[start : start + size],
+            events[:start][-(ORDER_TUNING.max_stretch if size > 1 else 1) :],
+        )
         if any(before[at : at + size] == stretch for at in range(len(before))):
             yield size, [], 0
-        if size <= MAX_EVENTS:
+        if size <= ORDER_TUNING.max_events:
             yield size, [], size
         for split in range(1, size):
-            if min(split, size - split) <= MAX_EVENTS:
+            if min(split, size - split) <= ORDER_TUNING.max_events:
                 yield size, stretch[split:] + stretch[:split], 0
 
 
@@ -156,12 +160,12 @@ def best_log_odds(automaton, trace, running):
     steps, odd = steps_of(automaton, trace, running), odd_nats(automaton)
     nats = walk(automaton, steps)[0]
     blamed, best = int(np.argmax(nats)), 0.0
-    first, stop = max(0, blamed - LOOKBACK), blamed + 1 + LOOKAHEAD
+    first, stop = max(0, blamed - ORDER_TUNING.lookback), blamed + 1 + ORDER_TUNING.lookahead
     for start in range(first, blamed + 1) if nats[blamed] > odd else ():
         for removed, added, made_up in every_edit(automaton, steps[: len(trace)], start):
             edited = walk(automaton, steps[:start] + added + steps[start + removed : stop])[0]
-            clear_until = max(start + removed, blamed) + MARGIN + len(added) - removed
-            if max(edited[max(first, start - MARGIN) : clear_until], default=0) <= odd:
+            clear_until = max(start + removed, blamed) + ORDER_TUNING.margin_steps + len(added) - removed
+            if max(edited[max(first, start - ORDER_TUNING.margin_steps) : clear_until], default=0) <= odd:
                 slip = max(removed, len(added)) * math.log(2) + made_up * math.log(automaton.alphabet.size)
                 best = max(best, sum(nats[:stop]) - sum(edited) - slip)
     return best

@@ -159,7 +159,7 @@ def test_no_one_case_outweighs_the_rest(events):
 
 
 def test_rows_are_bounded_and_no_wait_is_lost(monkeypatch):
-    monkeypatch.setattr(wait_steps, "MOST_ROWS", 3)
+    monkeypatch.setattr(wait_steps, "TUNING", wait_steps.TUNING._replace(most_rows=3))
     model = pdfa_spark.learn(CASES)
     assert len(model.part(Waits).steps) <= 10
     assert total(model) == pytest.approx(len(CASES.codes) - len(CASES), rel=0.01)

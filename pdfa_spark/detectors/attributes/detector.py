@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from pdfa_spark.core.arrow import whole
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.detectors.attributes.counts import AttributeCounts, stacked, unstacked
+from pdfa_spark.detectors.attributes.tuning import TUNING
 from pdfa_spark.detectors.attributes.value_counts import Seen, places_in
 from pdfa_spark.detectors.attributes.wording import VALUE_SCHEMA, value_columns, value_repairs
 from pdfa_spark.detectors.calibration import HeldOut
@@ -27,11 +28,6 @@ from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.parts import Tables
 from pdfa_spark.model.record import Model
 from pdfa_spark.traces.batch import Batch
-
-ORDINARY_BITS = 5.0  # a value is no evidence if more than 2 ** -this of its event's values are as rare
-# A value that is rare everywhere, as new staff are at first, is at home at an event once it came there in so
-# many cases, and at least at this fraction of its share over all events.
-HOME_CASES, HOME_FRACTION = 5, 0.5
 
 
 class OddValues(NamedTuple):
@@ -59,7 +55,7 @@ def chance_of_as_rare(as_rare: Array, totals: Array) -> Array:
 
 def _is_at_home(seen: Seen) -> Array:
     by_chance = seen.value_total * seen.event_total / max(1.0, seen.total)
-    return seen.count >= np.maximum(HOME_CASES, HOME_FRACTION * by_chance)
+    return seen.count >= np.maximum(TUNING.home_cases, TUNING.home_fraction * by_chance)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +65,7 @@ class Attributes(SelfCalibrated):
     name = "attributes"
     statistics = ("attribute_value",)
     columns = VALUE_SCHEMA
-    share = 1 / 4
+    share = TUNING.rate_share
 
     counts: AttributeCounts
     # For each column, the `share` of each `event` that was lately done with a value new to the whole column.
@@ -112,7 +108,7 @@ class Attributes(SelfCalibrated):
 
     def examine(self, traces: Traces) -> Evidence:
         odd = self.odd_values(traces.batch)
-        return Evidence(largest_bits(odd, len(traces.batch), ORDINARY_BITS), odd)
+        return Evidence(largest_bits(odd, len(traces.batch), TUNING.ordinary_bits), odd)
 
     def blame(self, traces: Traces) -> Blame:
         return self.blame_oddest(traces.batch, self.odd_values(traces.batch))
@@ -135,7 +131,7 @@ class Attributes(SelfCalibrated):
                 )
                 is_odder = seen.is_judged & ~_is_at_home(seen) & (chances < least)
                 least[is_odder], columns[is_odder] = chances[is_odder], place
-        events = np.flatnonzero(least < 2**-ORDINARY_BITS)
+        events = np.flatnonzero(least < 2**-TUNING.ordinary_bits)
         owners = np.searchsorted(batch.offsets, events, side="right") - 1
         return OddValues(events, owners, -np.log2(least[events]), columns[events])
 
@@ -158,7 +154,7 @@ class Attributes(SelfCalibrated):
 
     def judged_share(self, column: str) -> float:
         """The share of the counted events at which some value of this column would be evidence."""
-        counts, limit = self.counts.columns[column], 2**-ORDINARY_BITS
+        counts, limit = self.counts.columns[column], 2**-TUNING.ordinary_bits
         events = np.arange(len(counts.events.names))
         totals, sizes = counts.by_event(counts.counts)[events], np.bincount(counts.events.codes)
         of_unseen = chance_of_as_rare(counts.sums_up_to(events, np.ones(len(events))), totals)

@@ -9,7 +9,7 @@ from pdfa_spark.detectors.attributes.counts import AttributeCounts
 from pdfa_spark.detectors.attributes.detector import Attributes
 from pdfa_spark.detectors.attributes.validation import calibrated, with_turnover
 from pdfa_spark.detectors.case_pass import CaseFitting, Fitter
-from pdfa_spark.detectors.self_calibrated import FEWEST_CASES
+from pdfa_spark.detectors.tuning import TUNING as DETECTORS_TUNING
 from pdfa_spark.model.parts import Part
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.cases import CaseSample
@@ -43,7 +43,7 @@ def _parts(
         if counts.columns.keys() <= old_counts.columns.keys():  # old cases cannot calibrate a new column
             kept = kept.after(old_cases, fitting.decay, fitting.budget)
     kept = kept.without_pooled(counts)
-    if len(kept.batch) < FEWEST_CASES:
+    if len(kept.batch) < DETECTORS_TUNING.fewest_cases:
         return [counts, kept]
     detector = with_turnover(counts, kept.batch)
     return [counts, kept, calibrated(detector, fitting.automaton, kept) if fitting.calibrates else detector]

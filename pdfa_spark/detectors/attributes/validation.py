@@ -10,7 +10,7 @@ from pdfa_spark.detectors.attributes.cases import KeptValues
 from pdfa_spark.detectors.attributes.counts import AttributeCounts
 from pdfa_spark.detectors.attributes.detector import Attributes
 from pdfa_spark.detectors.attributes.value_counts import ValueCounts, places_in
-from pdfa_spark.detectors.calibration import FOLDS
+from pdfa_spark.detectors.tuning import TUNING as DETECTORS_TUNING
 from pdfa_spark.detectors.validation import Fold, held_out_of
 from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.traces.batch import Batch
@@ -39,7 +39,7 @@ def calibrated(detector: Attributes, automaton: Automaton, kept: KeptValues) -> 
 
 def _periods(cases: Batch) -> list[Array]:
     """The rows of each fold. Folds are periods, since who does what changes in time."""
-    return np.array_split(np.arange(len(cases)), FOLDS)
+    return np.array_split(np.arange(len(cases)), DETECTORS_TUNING.folds)
 
 
 def _turnover(counts: ValueCounts, column: str, earlier: Batch, latest: Batch) -> pa.Table:

@@ -16,13 +16,11 @@ import pyarrow.compute as pc
 from pdfa_spark.core.arrow import TEXT, mask, whole
 from pdfa_spark.core.compiled import Array, kernel
 from pdfa_spark.core.hashing import numbered
+from pdfa_spark.detectors.attributes.tuning import TUNING
 from pdfa_spark.traces.attributes import Values
 from pdfa_spark.traces.batch import Batch
 
-MOST_VALUES = 10_000  # of one event
-MOST_ROWS = 1_000_000  # of one column; each event may have an equal share of them
 FIXED_POINT = 1 << 16  # counts are whole multiples of its inverse, so they sum exactly in any order
-LEAST_COUNT = 1 / 256  # a pair that has decayed below this is forgotten
 
 
 class Seen(NamedTuple):
@@ -87,8 +85,8 @@ class ValueCounts:
     def _pooled(events: Values, values: Values, counts: Array) -> "ValueCounts":
         """From distinct pairs. An event is pooled if it has too many of them, or was pooled before."""
         sizes = np.bincount(events.codes, minlength=len(events.names))
-        rows_for_each = MOST_ROWS // max(1, int(np.count_nonzero(sizes)))
-        is_pooled = sizes > max(1, min(MOST_VALUES, rows_for_each))
+        rows_for_each = TUNING.most_rows // max(1, int(np.count_nonzero(sizes)))
+        is_pooled = sizes > max(1, min(TUNING.most_values, rows_for_each))
         is_pooled[events.codes[mask(values.names.is_null())[values.codes]]] = True
         kept, pooled = np.flatnonzero(~is_pooled[events.codes]), np.flatnonzero(is_pooled)
         columns = {
@@ -113,7 +111,7 @@ class ValueCounts:
         return self.merge(ValueCounts(own.table.set_column(2, "count", [-own.counts]))).decayed(1.0)
 
     def _with_counts(self, counts: Array) -> "ValueCounts":
-        return ValueCounts(self.table.set_column(2, "count", [counts]).filter(counts >= LEAST_COUNT))
+        return ValueCounts(self.table.set_column(2, "count", [counts]).filter(counts >= TUNING.least_count))
 
     @cached_property
     def events(self) -> Values:

@@ -5,13 +5,13 @@ import pyarrow as pa
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.detectors.attributes.counts import AttributeCounts
+from pdfa_spark.detectors.attributes.tuning import TUNING
 from pdfa_spark.detectors.attributes.value_counts import ValueCounts, places_in
 from pdfa_spark.traces.attributes import MISSING
 from pdfa_spark.traces.batch import Batch
 
 VALUE_SCHEMA = pa.schema({"attribute": pa.string(), "value": pa.string(), "usual_values": pa.string()})
 EMPTY_NAME = "<empty>"
-LEAST_SHOWN = 0.02  # of the commonest value's share; a rarer value is not usual
 SHOWN_VALUES = 3
 
 
@@ -39,7 +39,7 @@ def _usual_values(counts: ValueCounts, event: int) -> str:
     start, stop = np.searchsorted(counts.events.codes, [event, event + 1])
     shares = counts.counts[start:stop] / counts.counts[start:stop].sum()
     commonest = np.argsort(-shares, kind="stable")[:SHOWN_VALUES]
-    commonest = commonest[shares[commonest] >= LEAST_SHOWN * shares.max()]
+    commonest = commonest[shares[commonest] >= TUNING.least_usual * shares.max()]
     names = counts.values.take(start + commonest).texts().to_pylist()
     return ", ".join(
         f"{_shown(name)} ({share:.0%})" for name, share in zip(names, shares[commonest], strict=True)

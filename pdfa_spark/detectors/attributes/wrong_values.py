@@ -7,19 +7,13 @@ import numpy as np
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.detectors.attributes.detector import Attributes, OddValues
+from pdfa_spark.detectors.attributes.tuning import TUNING
 from pdfa_spark.detectors.attributes.value_counts import ValueCounts, places_in
 from pdfa_spark.detectors.checks import Dirt, rare_below
 from pdfa_spark.detectors.detector import Blame, Evidence, Traces
 from pdfa_spark.detectors.self_calibrated import largest_bits
 from pdfa_spark.model.record import Model
 from pdfa_spark.traces.batch import Batch
-
-VALUE_ODDS = 0.5  # of a wrong value, against a slip of order
-OWN_COUNT = 0.5  # is taken off the count of a value, which holds the very case that is judged
-TIMES_ELSEWHERE = 12  # a value belongs to other events if its share among those is so many times larger
-# Values with up to twice a count are about as rare. They stand apart if they come in 3 times as many
-# cases as the values that are up to 3 times commoner still.
-AS_RARE, GAP = 2, 3
 
 
 @dataclass(frozen=True)
@@ -57,15 +51,17 @@ class WrongValues:
         counted = self.attributes.counts.columns
         counts = counted[column]
         seen = counts.look_up(batch, column)
-        shares = np.maximum(seen.count - OWN_COUNT, OWN_COUNT) / np.maximum(seen.event_total, 1)
+        shares = np.maximum(seen.count - TUNING.own_count, TUNING.own_count) / np.maximum(seen.event_total, 1)
         rarity = rare_below(seen.event_total, self.dirt) / shares
         events = np.flatnonzero(seen.is_judged & (rarity > 1))
         count, shares = seen.count[events], shares[events]
 
         cells = batch.lengths[_owners(batch, events)] * len(counted)  # in which a slip could have come
-        random_pick = VALUE_ODDS / (len(counts.values.names) * shares * cells) / self.dirt.least_odds
+        random_pick = TUNING.value_odds / (len(counts.values.names) * shares * cells) / self.dirt.least_odds
         other_events = np.maximum(seen.total - seen.event_total[events], 1)
-        belongs_elsewhere = (seen.value_total[events] - count) / other_events / (TIMES_ELSEWHERE * shares)
+        belongs_elsewhere = (
+            (seen.value_total[events] - count) / other_events / (TUNING.times_elsewhere * shares)
+        )
         kinds = places_in(counts.events.names, batch.names)[batch.codes[events]]
         tests = [rarity[events], _gap(counts, kinds, count), np.maximum(random_pick, belongs_elsewhere)]
         with np.errstate(divide="ignore"):  # a test that fails outright gives -inf
@@ -77,9 +73,9 @@ def _gap(counts: ValueCounts, kinds: Array, count: Array) -> Array:
 
     In a long tail, as of products or countries, every rare value has others that are only a little commoner.
     """
-    about_as_rare = counts.sums_up_to(kinds, AS_RARE * (count + 1))
-    a_little_commoner = counts.sums_up_to(kinds, GAP * AS_RARE * (count + 1)) - about_as_rare
-    return np.asarray(about_as_rare / np.maximum(GAP * a_little_commoner, 1e-9))
+    about_as_rare = counts.sums_up_to(kinds, TUNING.as_rare * (count + 1))
+    a_little_commoner = counts.sums_up_to(kinds, TUNING.gap * TUNING.as_rare * (count + 1)) - about_as_rare
+    return np.asarray(about_as_rare / np.maximum(TUNING.gap * a_little_commoner, 1e-9))
 
 
 def _owners(batch: Batch, events: Array) -> Array:

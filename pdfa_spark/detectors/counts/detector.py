@@ -13,8 +13,9 @@ import pyarrow.compute as pc
 
 from pdfa_spark.core.compiled import Array, kernel
 from pdfa_spark.core.progress import phase
-from pdfa_spark.detectors.counts.faults import MOST_COPIES, copies_that_mend, find_faults, nth_copies
+from pdfa_spark.detectors.counts.faults import copies_that_mend, find_faults, nth_copies
 from pdfa_spark.detectors.counts.sorted_events import event_order, sort_events
+from pdfa_spark.detectors.counts.tuning import TUNING
 from pdfa_spark.detectors.detector import Blame, Detector, Fitting, Traces
 from pdfa_spark.detectors.evidence import Baseline, add_up
 from pdfa_spark.detectors.surprise import least_likely
@@ -27,10 +28,6 @@ from pdfa_spark.model.tables import COUNT, SCHEMAS, automaton_of, tables_of
 from pdfa_spark.model.walk import Walk, walk
 from pdfa_spark.traces.alphabet import END
 from pdfa_spark.traces.batch import Batch
-
-# The most events in the sample of sorted traces, on which contexts are chosen. Sorted traces repeat long
-# stretches, so a larger sample adds contexts by the ten thousand that predict no better.
-SAMPLE_EVENTS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +82,9 @@ class Counts(Detector):
         def worded(lack: str, surplus: str) -> pa.Array:
             return pc.binary_join_element_wise(pc.if_else(is_lack, lack, surplus), events, " ")
 
-        how_often = pa.array([None, "", *(f" ({n} times)" for n in range(2, MOST_COPIES + 1))]).take(copies)
+        how_often = pa.array([None, "", *(f" ({n} times)" for n in range(2, TUNING.most_copies + 1))]).take(
+            copies
+        )
         repairs = pc.binary_join_element_wise(worded("skipped", "extra"), how_often, "")
         return Blame(places, pc.if_else(is_lack, "too few", "too many"), worded("more", "fewer"), repairs)
 
@@ -103,9 +102,9 @@ class Counts(Detector):
 
 
 def _sorted_corpus(corpus: Corpus, order: pa.Table) -> Corpus:
-    """All the ended traces, sorted, with a sample of at most SAMPLE_EVENTS."""
+    """All the ended traces, sorted, with a sample of at most TUNING.sample_events."""
     sample = corpus.census.sample
-    census = corpus.census._replace(sample=replace(sample, budget=min(sample.budget, SAMPLE_EVENTS)))
+    census = corpus.census._replace(sample=replace(sample, budget=min(sample.budget, TUNING.sample_events)))
     return replace(corpus, census=census).mapped(partial(_ended_and_sorted, order))
 
 

@@ -7,14 +7,13 @@ import pyarrow as pa
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.detectors.counts.sorted_events import event_ranks
+from pdfa_spark.detectors.counts.tuning import TUNING
 from pdfa_spark.detectors.surprise import least_likely, odd_log_prob
 from pdfa_spark.model.automaton import NOWHERE, Automaton
 from pdfa_spark.model.likeliest import likeliest_symbols
 from pdfa_spark.model.walk import Walk, walk
 from pdfa_spark.traces.alphabet import END, UNKNOWN
 from pdfa_spark.traces.batch import Batch, offsets_of
-
-MOST_COPIES = 3  # that a repair adds or removes
 
 
 class CountFaults(NamedTuple):
@@ -61,7 +60,7 @@ def copies_that_mend(automaton: Automaton, counted: Batch, faults: CountFaults) 
     is_copy = counted.codes == np.repeat(np.append(counted.codes, -1)[starts], lengths)
     is_surplus = is_copy & (past_fault >= 0) & np.repeat(~is_lack, lengths)
     fewest, names = np.zeros(size, np.int64), automaton.alphabet.names.fill_null("\0")
-    for copies in range(MOST_COPIES, 0, -1):
+    for copies in range(TUNING.most_copies, 0, -1):
         kept = ~(is_surplus & (past_fault < copies))
         kept_before = offsets_of(kept)
         added_at = np.repeat(kept_before[starts[is_lack]], copies)

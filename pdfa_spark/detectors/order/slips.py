@@ -15,14 +15,12 @@ from pdfa_spark.detectors.detector import Blame, Evidence, Traces
 from pdfa_spark.detectors.order.detector import blame_with_repairs
 from pdfa_spark.detectors.order.repair.edits import NONE
 from pdfa_spark.detectors.order.repair.search import best_edits
+from pdfa_spark.detectors.order.tuning import TUNING
 from pdfa_spark.detectors.surprise import least_likely
 from pdfa_spark.learning.sample import Sample
 from pdfa_spark.model.automaton import Automaton, once_per_automaton
 from pdfa_spark.model.record import Model
 from pdfa_spark.model.walk import Walk
-
-NOISE_ODDS = 0.5  # of a stretch of random events, against a slip of one of the named kinds
-SEARCHED_BITS = 1.0  # a trace is searched for an edit if it misses a rare step by no more than this
 
 
 def measure_dirt(automaton: Automaton, sample: Sample, max_events: int) -> Dirt:
@@ -52,8 +50,8 @@ class Slips:
         _weigh(traces.steps, traces.running, rare_log_probs, math.log(automaton.alphabet.size), rarity, noise)
         rarity /= math.log(2)
 
-        log_odds = noise + math.log(NOISE_ODDS)
-        if len(rows := np.flatnonzero(rarity > -SEARCHED_BITS)):
+        log_odds = noise + math.log(TUNING.noise_odds)
+        if len(rows := np.flatnonzero(rarity > -TUNING.searched_bits)):
             log_odds[rows] = np.maximum(log_odds[rows], self._edit_log_odds(traces.take(rows)))
         places = traces.batch.lengths + 1  # at which a slip could have come
         log_odds = np.maximum(log_odds - np.log(places * self.dirt.least_odds), NO_EVIDENCE)

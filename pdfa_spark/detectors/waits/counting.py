@@ -8,6 +8,7 @@ from pdfa_spark.censoring.follow_up import FollowUp
 from pdfa_spark.core.compiled import Array, int64, kernel
 from pdfa_spark.detectors.waits.histograms import Waits
 from pdfa_spark.detectors.waits.steps import WaitSteps
+from pdfa_spark.detectors.waits.tuning import TUNING
 from pdfa_spark.learning.graph import Counts
 from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.walk import walk
@@ -15,21 +16,13 @@ from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.wait_bins import BINS, EDGES, MIDDLES, positions_of, waits_of
 
 FIXED_POINT = 1 << 16  # weights are whole multiples of its inverse, so they sum exactly in any order
-# A case that is longer than both of these has the weight of one of that length.
-FULL_WEIGHT_EVENTS, FULL_WEIGHT_QUANTILE = 100, 0.95
-# Waits that less than this share of the cases had time to show are taken partly from the earlier model.
-WELL_SHOWN = 0.25
-LEAST_SHOWN = 0.05  # of a step's waits, as far as the earlier model is believed
-# A wait that outlasts the input's span is real if the other cases came in a burst. From this length on, it
-# is taken for a wrong date instead.
-STRAY_SECONDS = 365 * 86_400
 
 
 def full_weight_length(batch: Batch) -> float:
     """The most events with which a case counts in full, given a sample of the traces."""
     lengths = Counts.summed(batch.lengths, batch.weights)
-    place = np.searchsorted(np.cumsum(lengths.values), FULL_WEIGHT_QUANTILE * lengths.values.sum())
-    return float(max(FULL_WEIGHT_EVENTS, lengths.keys[place]))
+    place = np.searchsorted(np.cumsum(lengths.values), TUNING.full_weight_quantile * lengths.values.sum())
+    return float(max(TUNING.full_weight_events, lengths.keys[place]))
 
 
 @kernel
@@ -60,13 +53,13 @@ def completed(seen: Waits, follow_up: FollowUp, earlier: Waits | None) -> Waits:
     is few or none, the waits are taken to be as frequent as in `earlier`, which has the same rows.
     """
     shown, fits_span = follow_up.share_for(MIDDLES), follow_up.share_for(EDGES[:-1]) > 0
-    counts = seen.counts * (fits_span / np.maximum(shown, WELL_SHOWN))
+    counts = seen.counts * (fits_span / np.maximum(shown, TUNING.well_shown))
     if earlier is not None:
-        hidden = earlier.typical * (1 - np.minimum(1, shown / WELL_SHOWN))
+        hidden = earlier.typical * (1 - np.minimum(1, shown / TUNING.well_shown))
         hidden[earlier.sizes == 0] = 0
-        all_waits = counts.sum(axis=1) / np.maximum(1 - hidden.sum(axis=1), LEAST_SHOWN)
+        all_waits = counts.sum(axis=1) / np.maximum(1 - hidden.sum(axis=1), TUNING.least_shown)
         counts += hidden * all_waits[:, None]
-    of_stragglers = seen.counts * (~fits_span & (EDGES[:-1] < STRAY_SECONDS))
+    of_stragglers = seen.counts * (~fits_span & (EDGES[:-1] < TUNING.stray_seconds))
     return replace(seen, counts=counts + of_stragglers)
 
 

@@ -19,6 +19,7 @@ from pdfa_spark.detectors.self_calibrated import (
 from pdfa_spark.detectors.waits.histograms import Waits
 from pdfa_spark.detectors.waits.steps import NO_WAIT
 from pdfa_spark.detectors.waits.time_lost import TimeLost, service_column
+from pdfa_spark.detectors.waits.tuning import TUNING
 from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.likeliest import likeliest_symbols
 from pdfa_spark.model.parts import Tables
@@ -28,12 +29,6 @@ from pdfa_spark.traces.alphabet import END
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.wait_bins import EDGES, MICROSECONDS
 
-ORDINARY_BITS = 5.0  # a wait whose tail holds more than 2 ** -this of its step's waits is no evidence
-FAST_DISCOUNT = 2.0  # bits. Slow steps matter more, so they get most of the false-alarm rate.
-# A long trace has more chances to wait oddly. So beyond the usual length, evidence is lowered by so many bits
-# for each doubling of its position, up to a limit.
-DISCOUNT_BITS, MOST_DISCOUNT = 2.5, 12.0
-SLOW_BITS = 10.0  # a wait that is longer than 999 in 1,000 of its step counts as time lost
 SECOND, DAY = MICROSECONDS, 86_400 * MICROSECONDS
 CLOCK_TICKS = (SECOND // 1000, SECOND, 60 * SECOND, 3600 * SECOND, DAY)
 
@@ -69,7 +64,7 @@ class Time(SelfCalibrated):
 
     name = "time"
     statistics = ("time_step",)
-    share = 1 / 3
+    share = TUNING.rate_share
 
     waits: Waits
     usual_length: float
@@ -96,7 +91,7 @@ class Time(SelfCalibrated):
 
     def examine(self, traces: Traces) -> Evidence:
         odd = self.odd_waits(traces)
-        of_waits = largest_bits(odd, len(traces.batch), ORDINARY_BITS)
+        of_waits = largest_bits(odd, len(traces.batch), TUNING.ordinary_bits)
         return Evidence(np.maximum(of_waits, self.overdue_bits(traces)), odd)
 
     def blame(self, traces: Traces) -> Blame:
@@ -122,7 +117,7 @@ class Time(SelfCalibrated):
 
     def sum_up(self, batch: Batch, findings: Findings, reading: Reading) -> TimeLost:
         odd, is_flagged = findings
-        slow = odd.take(odd.is_slow & (is_flagged | (odd.bits > SLOW_BITS)))
+        slow = odd.take(odd.is_slow & (is_flagged | (odd.bits > TUNING.slow_bits)))
         return TimeLost.of(batch, slow.events, slow.excess, service_column(reading.event))
 
     def overdue_bits(self, traces: Traces) -> Array:
@@ -134,7 +129,9 @@ class Time(SelfCalibrated):
         return np.where(traces.ends.open, bits, 0.0)
 
     def _discounts(self, places: Array) -> Array:
-        return np.minimum(DISCOUNT_BITS * np.log2(np.maximum(1, places / self.usual_length)), MOST_DISCOUNT)
+        return np.minimum(
+            TUNING.discount_bits * np.log2(np.maximum(1, places / self.usual_length)), TUNING.most_discount
+        )
 
     def rows_before(self, traces: Traces, owners: Array, events: Array) -> Array:
         """The row of `waits` that holds the wait before each of these events."""
@@ -163,14 +160,14 @@ class Time(SelfCalibrated):
         least, most = true_wait_between(before, after)
         tail = np.where(is_slow, tails.at_least(rows, least / SECOND), tails.at_most(rows, most / SECOND))
         owners = np.searchsorted(batch.offsets, events, side="right") - 1
-        discounts = self._discounts(events - batch.offsets[owners]) + FAST_DISCOUNT * ~is_slow
+        discounts = self._discounts(events - batch.offsets[owners]) + TUNING.fast_discount * ~is_slow
         excess = (after - before) / SECOND - self.waits.medians[rows]
         return OddWaits(events, owners, -np.log2(tail) - discounts, is_slow, excess)
 
     @cached_property
     def _ordinary_range(self) -> tuple[Array, Array]:
         """For each row, the shortest and the longest wait that is no evidence, in microseconds."""
-        tails, limit = self.waits.tails, -ORDINARY_BITS * np.log(2)
+        tails, limit = self.waits.tails, -TUNING.ordinary_bits * np.log(2)
         first = np.minimum((tails.log_before_edge < limit).sum(axis=1), len(EDGES) - 1)
         last = (tails.log_from_edge >= limit).sum(axis=1) - 1
         return EDGES[first] * SECOND, EDGES[last] * SECOND

@@ -6,7 +6,7 @@ from functools import partial
 
 from pdfa_spark.censoring.follow_up import FollowUp
 from pdfa_spark.detectors.case_pass import CaseFitting, Fitter
-from pdfa_spark.detectors.self_calibrated import FEWEST_CASES
+from pdfa_spark.detectors.tuning import TUNING as DETECTORS_TUNING
 from pdfa_spark.detectors.waits.cases import KeptCases
 from pdfa_spark.detectors.waits.counting import (
     completed,
@@ -59,7 +59,7 @@ def _parts(
 def _with_detector(fitting: CaseFitting, waits: Waits, kept: KeptCases, too_late: float = 0.0) -> list[Part]:
     """The waits and the kept cases, with their detector and the time left if there are enough of them."""
     automaton, cases, waits = fitting.automaton, kept.batch, rounded(waits)
-    has_enough = len(cases) >= FEWEST_CASES and waits.counts.any()
+    has_enough = len(cases) >= DETECTORS_TUNING.fewest_cases and waits.counts.any()
     detector = Time(waits, float(cases.lengths.mean())) if has_enough else None
     time_left = None
     if fitting.calibrates:

@@ -10,6 +10,7 @@ import pyarrow as pa
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.hashing import arc_keys, numbered
 from pdfa_spark.detectors.waits.steps import ALL_WAITS, ANY, WaitSteps
+from pdfa_spark.detectors.waits.tuning import TUNING
 from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.parts import Part, Tables
 from pdfa_spark.traces.alphabet import Alphabet
@@ -27,9 +28,6 @@ SCHEMA = pa.schema(
         "count": pa.float64(),
     }
 )
-
-PARENT_WEIGHT = 2.0  # in the tails, a row's parent counts as so many waits
-ENOUGH_WAITS = 3.0  # a row with fewer takes its quantiles and its mean from its parent
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +74,7 @@ class Waits(Part):
         probabilities = smoothed(self.histograms)
         probabilities[ALL_WAITS] += (1 - probabilities[ALL_WAITS].sum()) / BINS  # if nothing was counted
         for level in self.steps.levels:
-            own = (self.sizes[level] / (self.sizes[level] + PARENT_WEIGHT))[:, None]
+            own = (self.sizes[level] / (self.sizes[level] + TUNING.parent_weight))[:, None]
             parents = probabilities[self.steps.parents[level]]
             probabilities[level] = own * probabilities[level] + (1 - own) * parents
         return Distributions(probabilities)
@@ -86,7 +84,7 @@ class Waits(Part):
         """For each row and bin, the share of waits: the row's own, or its parent's if it has too few."""
         sources = np.arange(len(self.steps))
         for level in self.steps.levels:
-            scarce = level[self.sizes[level] < ENOUGH_WAITS]
+            scarce = level[self.sizes[level] < TUNING.enough_waits]
             sources[scarce] = sources[self.steps.parents[scarce]]
         return np.asarray(self.histograms[sources] / np.maximum(self.sizes[sources], 1e-300)[:, None])
 

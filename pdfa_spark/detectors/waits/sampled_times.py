@@ -9,6 +9,7 @@ from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.hashing import mixed
 from pdfa_spark.detectors.waits.histograms import Waits
 from pdfa_spark.detectors.waits.steps import ALL_WAITS, NO_WAIT
+from pdfa_spark.detectors.waits.tuning import TUNING
 from pdfa_spark.model.analysis import expected_lengths
 from pdfa_spark.model.automaton import START, Automaton
 from pdfa_spark.model.walk import walk
@@ -17,8 +18,6 @@ from pdfa_spark.traces.wait_bins import MICROSECONDS
 
 YEAR = 365.25 * 86_400
 FIRST_START = 946_684_800  # 2000-01-01 UTC
-# Cases start evenly over so many mean durations, so that few seem cut by the sample's edges.
-PERIOD_IN_DURATIONS, LONGEST_PERIOD = 100, 100 * YEAR
 LONGEST_CASE = 7000 * YEAR  # a year has four digits
 
 
@@ -28,7 +27,9 @@ class SampledTimes:
     def __init__(self, automaton: Automaton, waits: Waits) -> None:
         self._automaton, self._waits = automaton, waits
         mean_duration = waits.means[ALL_WAITS] * expected_lengths(automaton)[START]
-        self._period = float(np.clip(np.ceil(PERIOD_IN_DURATIONS * mean_duration), 1, LONGEST_PERIOD))
+        self._period = float(
+            np.clip(np.ceil(TUNING.period_in_durations * mean_duration), 1, TUNING.longest_period)
+        )
 
     def added_to(self, batch: Batch, first: int, seed: int) -> Batch:
         """The traces, numbered from `first`, with times that depend on the seed and the number alone."""

@@ -15,13 +15,8 @@ from pdfa_spark.detectors.checks import Dirt
 from pdfa_spark.detectors.detector import Blame, Evidence, Traces
 from pdfa_spark.detectors.self_calibrated import largest_bits, oddest_of_each
 from pdfa_spark.detectors.waits.detector import SECOND, OddWaits, Time, true_wait_between
+from pdfa_spark.detectors.waits.tuning import TUNING
 from pdfa_spark.model.record import Model
-
-HIGH_QUANTILE, SPREADS = 0.95, 1.5
-LEAST_DOUBLINGS = 1.0  # above that quantile, however steady the step is
-# A long case has more chances to wait long. Past so many events, its limits rise with the root of its length.
-SHORT_CASE = 10
-FEWEST_WAITS = 20  # of a step, for it to have such a quantile
 
 
 @dataclass(frozen=True)
@@ -48,18 +43,18 @@ class SlowSteps:
     def _quantiles(self) -> list[Array]:
         """The median and the high quantile of each row of the waits."""
         rows = np.arange(len(self.time.waits.steps))
-        return [self.time.waits.quantiles(rows, share) for share in (0.5, HIGH_QUANTILE)]
+        return [self.time.waits.quantiles(rows, share) for share in (0.5, TUNING.high_quantile)]
 
     def _long_waits(self, traces: Traces) -> OddWaits:
         waits, times, odd = self.time.waits, traces.batch.times, self.time.odd_waits(traces)
         assert times is not None, "the batch has no times"
         rows = self.time.rows_before(traces, odd.owners, odd.events)
-        is_judged = odd.is_slow & (waits.sizes[rows] >= FEWEST_WAITS)
+        is_judged = odd.is_slow & (waits.sizes[rows] >= TUNING.fewest_waits)
         long, rows = odd.take(is_judged), rows[is_judged]
         before, after = times[long.events - 1], times[long.events]
         # The step's usual waits may have been a tick of the clock longer than they show.
         ticks = (true_wait_between(before, after)[1] - (after - before) + 1) / SECOND
         median, high = (np.log2(of_rows[rows] + ticks) for of_rows in self._quantiles)
-        limits = high + np.maximum(SPREADS * (high - median), LEAST_DOUBLINGS)
-        limits += np.log2(np.maximum(1, traces.batch.lengths[long.owners] / SHORT_CASE)) / 2
+        limits = high + np.maximum(TUNING.spreads * (high - median), TUNING.least_doublings)
+        limits += np.log2(np.maximum(1, traces.batch.lengths[long.owners] / TUNING.short_case)) / 2
         return long._replace(bits=np.log2((after - before) / SECOND) - limits)

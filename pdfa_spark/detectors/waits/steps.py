@@ -18,6 +18,7 @@ from pdfa_spark.core.hashing import (
     numbered,
     split_keys,
 )
+from pdfa_spark.detectors.waits.tuning import TUNING
 from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.walk import Walk, walk
 from pdfa_spark.traces.alphabet import UNKNOWN
@@ -26,7 +27,6 @@ from pdfa_spark.traces.batch import Batch
 ANY = -1  # in place of a state or a symbol
 ALL_WAITS = 0  # the row that every other backs off to in the end
 NO_WAIT = -1  # in place of a row, for the first event of a case
-MOST_ROWS = 4096  # at each level: the commonest events, pairs and arcs are kept
 
 _RECENT = np.dtype([("pair", np.int64), ("home", np.int32), ("row", np.int32)])
 _RECENT_STEPS = 1 << 14
@@ -88,7 +88,7 @@ class WaitSteps:
 
     @staticmethod
     def commonest(states: Array, previous: Array, symbols: Array, weights: Array) -> "WaitSteps":
-        """The tree of these steps, with at most `MOST_ROWS` rows at each level."""
+        """The tree of these steps, with at most `most_rows` rows at each level."""
         details, parents = np.full((1, 3), ANY), np.array([ALL_WAITS])
         steps, rows = np.arange(len(symbols)), np.full(len(symbols), ALL_WAITS)
         for column, values in (2, symbols), (1, previous), (0, states):
@@ -96,7 +96,7 @@ class WaitSteps:
             steps, rows = steps[is_given], rows[is_given]
             keys, places = numbered(arc_keys(rows, values[steps]))
             totals = np.bincount(places, weights[steps], len(keys))
-            kept = np.sort(np.argsort(-totals, kind="stable")[:MOST_ROWS])
+            kept = np.sort(np.argsort(-totals, kind="stable")[: TUNING.most_rows])
             new_rows = np.full(len(keys), NO_WAIT)
             new_rows[kept] = len(parents) + np.arange(len(kept))
             its_parents, its_values = split_keys(keys[kept])

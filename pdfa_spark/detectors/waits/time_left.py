@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.detectors.waits.steps import ANY, WaitSteps
+from pdfa_spark.detectors.waits.tuning import TUNING
 from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.parts import Part, Tables
 from pdfa_spark.traces.wait_bins import BINS, BINS_PER_DOUBLING, positions_of, seconds_at
@@ -16,11 +17,6 @@ from pdfa_spark.traces.wait_bins import BINS, BINS_PER_DOUBLING, positions_of, s
 TABLE = "time_left"
 SHARES = np.array([0.5, 0.1, 0.9])  # the median, and the ends of an 80% range
 BINS_PER_BAND = 2 * BINS_PER_DOUBLING  # each band of time elapsed is four times as long as the last
-
-# The histogram of a broader situation counts as so many cases: that of all situations for one of a last
-# event, that for one of a state, and that for one of a band.
-PARENT_WEIGHTS = 2.0, 20.0, 20.0
-LEAST_SURVIVAL = 1e-3  # a case is overdue once a smaller share of those like it were silent for as long
 
 
 class Situations(NamedTuple):
@@ -103,7 +99,7 @@ class TimeLeft(Part):
         next_wait = _quantiles(waits, SHARES[:1])[:, 0] - silence
         if silence_bin > 0:
             # For an overdue case, the chance of a longer wait falls with its square, as in `wait_bins`.
-            overdue, further = survival < LEAST_SURVIVAL, silence * ((1 - SHARES) ** -0.5 - 1)
+            overdue, further = survival < TUNING.least_survival, silence * ((1 - SHARES) ** -0.5 - 1)
             time_left[overdue] = further + self._after_silence(0).time_left[overdue]
             next_wait[overdue] = further[0]
         return Outlook(time_left, next_wait)
@@ -115,7 +111,7 @@ class TimeLeft(Part):
         counts = tree.with_descendants(counts)
         sizes = tree.with_descendants(np.bincount(self._rows, self.weights, len(tree)))[:, None]
         shares = counts / sizes
-        for level, parent_weight in zip(tree.levels, PARENT_WEIGHTS, strict=True):
+        for level, parent_weight in zip(tree.levels, TUNING.parent_weights, strict=True):
             from_parent = parent_weight * shares[tree.parents[level]]
             shares[level] = (counts[level] + from_parent) / (sizes[level] + parent_weight)
         return np.asarray(shares)

@@ -11,6 +11,7 @@ from pdfa_spark.detectors.waits.cases import KeptCases
 from pdfa_spark.detectors.waits.counting import full_weight_length
 from pdfa_spark.detectors.waits.steps import ANY
 from pdfa_spark.detectors.waits.time_left import Situations, TimeLeft, bands_of, home_states
+from pdfa_spark.detectors.waits.tuning import TUNING
 from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.walk import walk
 from pdfa_spark.traces.alphabet import END
@@ -18,20 +19,9 @@ from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.wait_bins import BINS, MICROSECONDS, positions_of
 
 
-class Settings(NamedTuple):
+class Weighting(NamedTuple):
     half_life: float  # a case weighs half as much as one that is newer by this share of all cases
     by_elapsed: bool  # whether the time since a case began is part of its situation
-
-
-# The first is used unless another is clearly better. Favouring recent cases costs little if nothing drifts.
-CHOICES = Settings(1 / 16, False), Settings(np.inf, False), Settings(1 / 16, True), Settings(np.inf, True)
-CLEARLY_BETTER = 0.95  # times the error
-VALIDATION_EDGES = 0.4, 0.6, 0.8, 1.0  # the cases between two of these are predicted from all earlier ones
-VALIDATION_EVENTS = 50_000
-FEWEST_TO_VALIDATE = 100  # cases
-
-LONG_CASE = 0.95  # the quantile of durations that a case must have had time to reach, or it does not count
-MOST_LEFT_OUT = 0.5  # of the cases
 
 
 class Examples(NamedTuple):
@@ -78,52 +68,56 @@ def cases_too_late(kept: KeptCases, follow_up: FollowUp) -> float:
     seconds = durations(kept.batch)[kept.batch.has_ended]
     if not len(seconds):
         return 0.0
-    share = 1 - follow_up.share_for(np.quantile(seconds, LONG_CASE))
+    share = 1 - follow_up.share_for(np.quantile(seconds, TUNING.long_case_quantile))
     return float(share * len(kept.batch) * kept.stands_for)
 
 
 def cases_that_count(kept: KeptCases, too_late: float = 0.0) -> Batch:
     """The kept cases whose time left is known, oldest first: those that ended, less so many of the last."""
     cases, counts = kept.batch, kept.batch.has_ended.copy()
-    counts[len(cases) - int(min(too_late / kept.stands_for, MOST_LEFT_OUT * len(cases))) :] = False
+    counts[len(cases) - int(min(too_late / kept.stands_for, TUNING.most_left_out * len(cases))) :] = False
     return cases.take(np.flatnonzero(counts))
 
 
 def fit_time_left(automaton: Automaton, cases: Batch) -> TimeLeft:
-    """The histograms of these cases, with the settings that best predict the later ones from the earlier."""
-    return _merged(_unmerged(Examples.of(automaton, cases), _best_settings(automaton, cases)))
+    """The histograms of these cases, with the weighting that best predict the later ones from the earlier."""
+    return _merged(_unmerged(Examples.of(automaton, cases), _best_weighting(automaton, cases)))
 
 
-def _best_settings(automaton: Automaton, cases: Batch) -> Settings:
-    stride = 1 + len(cases.codes) // VALIDATION_EVENTS
+def _best_weighting(automaton: Automaton, cases: Batch) -> Weighting:
+    """The first of the choices, unless another predicts later cases clearly better."""
+    choices = [
+        Weighting(life, by_elapsed) for by_elapsed in (False, True) for life in (TUNING.half_life, np.inf)
+    ]
+    stride = 1 + len(cases.codes) // TUNING.validation_events
     cases = cases.take(np.arange(0, len(cases), stride))
-    if len(cases) < FEWEST_TO_VALIDATE:
-        return CHOICES[0]
+    if len(cases) < TUNING.fewest_to_validate:
+        return choices[0]
     examples = Examples.of(automaton, cases)
-    errors = [_validation_error(examples, settings) for settings in CHOICES]
-    return CHOICES[np.argmin(errors)] if min(errors) < CLEARLY_BETTER * errors[0] else CHOICES[0]
+    errors = [_validation_error(examples, weighting) for weighting in choices]
+    return choices[np.argmin(errors)] if min(errors) < TUNING.clearly_better * errors[0] else choices[0]
 
 
-def _validation_error(examples: Examples, settings: Settings) -> float:
+def _validation_error(examples: Examples, weighting: Weighting) -> float:
     """The total absolute error of the median."""
     error = 0.0
-    for low, high in zip(VALIDATION_EDGES, VALIDATION_EDGES[1:], strict=False):
-        fitted, later = _unmerged(examples.between(0, low), settings), examples.between(low, high)
+    for low, high in zip(TUNING.validation_edges, TUNING.validation_edges[1:], strict=False):
+        fitted, later = _unmerged(examples.between(0, low), weighting), examples.between(low, high)
         medians = fitted.outlook(later.situations, np.zeros(len(later.ranks))).time_left[:, 0]
         error += np.sum(later.weights * np.abs(medians - later.times_left))
     return error
 
 
-def _unmerged(examples: Examples, settings: Settings) -> TimeLeft:
+def _unmerged(examples: Examples, weighting: Weighting) -> TimeLeft:
     """The histograms with a cell for each example."""
     situations, ranks = examples.situations, examples.ranks
-    if not settings.by_elapsed:
+    if not weighting.by_elapsed:
         situations = situations._replace(bands=np.full(len(ranks), ANY))
     ages = 1 - ranks / ranks[-1] if ranks[-1] else ranks
     wait_bins, left_bins = (
         positions_of(each).astype(np.int64) for each in (examples.waits, examples.times_left)
     )
-    return TimeLeft(situations, wait_bins, left_bins, examples.weights * 0.5 ** (ages / settings.half_life))
+    return TimeLeft(situations, wait_bins, left_bins, examples.weights * 0.5 ** (ages / weighting.half_life))
 
 
 def _merged(part: TimeLeft) -> TimeLeft:

@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from pdfa_spark.detectors.calibration import FOLDS
+from pdfa_spark.detectors.tuning import TUNING as DETECTORS_TUNING
 from pdfa_spark.detectors.validation import Fold, held_out_of
 from pdfa_spark.detectors.waits.counting import count_waits, full_weight_length
 from pdfa_spark.detectors.waits.detector import Time
@@ -22,7 +22,10 @@ def calibrated(detector: Time, automaton: Automaton, cases: Batch) -> Time:
     less the fold's: they have been corrected and have decayed, so some of each held-out wait would remain.
     """
     waits, longest = detector.waits, full_weight_length(cases)
-    batches = [cases.take(np.arange(fold, len(cases), FOLDS)) for fold in range(FOLDS)]
+    batches = [
+        cases.take(np.arange(fold, len(cases), DETECTORS_TUNING.folds))
+        for fold in range(DETECTORS_TUNING.folds)
+    ]
     counts = [count_waits(automaton, waits.steps, longest, batch) for batch in batches]
 
     def fold(number: int) -> Fold:
@@ -30,4 +33,4 @@ def calibrated(detector: Time, automaton: Automaton, cases: Batch) -> Time:
         fitted = replace(detector, waits=Waits.of_cells(waits.alphabet, waits.steps, *others))
         return Fold(automaton, [fitted], batches[number])
 
-    return replace(detector, held_out=held_out_of(map(fold, range(FOLDS))))
+    return replace(detector, held_out=held_out_of(map(fold, range(DETECTORS_TUNING.folds))))

@@ -14,12 +14,10 @@ from pdfa_spark.learning.sample import Sample
 from pdfa_spark.learning.segments import Segments
 from pdfa_spark.learning.updates.kept_graph import KeptGraph, settled_part
 from pdfa_spark.learning.updates.kept_traces import KeptTraces
+from pdfa_spark.learning.updates.tuning import TUNING
 from pdfa_spark.model.parts import Part
 from pdfa_spark.model.record import Model
 from pdfa_spark.traces.alphabet import Alphabet
-
-YOUNG_GROWTH = 0.1  # a model that holds all its traces starts over if an update brings this share of them
-PENDING_SHARE = 8  # pending traces get one part in so many of the budget
 
 
 @dataclass(frozen=True)
@@ -64,14 +62,14 @@ def continued(corpus: Corpus, earlier: Model | None, decay: float) -> tuple[Corp
     new = corpus.sample
     both = Segments.distinct([traces.sampled, new.segments])
     sample = Sample.draw(both, new.budget, 0, max(traces.threshold, new.threshold))
-    is_young = traces.sampled.batch.weights.sum() < (1 - YOUNG_GROWTH) * corpus.traces
+    is_young = traces.sampled.batch.weights.sum() < (1 - TUNING.young_growth) * corpus.traces
     corpus = replace(corpus, sample=sample, earlier=(traces.sampled, traces.pending))
     return corpus, replace(past, starts_over=bool(sample.complete and is_young))
 
 
 def _count_and_sample(corpus: Corpus, finished: Graph, settled: Graph) -> tuple[Counts, Segments]:
     """In one pass: the counts on the finished graph, and a sample of traces that leave the settled one."""
-    budget = corpus.sample.budget // PENDING_SHARE
+    budget = corpus.sample.budget // TUNING.pending_divisor
 
     def visit(traces: Segments) -> tuple[Counts, Sample]:
         unsettled = traces.take(route(settled, traces).misses["segment"])

@@ -8,11 +8,11 @@ import pyarrow as pa
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.hashing import arc_keys, split_keys
 from pdfa_spark.learning.graph import NO_COUNTS, Counts, Graph, look_up
+from pdfa_spark.learning.updates.tuning import TUNING
 from pdfa_spark.model.automaton import NOWHERE, Automaton
 from pdfa_spark.model.parts import Part, Tables
 from pdfa_spark.traces.alphabet import END, Alphabet
 
-SETTLED_TRACES = 30  # a merge that rests on fewer is decided again in an update
 _UNDECIDED = -2  # the saved target of an arc that has counts but is not in the settled graph
 
 
@@ -20,7 +20,7 @@ def settled_part(graph: Graph, evidence: Counts) -> Graph:
     """The arcs that an update keeps: well-travelled ones, and the one that made each state."""
     made_a_state = np.zeros(len(graph.keys), bool)
     made_a_state[_first_arcs_in(graph)] = True
-    is_travelled = evidence.at(graph.keys) >= SETTLED_TRACES
+    is_travelled = evidence.at(graph.keys) >= TUNING.settled_traces
     is_end = split_keys(graph.keys)[1] == END
     return graph.only(graph.is_safe(graph.targets) & (made_a_state | is_travelled) | is_end)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.detectors.case_pass import SAMPLE_SHARE
+from pdfa_spark.detectors.tuning import TUNING as DETECTORS_TUNING
 from pdfa_spark.detectors.waits.cases import KeptCases
 from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.inputs.log import Log
@@ -84,7 +84,7 @@ class Snapshot(NamedTuple):
         if data.cases is None or not data.cases.is_timed:
             return found
         timed_cases = _sample_cases(
-            data.cases.cases, longest, learner.budget // SAMPLE_SHARE, data.intake.events
+            data.cases.cases, longest, learner.budget // DETECTORS_TUNING.sample_divisor, data.intake.events
         )
         if data.survey is None or not data.survey.is_cut:
             return found._replace(timed_cases=timed_cases)

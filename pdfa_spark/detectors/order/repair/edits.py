@@ -5,14 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pdfa_spark.core.compiled import Array, helper, int64
+from pdfa_spark.detectors.order.tuning import TUNING
 from pdfa_spark.model.automaton import NOWHERE
 
 NONE, SKIPPED, EXTRA, REPEATED, SWAPPED, REPLACED = range(6)
-
-MAX_EVENTS = 3  # that are skipped, extra, or moved past others
-MAX_STRETCH = 12  # events that are repeated, or in two swapped stretches together
-# Each further event makes a slip half as likely, so the smallest of several fitting edits wins.
-NATS_PER_EVENT = float(np.log(2))
 
 
 class Repairs(NamedTuple):
@@ -26,14 +22,14 @@ class Repairs(NamedTuple):
     starts: Array
     lengths: Array
     splits: Array
-    missing: Array  # a row of MAX_EVENTS symbols, filled up with NOWHERE
+    missing: Array  # a row of TUNING.max_events symbols, filled up with NOWHERE
     nats: Array  # ln P(y) / P(x), for the trace x and its repair y, over the events compared
     log_odds: Array  # ln P(y) K(x | y) / P(x), where K is the chance of the slip
 
     @staticmethod
     def none(size: int) -> "Repairs":
         kinds, starts, lengths, splits = np.zeros((4, size), np.int64)
-        missing = np.full((size, MAX_EVENTS), NOWHERE, np.int32)
+        missing = np.full((size, TUNING.max_events), NOWHERE, np.int32)
         return Repairs(kinds, starts, lengths, splits, missing, np.zeros(size), np.zeros(size))
 
 
@@ -45,7 +41,7 @@ def slip_nats(kind: int, removed: int, added: int, choice_nats: float) -> float:
     it from the alphabet, which takes `choice_nats`.
     """
     made_up = removed if kind in (EXTRA, REPLACED) else 0
-    return NATS_PER_EVENT * max(removed, added) + choice_nats * made_up
+    return TUNING.nats_per_event * max(removed, added) + choice_nats * made_up
 
 
 @helper

@@ -4,26 +4,18 @@ import numpy as np
 
 from pdfa_spark.core.compiled import Array, helper, int64, kernel
 from pdfa_spark.detectors.order.repair.edits import NONE, Repairs, added_count, added_symbol
+from pdfa_spark.detectors.order.tuning import TUNING
 from pdfa_spark.detectors.surprise import training_entropy
 from pdfa_spark.model.automaton import NOWHERE, START, Automaton, Router, step
 from pdfa_spark.model.likeliest import once_per_automaton
 from pdfa_spark.traces.alphabet import END
-
-# A step is odd if its surprise passes twice the automaton's entropy by this much.
-ODD_NATS = 5.0
-IMPOSSIBLE_NATS = 50.0  # the surprise of an impossible step, which keeps sums finite
-# Over its last so many steps, a repaired trace is compared with events that come by frequency alone.
-ORDER_STEPS = 48
-ORDER_SHARE = 0.25  # of an ordinary trace's lead in that comparison, which a repaired trace must have
-MAX_LOSS_NATS = 10.0  # that one step can lose in it
-SLACK_NATS = 1.0  # keeps repairs in a log that has no order to begin with
 
 
 @helper
 def read(router: Router, state: int, symbol: int) -> tuple[float, int]:
     """The surprise of a step and the next state. The end and an impossible event leave the state as it is."""
     log_prob, following = step(router, state, symbol)
-    return min(-log_prob, IMPOSSIBLE_NATS), state if following == NOWHERE else int64(following)
+    return min(-log_prob, TUNING.impossible_nats), state if following == NOWHERE else int64(following)
 
 
 @helper
@@ -36,7 +28,7 @@ def symbol_at(symbols: Array, at: int) -> int:
 def odd_nats(automaton: Automaton) -> float:
     """The surprise above which a step is odd. In an exact automaton, only an impossible step is."""
     entropy = training_entropy(automaton)
-    return IMPOSSIBLE_NATS - 1 if entropy is None else 2 * entropy + ODD_NATS
+    return TUNING.impossible_nats - 1 if entropy is None else 2 * entropy + TUNING.odd_nats
 
 
 @once_per_automaton
@@ -46,7 +38,7 @@ def _allowed_nats(automaton: Automaton) -> Array:
     unordered = -np.log(counts / counts.sum())
     entropy = training_entropy(automaton)
     usual_lead = 0.0 if entropy is None else 1 - entropy / np.average(unordered, weights=counts)
-    return unordered * (1 - ORDER_SHARE * usual_lead)
+    return unordered * (1 - TUNING.order_share * usual_lead)
 
 
 @kernel
@@ -72,9 +64,9 @@ def _order_gains(
             else:
                 symbol = symbol_at(events, at if at < start else at - growth)
             surprise, state = read(router, state, symbol)
-            if at >= steps - ORDER_STEPS:
-                out[trace] += max(allowed[symbol] - surprise, -MAX_LOSS_NATS)
-            if surprise == IMPOSSIBLE_NATS and at >= start:
+            if at >= steps - TUNING.order_steps:
+                out[trace] += max(allowed[symbol] - surprise, -TUNING.max_loss_nats)
+            if surprise == TUNING.impossible_nats and at >= start:
                 break  # an exact automaton cannot say what should follow a second slip
 
 
@@ -88,4 +80,4 @@ def restores_order(
     """
     gains = np.zeros(len(stops))
     _order_gains(automaton.router, _allowed_nats(automaton), symbols, offsets, stops, repairs, gains)
-    return gains > -SLACK_NATS
+    return gains > -TUNING.slack_nats

@@ -11,8 +11,6 @@ import numpy as np
 from pdfa_spark.core.compiled import Array, helper, int64, kernel
 from pdfa_spark.detectors.order.repair.edits import (
     EXTRA,
-    MAX_EVENTS,
-    MAX_STRETCH,
     NONE,
     REPEATED,
     REPLACED,
@@ -22,15 +20,12 @@ from pdfa_spark.detectors.order.repair.edits import (
     slip_nats,
 )
 from pdfa_spark.detectors.order.repair.ordinary import odd_nats, read, restores_order, symbol_at
+from pdfa_spark.detectors.order.tuning import TUNING
 from pdfa_spark.model.automaton import NOWHERE, START, Automaton, Router
 from pdfa_spark.model.likeliest import likeliest_symbols
 from pdfa_spark.traces.alphabet import END
 from pdfa_spark.traces.batch import Batch
 
-LOOKBACK = 10  # an edit starts at most so many events before the blamed one
-LOOKAHEAD = 24  # events after the blamed one that are compared
-# A repair leaves no odd step from so many steps before it to so many after it, or else to the blamed one.
-MARGIN = 1
 TIE_NATS = 1e-9  # rounding must not choose between equal edits
 
 
@@ -84,7 +79,7 @@ def _try_edit(
             return NOWHERE
 
     after_added = state
-    clear_until = max(start + removed, window.blamed) + MARGIN
+    clear_until = max(start + removed, window.blamed) + TUNING.margin_steps
     for at in range(start + removed, window.stop):
         if state == search.states[at - window.first]:  # from here on, the edit changes nothing
             if _any_odd(search, window, at, clear_until):
@@ -100,7 +95,7 @@ def _try_edit(
         out.kinds[trace], out.starts[trace] = kind, start
         out.lengths[trace], out.splits[trace] = removed, split
         out.nats[trace], out.log_odds[trace] = unedited_nats - nats, unedited_nats - nats - slip
-        for at in range(MAX_EVENTS):
+        for at in range(TUNING.max_events):
             out.missing[trace, at] = search.added[at] if at < added and kind != SWAPPED else NOWHERE
     return after_added
 
@@ -134,7 +129,7 @@ def _try_likely_events(search: Search, window: Window, out: Repairs, start: int)
 @helper
 def _is_repeat(symbols: Array, start: int, length: int) -> bool:
     """Whether a stretch also came shortly before. A single event must have come right before."""
-    farthest = 1 if length == 1 else MAX_STRETCH
+    farthest = 1 if length == 1 else TUNING.max_stretch
     for distance in range(length, min(farthest, start) + 1):
         same = 0
         while same < length and symbols[start + same] == symbols[start + same - distance]:
@@ -147,9 +142,9 @@ def _is_repeat(symbols: Array, start: int, length: int) -> bool:
 @helper
 def _try_drops(search: Search, window: Window, out: Repairs, start: int) -> None:
     """Drop a repeated stretch, or up to three events of any kind."""
-    for length in range(1, min(MAX_STRETCH, len(window.symbols) - start) + 1):
+    for length in range(1, min(TUNING.max_stretch, len(window.symbols) - start) + 1):
         kind = REPEATED if _is_repeat(window.symbols, start, length) else EXTRA
-        if kind == EXTRA and length > MAX_EVENTS:
+        if kind == EXTRA and length > TUNING.max_events:
             break
         _try_edit(search, window, out, kind, start, length, int64(0), int64(0))
 
@@ -157,13 +152,13 @@ def _try_drops(search: Search, window: Window, out: Repairs, start: int) -> None
 @helper
 def _try_swaps(search: Search, window: Window, out: Repairs, start: int) -> None:
     """Swap two neighbouring stretches, of which one has up to three events."""
-    longest = min(MAX_STRETCH, len(window.symbols) - start)
+    longest = min(TUNING.max_stretch, len(window.symbols) - start)
     state = search.states[start - window.first]
     for split in range(1, longest):
         if read(search.router, state, symbol_at(window.symbols, start + split))[0] > search.odd_nats:
             continue
         for length in range(split + 1, longest + 1):
-            if min(split, length - split) > MAX_EVENTS:
+            if min(split, length - split) > TUNING.max_events:
                 break
             for at in range(length):
                 search.added[at] = window.symbols[start + (split + at) % length]
@@ -191,12 +186,12 @@ def _search(
         events, blamed = symbols[offsets[trace] : offsets[trace + 1]], places[trace]
         if not 0 <= blamed < stops[trace]:
             continue
-        window = Window(trace, events, max(0, blamed - LOOKBACK), blamed, stops[trace])
+        window = Window(trace, events, max(0, blamed - TUNING.lookback), blamed, stops[trace])
         _walk_unedited(search, window)
         if not _any_odd(search, window, window.first, blamed + 1):
             continue
         for start in range(blamed, window.first - 1, -1):
-            if not _any_odd(search, window, start - MARGIN, start):
+            if not _any_odd(search, window, start - TUNING.margin_steps, start):
                 _try_drops(search, window, out, start)
                 _try_swaps(search, window, out, start)
                 _try_likely_events(search, window, out, start)
@@ -208,13 +203,13 @@ def best_edits(automaton: Automaton, batch: Batch, places: Array, running: Array
     `places` holds the index of each trace's most surprising event, or its length for the end. The end of a
     `running` trace is not judged.
     """
-    slots = LOOKBACK + LOOKAHEAD + 2
+    slots = TUNING.lookback + TUNING.lookahead + 2
     search = Search(
         automaton.router,
         likeliest_symbols(automaton),
         odd,
         choice_nats=float(np.log(automaton.alphabet.size)),
-        added=np.zeros(MAX_STRETCH, np.int32),
+        added=np.zeros(TUNING.max_stretch, np.int32),
         states=np.zeros(slots, np.int64),
         nats_before=np.zeros(slots),
         odd_before=np.zeros(slots, np.int64),
@@ -238,4 +233,4 @@ def find_repairs(
 def _stops(batch: Batch, places: Array, running: Array) -> Array:
     """For each trace, the step before which the comparison ends."""
     steps = np.where(running, batch.lengths, batch.lengths + 1)
-    return np.asarray(np.minimum(steps, places + 1 + LOOKAHEAD))
+    return np.asarray(np.minimum(steps, places + 1 + TUNING.lookahead))
