@@ -8,23 +8,18 @@ from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.progress import logger
 from pdfa_spark.learning.corpus import Corpus
 from pdfa_spark.learning.graph import NO_COUNTS, Counts
+from pdfa_spark.learning.tuning import TUNING
 from pdfa_spark.traces.batch import Batch
-
-SHORTEST_RUNAWAY = 1000  # events; a shorter case cannot teach much by itself
-TIMES_LONGER = 10  # than every case but the few longest
-FEWEST_CASES = 10  # among fewer, no length is the usual one
-# "The few longest" are one case in 100, up to 20, or one in 2,000 if that is more.
-FEW_SHARE, FEW_CASES, FEW_SHARE_OF_MANY = 1 / 100, 20, 1 / 2000
 
 
 def length_limit(lengths: Counts) -> float:
     """The most events that a case may have, given how many cases have each length."""
     cases = lengths.values.sum()
-    if cases < FEWEST_CASES:
+    if cases < TUNING.fewest_cases:
         return np.inf
-    few = max(1, min(FEW_SHARE * cases, FEW_CASES), FEW_SHARE_OF_MANY * cases)
+    few = max(1, min(TUNING.few_share * cases, TUNING.few_cases), TUNING.few_share_of_many * cases)
     longest_of_the_rest = lengths.keys[np.searchsorted(np.cumsum(lengths.values), cases - int(few))]
-    return float(max(SHORTEST_RUNAWAY, TIMES_LONGER * longest_of_the_rest))
+    return float(max(TUNING.shortest_runaway, TUNING.times_longer * longest_of_the_rest))
 
 
 def without_runaways(corpus: Corpus, earlier_lengths: Counts = NO_COUNTS) -> Corpus:

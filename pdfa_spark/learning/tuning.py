@@ -46,16 +46,16 @@ class RankingTuning(NamedTuple):
 class DecisionTuning(NamedTuple):
     """When a candidate is merged, promoted, or sent to a ground state."""
 
-    # For a safe state; at least 1. Fewer traces say no more than the ground state already knows.
+    # The traces that a safe state needs; at least 1. Fewer say no more than the ground state already knows.
     fewest_traces: float = 3.0
     # Nats by which a merge must beat a new state: a wrong merge spoils a state, a spare state costs little.
     merge_margin: float = 3.0
-    # The margin fades by a factor e at so many traces for each that does not go on with the commonest symbol.
+    # The margin is smaller by a factor e where all but one in this many traces go on with the same symbol.
     # The prior expects that symbol already, so no state could win by a margin, and loops would be unrolled.
     forced_traces: float = 25.0
     # Nats of evidence that next symbols repeat, below which a candidate is noise and gets no state.
     scattered_below: float = 13.0
-    # Those nats fall to 0 at so many symbols: among few, repeats by chance are too common to tell noise by.
+    # Those nats fall to 0 in an alphabet this small, where even noise repeats its symbols.
     small_alphabet: float = 40.0
     # With more traces than this for each next symbol, and `scattered_below` more, the repeats are plain.
     scattered_repeats: float = 2.0
@@ -66,13 +66,13 @@ class DecisionTuning(NamedTuple):
 class StageTuning(NamedTuple):
     """How much is decided between two passes over the data."""
 
-    # Each costs two passes. The last one decides on its sample, so this also bounds the model's size.
+    # Each stage costs two passes. The last one decides on its sample, so this also bounds the model's size.
     max_stages: int = 8
-    # A stage decides candidates down to one part in so many of the residual, which keeps the stages few,
+    # A stage decides candidates down to the residual's size over this number, which keeps the stages few,
     decide_one_in: int = 3000
-    # but only those with so many traces in the sample, which shapes their tries,
+    # but only those with this many traces in the sample, which shapes their tries,
     sampled_traces: int = 15
-    # and so many in the data. Smaller ones gain by waiting: more traces reach them by the next stage.
+    # and this many in the data. Smaller ones gain by waiting: more traces reach them by the next stage.
     counted_traces: int = 120
     # Copies in the sample for a prefix to be probed. One that occurs once is likely rare in the data too.
     probed_copies: float = 2.0
@@ -83,7 +83,7 @@ class WindowTuning(NamedTuple):
 
     # Events in a window: enough to tell the state from a ground state, and then to fill a profile.
     length: int = 24
-    # The head, which is followed from the true start, gets one event for so many traces: the more traces,
+    # The head, which is followed from the true start, gets one event for this many traces: the more traces,
     # the deeper they resolve the graph by themselves.
     traces_per_head_event: int = 16
     # Ordinary cases are shorter than this, and stay whole.
@@ -113,7 +113,7 @@ class RewiringTuning(NamedTuple):
     popularity: float = 3.0
     # Nats for each arc when two graphs are compared, so that the larger does not win by its size.
     arc_cost: float = 2.0
-    # A target that falls so many nats behind is dropped without scoring the other uses.
+    # A target that falls this many nats behind is dropped without scoring the other uses.
     hopeless: float = 25.0
 
 
@@ -122,7 +122,7 @@ class HiddenTuning(NamedTuple):
 
     # It is tried if the graph's states emit this share of the events, as mixtures of states do,
     density: float = 0.9
-    # and if contexts gain so many nats for each event at every depth down to this one. They gain nothing
+    # and if contexts gain this many nats for each event at every depth down to this one. They gain nothing
     # where the graph is right, and their gains fade sooner where the source is not deterministic.
     context_gain: float = 2.5e-4
     context_depth: int = 3
@@ -131,9 +131,9 @@ class HiddenTuning(NamedTuple):
     # These two make it smaller for a large alphabet and for a small sample, so that it takes less time.
     parameters: int = 120_000
     events_per_parameter: float = 6.0
-    # The stages find the sources that a smaller model would hold.
+    # A smaller model is not fitted, since the stages find such small sources by themselves.
     fewest_states: int = 24
-    # Of gradient ascent, and the events in each. A source of 40 states takes 400, and one of 70 takes 800.
+    # Steps of gradient ascent, and the events in each. A source of 40 states takes 400, and one of 70, 800.
     steps: int = 800
     step_events: int = 4000
     # Adam's rates. At twice these, arcs turn deterministic before they are right.
@@ -141,7 +141,7 @@ class HiddenTuning(NamedTuple):
     emission_rate: float = 0.05
     # The share by which the targets' logits shrink in each step, so that a wrong arc can still move.
     decay: float = 0.003
-    # The lift in each step for the arcs into a state, for each factor e that it has under half its share.
+    # Added to the logits into a state for each factor e by which it has under half the mean visits.
     revival: float = 0.1
     # A state with a lower belief is skipped, which saves most of the work once the structure shows.
     least_belief: float = 1e-3
@@ -155,13 +155,13 @@ class HiddenTuning(NamedTuple):
 class WayBackTuning(NamedTuple):
     """Which arcs lead from the ground states back to the safe states."""
 
-    # The share at which the last events are taken to tell the state. A wrong one causes more surprises.
+    # The last events tell the state if they lead there this often. A wrong state causes more surprises.
     certainty: float = 0.995
     # Times that those events must have been seen, so that their agreement is no accident.
     fewest_uses: int = 6
     # The sample's events that are looked at. Common ways back show early.
     events: int = 100_000
-    # Events remembered at most. If so many do not tell the state, more seldom do.
+    # Events remembered at most. If this many do not tell the state, more seldom do.
     depth: int = 5
     # The share of the events that a remembering node must match, which bounds the number of such nodes.
     least_share: float = 1 / 1000
@@ -211,20 +211,20 @@ class SmoothingTuning(NamedTuple):
     sweeps: int = 2
     # Added to each symbol's count in the last back-off row, so that no event is impossible.
     pseudo_count: float = 0.5
-    # About so many arcs choose α and d: plenty for two numbers.
+    # About this many arcs choose α and d: plenty for two numbers.
     fitted_arcs: int = 10_000
-    # With a d below the first or an α above the second, discounting does little, and an α for each row more.
+    # With a d below the first or an α above the second, each row gets its own α in place of a discount.
     small_discount: float = 0.5
     large_strength: float = 100.0
     # Rounds of EM for the prior over α. It has only as many numbers as there are strengths.
     em_rounds: int = 20
     # Added to each α's weight in each round, so that none is ruled out for good.
     em_floor: float = 0.01
-    # About so many rows take part in EM: plenty for those numbers.
+    # About this many rows take part in EM: plenty for those numbers.
     fitted_rows: int = 2000
     # Rows whose sizes are within this factor share a prior,
     size_ratio: float = 4.0
-    # in which the prior of all sizes counts as so many rows.
+    # in which the prior of all sizes counts as this many rows.
     pooled_rows: float = 2.0
 
 
@@ -240,3 +240,21 @@ class Tuning(NamedTuple):
     contexts: ContextTuning = ContextTuning()
     smoothing: SmoothingTuning = SmoothingTuning()
     directions: DirectionTuning = DirectionTuning()
+
+
+class RunawayTuning(NamedTuple):
+    """Which cases are too long to learn from. They are left out before any learner runs."""
+
+    # In events. A shorter case is no runaway, since it cannot teach much by itself.
+    shortest_runaway: int = 1000
+    # A runaway is this many times longer than every case but the few longest.
+    times_longer: int = 10
+    # Among fewer cases, no length is the usual one.
+    fewest_cases: int = 10
+    # "The few longest" are one case in 100, up to 20, or one in 2,000 if that is more.
+    few_share: float = 1 / 100
+    few_cases: int = 20
+    few_share_of_many: float = 1 / 2000
+
+
+TUNING = RunawayTuning()

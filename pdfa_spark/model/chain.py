@@ -12,11 +12,7 @@ from pdfa_spark.core.compiled import Array, kernel
 from pdfa_spark.core.progress import logger
 from pdfa_spark.model.automaton import NOWHERE, START, Automaton, Router, step
 from pdfa_spark.model.links import Links
-
-ALWAYS_DIRECT = 1000  # states; beyond this, factorising a well-mixed graph takes seconds
-MAX_DIRECT = 20_000
-RESIDUAL = 1e-10
-MAX_ROUNDS = 100  # of 10 products with the matrix each
+from pdfa_spark.model.tuning import TUNING
 
 
 @kernel
@@ -100,11 +96,11 @@ def _solve(chain: Chain, row: Array, right: Array, way: str = "N") -> Array:
     from scipy.sparse.linalg import splu
 
     matrix, column = chain.matrix(), 1 - chain.backoff_weights
-    if len(right) > ALWAYS_DIRECT:
+    if len(right) > TUNING.always_direct:
         solution, residual = _iterate(chain, matrix, column, row, right, way)
-        if residual < 100 * RESIDUAL:
+        if residual < 100 * TUNING.residual:
             return solution
-        if len(right) > MAX_DIRECT:
+        if len(right) > TUNING.max_direct:
             logger.warning("Expected lengths and visits are approximate: the residual is %.1g.", residual)
             return solution
         # Iteration is slow only on long, thin graphs, and those factorise quickly.
@@ -131,5 +127,5 @@ def _iterate(
     else:
         guide = LinearOperator(matrix.shape, lambda x: runs.gather(backoffs.gather(x)), dtype=float)
     lifted = LinearOperator(matrix.shape, lambda x: matrix @ x + column * (row @ x), dtype=float)
-    solution, _ = gcrotmk(lifted, right, rtol=RESIDUAL, M=guide, m=10, k=5, maxiter=MAX_ROUNDS)
+    solution, _ = gcrotmk(lifted, right, rtol=TUNING.residual, M=guide, m=10, k=5, maxiter=TUNING.max_rounds)
     return solution, float(np.linalg.norm(lifted @ solution - right) / np.linalg.norm(right))

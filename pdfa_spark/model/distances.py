@@ -8,11 +8,8 @@ import numpy as np
 from pdfa_spark.model.alignment import aligned
 from pdfa_spark.model.automaton import SAFE, START, Automaton
 from pdfa_spark.model.prefix_search import Tree, grow, nearest, side_of
+from pdfa_spark.model.tuning import TUNING
 from pdfa_spark.model.ways import Ways
-
-TOLERANCE = 1e-6
-MAX_PREFIXES = 2_000_000
-NEIGHBOUR_PREFIXES = 200_000_000  # for all states together
 
 
 class Difference(NamedTuple):
@@ -40,17 +37,17 @@ def prefix_distance(
     states: tuple[int, int] = (START, START),
     *,
     top: int = 1,
-    tolerance: float = TOLERANCE,
+    tolerance: float = TUNING.distance_tolerance,
     whole: bool = False,
 ) -> Distance:
     """Prefix-L∞, max |P(xΣ*) - Q(xΣ*)|, with the `top` prefixes x that differ most.
 
-    Prefixes that both automata put below `tolerance` are left out, as are rarer ones once the search holds
-    MAX_PREFIXES. `error` says what that may have cost. With `whole` it is L∞, max |P(x) - Q(x)|.
+    Prefixes that both automata put below `tolerance` are left out, as are rarer ones once the search is
+    full. `error` says what that may have cost. With `whole` it is L∞, max |P(x) - Q(x)|.
     """
     first, second = aligned(first, second)
     sides = side_of(first, whole), side_of(second, whole)
-    tree = Tree.empty(MAX_PREFIXES, first.alphabet.size)
+    tree = Tree.empty(TUNING.max_prefixes, first.alphabet.size)
     floor, found = 1 / 16, None
     while True:
         size, extended, value = grow(sides, int(states[0]), int(states[1]), tree, whole, floor, np.inf)
@@ -71,7 +68,7 @@ def trace_distance(
     states: tuple[int, int] = (START, START),
     *,
     top: int = 1,
-    tolerance: float = TOLERANCE,
+    tolerance: float = TUNING.distance_tolerance,
 ) -> Distance:
     """L∞, max |P(x) - Q(x)|, with the `top` whole traces x that differ most."""
     return prefix_distance(first, second, states, top=top, tolerance=tolerance, whole=True)
@@ -81,7 +78,7 @@ def nearest_neighbours(
     automaton: Automaton,
     states: Iterable[int] | None = None,
     *,
-    tolerance: float = TOLERANCE,
+    tolerance: float = TUNING.distance_tolerance,
     whole: bool = False,
 ) -> dict[int, Neighbour]:
     """For each safe state, or those of `states`, the nearest other one in prefix-L∞ (L∞ with `whole`)."""
@@ -92,7 +89,7 @@ def nearest_neighbours(
     wanted = np.flatnonzero(np.isin(safe, safe if states is None else list(states)))
     if len(safe) < 2 or not len(wanted):
         return {}
-    budget = NEIGHBOUR_PREFIXES // max(len(wanted), 20)
+    budget = TUNING.neighbour_prefixes // max(len(wanted), 20)
     tree, neighbours = Tree.empty(1 + budget // 8, automaton.alphabet.size), {}
     for at in wanted.tolist():
         other, floor, exact = nearest((side, side), safe, at, tree, whole, tolerance, budget)

@@ -16,10 +16,8 @@ from pdfa_spark.model.automaton import NOWHERE, START, Automaton, Router, step
 from pdfa_spark.model.chain import Chain, follow
 from pdfa_spark.model.prefix_search import Side, side_of
 from pdfa_spark.model.sampling import walk_both
+from pdfa_spark.model.tuning import TUNING
 
-MAX_PAIRS = 100_000
-MAX_ENTRIES = 2_000_000
-SIMULATED_STEPS = 2_000_000
 BITS = 1 / np.log(2)
 
 
@@ -99,17 +97,18 @@ def _explore(first: Side, second: Side, start: int, other: int, product: _Produc
 def kl_divergence(
     first: Automaton, second: Automaton, states: tuple[int, int] = (START, START)
 ) -> Divergence:
-    """KL(first ‖ second), exact where the product has at most MAX_PAIRS states and MAX_ENTRIES entries.
+    """Work out KL(first ‖ second), from `states` on.
 
-    A larger product is simulated for SIMULATED_STEPS events, with a fixed seed.
+    It is exact unless the product of the two automata is too large. Then it is simulated, with a fixed seed.
     """
     steps = 1 + float(expected_lengths(first)[states[0]])
     first, second = aligned(first, second, split=True)
-    table = empty_table(MAX_PAIRS)
-    pairs, costs = np.empty((MAX_PAIRS, 2), np.int32), np.zeros((MAX_PAIRS, 2))
+    max_pairs, max_entries = TUNING.max_pairs, TUNING.max_entries
+    table = empty_table(max_pairs)
+    pairs, costs = np.empty((max_pairs, 2), np.int32), np.zeros((max_pairs, 2))
     product = _Product(table, np.empty(len(table), np.int32), np.zeros(1, np.int64), pairs, costs)
-    room = np.empty(MAX_ENTRIES, np.int32), np.empty(MAX_ENTRIES, np.int32), np.empty(MAX_ENTRIES)
-    chain = Chain(*room, np.full(MAX_PAIRS, NOWHERE, np.int32), np.zeros(MAX_PAIRS))
+    room = np.empty(max_entries, np.int32), np.empty(max_entries, np.int32), np.empty(max_entries)
+    chain = Chain(*room, np.full(max_pairs, NOWHERE, np.int32), np.zeros(max_pairs))
     entries = _explore(side_of(first), side_of(second), int(states[0]), int(states[1]), product, chain)
     if entries < 0:
         per_event, error = _simulated(first, second, states)
@@ -123,7 +122,7 @@ def kl_divergence(
 
 def _simulated(first: Automaton, second: Automaton, states: tuple[int, int]) -> tuple[float, float]:
     """Bits per event, and the standard error from the means of 50 stretches of the walk."""
-    walk = walk_both(first, second, SIMULATED_STEPS, states)
+    walk = walk_both(first, second, TUNING.simulated_steps, states)
     own, other = follow(first, walk.first, walk.symbols)[0], follow(second, walk.second, walk.symbols)[0]
     if not other.all():
         return np.inf, 0.0

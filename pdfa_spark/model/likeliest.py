@@ -6,22 +6,21 @@ import pyarrow.compute as pc
 
 from pdfa_spark.core.compiled import Array, helper, kernel
 from pdfa_spark.model.automaton import NOWHERE, Automaton, Router, once_per_automaton, step
+from pdfa_spark.model.tuning import TUNING
 from pdfa_spark.traces.alphabet import UNKNOWN, Alphabet
 from pdfa_spark.traces.batch import Batch, offsets_of
 
 END_NAME = "<end>"
 SEPARATOR = " | "
-KEPT = 5
-# An event is expected if it has at least this share of the likeliest one's probability.
-EXPECTED_SHARE = 0.05
 
 
 @helper
 def _offer(symbols: Array, probs: Array, state: int, symbol: int, prob: float) -> None:
-    for rank in range(KEPT):
+    """Insert `symbol` into the state's list of likeliest symbols, if it is new and likely enough."""
+    for rank in range(symbols.shape[1]):
         if symbols[state, rank] == symbol:
             return
-    for rank in range(KEPT):
+    for rank in range(symbols.shape[1]):
         if prob > probs[state, rank]:
             symbols[state, rank], symbol = symbol, symbols[state, rank]
             probs[state, rank], prob = prob, probs[state, rank]
@@ -32,13 +31,13 @@ def _rank(
     router: Router, sources: Array, arc_symbols: Array, arc_probs: Array, symbols: Array, probs: Array
 ) -> None:
     for arc in range(len(sources)):
-        if arc_symbols[arc] != UNKNOWN and arc_probs[arc] > probs[sources[arc], KEPT - 1]:
+        if arc_symbols[arc] != UNKNOWN and arc_probs[arc] > probs[sources[arc], -1]:
             _offer(symbols, probs, sources[arc], arc_symbols[arc], arc_probs[arc])
     # An arc is at least as likely as backing off, so only a back-off's own likeliest can make the list.
     for state in range(len(symbols)):
         backoff = router.backoffs[state]
         while backoff != NOWHERE:
-            for rank in range(KEPT):
+            for rank in range(symbols.shape[1]):
                 symbol = symbols[backoff, rank]
                 if symbol != NOWHERE:
                     _offer(symbols, probs, state, symbol, np.exp(step(router, state, symbol)[0]))
@@ -48,9 +47,10 @@ def _rank(
 @once_per_automaton
 def likeliest_symbols(automaton: Automaton) -> Array:
     """A row for each state: the symbols expected there, likeliest first, filled up with NOWHERE."""
-    symbols, probs = np.full((automaton.size, KEPT), NOWHERE, np.int32), np.zeros((automaton.size, KEPT))
+    shape = automaton.size, TUNING.expected_events
+    symbols, probs = np.full(shape, NOWHERE, np.int32), np.zeros(shape)
     _rank(automaton.router, automaton.sources, automaton.symbols, automaton.probs, symbols, probs)
-    symbols[probs < EXPECTED_SHARE * probs[:, :1]] = NOWHERE
+    symbols[probs < TUNING.expected_share * probs[:, :1]] = NOWHERE
     return symbols
 
 

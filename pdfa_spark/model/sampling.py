@@ -9,10 +9,9 @@ import numpy as np
 from pdfa_spark.core.compiled import Array, helper, int64, kernel
 from pdfa_spark.core.hashing import mix, mixed
 from pdfa_spark.model.automaton import NOWHERE, START, Automaton, Router, step
+from pdfa_spark.model.tuning import TUNING
 from pdfa_spark.traces.alphabet import END, FIRST_EVENT, UNKNOWN
 from pdfa_spark.traces.batch import BATCH_EVENTS, Batch
-
-MAX_LENGTH = 100_000_000
 
 
 @kernel
@@ -96,7 +95,12 @@ def _choices(automaton: Automaton) -> tuple[Router, Array, Array, Array]:
 
 
 def sample_batches(
-    automaton: Automaton, traces: int, seed: int = 0, *, first: int = 0, max_length: int = MAX_LENGTH
+    automaton: Automaton,
+    traces: int,
+    seed: int = 0,
+    *,
+    first: int = 0,
+    max_length: int = TUNING.max_sampled_length,
 ) -> Iterator[Batch]:
     """Traces number `first` onwards of the endless sample that `seed` names, cut at `max_length` events.
 
@@ -115,13 +119,18 @@ def sample_batches(
 
 
 def sample_batch(
-    automaton: Automaton, traces: int, seed: int = 0, *, first: int = 0, max_length: int = MAX_LENGTH
+    automaton: Automaton,
+    traces: int,
+    seed: int = 0,
+    *,
+    first: int = 0,
+    max_length: int = TUNING.max_sampled_length,
 ) -> Batch:
     """The traces of `sample_batches`, in one batch."""
     return Batch.concat(list(sample_batches(automaton, traces, seed, first=first, max_length=max_length)))
 
 
-class Walk(NamedTuple):
+class JointWalk(NamedTuple):
     """For each step, the state of two automata and the symbol that came next."""
 
     first: Array
@@ -131,9 +140,9 @@ class Walk(NamedTuple):
 
 def walk_both(
     first: Automaton, second: Automaton, steps: int, states: tuple[int, int] = (START, START)
-) -> Walk:
+) -> JointWalk:
     """Trace after trace from `first`, always the same ones, read by `second`. They share an alphabet."""
     taken = np.empty((steps, 3), np.int32)
     taken[0, :2] = states
     _walk_both(*_choices(first), second.router, taken)
-    return Walk(*taken.T)
+    return JointWalk(*taken.T)

@@ -10,9 +10,8 @@ import numpy as np
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.hashing import arc_keys
 from pdfa_spark.model.automaton import GROUND, NOWHERE, START, Automaton
+from pdfa_spark.model.tuning import TUNING
 from pdfa_spark.traces.alphabet import END, FIRST_EVENT, UNKNOWN, Alphabet
-
-MAX_STEPS = 2_000_000
 
 
 class Trace(NamedTuple):
@@ -87,7 +86,7 @@ def costs_to_end(automaton: Automaton) -> Array:
 
 
 def likeliest_traces(automaton: Automaton, count: int = 10, state: int = START) -> list[Trace]:
-    """The `count` likeliest ways from a state to the end, best first; fewer if MAX_STEPS do not find them.
+    """Find the `count` likeliest ways from `state` to the end, best first; fewer if the search gives up.
 
     This is A*, which needs to leave each state only `count` times. A prefix queues its best child and its
     next sibling, so a large alphabet does not flood the queue.
@@ -113,7 +112,7 @@ def likeliest_traces(automaton: Automaton, count: int = 10, state: int = START) 
     left: Counter[int] = Counter()
     found: list[Trace] = []
     offer(0, 0)
-    for _ in range(MAX_STEPS):
+    for _ in range(TUNING.max_search_steps):
         if not queue or len(found) >= count:
             break
         _, node, rank, cost, symbol, target = heapq.heappop(queue)

@@ -21,7 +21,8 @@ from pdfa_spark.inputs.columns.values import numerals
 from pdfa_spark.model.analysis import expected_lengths
 from pdfa_spark.model.automaton import START, Automaton
 from pdfa_spark.model.record import Model
-from pdfa_spark.model.sampling import MAX_LENGTH, sample_batches
+from pdfa_spark.model.sampling import sample_batches
+from pdfa_spark.model.tuning import TUNING
 from pdfa_spark.questions.traces import STEPS, TRACES, step_rows, trace_rows
 from pdfa_spark.storage.outputs import write_rows
 from pdfa_spark.traces.batch import Batch
@@ -107,9 +108,10 @@ def _sampled_rows(
 ) -> Iterator[pa.RecordBatch]:
     first, longest = numbers.start, max(map(len, automaton.alphabet.events), default=0)
     for batch in sample_batches(automaton, len(numbers), seed, first=first):
-        if batch.lengths.max() >= MAX_LENGTH:
+        if batch.lengths.max() >= TUNING.max_sampled_length:
             raise InputError(
-                f"The model makes traces of more than {MAX_LENGTH:,} events, too long to sample."
+                f"The model makes traces of more than {TUNING.max_sampled_length:,} events, "
+                "too long to sample."
             )
         for piece in batch.pieces(_ROWS_BYTES // (16 + longest)):
             named = replace(piece, cases=numerals(first + 1 + np.arange(len(piece))))

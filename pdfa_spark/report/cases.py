@@ -12,13 +12,12 @@ from pdfa_spark.detectors.order.repair.search import find_repairs
 from pdfa_spark.detectors.order.repair.wording import describe
 from pdfa_spark.model.automaton import NOWHERE
 from pdfa_spark.report.packing import Packed, packed
+from pdfa_spark.report.tuning import TUNING
 from pdfa_spark.traces.batch import Batch, gather_runs
 from pdfa_spark.traces.cases import Cases
 from pdfa_spark.traces.distinct import trace_hashes
 from pdfa_spark.traces.wait_bins import waits_of
 
-SHORT_CASE = 80  # events; longer cases are examples only where there are no others
-LONGEST_STRETCH, ALL_EVENTS = 1000, 2_000_000  # of one case, and of all together
 COLUMNS = (
     *("case", "length", "p_value", "anomaly", "position", "expected", "reason", "flagged_by", "repair"),
     *("deviation", "open", "began_earlier", "file", "line", "waited", "usual_wait", "attribute"),
@@ -29,12 +28,12 @@ NUMBERS = "length", "p_value", "deviation", "first", "origin"  # columns with no
 def case_keys(batch: Batch) -> Array:
     """A number for each case that depends on its id and its events alone. Short cases have lower ones."""
     hashes = mixed(Cases.of(batch).id_hashes + trace_hashes(batch), 0) >> np.uint64(3)
-    return hashes.astype(np.int64) | (batch.lengths > SHORT_CASE).astype(np.int64) << 61
+    return hashes.astype(np.int64) | (batch.lengths > TUNING.short_case).astype(np.int64) << 61
 
 
 def stretch_for(cases: int) -> int:
     """How many events of each of so many cases a page holds."""
-    return min(LONGEST_STRETCH, ALL_EVENTS // max(1, cases))
+    return min(TUNING.events_of_case, TUNING.events_of_all_cases // max(1, cases))
 
 
 def held_cases(traces: Traces, rows: pa.RecordBatch, stretch: int, odd_nats: float | None) -> pa.Table:

@@ -9,12 +9,11 @@ import pyarrow.compute as pc
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.detectors.detector import Traces
 from pdfa_spark.report.graphs import ABSENT, Route
-
-MAX_ROWS = 100_000
+from pdfa_spark.report.tuning import TUNING
 
 
 @dataclass(frozen=True, eq=False)
-class Causes:
+class CauseCounts:
     """A row for each combination that occurs of these columns, with its `count` and an `example`'s key:
 
     - `reason`, `event`, `expected`, `repair` and `attribute`, as `score` has them. The end is null;
@@ -26,7 +25,7 @@ class Causes:
     is_complete: bool = True  # False once a small row was let go, so that a count may be too low
 
     @staticmethod
-    def of(traces: Traces, rows: pa.RecordBatch, routes: dict[str, Route], case_keys: Array) -> "Causes":
+    def of(traces: Traces, rows: pa.RecordBatch, routes: dict[str, Route], case_keys: Array) -> "CauseCounts":
         batch, flagged = traces.batch, np.flatnonzero(rows["anomaly"])
         told = rows.take(flagged)
         places = np.asarray(told["position"].fill_null(1)) - 1
@@ -46,7 +45,7 @@ class Causes:
         }
         return _bounded(pa.table(columns), is_complete=True)
 
-    def __add__(self, other: "Causes") -> "Causes":
+    def __add__(self, other: "CauseCounts") -> "CauseCounts":
         return _bounded(pa.concat_tables([self.table, other.table]), self.is_complete and other.is_complete)
 
 
@@ -58,7 +57,8 @@ def summed_rows(rows: pa.Table) -> pa.Table:
     return sums.sort_by([("count", "descending"), *((name, "ascending") for name in ("example", *keys))])
 
 
-def _bounded(rows: pa.Table, is_complete: bool) -> Causes:
+def _bounded(rows: pa.Table, is_complete: bool) -> CauseCounts:
     sums = summed_rows(rows)
-    largest = sums.take(np.arange(min(len(sums), MAX_ROWS)))  # a slice would keep all the rows in memory
-    return Causes(largest, is_complete and len(sums) <= MAX_ROWS)
+    # A slice would keep all the rows in memory.
+    largest = sums.take(np.arange(min(len(sums), TUNING.max_causes)))
+    return CauseCounts(largest, is_complete and len(sums) <= TUNING.max_causes)

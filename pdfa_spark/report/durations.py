@@ -6,10 +6,10 @@ import numpy as np
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.hashing import numbered
+from pdfa_spark.report.tuning import TUNING
 from pdfa_spark.traces.wait_bins import BINS, MICROSECONDS, positions_of
 
-SPLITS = 4  # of each bin of the model's waits, which makes a bin 4% wide
-FINE_BINS = SPLITS * BINS
+FINE_BINS = TUNING.bin_splits * BINS
 PERCENTILES = {"low": 0.1, "median": 0.5, "high": 0.9}
 
 
@@ -22,7 +22,7 @@ class Binned(NamedTuple):
     @staticmethod
     def of(seconds: Array) -> "Binned":
         """NaN stands for no duration."""
-        bins = np.where(np.isnan(seconds), -1, SPLITS * positions_of(seconds)).astype(np.int32)
+        bins = np.where(np.isnan(seconds), -1, TUNING.bin_splits * positions_of(seconds)).astype(np.int32)
         return Binned(bins, np.round(seconds * MICROSECONDS))
 
 

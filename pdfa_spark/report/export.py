@@ -17,12 +17,12 @@ from pdfa_spark.report.flow import Flow
 from pdfa_spark.report.pruning import rank_edges
 from pdfa_spark.storage.guard import check_output
 
-Graph = dict[str, Any]
+Drawing = dict[str, Any]
 
 MERMAID_ARROWS, MERMAID_CHARACTERS = 500, 50_000  # its settings maxEdges and maxTextSize
 
 
-def export(model: Model, path: PathLike, *, edges: int | str | None = None) -> Graph:
+def export(model: Model, path: PathLike, *, edges: int | str | None = None) -> Drawing:
     """Write the main paths, or so many `edges` in order of rank, or "all"; returns the graph."""
     check_output(path, drawing_file(*WRITERS))
     ending = "." + locate(path)[1].rpartition(".")[2].lower()
@@ -38,7 +38,7 @@ def export(model: Model, path: PathLike, *, edges: int | str | None = None) -> G
     return graph
 
 
-def pruned_graph(automaton: Automaton, edges: int | str | None = None) -> Graph:
+def pruned_graph(automaton: Automaton, edges: int | str | None = None) -> Drawing:
     """An edge with no event and no target stands for the traces that end in its source."""
     if edges not in (None, "all") and not (str(edges).isdecimal() and int(str(edges)) > 0):
         raise InputError(f'Cannot draw {edges} edges. Give a whole number above 0, or "all".')
@@ -75,11 +75,11 @@ def pruned_graph(automaton: Automaton, edges: int | str | None = None) -> Graph:
     }
 
 
-def as_json(graph: Graph) -> str:
+def as_json(graph: Drawing) -> str:
     return json.dumps(graph, indent=1, ensure_ascii=False) + "\n"
 
 
-def as_dot(graph: Graph) -> str:
+def as_dot(graph: Drawing) -> str:
     lines = ["// pdfa-spark", "digraph pdfa {", '  node [shape=circle fontname="Helvetica" fontsize=11]']
     lines.append('  edge [color="#76869e" fontname="Helvetica" fontsize=11]')
     for state, label, ends in _nodes(graph):
@@ -92,7 +92,7 @@ def as_dot(graph: Graph) -> str:
     return "\n".join([*lines, "}", ""])
 
 
-def as_mermaid(graph: Graph) -> str:
+def as_mermaid(graph: Drawing) -> str:
     lines, arrows = ["flowchart TD", "  %% pdfa-spark"], _arrows(graph)
     for state, label, ends in _nodes(graph):
         rings = 3 if ends else 2
@@ -106,7 +106,7 @@ def as_mermaid(graph: Graph) -> str:
     return "\n".join([*lines, ""])
 
 
-def _nodes(graph: Graph) -> list[tuple[dict[str, Any], str, bool]]:
+def _nodes(graph: Drawing) -> list[tuple[dict[str, Any], str, bool]]:
     """Each state with its label, and whether traces are shown to end there."""
     ends = {edge["source"]: edge["probability"] for edge in graph["edges"] if edge["target"] is None}
     nodes = []
@@ -119,7 +119,7 @@ def _nodes(graph: Graph) -> list[tuple[dict[str, Any], str, bool]]:
     return nodes
 
 
-def _arrows(graph: Graph) -> list[tuple[dict[str, Any], str, float]]:
+def _arrows(graph: Drawing) -> list[tuple[dict[str, Any], str, float]]:
     """Each edge between two states, with its label and width."""
     edges = [edge for edge in graph["edges"] if edge["target"] is not None]
     busiest = max((edge["count"] for edge in edges), default=1.0)
@@ -151,7 +151,7 @@ def _mermaid_text(text: str) -> str:
     return '"' + escaped.replace("\n", "<br>") + '"'
 
 
-WRITERS: dict[str, Callable[[Graph], str]] = {
+WRITERS: dict[str, Callable[[Drawing], str]] = {
     ".dot": as_dot,
     ".gv": as_dot,
     ".mmd": as_mermaid,

@@ -11,13 +11,13 @@ import numpy as np
 from pdfa_spark.core.compiled import Array, kernel
 from pdfa_spark.detectors.detector import Traces
 from pdfa_spark.report.durations import Binned, Durations
-from pdfa_spark.report.graphs import ABSENT, Graph, Route
+from pdfa_spark.report.graphs import ABSENT, BoxGraph, Route
 from pdfa_spark.report.packing import Packed, packed
+from pdfa_spark.report.tuning import TUNING
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.cases import times_of
 from pdfa_spark.traces.wait_bins import MICROSECONDS, waits_of
 
-EXAMPLES = 3  # cases fall into so many classes by their key, and the least key of each class is an example
 NO_EXAMPLE = np.iinfo(np.int64).max
 
 
@@ -25,9 +25,13 @@ NO_EXAMPLE = np.iinfo(np.int64).max
 def _count(
     places: Array, lengths: Array, weights: Array, keys: Array, seen_in: Array, sums: Array, examples: Array
 ) -> None:
+    """Add up the visits and the cases at each place, and pick its example cases.
+
+    Cases fall into classes by their key, one for each column of `examples`. The least key of a class is kept.
+    """
     first = 0
     for trace in range(len(lengths)):
-        stop, kind = first + lengths[trace] + 1, keys[trace] % EXAMPLES
+        stop, kind = first + lengths[trace] + 1, keys[trace] % examples.shape[1]
         for at in range(first, stop):
             place = places[at]
             if place >= 0:
@@ -52,7 +56,7 @@ class Figures:
     @staticmethod
     def of(places: Array, size: int, batch: Batch, case_keys: Array, times: dict[str, Binned]) -> "Figures":
         """`places` and `times` have an entry for each step of a walk. Negative places are not counted."""
-        sums, examples = np.zeros((2, size), np.int64), np.full((size, EXAMPLES), NO_EXAMPLE)
+        sums, examples = np.zeros((2, size), np.int64), np.full((size, TUNING.examples), NO_EXAMPLE)
         _count(places, batch.lengths, batch.weights, case_keys, np.full(size, -1), sums, examples)
         durations = {name: Durations.of(places, each) for name, each in times.items()}
         return Figures(sums[0], sums[1], examples, durations)
@@ -94,7 +98,7 @@ class GraphFigures(NamedTuple):
 
     @staticmethod
     def of(
-        graph: Graph, route: Route, traces: Traces, times: StepTimes, case_keys: Array | None = None
+        graph: BoxGraph, route: Route, traces: Traces, times: StepTimes, case_keys: Array | None = None
     ) -> "GraphFigures":
         batch = traces.batch
         keys = np.full(len(batch), NO_EXAMPLE) if case_keys is None else case_keys

@@ -10,10 +10,9 @@ from pdfa_spark.core.hashing import arc_keys
 from pdfa_spark.model.analysis import visits
 from pdfa_spark.model.automaton import NOWHERE, Automaton
 from pdfa_spark.model.ways import cheapest_paths
+from pdfa_spark.report.tuning import TUNING
 from pdfa_spark.traces.alphabet import UNKNOWN
 from pdfa_spark.traces.batch import offsets_of
-
-NOMINAL_TRACES = 1000  # an automaton that was not learned has no counts, and is drawn as if from so many
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +29,7 @@ class Flow:
     def of(automaton: Automaton) -> "Flow":
         counts = automaton.counts
         if not counts.any():
-            counts = NOMINAL_TRACES * visits(automaton)[automaton.sources] * automaton.probs
+            counts = TUNING.nominal_traces * visits(automaton)[automaton.sources] * automaton.probs
         arcs, counts = _travelled_arcs(automaton, counts)
         sources = automaton.homes[automaton.sources[arcs]]
         order = np.lexsort((-counts, sources))

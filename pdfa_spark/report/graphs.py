@@ -31,7 +31,7 @@ class Route(NamedTuple):
     steps: Array  # ABSENT also for the end of a case that was not seen to end
 
 
-class Grouping(NamedTuple):
+class BoxGrouping(NamedTuple):
     """What tells the boxes of one event apart. With neither field set, nothing does."""
 
     by_state: bool = False  # of the model
@@ -49,20 +49,20 @@ class Grouping(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Graph:
-    grouping: Grouping
+class BoxGraph:
+    grouping: BoxGrouping
     box_keys: Array  # of the state and the symbol. The start comes first, and then the busiest.
     step_keys: Array  # of the source and the target, by source and then busiest first
 
     @staticmethod
-    def of(grouping: Grouping, traces: Traces, limit: int) -> "Graph":
+    def of(grouping: BoxGrouping, traces: Traces, limit: int) -> "BoxGraph":
         """The graph of these traces, with at most `limit` boxes beside the start, and as many steps."""
         weights = np.repeat(traces.batch.weights, traces.batch.lengths + 1)
         keys = grouping.box_keys(traces)
         box_keys = np.append(0, _busiest(keys[keys > 0], weights[keys > 0], limit))
         keys = _step_keys(_places(keys, box_keys), traces)
         step_keys = _busiest(keys[keys >= 0], weights[keys >= 0], limit)
-        return Graph(grouping, box_keys, step_keys[np.argsort(split_keys(step_keys)[0], kind="stable")])
+        return BoxGraph(grouping, box_keys, step_keys[np.argsort(split_keys(step_keys)[0], kind="stable")])
 
     @property
     def states(self) -> Array:

@@ -16,8 +16,6 @@ from pdfa_spark.model.likeliest import likeliest_symbols
 from pdfa_spark.model.reading import Reading
 from pdfa_spark.report.packing import Packed, packed
 
-MAX_ARCS = 1_200_000
-
 
 def pack_automaton(automaton: Automaton, **more: Any) -> Packed:
     with np.errstate(divide="ignore"):

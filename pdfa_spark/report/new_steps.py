@@ -9,14 +9,13 @@ from pdfa_spark.core.compiled import Array
 from pdfa_spark.detectors.detector import Traces
 from pdfa_spark.report.causes import summed_rows
 from pdfa_spark.report.graphs import ABSENT, Route
-
-MAX_ROWS = 20_000
+from pdfa_spark.report.tuning import TUNING
 
 
 class NewSteps(NamedTuple):
     """A row for each `box` and `event` (null at the end), with its `count` and an `example`'s key.
 
-    Past `MAX_ROWS` the table is emptied for good, since counts of a part of the rows could be too low.
+    With too many rows the table is emptied for good, since the counts of a part of them could be too low.
     """
 
     table: pa.Table  # largest first
@@ -44,5 +43,5 @@ class NewSteps(NamedTuple):
 
 def _bounded(rows: pa.Table, is_complete: bool) -> NewSteps:
     sums = summed_rows(rows)
-    is_complete = is_complete and len(sums) <= MAX_ROWS
+    is_complete = is_complete and len(sums) <= TUNING.max_new_steps
     return NewSteps(sums if is_complete else sums.schema.empty_table(), is_complete)

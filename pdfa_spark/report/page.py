@@ -12,7 +12,8 @@ from pdfa_spark.detectors.judge import Judge
 from pdfa_spark.model.automaton import GROUND, SAFE
 from pdfa_spark.model.distances import nearest_neighbours
 from pdfa_spark.model.record import Model, sizes
-from pdfa_spark.report.judge_tables import MAX_ARCS, pack_judge, pack_walker
+from pdfa_spark.report.judge_tables import pack_judge, pack_walker
+from pdfa_spark.report.tuning import TUNING
 from pdfa_spark.report.views import Views, pack_view
 from pdfa_spark.storage.manifest import to_json
 
@@ -25,7 +26,6 @@ SCRIPTS = (
     "panels/changes", "timeline", "panels/search", "panels/about", "header", "main",
 )  # fmt: skip
 STYLES = "colours", "page", "panels/panels", "graph/graph", "print"
-MAX_TOLD_APART = 2000  # states
 SUMMARY_KEYS = (
     *("traces", "events", "input", "inputs", "skipped_rows", "runaway_cases", "began_earlier", "open"),
     *("finds_new_event", "finds_misplaced_event"),
@@ -37,7 +37,7 @@ def page(
     views: Views,
     judge: Judge | None,
     title: str | None = None,
-    max_arcs: int = MAX_ARCS,
+    max_arcs: int = TUNING.max_arcs,
     **parts: Any,
 ) -> str:
     """The page of a model. `judge` judges typed traces. `parts` are a `run`, a `diff` or `changes`."""
@@ -88,7 +88,7 @@ def _told_apart(model: Model, views: Views) -> dict[int, Any]:
     automaton, process = model.automaton, views.by_name["process"]
     visits = np.bincount(process.graph.states, process.figures.boxes.counts, automaton.size)
     safe = np.flatnonzero(automaton.kinds == SAFE)
-    busiest = safe[np.argsort(-visits[safe], kind="stable")[:MAX_TOLD_APART]]
+    busiest = safe[np.argsort(-visits[safe], kind="stable")[: TUNING.max_told_apart]]
     return {
         state: {"neighbour": int(found.state), "witness": found.witness, "exact": bool(found.exact)}
         for state, found in nearest_neighbours(automaton, busiest.tolist()).items()

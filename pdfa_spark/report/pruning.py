@@ -9,41 +9,31 @@ import numpy as np
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.model.automaton import NOWHERE, START
 from pdfa_spark.report.flow import Flow
-
-# The main paths: what fits a laptop's screen.
-MAIN_STATES = 34
-MAIN_EDGES = 42
-MAIN_SHARE = 0.95  # of all traffic, beyond which more edges are only clutter
-FEW_EDGES = 36  # so few are shown in full
-MAIN_BRANCHES, LONG_CHAIN = 24, 3  # edges; where there are so many edges to each branch, only branches count
-DEEP = 9  # edges from the root of a tree, beyond which depth adds no worth
-
-NOTABLE_END = 0.2  # where this share of traces end, the end is drawn with the state
-THINNED_OUT = 0.1  # a path is left unfinished where it has less than this share of its first traffic
+from pdfa_spark.report.tuning import TUNING
 
 
 @dataclass(frozen=True)
-class Ranking:
+class EdgeOrder:
     edges: Array  # of the flow. Each leaves the start, or a state that an earlier one enters.
     stops: list[int]  # the lengths at which a path has just been followed as far as it goes
     main: int  # the length that shows the main paths
 
 
-def rank_edges(flow: Flow, limit: int | None = None) -> Ranking:
+def rank_edges(flow: Flow, limit: int | None = None) -> EdgeOrder:
     """Rank at least `limit` edges, or all that the start leads to."""
     edges: list[int] = []
     stops: list[int] = []
-    wanted = len(flow.counts) if limit is None else max(limit, MAIN_EDGES)
+    wanted = len(flow.counts) if limit is None else max(limit, TUNING.main_edges)
     for path in _paths(flow):
         edges += path
         stops.append(len(edges))
         if len(edges) >= wanted:
             break
     ranked = np.array(edges[:wanted], np.int64)
-    return Ranking(ranked, stops, _main_length(flow, ranked, stops))
+    return EdgeOrder(ranked, stops, _main_length(flow, ranked, stops))
 
 
-def rank_tree(tree: Flow, limit: int, first_edge: int | None) -> Ranking:
+def rank_tree(tree: Flow, limit: int, first_edge: int | None) -> EdgeOrder:
     """Rank about `limit` edges of a tree: the way to `first_edge`, and then those to the busiest edges.
 
     An edge counts for more the deeper it lies, or a wide tree would show nothing but first events.
@@ -56,8 +46,8 @@ def rank_tree(tree: Flow, limit: int, first_edge: int | None) -> Ranking:
     while (ancestors >= 0).any():
         depths += ancestors >= 0
         ancestors = np.where(ancestors >= 0, parents[ancestors], -1)
-    worth = tree.counts * np.sqrt(np.minimum(depths, DEEP))
-    if first_edge is not None and depths[first_edge] <= MAIN_STATES / 2:
+    worth = tree.counts * np.sqrt(np.minimum(depths, TUNING.rewarded_depth))
+    if first_edge is not None and depths[first_edge] <= TUNING.main_states / 2:
         worth[first_edge] = np.inf
 
     edges: list[int] = []
@@ -71,18 +61,18 @@ def rank_tree(tree: Flow, limit: int, first_edge: int | None) -> Ranking:
             edges += way[::-1]
             stops.append(len(edges))
     ranked = np.array(edges, np.int64)
-    return Ranking(ranked, stops, _main_length(tree, ranked, stops))
+    return EdgeOrder(ranked, stops, _main_length(tree, ranked, stops))
 
 
-def with_chains_folded(flow: Flow, ranking: Ranking) -> Ranking:
+def with_chains_folded(flow: Flow, ranking: EdgeOrder) -> EdgeOrder:
     """The ranking with more main paths, if it is mostly of long chains, which the page folds."""
     sources, targets = flow.sources[ranking.edges], flow.targets[ranking.edges]
     exits, entries = (np.bincount(ends + 1, minlength=flow.size + 1)[ends + 1] for ends in (sources, targets))
     branches = np.cumsum((exits > 1) | (entries > 1))
     fitting = [
-        stop for stop in ranking.stops if stop <= len(branches) and branches[stop - 1] <= MAIN_BRANCHES
+        stop for stop in ranking.stops if stop <= len(branches) and branches[stop - 1] <= TUNING.main_branches
     ]
-    if not fitting or fitting[-1] < LONG_CHAIN * MAIN_BRANCHES:
+    if not fitting or fitting[-1] < TUNING.long_chain * TUNING.main_branches:
         return ranking
     return replace(ranking, main=fitting[-1])
 
@@ -101,7 +91,7 @@ def _paths(flow: Flow) -> Iterator[list[int]]:
             for edge in range(starts[state], starts[state + 1]):
                 if edge == taken:
                     continue
-                if targets[edge] == NOWHERE and counts[edge] >= NOTABLE_END * flow.visits[state]:
+                if targets[edge] == NOWHERE and counts[edge] >= TUNING.notable_end * flow.visits[state]:
                     yield edge
                 else:
                     heapq.heappush(frontier, (-counts[edge], edge))
@@ -113,20 +103,20 @@ def _paths(flow: Flow) -> Iterator[list[int]]:
         yield path
     while frontier:
         edge = heapq.heappop(frontier)[1]
-        yield [edge, *follow(targets[edge], THINNED_OUT * counts[edge])]
+        yield [edge, *follow(targets[edge], TUNING.thinned_out * counts[edge])]
 
 
 def _main_length(flow: Flow, edges: Array, stops: list[int]) -> int:
-    if len(edges) <= FEW_EDGES:
+    if len(edges) <= TUNING.few_edges:
         return len(edges)
-    edges = edges[:MAIN_EDGES]
+    edges = edges[: TUNING.main_edges]
     entered, first = np.unique(flow.targets[edges], return_index=True)
     new_states = np.sort(first[entered > START])
-    fitting = int(new_states[MAIN_STATES]) if len(new_states) > MAIN_STATES else len(edges)
+    fitting = int(new_states[TUNING.main_states]) if len(new_states) > TUNING.main_states else len(edges)
     shares = np.cumsum(flow.counts[edges]) / flow.counts.sum()
     lengths = [stop for stop in stops if stop <= fitting]
     for length in lengths:
-        if 2 * length >= FEW_EDGES and shares[length - 1] >= MAIN_SHARE:
+        if 2 * length >= TUNING.few_edges and shares[length - 1] >= TUNING.main_share:
             return length
     # Better to leave one long path unfinished than to show next to nothing.
     return lengths[-1] if lengths and 2 * lengths[-1] > fitting else fitting

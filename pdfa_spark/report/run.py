@@ -18,11 +18,12 @@ from pdfa_spark.detectors.detector import Traces
 from pdfa_spark.detectors.verdicts import BaseJudge
 from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.report.cases import case_keys, held_cases, pack_cases, stretch_for
-from pdfa_spark.report.causes import Causes
+from pdfa_spark.report.causes import CauseCounts
 from pdfa_spark.report.figures import NO_EXAMPLE, GraphFigures, StepTimes
-from pdfa_spark.report.graphs import Graph
+from pdfa_spark.report.graphs import BoxGraph
 from pdfa_spark.report.new_steps import NewSteps
 from pdfa_spark.report.packing import Packed, packed
+from pdfa_spark.report.tuning import TUNING
 from pdfa_spark.report.views import Views
 from pdfa_spark.scoring.judging import Judged, When, judge_log
 from pdfa_spark.scoring.layout import Layout
@@ -30,33 +31,27 @@ from pdfa_spark.scoring.scores import case_rows
 from pdfa_spark.scoring.tally import Sums, Tally
 from pdfa_spark.traces.batch import Batch
 
-MAX_FLAGGED = 20_000  # cases that the page holds, worst first
-MAX_EXAMPLES = 5000  # further cases, as examples of causes, boxes and steps
-EXAMPLES_OF_CAUSES, EXAMPLES_OF_NEW_STEPS = 1000, 200  # the latter for each graph
-NEAR_MISSES = 5
-BINS_PER_DECADE = 6
-
 
 @dataclass(frozen=True, eq=False)
 class Digest:
     figures: dict[str, GraphFigures]  # of each graph
     new_steps: dict[str, NewSteps]
-    causes: Causes
+    causes: CauseCounts
     worst: pa.Table  # the `key` of the oddest cases, flagged or not
-    p_value_bins: Counter[tuple[int, bool]]  # cases by their verdict, and by -log10(p) * BINS_PER_DECADE
+    p_value_bins: Counter[tuple[int, bool]]  # cases by the bin of -log10(p), and by their verdict
     period: list[Any]  # the times of the first and the last event; empty if the log tells no dates
 
     @staticmethod
-    def of(graphs: dict[str, Graph], traces: Traces, rows: pa.RecordBatch) -> "Digest":
+    def of(graphs: dict[str, BoxGraph], traces: Traces, rows: pa.RecordBatch) -> "Digest":
         keys, routes = case_keys(traces.batch), {name: graph.route(traces) for name, graph in graphs.items()}
-        bins = np.floor(-BINS_PER_DECADE * np.log10(np.fmin(rows["p_value"], 1))).astype(np.int64)
+        bins = np.floor(-TUNING.bins_per_decade * np.log10(np.fmin(rows["p_value"], 1))).astype(np.int64)
         found, sizes = np.unique(2 * bins + np.asarray(rows["anomaly"]), return_counts=True)
         period = pc.min(rows["start"]).as_py(), pc.max(rows["end"]).as_py()
         times = StepTimes.of(traces)
         return Digest(
             {name: GraphFigures.of(graphs[name], routes[name], traces, times, keys) for name in graphs},
             {name: NewSteps.of(traces, route, keys) for name, route in routes.items()},
-            Causes.of(traces, rows, routes, keys),
+            CauseCounts.of(traces, rows, routes, keys),
             _worst(pa.table({"anomaly": rows["anomaly"], "deviation": rows["deviation"], "key": keys})),
             Counter({(int(at) // 2, bool(at % 2)): int(size) for at, size in zip(found, sizes, strict=True)}),
             [time for time in period if time],
@@ -77,7 +72,7 @@ class Digest:
 def _worst(cases: pa.Table) -> pa.Table:
     """The oddest flagged cases, and the oddest few of the others."""
     order = [("deviation", "descending"), ("key", "ascending")]
-    sides = (cases["anomaly"], MAX_FLAGGED), (pc.invert(cases["anomaly"]), NEAR_MISSES)
+    sides = (cases["anomaly"], TUNING.max_flagged), (pc.invert(cases["anomaly"]), TUNING.near_misses)
     kept = [(cases.filter(side), limit) for side, limit in sides]
     return pa.concat_tables(
         side.take(pc.select_k_unstable(side, limit, order)) if len(side) else side for side, limit in kept
@@ -119,20 +114,20 @@ def digest_run(
         "running": judge.running,
         "hasAllCauses": digest.causes.is_complete,
         "cases": pack_cases(cases),
-        "flaggedLimit": MAX_FLAGGED,
+        "flaggedLimit": TUNING.max_flagged,
         "nearMisses": numbers(digest.worst.filter(pc.invert(digest.worst["anomaly"]))["key"]),
-        "binsPerDecade": BINS_PER_DECADE,
+        "binsPerDecade": TUNING.bins_per_decade,
         "bins": [[*key, size] for key, size in sorted(digest.p_value_bins.items())],
         "period": [f"{time:%Y-%m-%d %H:%M}" for time in digest.period],
     }
 
 
-def _with_digest(graphs: dict[str, Graph], judge: BaseJudge, layout: Layout, batch: Batch) -> Judged:
+def _with_digest(graphs: dict[str, BoxGraph], judge: BaseJudge, layout: Layout, batch: Batch) -> Judged:
     judged = Judged.of(judge, layout, batch)
     return judged._replace(sums=Sums(digest=_digest(graphs, judge, layout, judged)))
 
 
-def _digest(graphs: dict[str, Graph], judge: BaseJudge, layout: Layout, judged: Judged) -> Digest:
+def _digest(graphs: dict[str, BoxGraph], judge: BaseJudge, layout: Layout, judged: Judged) -> Digest:
     return Digest.of(graphs, judged.verdicts.traces, _rows(judge, layout, judged))
 
 
@@ -150,14 +145,17 @@ def _example_keys(views: Views, digest: Digest) -> Array:
         steps, figures = view.ranking.edges, digest.figures[name]
         drawn += [figures.steps.examples[steps], figures.boxes.examples[view.graph.targets[steps].clip(0)]]
     wishes = [
-        np.asarray(digest.causes.table["example"][:EXAMPLES_OF_CAUSES]),
+        np.asarray(digest.causes.table["example"][: TUNING.examples_of_causes]),
         *(examples.min(axis=1) for examples in [*drawn, digest.figures["events"].boxes.examples]),
-        *(np.asarray(steps.table["example"][:EXAMPLES_OF_NEW_STEPS]) for steps in digest.new_steps.values()),
+        *(
+            np.asarray(steps.table["example"][: TUNING.examples_of_new_steps])
+            for steps in digest.new_steps.values()
+        ),
         *(examples.ravel() for examples in drawn),
         *(each.examples.ravel() for figures in digest.figures.values() for each in figures),
     ]
     keys = pc.unique(pa.array(np.concatenate(wishes))).to_numpy()  # in order of first appearance
-    return keys[keys != NO_EXAMPLE][:MAX_EXAMPLES]
+    return keys[keys != NO_EXAMPLE][: TUNING.max_examples]
 
 
 def _fetch(judge: BaseJudge, layout: Layout, wanted: Array, batch: Batch) -> pa.Table:

@@ -11,27 +11,22 @@ from pdfa_spark.model.automaton import NOWHERE
 from pdfa_spark.model.ways import cheapest_paths
 from pdfa_spark.report.figures import GraphFigures, StepTimes
 from pdfa_spark.report.flow import Flow
-from pdfa_spark.report.graphs import START_BOX, Graph, Grouping
+from pdfa_spark.report.graphs import START_BOX, BoxGraph, BoxGrouping
 from pdfa_spark.report.journeys import commonest_journeys, tree_of_beginnings
 from pdfa_spark.report.packing import packed
-from pdfa_spark.report.pruning import Ranking, rank_edges, rank_tree, with_chains_folded
+from pdfa_spark.report.pruning import EdgeOrder, rank_edges, rank_tree, with_chains_folded
 from pdfa_spark.report.training_log import TrainingLog
-
-MAX_STEPS = 100_000  # of a graph, and as many boxes; the process has half of that
-SLIDER_STEPS = 400  # more take Graphviz seconds, and nobody can read them
-SLIDER_FACTOR = 1.15  # each notch shows this many times the steps
-# A log with more kinds of event, of whose steps the slider can show less, opens on its journeys.
-MANY_EVENTS, LEAST_SHARE = 50, 0.6
+from pdfa_spark.report.tuning import TUNING
 
 
 @dataclass(frozen=True, eq=False)
 class View:
-    graph: Graph
+    graph: BoxGraph
     figures: GraphFigures
-    ranking: Ranking
+    ranking: EdgeOrder
 
     @staticmethod
-    def of(graph: Graph, log: TrainingLog, first_step: int | None = None) -> "View":
+    def of(graph: BoxGraph, log: TrainingLog, first_step: int | None = None) -> "View":
         """A tree of journeys is drawn from the way to `first_step` on."""
 
         def counted(traces: Traces) -> GraphFigures:
@@ -44,8 +39,8 @@ class View:
         symbols, counts = graph.symbols[graph.targets.clip(START_BOX)], figures.steps.counts.astype(float)
         flow = Flow(len(graph.box_keys), graph.sources, symbols, graph.targets, counts)
         if graph.grouping.tree:
-            return View(graph, figures, rank_tree(flow, SLIDER_STEPS, first_step))
-        return View(graph, figures, with_chains_folded(flow, rank_edges(flow, SLIDER_STEPS)))
+            return View(graph, figures, rank_tree(flow, TUNING.slider_steps, first_step))
+        return View(graph, figures, with_chains_folded(flow, rank_edges(flow, TUNING.slider_steps)))
 
     def ways_in(self) -> Array:
         """For each box the last step of its busiest way from the start, or -1 if there is none."""
@@ -64,7 +59,7 @@ class View:
             near = (stop for stop in self.ranking.stops if wanted <= stop <= min(most, max(2 * wanted, main)))
             notch = min(near, default=wanted)
             notches.add(notch)
-            wanted = int(SLIDER_FACTOR * notch) + 1
+            wanted = int(TUNING.slider_factor * notch) + 1
         return sorted(notches)
 
 
@@ -75,14 +70,16 @@ class Views:
     journeys: Array  # the last step of each of the commonest whole journeys
 
     @staticmethod
-    def of(log: TrainingLog, limit: int = MAX_STEPS) -> "Views":
+    def of(log: TrainingLog, limit: int = TUNING.max_steps) -> "Views":
         whole = commonest_journeys(log.traces)
-        tree = Graph.of(Grouping(tree=tree_of_beginnings(log.traces, whole)), log.traces, MAX_STEPS)
+        tree = BoxGraph.of(
+            BoxGrouping(tree=tree_of_beginnings(log.traces, whole)), log.traces, TUNING.max_steps
+        )
         journeys = log.traces.take(whole)
         last_steps = tree.route(journeys).steps[journeys.steps.ends]
         views = {
-            "process": View.of(Graph.of(Grouping(by_state=True), log.traces, limit // 2), log),
-            "events": View.of(Graph.of(Grouping(), log.traces, limit), log),
+            "process": View.of(BoxGraph.of(BoxGrouping(by_state=True), log.traces, limit // 2), log),
+            "events": View.of(BoxGraph.of(BoxGrouping(), log.traces, limit), log),
             "journeys": View.of(tree, log, next(iter(last_steps), None)),
         }
         return Views(log, views, last_steps)
@@ -92,8 +89,8 @@ class Views:
         """The name of the graph that the page shows first."""
         process, batch = self.by_name["process"], self.log.traces.batch
         on_slider = process.figures.steps.counts[process.ranking.edges].sum()
-        is_diffuse = on_slider < LEAST_SHARE * (batch.weights @ (batch.lengths + 1))
-        has_many_events = len(self.log.traces.automaton.alphabet.events) > MANY_EVENTS
+        is_diffuse = on_slider < TUNING.least_shown_share * (batch.weights @ (batch.lengths + 1))
+        has_many_events = len(self.log.traces.automaton.alphabet.events) > TUNING.many_events
         return "journeys" if is_diffuse and has_many_events else "process"
 
 

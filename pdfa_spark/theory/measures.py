@@ -11,26 +11,27 @@ from pdfa_spark.model.alignment import aligned
 from pdfa_spark.model.analysis import expected_lengths
 from pdfa_spark.model.automaton import SAFE, Automaton
 from pdfa_spark.model.chain import follow
-from pdfa_spark.model.distances import TOLERANCE, nearest_neighbours, prefix_distance
+from pdfa_spark.model.distances import nearest_neighbours, prefix_distance
 from pdfa_spark.model.likelihood import log_probs
 from pdfa_spark.model.sampling import sample_batch
+from pdfa_spark.model.tuning import TUNING
 from pdfa_spark.theory.parameters import share
 from pdfa_spark.traces.alphabet import END
 
 _TRACES_AT_ONCE = 20_000
 
 
-class Estimate(NamedTuple):
+class Approximation(NamedTuple):
     value: float
     error: float
 
 
-def distinguishability(automaton: Automaton, tolerance: float = TOLERANCE) -> float:
+def distinguishability(automaton: Automaton, tolerance: float = TUNING.distance_tolerance) -> float:
     """μ of Definition 1: the least L∞ distance between two safe states, or 1 if there is only one."""
     return min(_nearest(automaton, tolerance, whole=True).values(), default=1.0)
 
 
-def prefix_distinguishability(automaton: Automaton, tolerance: float = TOLERANCE) -> float:
+def prefix_distinguishability(automaton: Automaton, tolerance: float = TUNING.distance_tolerance) -> float:
     """μ' of Definition 2: the least, over pairs of safe states, of the larger of L∞ and prefix-L∞."""
     nearest, least = _nearest(automaton, tolerance, whole=False), 1.0
     for pair in combinations(sorted(nearest, key=nearest.__getitem__), 2):
@@ -59,7 +60,7 @@ def smallest_stopping_probability(automaton: Automaton) -> float:
 
 def l1_distance(
     first: Automaton, second: Automaton, error: float = 0.01, delta: float = 1e-6, seed: int = 0
-) -> Estimate:
+) -> Approximation:
     """Σ_x |P(x) − Q(x)|, within `error` with probability 1 − δ.
 
     It is the mean of 2·max(0, 1 − Q(x)/P(x)) under P. That lies in [0, 2], so Hoeffding's bound gives the
@@ -71,7 +72,7 @@ def l1_distance(
     for done in range(0, traces, _TRACES_AT_ONCE):
         batch = sample_batch(first, min(_TRACES_AT_ONCE, traces - done), seed, first=done)
         total -= 2 * np.expm1(np.minimum(0, log_probs(second, batch) - log_probs(first, batch))).sum()
-    return Estimate(float(total / traces), error)
+    return Approximation(float(total / traces), error)
 
 
 def _nearest(automaton: Automaton, tolerance: float, *, whole: bool) -> dict[int, float]:

@@ -42,6 +42,21 @@ def seconds_at(positions: Array) -> Array:
     return np.where(positions <= 1, 0.0, 2.0 ** ((positions - 1) / BINS_PER_DOUBLING) / MICROSECONDS)
 
 
+def quantiles_of(histograms: Array, rows: Array, shares: Array | float) -> Array:
+    """The seconds below which `shares` of the waits in `rows` of `histograms` lie. The two broadcast.
+
+    The waits of a bin are taken to be spread evenly over its positions.
+    """
+    cumulative = np.cumsum(histograms, axis=1)
+    wanted = cumulative[rows, -1] * shares
+    # Complex numbers sort by their real part first, so that one search finds each bin within its own row.
+    ascending = (np.arange(len(histograms))[:, None] + 1j * cumulative).ravel()
+    slack = 1 - 1e-12  # a share that just fills a bin stays in that bin, however the sums were rounded
+    bins = np.searchsorted(ascending, rows + 1j * slack * wanted) - rows * BINS
+    beyond = (cumulative[rows, bins] - wanted) / np.maximum(histograms[rows, bins], 1e-300)
+    return seconds_at(bins + 1 - np.clip(beyond, 0, 1))
+
+
 @kernel
 def _spread(counts: Array, ratios: Array, out: Array) -> None:
     for row in range(len(counts)):

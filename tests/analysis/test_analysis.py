@@ -14,6 +14,7 @@ from pdfa_spark.model.automaton import NOWHERE, Automaton
 from pdfa_spark.model.generators import random_pdfa
 from pdfa_spark.model.record import Model
 from pdfa_spark.model.sampling import sample_batch
+from pdfa_spark.model.tuning import Tuning
 from pdfa_spark.model.walk import walk
 from pdfa_spark.model.ways import likeliest_traces, shortest_ways
 from pdfa_spark.questions.analysis import analyze
@@ -57,8 +58,7 @@ def test_lengths_and_visits_match_the_dense_inverse(automaton):
     ids=["mixed", "one long cycle", "backed off"],
 )
 def test_the_iterative_solver_copes_with_traces_that_hardly_end(monkeypatch, automaton):
-    monkeypatch.setattr(chain, "ALWAYS_DIRECT", 0)
-    monkeypatch.setattr(chain, "MAX_DIRECT", 0)
+    monkeypatch.setattr(chain, "TUNING", Tuning(always_direct=0, max_direct=0))
     assert_matches_the_dense_inverse(automaton)
     assert expected_lengths(automaton)[0] > 1e5
 

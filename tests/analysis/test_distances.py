@@ -11,6 +11,7 @@ from pdfa_spark.model.automaton import NOWHERE, SAFE, Automaton
 from pdfa_spark.model.distances import nearest_neighbours, prefix_distance, trace_distance
 from pdfa_spark.model.divergence import kl_divergence
 from pdfa_spark.model.generators import random_pdfa
+from pdfa_spark.model.tuning import Tuning
 from tests.analysis.brute_force import automata, backed_off, backed_off_pdfa, dense_kl, prefixes, seeds
 
 
@@ -54,7 +55,7 @@ def test_a_witness_thousands_of_events_long_is_found():
 
 def test_a_search_out_of_room_states_an_error_that_covers_the_truth(monkeypatch):
     truth = prefix_distance(loop(1e-4), loop(2e-4)).value
-    monkeypatch.setattr(distances, "MAX_PREFIXES", 100)
+    monkeypatch.setattr(distances, "TUNING", Tuning(max_prefixes=100))
     result = prefix_distance(loop(1e-4), loop(2e-4))
     assert result.value < truth < result.value + result.error
 
@@ -98,11 +99,11 @@ def test_kl_is_the_sum_over_all_traces():
     assert kl_divergence(first, second).per_trace == approx(expected, rel=1e-2)
 
 
-@pytest.mark.parametrize("limit", ["MAX_PAIRS", "MAX_ENTRIES"])
+@pytest.mark.parametrize("limit", ["max_pairs", "max_entries"])
 def test_a_product_too_large_is_simulated_to_its_stated_error(monkeypatch, limit):
     first, second = backed_off_pdfa(1), backed_off_pdfa(2, ("e3", "e1", "e0"))
     exact = kl_divergence(first, second, (1, 2))
-    monkeypatch.setattr(divergence, limit, 8)
+    monkeypatch.setattr(divergence, "TUNING", Tuning(**{limit: 8}))
     simulated = kl_divergence(first, second, (1, 2))
     assert 0 < simulated.standard_error < 0.01 * exact.per_event
     assert simulated.per_event == approx(exact.per_event, abs=4 * simulated.standard_error)

@@ -8,7 +8,7 @@ from benchmarks.hidden_sources import random_source
 from pdfa_spark.core.hashing import arc_keys
 from pdfa_spark.learning.graph import Counts, Graph
 from pdfa_spark.learning.probabilities.directions import Directions
-from pdfa_spark.learning.probabilities.smoothing import Rows, Smoothed
+from pdfa_spark.learning.probabilities.smoothing import Level, Smoothed
 from pdfa_spark.learning.tuning import Tuning
 from pdfa_spark.model.likelihood import bits_per_event
 from pdfa_spark.traces.alphabet import Alphabet
@@ -49,7 +49,7 @@ def test_a_row_is_its_posterior_mean(seed):
     counted = Counts(arc_keys(contexts[rows], symbols), counts.ravel())
     directions = Directions.empty(graph, graph.fallbacks >= 0, counted, Tuning().directions)
     refined = directions.refined(
-        Rows(rows, counts.ravel(), base[symbols], base[symbols]), fit, contexts, symbols
+        Level(rows, counts.ravel(), base[symbols], base[symbols]), fit, contexts, symbols
     )
     assert refined.probs == pytest.approx(np.concatenate(list(posterior_rows(counts, base, homes))))
 

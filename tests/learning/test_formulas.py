@@ -13,7 +13,7 @@ from pdfa_spark.learning.adact.forest import child_of, find_edge, merge, promote
 from pdfa_spark.learning.adact.forest_building import build_forest, decided_graph
 from pdfa_spark.learning.adact.ranking import Ranking, rank_states
 from pdfa_spark.learning.graph import Graph
-from pdfa_spark.learning.probabilities.smoothing import Rows, smooth
+from pdfa_spark.learning.probabilities.smoothing import Level, smooth
 from pdfa_spark.learning.routing import route
 from pdfa_spark.learning.segments import Segments
 from pdfa_spark.learning.tuning import Tuning
@@ -151,7 +151,7 @@ def test_merged_tries_count_what_walking_the_new_graph_would(seed):
 def smoothed(rows, bases):
     numbers = np.repeat(np.arange(len(rows)), [len(row) for row in rows])
     base = np.concatenate(bases)
-    return smooth(Rows(numbers, np.concatenate(rows).astype(float), base, base), TUNING.smoothing)
+    return smooth(Level(numbers, np.concatenate(rows).astype(float), base, base), TUNING.smoothing)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -16,7 +16,8 @@ from pdfa_spark.model.record import Model
 from pdfa_spark.model.sampling import sample_batch
 from pdfa_spark.report.export import export, pruned_graph
 from pdfa_spark.report.flow import Flow
-from pdfa_spark.report.pruning import MAIN_EDGES, MAIN_STATES, rank_edges
+from pdfa_spark.report.pruning import rank_edges
+from pdfa_spark.report.tuning import TUNING
 
 
 def chain_of(names):
@@ -37,7 +38,7 @@ def test_every_edge_is_ranked_once_and_every_cut_hangs_together(states, branchin
     for source, target in pairs:
         assert source in entered
         entered.add(target)
-    assert 0 < ranking.main <= MAIN_EDGES
+    assert 0 < ranking.main <= TUNING.main_edges
 
 
 def test_the_busiest_path_comes_first_and_whole(shop):
@@ -47,7 +48,7 @@ def test_the_busiest_path_comes_first_and_whole(shop):
 
 def test_a_path_too_long_to_read_is_cut_short():
     graph = pruned_graph(chain_of([f"step {at}" for at in range(300)]).automaton)
-    assert len(graph["states"]) == MAIN_STATES + 1
+    assert len(graph["states"]) == TUNING.main_states + 1
 
 
 def test_all_edges_carry_the_counts_of_the_log(shop):

@@ -13,6 +13,7 @@ from pdfa_spark.inputs.read import open_log
 from pdfa_spark.report import causes, new_steps, run
 from pdfa_spark.report.durations import Binned, Durations
 from pdfa_spark.report.training_log import TrainingLog
+from pdfa_spark.report.tuning import Tuning
 from pdfa_spark.report.views import Views
 from pdfa_spark.storage.manifest import to_json
 
@@ -46,7 +47,7 @@ def test_a_spark_frame_gives_the_same_page_as_a_list(shop, faulty_orders, spark,
 
 
 def test_endless_causes_are_bounded_and_the_largest_kept(shop, monkeypatch):
-    monkeypatch.setattr(causes, "MAX_ROWS", 5)
+    monkeypatch.setattr(causes, "TUNING", Tuning(max_causes=5))
     digest = digest_of(shop, [[name] for at in range(100) for name in ("common", f"rare {at}")], parts=4)
     events, counts = column(digest["causes"]["event"]), column(digest["causes"]["count"])
     assert (len(counts), events[0], counts[0], digest["hasAllCauses"]) == (5, "common", 100, False)
@@ -55,13 +56,12 @@ def test_endless_causes_are_bounded_and_the_largest_kept(shop, monkeypatch):
 def test_new_steps_are_all_counted_or_none_is(shop, monkeypatch):
     traces = [["Order placed", f"rare {at % 6}"] for at in range(12)]
     assert column(digest_of(shop, traces, parts=4)["newSteps"]["events"]["count"]) == [2] * 6
-    monkeypatch.setattr(new_steps, "MAX_ROWS", 5)
+    monkeypatch.setattr(new_steps, "TUNING", Tuning(max_new_steps=5))
     assert column(digest_of(shop, traces, parts=4)["newSteps"]["events"]["count"]) == []
 
 
 def test_past_the_limit_the_worst_cases_are_held(shop, faulty_orders, monkeypatch):
-    for name, limit in {"MAX_FLAGGED": 7, "MAX_EXAMPLES": 0, "NEAR_MISSES": 0}.items():
-        monkeypatch.setattr(run, name, limit)
+    monkeypatch.setattr(run, "TUNING", Tuning(max_flagged=7, max_examples=0, near_misses=0))
     held = digest_of(shop, faulty_orders, parts=3)["cases"]
     assert (
         sorted(column(held["deviation"])) == sorted(shop.score(faulty_orders)["deviation"].to_pylist())[-7:]

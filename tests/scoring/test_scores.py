@@ -7,9 +7,10 @@ import pdfa_spark
 from pdfa_spark.detectors.judge import Judge
 from pdfa_spark.detectors.surprise import least_likely
 from pdfa_spark.model.automaton import NOWHERE, START, Automaton
-from pdfa_spark.model.likeliest import EXPECTED_SHARE, KEPT, likeliest_symbols
+from pdfa_spark.model.likeliest import likeliest_symbols
 from pdfa_spark.model.record import Model
 from pdfa_spark.model.sampling import sample_batch
+from pdfa_spark.model.tuning import TUNING
 from pdfa_spark.model.walk import walk
 from pdfa_spark.questions.scoring import score
 from pdfa_spark.scoring.scores import score_batch
@@ -49,8 +50,10 @@ def test_the_expected_events_are_the_likeliest_of_the_whole_row(seed):
     for state, listed in enumerate(likeliest_symbols(automaton)):
         probs = automaton.row(state)[0]
         probs[UNKNOWN] = 0
-        best = np.argsort(-probs)[:KEPT]
-        assert list(listed[listed != NOWHERE]) == list(best[probs[best] >= EXPECTED_SHARE * probs.max()])
+        best = np.argsort(-probs)[: TUNING.expected_events]
+        assert list(listed[listed != NOWHERE]) == list(
+            best[probs[best] >= TUNING.expected_share * probs.max()]
+        )
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from pdfa_spark.detectors.waits.tuning import TUNING
 from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.parts import Part, Tables
 from pdfa_spark.traces.alphabet import Alphabet
-from pdfa_spark.traces.wait_bins import BINS, EDGES, MIDDLES, positions_of, seconds_at, smoothed
+from pdfa_spark.traces.wait_bins import BINS, EDGES, MIDDLES, positions_of, quantiles_of, smoothed
 from pdfa_spark.traces.wait_distributions import Distributions
 
 TABLE = "waits"
@@ -101,12 +101,7 @@ class Waits(Part):
 
     def quantiles(self, rows: Array, shares: Array | float) -> Array:
         """The wait that such a share of each row's waits lie below. Uniform numbers give random waits."""
-        cumulative = np.cumsum(self.typical, axis=1)
-        shares = np.clip(shares, 1e-9, 1 - 1e-9)
-        ascending = (cumulative + 2 * np.arange(len(cumulative))[:, None]).ravel()
-        bins = np.minimum(np.searchsorted(ascending, 2 * rows + shares) - rows * BINS, BINS - 1)
-        beyond = (cumulative[rows, bins] - shares) / np.maximum(self.typical[rows, bins], 1e-300)
-        return seconds_at(bins + 1 - np.clip(beyond, 0, 1))
+        return quantiles_of(self.typical, rows, np.clip(shares, 1e-9, 1 - 1e-9))
 
     @property
     def mean(self) -> float:

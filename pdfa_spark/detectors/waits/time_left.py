@@ -12,7 +12,7 @@ from pdfa_spark.detectors.waits.steps import ANY, WaitSteps
 from pdfa_spark.detectors.waits.tuning import TUNING
 from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.parts import Part, Tables
-from pdfa_spark.traces.wait_bins import BINS, BINS_PER_DOUBLING, positions_of, seconds_at
+from pdfa_spark.traces.wait_bins import BINS, BINS_PER_DOUBLING, positions_of, quantiles_of, seconds_at
 
 TABLE = "time_left"
 SHARES = np.array([0.5, 0.1, 0.9])  # the median, and the ends of an 80% range
@@ -95,8 +95,9 @@ class TimeLeft(Part):
         weights = self.weights * (self.wait_bins >= silence_bin)
         waits, left = self._shares(self.wait_bins, weights), self._shares(self.left_bins, weights)
         survival = waits.sum(axis=1)
-        time_left = _quantiles(left, SHARES) - silence
-        next_wait = _quantiles(waits, SHARES[:1])[:, 0] - silence
+        rows = np.arange(len(waits))
+        time_left = quantiles_of(left, rows[:, None], SHARES) - silence
+        next_wait = quantiles_of(waits, rows, SHARES[0]) - silence
         if silence_bin > 0:
             # For an overdue case, the chance of a longer wait falls with its square, as in `wait_bins`.
             overdue, further = survival < TUNING.least_survival, silence * ((1 - SHARES) ** -0.5 - 1)
@@ -135,12 +136,3 @@ _COLUMNS = "last_symbol", "state", "elapsed_band", "wait_bin", "left_bin"
 def home_states(automaton: Automaton, states: Array) -> Array:
     """The home of each state, and ANY where a trace is in none."""
     return np.append(automaton.homes, ANY)[states]
-
-
-def _quantiles(histograms: Array, shares: Array) -> Array:
-    """For each histogram and share, the seconds that such a share of its weight lies below."""
-    cumulative, rows = np.cumsum(histograms, axis=1), np.arange(len(histograms))[:, None]
-    wanted = cumulative[:, -1:] * shares
-    bins = np.sum(cumulative[:, None, :] < wanted[:, :, None], axis=2)
-    beyond = (cumulative[rows, bins] - wanted) / np.maximum(histograms[rows, bins], 1e-300)
-    return seconds_at(bins + 1 - beyond)

@@ -12,7 +12,7 @@ from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.hashing import arc_keys, split_keys
 from pdfa_spark.learning.graph import Counts, Graph, numbered_arcs
 from pdfa_spark.learning.probabilities.estimation import STATE_LEVEL, base_levels, estimate
-from pdfa_spark.learning.probabilities.smoothing import Rows, smooth
+from pdfa_spark.learning.probabilities.smoothing import Level, smooth
 from pdfa_spark.learning.routing import Steps
 from pdfa_spark.learning.segments import Segments
 from pdfa_spark.learning.tuning import Tuning
@@ -81,7 +81,7 @@ def _deepened(graph: Graph, layer: _Layer, steps: Steps, tuning: Tuning) -> tupl
     parents = np.empty(len(keys), np.int64)  # the same arc out of the shorter context
     parents[arcs] = layer.arcs[entering + 1]
     counts = np.bincount(arcs, steps.weights[places], len(keys))
-    rows = Rows(contexts.astype(np.int64), counts, layer.probs[parents], layer.probs_left_out[parents])
+    rows = Level(contexts.astype(np.int64), counts, layer.probs[parents], layer.probs_left_out[parents])
     fit = smooth(rows, tuning.smoothing)
 
     first_node = len(graph.fallbacks)

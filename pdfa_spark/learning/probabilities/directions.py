@@ -16,7 +16,7 @@ import numpy as np
 from pdfa_spark.core.compiled import Array, helper, kernel
 from pdfa_spark.core.hashing import numbered, split_keys
 from pdfa_spark.learning.graph import Counts, Graph
-from pdfa_spark.learning.probabilities.smoothing import Rows, Smoothed
+from pdfa_spark.learning.probabilities.smoothing import Level, Smoothed
 from pdfa_spark.learning.tuning import DirectionTuning
 from pdfa_spark.traces.batch import offsets_of
 
@@ -62,7 +62,7 @@ class Directions(NamedTuple):
             columns, groups, np.zeros((count, len(common), len(common))), np.zeros(count), tuning
         )
 
-    def refined(self, level: Rows, fit: Smoothed, contexts: Array, symbols: Array) -> Smoothed:
+    def refined(self, level: Level, fit: Smoothed, contexts: Array, symbols: Array) -> Smoothed:
         """The fit of one depth, with each row smoothed by its Σ. The level's rows are those of `contexts`."""
         totals, weights = np.bincount(level.rows, level.counts), 1 - fit.backoff_weights
         takes_part = (totals > 1) & (weights > self.tuning.least_weight)

@@ -9,7 +9,7 @@ from pdfa_spark.core.hashing import arc_keys, split_keys
 from pdfa_spark.learning.graph import Counts, Graph, distinct_keys, look_up
 from pdfa_spark.learning.probabilities.directions import Directions
 from pdfa_spark.learning.probabilities.grounding import ROOT
-from pdfa_spark.learning.probabilities.smoothing import Rows, Smoothed, smooth
+from pdfa_spark.learning.probabilities.smoothing import Level, Smoothed, smooth
 from pdfa_spark.learning.tuning import SmoothingTuning
 
 STATE_LEVEL = 2  # ROOT is level 0, the other ground states are 1, and contexts follow the states
@@ -114,7 +114,7 @@ def _fill_probabilities(
         owners, parents = nodes[starts_row], table.parents[arcs]
         base = probs[parents]
         base_left_out = base + influence[arcs] * (probs_left_out[parents] - base)
-        rows = Rows(np.cumsum(starts_row) - 1, seen[arcs], base, base_left_out)
+        rows = Level(np.cumsum(starts_row) - 1, seen[arcs], base, base_left_out)
         fit = fits[level] = smooth(rows, tuning)
         if directions and level > STATE_LEVEL:
             fit = directions.refined(rows, fit, owners, symbols)

@@ -16,7 +16,7 @@ from pdfa_spark.learning.dirichlet import log_rising
 from pdfa_spark.learning.tuning import SmoothingTuning
 
 
-class Rows(NamedTuple):
+class Level(NamedTuple):
     """The arcs of one level."""
 
     rows: Array  # numbered from 0
@@ -49,7 +49,7 @@ class _LeftOut(NamedTuple):
     totals: Array  # of the arc's row
 
 
-def smooth(level: Rows, tuning: SmoothingTuning) -> Smoothed:
+def smooth(level: Level, tuning: SmoothingTuning) -> Smoothed:
     """The probability of each arc of a level, and each row's weight for its back-off row."""
     rows, counts = level.rows, level.counts
     tables = _tables(counts, tuning)
@@ -102,7 +102,7 @@ def _best_settings(counts: Array, left_out: _LeftOut, tuning: SmoothingTuning) -
     return tuning.strengths[strength], tuning.discounts[discount], float(gains[discount, strength])
 
 
-def _own_strengths(level: Rows, totals: Array, tuning: SmoothingTuning) -> tuple[Array, float]:
+def _own_strengths(level: Level, totals: Array, tuning: SmoothingTuning) -> tuple[Array, float]:
     """Each row's α, averaged by Dirichlet-multinomial evidence, and the gain over α = ∞."""
     choices = np.array(tuning.strengths, np.float64)
     evidence = np.zeros((len(totals), len(choices)))
