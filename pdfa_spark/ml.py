@@ -67,7 +67,7 @@ class _PdfaParams(Params, DefaultParamsWritable):
     running = _param("running", "whether traces may have more events to come", TypeConverters.toBoolean)
     keep = _param("keep", "columns of the input to add to the rows of the result", _to_names)
     rows = _param("rows", "cases, or events for a row for each event")
-    top = _param("top", "give only so many of the worst traces, worst first", TypeConverters.toInt)
+    top = _param("top", "give only this many of the worst traces, worst first", TypeConverters.toInt)
 
     def __init__(self, **params: Any) -> None:
         super().__init__()
@@ -115,7 +115,7 @@ class PdfaModel(_PdfaParams, Model, DefaultParamsReadable["PdfaModel"]):
             map(self.isSet, (self.top, self.casesWhere, self.distinctCol))
         )
         if keeps_every_row and (column := self._trace_column(dataset, reading)):
-            # As in `score`: a model that cut events into traces does not cut what are traces already.
+            # As in `score`, windows apply only if the model itself was learned from a column of traces.
             cutting = (
                 Cutting.parse(None, reading.window, reading.stride, None) if reading.trace else Cutting()
             )
@@ -138,7 +138,7 @@ class PdfaModel(_PdfaParams, Model, DefaultParamsReadable["PdfaModel"]):
         return scores.toDF("case", *(prefix + name for name in own[1:]), *scores.columns[len(own) :])
 
     def _trace_column(self, dataset: DataFrame, reading: Reading) -> str | None:
-        """The column of arrays that `score` would read, if it would read one."""
+        """Find the column of arrays that `score` would read as traces, or None if there is none."""
         arrays = [field.name for field in dataset.schema if isinstance(field.dataType, T.ArrayType)]
         kinds = {name: pa.list_(pa.string()) if name in arrays else pa.string() for name in dataset.columns}
         finder = RoleFinder(
@@ -182,7 +182,7 @@ class PdfaEstimator(_PdfaParams, Estimator[PdfaModel], DefaultParamsReadable["Pd
 def _added_columns(
     columns: Sequence[str], has_windows: bool, of_detectors: pa.Schema, prefix: str
 ) -> list[pa.Field]:
-    """The columns of `score` that rows with these columns gain, under their names without the prefix."""
+    """List the fields of `score` to add to rows that have `columns`. Their names do not have `prefix` yet."""
     taken = {name.lower(): name for name in columns}
     for name in _VERDICT:
         if clash := taken.get((prefix + name).lower()):
@@ -222,7 +222,7 @@ def _with_scores(
     return dataset.mapInArrow(score_rows, T.StructType([*dataset.schema, *from_arrow_schema(added)]))
 
 
-# The model's one-file form goes through Spark, so that a path means what it does for any other stage.
+# Spark writes and reads the model's JSON, so that a path means the same as for any other stage.
 class _ModelWriter(DefaultParamsWriter):
     instance: Any
 

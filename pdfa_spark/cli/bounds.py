@@ -31,7 +31,9 @@ Lemma 20 tells two states apart once {test_size:,} traces reach each."""
 @click.command("bounds")
 @click.argument("inputs", metavar="[MODEL] [INPUT]...", nargs=-1)
 @click.option("--model", metavar="MODEL", help="The same as MODEL.")
-@click.option("--max-states", "--states", "states", type=int, help="n, a bound on the number of states.")
+@click.option(
+    "--max-states", "--states", "states", type=int, help="n, an upper bound on the number of states."
+)
 @click.option("--symbols", type=int, help="The size of the alphabet.")
 @click.option("--length", type=float, help="L, the largest expected length from any state.")
 @click.option("--mu", type=float, help="The prefix-distinguishability.")

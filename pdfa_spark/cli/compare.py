@@ -30,13 +30,16 @@ True distance   {low:.4f} to {high:.4f} ({test} test, δ = {delta:g})"""
     show_default=True,
     help="paper, uniform, bootstrap or sketch.",
 )
-@click.option("--mu", type=float, help="The smallest distance that matters.  [default: 0.1]")
+@click.option("--mu", type=float, help="The smallest prefix distance that matters.  [default: 0.1]")
 @click.option("--delta", type=float, default=0.05, show_default=True, help="The chance of a wrong verdict.")
 @click.option("--outliers", type=float, default=0.0, help="The share of each log that may be outliers.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @input_options
 def command(first: str, second: str, as_json: bool, **options: Any) -> None:
-    """Test whether two logs come from one source."""
+    """Test whether two logs come from one source.
+
+    This is the papers' similarity test. To see what changed, use diff.
+    """
     from pdfa_spark.storage.manifest import to_json
     from pdfa_spark.theory.comparison import compare
 

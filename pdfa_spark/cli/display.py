@@ -17,7 +17,7 @@ _SECONDS_BETWEEN_SHARES = 5.0
 
 
 def printable(text: str) -> str:
-    """Text from a log cannot move a terminal's cursor or change its colours."""
+    """Escape control characters, so that text from a log cannot move the cursor or change colours."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
 
 
@@ -39,7 +39,7 @@ def _line(record: logging.LogRecord) -> str:
 
 
 class LogLines(logging.Handler):
-    """One line for each record, with the time. A share that keeps changing is shown now and then."""
+    """One line for each record, with the time. Updates of progress are shown every few seconds at most."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -26,7 +26,7 @@ _SPARK_ADVICE = {
 
 
 def describe(error: Exception) -> tuple[str, int] | None:
-    """The message and the exit code, or None for an error that should show its traceback."""
+    """Give the message and the exit code for `error`, or None if it should show its traceback."""
     if isinstance(error, InputError):
         return str(error), BAD_INPUT
     if type(error).__module__.startswith(("pyspark", "py4j")):
@@ -43,7 +43,7 @@ def describe(error: Exception) -> tuple[str, int] | None:
 
 
 def _describe_spark(text: str) -> str:
-    """Spark's errors are traces within traces. Python's last error, or else Java's, is the cause."""
+    """Find the cause in Spark's nested stack traces: Python's last error, or else Java's. Add advice."""
     named = re.findall(r"^\s*(?:Caused by: |: )?([\w.]*(?:Error|Exception): .+)", text, re.MULTILINE)
     in_python = [line for line in named if not line.startswith(("org.", "java.", "py4j."))]
     cause = (in_python or named or [text.strip().split("\n")[0]])[-1][:600].rstrip(". ")

@@ -52,7 +52,7 @@ def input_options(command: F) -> F:
 
 
 def attributes_option(text: str) -> Callable[[F], F]:
-    """Add --attributes, with this help."""
+    """Add --attributes, with the help `text`."""
     return click.option("--attributes", metavar="COLUMNS", multiple=True, callback=_or_none, help=text)
 
 

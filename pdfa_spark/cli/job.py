@@ -19,7 +19,7 @@ def run_job(name: str, arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--config")
     known, rest = parser.parse_known_args(arguments)
-    # `spark-submit --remote` starts no JVM beside us, so the engine's own choice would miss it.
+    # `spark-submit --remote` starts no local JVM, so the engine `auto` would not choose Spark.
     defaults = {"engine": "spark"} if "SPARK_REMOTE" in os.environ else {}
     try:
         defaults |= _settings(known.config, command_named(name)) if known.config else {}
@@ -30,7 +30,7 @@ def run_job(name: str, arguments: Sequence[str] | None = None) -> None:
 
 
 def _settings(path: str, command: click.Command) -> dict[str, Any]:
-    """The file's keys are the command's long options and its arguments, in lower case."""
+    """Read the config file. Its keys are the command's long options and its arguments, in lower case."""
     given = json.loads(Path(path).read_bytes())
     if not isinstance(given, dict):
         raise ValueError("it must hold one JSON object.")

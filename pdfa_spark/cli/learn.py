@@ -9,8 +9,8 @@ from pdfa_spark.cli.display import tell
 from pdfa_spark.cli.input_options import attributes_option, input_options, redo_option, state_options
 from pdfa_spark.cli.wording import TELLING, counted, held_cases, percent, untelling_columns
 
-RELIABLE = 0.9  # the share of planted faults that must be found for `learn` to say nothing of them
-MANY_SLIPS = 0.01  # the share of cases from which `learn` says that they look like slips
+RELIABLE = 0.9  # the summary warns if a smaller share of planted faults is found
+MANY_SLIPS = 0.01  # the summary mentions slips if at least this share of the cases look like one
 
 
 @click.command("learn")
@@ -38,12 +38,12 @@ MANY_SLIPS = 0.01  # the share of cases from which `learn` says that they look l
     help="Make no state that this share of traces could cause. It leaves no case out: --clean does.",
 )
 @click.option(
-    "--budget", type=int, metavar="EVENTS", help="The size of the driver's sample.  [default: 2000000]"
+    "--budget", type=int, metavar="EVENTS", help="The events in the driver's sample.  [default: 2000000]"
 )
 @click.option(
     "--method", type=click.Choice(["adact", "paper"]), default="adact", help="paper is AdaCT as published."
 )
-@click.option("--delta", type=float, help="Paper method: the chance of error allowed.")
+@click.option("--delta", type=float, help="Paper method: the chance of failure allowed.")
 @click.option("--epsilon", type=float, help="Paper method: the accuracy that sets the smoothing.")
 @click.option("--test", metavar="NAME", help="Paper method: the similarity test.")
 @click.option("--mu", type=float, help="Paper method: the distinguishability that the test assumes.")

@@ -80,7 +80,7 @@ def main(arguments: Sequence[str] | None = None, defaults: Mapping[str, Any] | N
 
 @contextmanager
 def _terminating_like_interrupt() -> Iterator[None]:
-    """A scheduler stops a job with SIGTERM. Taken like Ctrl-C, it clears drafts and caches on the way out."""
+    """Treat SIGTERM, which schedulers send, like Ctrl-C, so that temporary files and caches are removed."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return

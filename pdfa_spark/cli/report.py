@@ -15,7 +15,7 @@ from pdfa_spark.cli.input_options import input_options
 @click.option(
     "-o", "--output", metavar="OUT", default="report.html", show_default=True, help="The .html file to write."
 )
-@click.option("--compare", metavar="MODEL", help="A second model, such as a later one: show what changed.")
+@click.option("--compare", metavar="MODEL", help="A second model: show what changed, as diff finds it.")
 @click.option("--title", help="The heading of the page. By default, the model's name.")
 @click.option(
     "--false-alarm-rate", type=float, metavar="R", help="The share of normal traces to flag, as in score."

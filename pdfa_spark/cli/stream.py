@@ -74,7 +74,7 @@ def command(
         while not query.awaitTermination(1):  # Python sees a signal only between two calls
             pass
     except StreamingQueryException as error:
-        # An error of ours has been through the JVM, and comes back as text.
+        # An InputError from a micro-batch has passed through the JVM, and comes back as text.
         if ours := re.findall(r"^pdfa_spark\.[\w.]+: (.+)", str(error), re.MULTILINE):
             raise InputError(ours[-1]) from error
         raise

@@ -1,4 +1,4 @@
-"""pdfa-spark templates"""
+"""The templates command."""
 
 import json
 from typing import Any

@@ -1,4 +1,4 @@
-"""pdfa-spark traces"""
+"""The traces command."""
 
 from typing import Any
 

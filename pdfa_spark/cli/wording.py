@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 SHOWN = 12
-TELLING = 0.05  # the share of the events at which a column must be judged for it to tell anything
+TELLING = 0.05  # an attribute is useless if it can be judged at a smaller share of the events
 UNITS = (86_400, "day"), (3600, "hour"), (60, "minute"), (1, "second"), (1e-3, "millisecond")
 
 
 def way(events: Sequence[str], empty: str = "<start>") -> str:
-    """A prefix, with the middle of a long one left out."""
+    """Join `events` with arrows, leaving out the middle of a long list. `empty` stands for none."""
     if len(events) > SHOWN:
         events = [
             *events[: SHOWN // 3],
@@ -28,7 +28,7 @@ def percent(probability: float) -> str:
 
 
 def duration(seconds: float) -> str:
-    """A duration in the largest unit that it fills, such as "2.1 days"."""
+    """Write `seconds` in the largest unit that fits, such as "2.1 days"."""
     size, unit = next((each for each in UNITS if seconds >= each[0]), UNITS[-1] if seconds else (1, "second"))
     amount = seconds / size
     text = f"{amount:,.0f}" if amount >= 10 else f"{amount:.2g}"
@@ -36,7 +36,7 @@ def duration(seconds: float) -> str:
 
 
 def cut_cases(summary: Mapping[str, Any], treatment: str) -> list[str]:
-    """A sentence on the cases that the edges of the input cut, if there were any, and then `treatment`."""
+    """Say how many cases began earlier or are still open, if any, followed by `treatment`."""
     first = "the state's first input" if "state" in summary else "the input"
     clauses = {"began_earlier": f"began before {first}", "open": "may still be open at its end"}
     told = [
@@ -48,7 +48,7 @@ def cut_cases(summary: Mapping[str, Any], treatment: str) -> list[str]:
 
 
 def held_cases(state: Mapping[str, Any]) -> str:
-    """A sentence on what a run did to its `--state`."""
+    """Say what a run did to its `--state`."""
     text = f"The state holds {counted(state['held'], 'case')}" + (
         f" at {state['now']}" if state["now"] else ""
     )
@@ -63,7 +63,7 @@ def held_cases(state: Mapping[str, Any]) -> str:
 
 
 def untelling_columns(columns: Mapping[str, Mapping[str, Any]]) -> list[str]:
-    """A sentence on each attribute in which next to no value could be unusual."""
+    """Warn of each attribute in which almost no value could be unusual."""
     return [
         f'The column "{name}" tells next to nothing: its values are too many or too often new, or the '
         "cases too few, for any value to be unusual. Leave it out, or group its values."

@@ -18,7 +18,7 @@ from pdfa_spark.questions.scoring import score, write_scores
 
 PAST_ORDERS, NEW_ORDERS = 5000, 1000
 OUTPUTS = ("past_orders.csv", "new_orders.csv", "model", "scores.csv", "report.html")
-RECEIPT = ".pdfa-spark-demo"  # a checksum of each output, by which a later run knows it as its own
+RECEIPT = ".pdfa-spark-demo"  # holds a checksum of each output, so that a later run may replace it
 
 
 @public
@@ -43,7 +43,7 @@ def demo(folder: PathLike = "demo") -> Pdfa:
 
 @contextmanager
 def _claimed(folder: Path) -> Iterator[None]:
-    """Refuse if anything that the demo would replace is not as the demo left it."""
+    """Refuse to replace files in `folder` that the demo did not write. On exit, record their checksums."""
     receipt = folder / RECEIPT
     check_writable(receipt)
     own = receipt.read_bytes().split() if receipt.is_file() else []

@@ -60,7 +60,7 @@ class Fault(NamedTuple):
     orders: int
     after: str  # the event after which an order goes wrong
     rest: Callable[[list[str]], list[str]]  # what then becomes of its remaining events
-    slowdown: float = 1  # of the wait for the next of them
+    slowdown: float = 1  # the factor on the wait for the next of them
 
 
 FAULTS = (
@@ -88,7 +88,7 @@ def ordinary_orders(count: int, first: int = 0) -> Batch:
 
 
 def _with_times(orders: Batch, first: int, slowdowns: Array | float = 1) -> Batch:
-    """An order is placed every quarter of an hour, and its waits are log-normal."""
+    """Add times: an order is placed every quarter of an hour, and its waits are log-normal."""
     random = np.random.RandomState(first)
     placed = 15 * MINUTE * (first + np.arange(len(orders))) + random.randint(15 * MINUTE, size=len(orders))
     usual = np.array([USUAL_WAITS.get(name, MINUTE) for name in orders.names.to_pylist()])[orders.codes]
@@ -100,7 +100,7 @@ def _with_times(orders: Batch, first: int, slowdowns: Array | float = 1) -> Batc
 
 
 def with_faults(orders: Batch, first: int = 0) -> tuple[Batch, dict[int, Fault]]:
-    """These orders with the faults planted, and the fault of each order that has one."""
+    """Plant the `FAULTS` in `orders`. Also returns the fault of each order that got one, by index."""
     traces, planted = orders.events().to_pylist(), dict[int, Fault]()
     shuffled = iter(np.random.RandomState(0).permutation(len(traces)).tolist())
     for fault in FAULTS:
@@ -121,7 +121,7 @@ def order_id(number: int) -> str:
 
 
 def as_csv(orders: Batch, first: int = 0) -> bytes:
-    """A row for each event, in order of time, so that the orders are interleaved as in a real log."""
+    """Write a row for each event, in order of time, so that the orders are interleaved as in a real log."""
     rows = np.repeat(np.arange(len(orders)), orders.lengths)
     table = pa.table(
         {

@@ -1,1 +1,1 @@
-"""From traces to an automaton: the passes that all learners share, and the default learner."""
+"""Learning an automaton from traces: the passes that all learners share, and the default learner."""

@@ -1,4 +1,4 @@
-"""The term that every Dirichlet-multinomial likelihood is a sum of."""
+"""The log of the rising factorial, from which Dirichlet-multinomial likelihoods are built."""
 
 import math
 
@@ -7,7 +7,7 @@ from pdfa_spark.core.compiled import helper
 
 @helper
 def log_rising(base: float, count: float) -> float:
-    """The log of the rising factorial: ln Γ(base + count) - ln Γ(base)."""
+    """Give ln Γ(base + count) - ln Γ(base)."""
     if count <= 8 and count == int(count):  # a short product is faster than two calls of lgamma
         product = 1.0
         for before in range(int(count)):

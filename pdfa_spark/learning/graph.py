@@ -16,7 +16,7 @@ CELLS_PER_KEY = 8  # up to which marking keys in a grid is faster than sorting t
 
 
 def numbered_arcs(nodes: Array, symbols: Array) -> tuple[Array, Array]:
-    """The distinct arc keys of these steps, sorted, and the place of each step's key among them."""
+    """Give the sorted, distinct keys of the arcs (`nodes[i]`, `symbols[i]`), and each arc's index there."""
     width = int(symbols.max(initial=0)) + 1
     size = (int(nodes.max(initial=0)) + 1) * width
     if size > CELLS_PER_KEY * len(nodes):
@@ -30,7 +30,7 @@ def numbered_arcs(nodes: Array, symbols: Array) -> tuple[Array, Array]:
 
 
 def distinct_keys(*parts: Array) -> Array:
-    """The keys of all parts, sorted, each once. It is faster than `np.unique`, which hashes."""
+    """Give the sorted union of `parts`. It is faster than `np.unique`, which hashes."""
     keys = np.sort(np.concatenate(parts))
     return keys[np.diff(keys, prepend=-1) > 0]
 
@@ -74,7 +74,7 @@ NO_COUNTS = Counts(np.empty(0, np.int64), np.empty(0))
 
 
 def look_up(sorted_keys: Array, values: Array, keys: Array, default: float) -> Array:
-    """The value of each key, or the default where there is none."""
+    """Find each of `keys` in `sorted_keys`, and give its entry of `values`, or else `default`."""
     places = np.searchsorted(sorted_keys, keys)
     found = np.append(sorted_keys, -1)[places] == keys
     return np.where(found, np.append(values, values.dtype.type(default))[places], values.dtype.type(default))
@@ -96,7 +96,7 @@ class Graph:
 
     @staticmethod
     def of(alphabet: Alphabet, states: int, keys: Array, targets: Array, nodes: int = 0) -> "Graph":
-        """A graph without fallbacks, from arcs in any order."""
+        """Make a graph without fallbacks, from arcs in any order."""
         order = np.argsort(keys)
         fallbacks = np.full(max(states, nodes), NOWHERE, np.int32)
         return Graph(alphabet, states, keys[order], targets[order].astype(np.int32), fallbacks)
@@ -110,7 +110,7 @@ class Graph:
         return 1 + self.states - self.alphabet.size
 
     def extended(self, keys: Array, targets: Array, fallbacks: Array = _NO_NODES) -> "Graph":
-        """With more arcs, which replace those of the same key, and one more node for each of `fallbacks`."""
+        """Add arcs to a copy, in place of any with the same key, and one node for each of `fallbacks`."""
         keys, firsts = np.unique(np.concatenate([keys, self.keys]), return_index=True)
         targets = np.concatenate([targets, self.targets])[firsts].astype(np.int32)
         return Graph(
@@ -118,7 +118,7 @@ class Graph:
         )
 
     def only(self, arcs: Array) -> "Graph":
-        """The graph with all its nodes, but only these arcs."""
+        """Return a copy with all the nodes, but only the arcs that `arcs` selects."""
         return replace(self, keys=self.keys[arcs], targets=self.targets[arcs])
 
     def is_ground(self, nodes: Array) -> Array:

@@ -32,7 +32,7 @@ class Checkpoint(NamedTuple):
 
 @dataclass(frozen=True)
 class Past:
-    """The work that a learner may go on from. Here it is at most a checkpoint; an update adds a model."""
+    """Earlier work that a learner continues. This class has at most a checkpoint; an update's has a model."""
 
     checkpoint: Checkpoint = Checkpoint()
     counts: Counts = NO_COUNTS  # of earlier traces that are not in the corpus
@@ -42,13 +42,13 @@ class Past:
         return Graph.initial(alphabet)
 
     def numbered(self, graph: Graph) -> tuple[Graph, Array]:
-        """A decided graph, and the number that each state must keep: NOWHERE if any will do."""
+        """Return the decided `graph`, and the number that each state must keep: NOWHERE if any will do."""
         return graph, np.full(graph.states, NOWHERE)
 
     def last_pass(
         self, corpus: Corpus, decided: Graph, evidence: Counts, finished: Graph, numbers: Array
     ) -> tuple[Counts, tuple[Part, ...]]:
-        """The counts of whole traces on the finished graph, and what a later run needs in order to go on.
+        """Count whole traces on `finished`. Also returns the parts that a later update will need.
 
         `decided` is the graph as the stages left it, and `evidence` the counts behind their decisions.
         """
@@ -64,7 +64,7 @@ class Learner(Protocol):
 
     @property
     def cross_validates(self) -> bool:
-        """Whether it learns from a sample about as from the whole log, and quickly enough to do so often."""
+        """Whether it is quick enough to run on folds, and learns much the same from a sample as from all."""
 
     def settings(self) -> dict[str, Any]:
         """The name of the method and its options, as the model records them."""

@@ -53,20 +53,20 @@ def _route(
 
 
 class Routed(NamedTuple):
-    """Segments after their way through a graph."""
+    """The result of routing segments through a graph."""
 
     segments: Segments
     hits: Counts  # on the graph's arcs
     misses: Array  # where a node had no arc
 
     def counts(self) -> Counts:
-        """The next symbol at every node, on an arc or not."""
+        """Count the next symbol at every node, whether the graph has that arc or not."""
         return self.hits.merge(
             Counts.summed(self.misses["key"], self.segments.batch.weights[self.misses["segment"]])
         )
 
     def residual(self) -> Segments:
-        """What is left of each segment that reached a candidate, from the state that has no arc for it."""
+        """Give the suffix of each segment that reached a candidate, from the state that lacks the arc."""
         rows, states = self.misses["segment"], split_keys(self.misses["key"])[0]
         return self.segments.cut(
             rows, self.misses["place"].copy(), self.segments.batch.offsets[rows + 1], states
@@ -74,7 +74,7 @@ class Routed(NamedTuple):
 
 
 class Steps(NamedTuple):
-    """Every step of some segments through a graph that has an arc or a fallback for all, ends included."""
+    """Every step of some segments, ends included. The graph must have an arc or a fallback for each."""
 
     nodes: Array
     symbols: Array

@@ -13,7 +13,7 @@ from pdfa_spark.traces.batch import Batch
 
 
 def length_limit(lengths: Counts) -> float:
-    """The most events that a case may have, given how many cases have each length."""
+    """Give the length beyond which a case is a runaway. `lengths` counts the cases of each length."""
     cases = lengths.values.sum()
     if cases < TUNING.fewest_cases:
         return np.inf
@@ -23,7 +23,7 @@ def length_limit(lengths: Counts) -> float:
 
 
 def without_runaways(corpus: Corpus, earlier_lengths: Counts = NO_COUNTS) -> Corpus:
-    """The corpus without its runaway cases. In an update, the earlier cases help to say what is usual."""
+    """Drop the runaway cases, with a warning. In an update, `earlier_lengths` help to say what is usual."""
     lengths = corpus.census.lengths
     limit = length_limit(lengths.merge(earlier_lengths))
     runaways = int(lengths.values[lengths.keys > limit].sum())

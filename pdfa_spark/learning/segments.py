@@ -19,7 +19,7 @@ class Segments:
     batch: Batch
     origins: Array  # int32: the state in which each begins
     ended: Array  # bool: whether the trace ends with it
-    identities: Array  # uint64: from content alone
+    identities: Array  # uint64: a hash of the content
 
     @staticmethod
     def whole(batch: Batch) -> "Segments":
@@ -37,7 +37,7 @@ class Segments:
 
     @staticmethod
     def distinct(parts: Sequence["Segments"]) -> "Segments":
-        """Whole traces from several parts, each distinct one once with its total weight."""
+        """Merge the whole traces of `parts`, so that each distinct one comes once with its total weight."""
         return Segments.whole(
             Batch.concat(list(distinct([replace(part.batch, ended=part.ended) for part in parts])))
         )
@@ -49,20 +49,20 @@ class Segments:
         return Segments(self.batch.take(rows), self.origins[rows], self.ended[rows], self.identities[rows])
 
     def chances(self, salt: int) -> Array:
-        """For each segment a number in (0, 1], as if drawn at random, but from its content."""
+        """Hash each segment and `salt` to a uniform number in (0, 1]."""
         return chances_of(self.identities, salt)
 
     def first(self, events: int) -> "Segments":
-        """The first segments, with about so many events."""
+        """Take the first segments, with about `events` events in all."""
         return self.take(np.arange(np.searchsorted(self.batch.offsets[:-1] + np.arange(len(self)), events)))
 
     def weighted(self, weights: Array) -> "Segments":
-        """With other weights, and without the segments whose weight is now 0."""
+        """Return a copy with these `weights`, without the segments whose weight is 0."""
         result = replace(self, batch=replace(self.batch, weights=weights))
         return result if weights.all() else result.take(np.flatnonzero(weights))
 
     def cut(self, rows: Array, starts: Array, stops: Array, origins: Array) -> "Segments":
-        """Parts of the segments `rows`, by their places in `batch.codes`."""
+        """Cut a piece from each segment in `rows`. `starts` and `stops` are indices into `batch.codes`."""
         batch = self.batch
         codes, offsets = gather_runs(batch.codes, starts, stops - starts)
         ended = self.ended[rows] & (stops == batch.offsets[rows + 1])
@@ -71,7 +71,7 @@ class Segments:
         )
 
     def windows(self, head: int, length: int, alphabet: Alphabet) -> "Segments":
-        """Each segment cut into its first `head` events, and then windows of `length` events.
+        """Cut each segment into its first `head` events, and then windows of `length` events.
 
         A window begins in the ground state of the event before it.
         """

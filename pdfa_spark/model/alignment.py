@@ -9,7 +9,7 @@ from pdfa_spark.traces.alphabet import END, FIRST_EVENT, UNKNOWN, Alphabet
 
 
 def aligned(first: Automaton, second: Automaton, *, split: bool = False) -> tuple[Automaton, Automaton]:
-    """Both automata over the events of either. States keep their numbers, and `first` its symbols.
+    """Give both automata the union of their alphabets. States keep their numbers, and `first` its symbols.
 
     An event that an automaton never saw goes where UNKNOWN goes, with that probability, as in scoring. With
     `split`, such events and UNKNOWN share it equally, so that every row still sums to 1.

@@ -24,9 +24,9 @@ class NearestState(Result):
 
     state: int
     distance: float
-    prefix: list[str] | None  # that tells the two apart, if any does
+    prefix: list[str] | None  # the one on which the two differ most, or None if they are equal
     here: float | None  # its probability from the described state
-    there: float | None  # and from this nearest one
+    there: float | None  # its probability from the nearest state
     exact: bool  # False if the search ran out of room
 
 
@@ -49,6 +49,7 @@ class AutomatonFacts(Result):
 
 
 def _chain(automaton: Automaton) -> Chain:
+    """Make the Markov chain, after checking that every trace can end."""
     endless = np.isinf(costs_to_end(automaton)[automaton.sources])
     if endless.any():
         state = automaton.sources[endless][0]
@@ -64,17 +65,17 @@ def expected_lengths(automaton: Automaton) -> Array:
 
 @lru_cache(maxsize=2)
 def state_visits(automaton: Automaton) -> Array:
-    """How often one trace is expected to be in each state, with contexts apart from their homes."""
+    """The expected visits of one trace to each state. A context's visits do not count for its home."""
     return _chain(automaton).visits(START)
 
 
 def visits(automaton: Automaton) -> Array:
-    """How often one trace is expected to be in each home state; 0 for a context."""
+    """The expected visits of one trace to each home state, its contexts included; 0 for a context."""
     return np.bincount(automaton.homes, state_visits(automaton), automaton.size)
 
 
 def home_means(automaton: Automaton, values: Array) -> Array:
-    """A value of each state, averaged over the visits to each home and its contexts."""
+    """Average `values`, one for each state, over each home and its contexts, weighted by their visits."""
     weights = state_visits(automaton) + 1e-300  # a home that no trace visits keeps a value
     totals = np.bincount(automaton.homes, weights * values, automaton.size)
     return (totals / np.bincount(automaton.homes, weights, automaton.size).clip(1e-300))[automaton.homes]

@@ -142,7 +142,7 @@ class Automaton:
 
 
 def once_per_automaton(function: Callable[[Automaton], T]) -> Callable[[Automaton], T]:
-    """Keep a result for as long as its automaton lives, and out of what Spark ships with the automaton."""
+    """Cache the result of `function` while its automaton lives. Spark does not ship it with the automaton."""
     results: WeakKeyDictionary[Automaton, T] = WeakKeyDictionary()
 
     @wraps(function)

@@ -22,14 +22,14 @@ def _follow(router: Router, states: Array, symbols: Array, log_probs: Array, tar
 
 
 def follow(automaton: Automaton, states: Array, symbols: Array) -> tuple[Array, Array]:
-    """The probability and the next state of each symbol in the state beside it."""
+    """For each i, give the probability of `symbols[i]` in `states[i]`, and the state that it leads to."""
     log_probs, targets = np.empty(len(states)), np.empty(len(states), np.int32)
     _follow(automaton.router, states.astype(np.int32), symbols.astype(np.int32), log_probs, targets)
     return np.exp(log_probs), targets
 
 
 class Chain(NamedTuple):
-    """The entries of (I - W) P, which add up where they repeat, and those of W."""
+    """The sparse matrices (I - W) P and W. Entries of the first with the same source and target add up."""
 
     sources: Array
     targets: Array  # NOWHERE ends a trace
@@ -51,7 +51,7 @@ class Chain(NamedTuple):
         )
 
     def consultations(self, start: int) -> Array:
-        """How often one trace from `start` is in each state or backs off to it."""
+        """The expected number of times that a trace from `start` is in each state, or backs off to it."""
         entry = np.eye(1, len(self.backoffs), start)[0]
         shares = _solve(self, entry, entry, "T")
         return np.asarray(shares / (shares @ self._ends()))
@@ -87,10 +87,10 @@ class Chain(NamedTuple):
 
 
 def _solve(chain: Chain, row: Array, right: Array, way: str = "N") -> Array:
-    """Solve (the chain's matrix + (I - W) 1 · row) x = right, or with `way` "T" the transposed system.
+    """Solve (the chain's matrix + (I - W) 1 · `row`) x = `right`. If `way` is "T", solve its transpose.
 
-    Where traces hardly ever end, the matrix alone is nearly singular. Callers add a product of two vectors
-    that lifts that one eigenvalue, and undo it by the Sherman-Morrison formula.
+    Where traces hardly ever end, the matrix alone is nearly singular. The added rank-one term moves
+    its smallest eigenvalue away from 0, and callers undo it by the Sherman-Morrison formula.
     """
     from scipy.sparse import bmat
     from scipy.sparse.linalg import splu
@@ -111,7 +111,7 @@ def _solve(chain: Chain, row: Array, right: Array, way: str = "N") -> Array:
 def _iterate(
     chain: Chain, matrix: Any, column: Array, row: Array, right: Array, way: str
 ) -> tuple[Array, float]:
-    """A Krylov solution, and its relative residual."""
+    """Solve the system of `_solve` by a Krylov method. Returns the solution and its relative residual."""
     from scipy.sparse.linalg import LinearOperator, gcrotmk
 
     # Each back-off, and each step of a run of near-certain ones, would take an iteration. A state has at

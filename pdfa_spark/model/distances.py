@@ -81,9 +81,9 @@ def nearest_neighbours(
     tolerance: float = TUNING.distance_tolerance,
     whole: bool = False,
 ) -> dict[int, Neighbour]:
-    """For each safe state, or those of `states`, the nearest other one in prefix-L∞ (L∞ with `whole`)."""
+    """Find each safe state's nearest other one, in prefix-L∞ or with `whole` L∞. `states` picks some."""
     side, safe = side_of(automaton, whole), np.flatnonzero(automaton.kinds == SAFE)
-    # Like states go side by side, since a near one found early cuts the other searches short.
+    # Sort similar states next to each other: a near one that is found early cuts later searches short.
     likeliest = np.minimum(side.starts[safe], len(side.probs) - 1)
     safe = safe[np.lexsort((side.probs[likeliest], side.symbols[likeliest]))]
     wanted = np.flatnonzero(np.isin(safe, safe if states is None else list(states)))
@@ -100,6 +100,7 @@ def nearest_neighbours(
 
 
 def _largest(automaton: Automaton, tree: Tree, size: int, top: int) -> list[Difference]:
+    """List the `top` prefixes, among the first `size` of the tree, on which the two sides differ most."""
     gaps = np.abs(tree.values[:size, 0] - tree.values[:size, 1])
     nodes = np.flatnonzero((gaps > 0) & (gaps >= np.partition(gaps, -min(top, size))[-min(top, size)]))
     ways = Ways(automaton.alphabet, tree.parents, tree.symbols)

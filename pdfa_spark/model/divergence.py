@@ -28,15 +28,18 @@ class Divergence(NamedTuple):
 
 
 class _Product(NamedTuple):
-    table: Array  # the pairs found, by key
-    numbers: Array  # for each slot of the table
-    found: Array  # one entry: how many
-    pairs: Array
-    costs: Array  # for each pair, what its own symbols add: nats, and probability that the second rules out
+    """The pairs of states, one of each automaton, that traces reach."""
+
+    table: Array  # a hash table of their keys
+    numbers: Array  # the number of the pair in each slot of the table
+    found: Array  # one entry: how many pairs there are so far
+    pairs: Array  # the two states of each
+    costs: Array  # for each pair: the nats that its arcs add, and the probability that the second rules out
 
 
 @helper
 def _number(product: _Product, here: int, there: int) -> int:
+    """Give the number of a pair of states, which is added to the product if it is new."""
     if here == NOWHERE or there == NOWHERE:
         return NOWHERE
     slot = find_slot(product.table, arc_key(here, there))
@@ -50,6 +53,7 @@ def _number(product: _Product, here: int, there: int) -> int:
 
 @helper
 def _depth(router: Router, state: int) -> int:
+    """Count the back-offs from `state` to the end of its chain."""
     depth = 0
     while router.backoffs[state] != NOWHERE and router.log_backoff_weights[state] > -np.inf:
         state, depth = router.backoffs[state], depth + 1
@@ -76,7 +80,7 @@ def _explore(first: Side, second: Side, start: int, other: int, product: _Produc
         for arc in range(2 * own.starts[state], 2 * own.starts[state + 1]):
             if entries == len(chain.probs) or product.found[0] + 2 >= len(product.pairs):
                 return -1
-            hidden = arc % 2  # each symbol twice: as it is, and less what backing off gives it
+            hidden = arc % 2  # each arc twice: add its own probability, then subtract that of backing off
             log_p, target = step(first.router, below[0] if hidden else here, own.symbols[arc // 2])
             log_q, beside = step(second.router, below[1] if hidden else there, own.symbols[arc // 2])
             prob = np.exp(log_p) * (-chain.backoff_weights[pair] if hidden else 1.0)
@@ -121,7 +125,7 @@ def kl_divergence(
 
 
 def _simulated(first: Automaton, second: Automaton, states: tuple[int, int]) -> tuple[float, float]:
-    """Bits per event, and the standard error from the means of 50 stretches of the walk."""
+    """Estimate the bits per event by simulation. The standard error is from 50 batch means."""
     walk = walk_both(first, second, TUNING.simulated_steps, states)
     own, other = follow(first, walk.first, walk.symbols)[0], follow(second, walk.second, walk.symbols)[0]
     if not other.all():

@@ -46,7 +46,7 @@ def _rank(
 
 @once_per_automaton
 def likeliest_symbols(automaton: Automaton) -> Array:
-    """A row for each state: the symbols expected there, likeliest first, filled up with NOWHERE."""
+    """List the symbols that are expected in each state, likeliest first. Rows are padded with NOWHERE."""
     shape = automaton.size, TUNING.expected_events
     symbols, probs = np.full(shape, NOWHERE, np.int32), np.zeros(shape)
     _rank(automaton.router, automaton.sources, automaton.symbols, automaton.probs, symbols, probs)
@@ -60,7 +60,7 @@ def symbol_names(alphabet: Alphabet) -> pa.Array:
 
 
 def events_at(batch: Batch, places: Array) -> pa.Array:
-    """The name of each trace's event at a place from 0: `<end>` at its length, and null below 0."""
+    """Name the event at index `places[i]` of trace i: `<end>` at its length, and null if it is negative."""
     codes = len(batch.names) + (places < 0)
     inside = np.flatnonzero((places >= 0) & (places < batch.lengths))
     codes[inside] = batch.codes[batch.offsets[inside] + places[inside]]

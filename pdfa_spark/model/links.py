@@ -20,20 +20,20 @@ class Links(NamedTuple):
 
     @staticmethod
     def of(parents: Array, weights: Array) -> "Links":
-        """From the parent of each state, which may be NOWHERE, and the weight of that link."""
+        """Order the links, given each state's parent, which may be NOWHERE, and the weight of its link."""
         parents, order = parents.astype(np.int32), np.empty(len(parents), np.int32)
         _parents_first(parents, np.zeros(len(parents), bool), order)
         order = order[parents[order] != NOWHERE]
         return Links(order, parents[order], weights[order])
 
     def gather(self, right: Array) -> Array:
-        """The x with (I - L) x = right: each state adds a share of its parent's value to its own."""
+        """Solve (I - L) x = `right`: each state adds a share of its parent's value to its own."""
         values = np.array(right, np.float64).ravel()
         _gather(self, values)
         return values
 
     def pass_on(self, right: Array) -> Array:
-        """The x with x (I - L) = right: each state adds a share of its own value to its parent's."""
+        """Solve x (I - L) = `right`: each state adds a share of its own value to its parent's."""
         values = np.array(right, np.float64).ravel()
         _pass_on(self, values)
         return values
@@ -41,6 +41,7 @@ class Links(NamedTuple):
 
 @kernel
 def _parents_first(parents: Array, is_listed: Array, order: Array) -> None:
+    """Fill `order` with a topological order of the states."""
     listed = 0
     for state in range(len(parents)):
         first, ancestor = listed, state

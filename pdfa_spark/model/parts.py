@@ -15,7 +15,7 @@ P = TypeVar("P", bound="Part")
 
 
 class Part(ABC):
-    """Something that a model keeps, as tables with names of its own."""
+    """Something that a model keeps beside its automaton, such as a detector. It is saved as named tables."""
 
     @abstractmethod
     def to_tables(self) -> Tables: ...
@@ -23,19 +23,21 @@ class Part(ABC):
     @classmethod
     @abstractmethod
     def from_tables(cls: type[P], tables: Tables, automaton: Automaton) -> P | None:
-        """The part that a model with these tables and this automaton has, or None if it has none."""
+        """Decode the part from a model's `tables`. Returns None if the model has no such part."""
 
 
 @dataclass(frozen=True, eq=False)
 class Parts:
-    """The parts of one model. They are held as saved and decoded on first use, so that scoring does not pay
-    for what only an update needs, and a model that was just learned equals the one that is loaded later."""
+    """The parts of one model, held as tables and decoded on first use.
+
+    So scoring does not pay for what only an update needs, and a new model equals its saved copy.
+    """
 
     tables: Tables = field(default_factory=dict)
     _decoded: dict[type, Any] = field(default_factory=dict, init=False, repr=False)
 
     def adding(self, *parts: Part) -> "Parts":
-        """These parts and some more, which replace any of the same kind."""
+        """Return a copy with `parts` added. Each replaces an earlier part of its kind."""
         added = {name: table for part in parts for name, table in part.to_tables().items()}
         return Parts({**self.tables, **added})
 

@@ -1,4 +1,4 @@
-"""The search through the prefixes of two automata at once, on which prefix-L∞ and L∞ rest.
+"""The branch-and-bound search over the prefixes of two automata, which gives prefix-L∞ and L∞.
 
 No extension of a prefix differs by more than the larger of its two probabilities, so a search may leave out
 every prefix that both automata put at or below a floor.
@@ -23,7 +23,7 @@ class Side(NamedTuple):
     symbols: Array
     probs: Array
     backoff_weights: Array
-    ceilings: Array  # for each state, and last for NOWHERE: nothing compared from there on is likelier
+    ceilings: Array  # for each state, then NOWHERE: an upper bound on what is compared from there on
 
 
 @lru_cache(maxsize=2)
@@ -35,14 +35,14 @@ def side_of(automaton: Automaton, whole: bool = False) -> Side:
 
 
 class Tree(NamedTuple):
-    """Room for prefixes, shortest first."""
+    """Preallocated arrays for a tree of prefixes, which is filled breadth first."""
 
     parents: Array
     symbols: Array
     states: Array  # a column for each side
     masses: Array  # the probability of the prefix on each side
     values: Array  # what is compared: the mass, or the probability of the prefix as a whole trace
-    offered: Array  # for each symbol, the turn in which it was last tried; the last entry counts the turns
+    offered: Array  # for each symbol, the last expansion that tried it; the final entry counts expansions
 
     @staticmethod
     def empty(room: int, symbols: int) -> "Tree":
@@ -63,10 +63,10 @@ def _settle(sides: tuple[Side, Side], tree: Tree, node: int, whole: bool) -> flo
 def grow(
     sides: tuple[Side, Side], first: int, second: int, tree: Tree, whole: bool, floor: float, enough: float
 ) -> tuple[int, int, float]:
-    """Fill the tree with the prefixes above `floor`, from a state of each side.
+    """Fill the tree with the prefixes above `floor`, from the states `first` and `second` of the sides.
 
     With a finite `enough` only the largest difference matters: the floor rises to it, and the search stops
-    once it is enough. Returns the number of nodes, how many of them were extended, and that difference.
+    once it reaches `enough`. Returns the number of nodes, how many of them were expanded, and the difference.
     """
     tree.parents[0], tree.states[0, 0], tree.states[0, 1] = NOWHERE, first, second
     tree.masses[0, 0] = tree.masses[0, 1] = 1.0
@@ -108,9 +108,9 @@ def grow(
 def nearest(
     sides: tuple[Side, Side], states: Array, at: int, tree: Tree, whole: bool, tolerance: float, budget: int
 ) -> tuple[int, float, bool]:
-    """The other state nearest to `states[at]`, trying those beside it in `states` first.
+    """Find the state nearest to `states[at]`, trying those beside it in `states` first.
 
-    Also returns the floor that its search needed, and whether all were complete within `budget` prefixes.
+    Also returns the floor that its search needed, and whether `budget` prefixes were enough for all.
     """
     best, distance, needed, complete = NOWHERE, 2.0, 1.0, True
     for turn in range(1, len(states)):

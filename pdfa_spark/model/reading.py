@@ -13,7 +13,7 @@ class Masking(NamedTuple):
     masks: tuple[tuple[str, str], ...]  # RE2 patterns and their replacements, in order; they leave no digit
     word: str  # a Python pattern that finds each word
     outcome: str | None  # a Python pattern for the words that no wildcard stands for
-    longest: int | None  # the characters of a message that count
+    longest: int | None  # how many characters of a message are read
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,9 @@ class Reading:
     trace: tuple[str, ...] = ()
     message: tuple[str, ...] = ()
     lifecycle: tuple[str, ...] = ()  # turned off in format 1, which knew no transition and no classifier
-    attributes: tuple[str, ...] = ()  # unlike the others, a later input must have these
+    attributes: tuple[str, ...] = ()  # a later input must have these columns, unlike those above
     time_format: str | None = None
-    ties_from_top: bool = False  # even in a file that runs newest first, as in format 1
+    ties_from_top: bool = False  # as in format 1: ties keep the file's order, even if it runs newest first
     gap: str | None = None
     window: str | None = None
     stride: str | None = None
@@ -51,11 +51,11 @@ class Reading:
     templates: tuple[str, ...] = ()
 
     def without_attributes(self) -> "Reading":
-        """For a command that looks only at events and times, so that its input needs no other column."""
+        """Forget the attributes, so that a command that uses only events and times needs no other column."""
         return replace(self, attributes=())
 
     def to_json(self) -> dict[str, Any]:
-        """The fields that are set."""
+        """Give the fields that are set, as JSON values."""
         return {name: _as_json(value) for name, value in vars(self).items() if value}
 
     @staticmethod

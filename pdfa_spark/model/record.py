@@ -25,7 +25,7 @@ class Model:
 
 
 def sizes(automaton: Automaton) -> dict[str, int]:
-    """The part of a summary that the automaton alone gives."""
+    """Count the automaton's states of each kind, its transitions and its kinds of event."""
     travelled = (automaton.counts > 0) | (automaton.backoffs[automaton.sources] < 0) & (automaton.probs > 0)
     from_safe = automaton.kinds[automaton.sources] == SAFE
     return {

@@ -16,7 +16,7 @@ from pdfa_spark.traces.batch import BATCH_EVENTS, Batch
 
 @kernel
 def _own_shares(router: Router, sources: Array, symbols: Array, probs: Array, running: Array) -> None:
-    """Within each state, the running sum of what its arcs add to the back-off's probabilities."""
+    """Fill `running` with each state's running sum of what its arcs add to its back-off's probabilities."""
     for arc in range(len(sources)):
         state = sources[arc]
         inherited = np.exp(
@@ -28,6 +28,7 @@ def _own_shares(router: Router, sources: Array, symbols: Array, probs: Array, ru
 
 @helper
 def _draw(starts: Array, symbols: Array, running: Array, backoffs: Array, state: int, seed: np.uint64) -> int:
+    """Draw the next symbol in `state`: from its own arcs by binary search, or else from its back-off."""
     while True:
         seed = mix(seed)
         chance = (seed >> np.uint64(11)) * 2.0**-53
@@ -102,7 +103,7 @@ def sample_batches(
     first: int = 0,
     max_length: int = TUNING.max_sampled_length,
 ) -> Iterator[Batch]:
-    """Traces number `first` onwards of the endless sample that `seed` names, cut at `max_length` events.
+    """Generate `traces` traces, numbered from `first`, each cut at `max_length` events.
 
     A trace depends on the seed and its number alone, so any part of the sample can be made anywhere.
     """
@@ -126,7 +127,7 @@ def sample_batch(
     first: int = 0,
     max_length: int = TUNING.max_sampled_length,
 ) -> Batch:
-    """The traces of `sample_batches`, in one batch."""
+    """Generate the traces of `sample_batches` as one batch."""
     return Batch.concat(list(sample_batches(automaton, traces, seed, first=first, max_length=max_length)))
 
 
@@ -141,7 +142,7 @@ class JointWalk(NamedTuple):
 def walk_both(
     first: Automaton, second: Automaton, steps: int, states: tuple[int, int] = (START, START)
 ) -> JointWalk:
-    """Trace after trace from `first`, always the same ones, read by `second`. They share an alphabet."""
+    """Generate `steps` steps from `first` with a fixed seed, and follow them in `second`, on one alphabet."""
     taken = np.empty((steps, 3), np.int32)
     taken[0, :2] = states
     _walk_both(*_choices(first), second.router, taken)

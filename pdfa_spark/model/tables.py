@@ -34,11 +34,11 @@ SCHEMAS = {
 }
 
 
-COUNT = "count_"  # begins the name of each table that belongs to the automaton over sorted events
+COUNT = "count_"  # the prefix of the tables of the second automaton, which `--counts` learns
 
 
 def schema_of(name: str) -> pa.Schema | None:
-    """The schema of a table of either automaton, or None for any other table."""
+    """Give the schema of the table `name` if it belongs to an automaton, and otherwise None."""
     return SCHEMAS.get(name.removeprefix(COUNT))
 
 
@@ -66,7 +66,7 @@ def tables_of(automaton: Automaton) -> dict[str, pa.Table]:
 
 
 def automaton_of(tables: Mapping[str, pa.Table]) -> Automaton:
-    """The automaton that the tables hold. Raises ValueError if they hold none."""
+    """Build the automaton from its tables. Raises ValueError if they are not valid."""
     symbols, states, arcs = (
         tables[name].select(schema.names).cast(schema) for name, schema in SCHEMAS.items()
     )
@@ -95,7 +95,7 @@ def _filled(column: pa.ChunkedArray) -> Array:
 
 
 def _check(automaton: Automaton) -> None:
-    """Kernels check no bounds, so whatever they would follow is checked here."""
+    """Check every index and probability, since kernels check no bounds."""
     last, symbols = automaton.size - 1, automaton.alphabet.size
     for name, values, low, high in (
         ("state", automaton.sources, 0, last),

@@ -1,4 +1,4 @@
-"""The way of traces through an automaton. Scoring, prediction and evaluation all start from it."""
+"""Walking traces through an automaton. Scoring, prediction and evaluation all start from it."""
 
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ from pdfa_spark.model.automaton import (
 from pdfa_spark.traces.alphabet import END, UNKNOWN
 from pdfa_spark.traces.batch import Batch
 
-# An automaton with at most so many pairs of state and symbol gets a table of all its steps, which is
+# An automaton with at most this many pairs of state and symbol gets a table of all its steps, which is
 # several times quicker than following back-offs and still fits the processor's cache.
 MAX_TABULATED = 1 << 16
 _STEP = np.dtype([("log_prob", np.float64), ("target", np.int64)])
@@ -26,7 +26,7 @@ _LANE = np.dtype([*((name, np.int64) for name in ("trace", "at", "state", "symbo
 
 
 class Walk(NamedTuple):
-    """A trace of n events takes n + 1 steps, of which the last is its end."""
+    """The steps of a batch's traces. One of n events takes n + 1 steps, of which the last is its end."""
 
     symbols: Array  # one for each event, laid out like the batch's codes
     offsets: Array  # the steps of trace i are those from `offsets[i]` up to `offsets[i + 1]`
@@ -70,7 +70,7 @@ def _tabulate(router: Router, table: Array) -> None:
 
 @once_per_automaton
 def _step_table(automaton: Automaton) -> Array:
-    """Every step by state and symbol. The last row is that of NOWHERE."""
+    """Tabulate `step` for every state and symbol. The last row is that of NOWHERE."""
     table = np.empty((automaton.size + 1, automaton.alphabet.size), _STEP)
     table[NOWHERE] = -np.inf, NOWHERE
     _tabulate(automaton.router, table[:NOWHERE])
@@ -94,7 +94,7 @@ def _walk_by_table(table: Array, origins: Array, out: Walk) -> None:
 
 @kernel
 def _walk_side_by_side(router: Router, origins: Array, lanes: Array, out: Walk) -> None:
-    """Each lane has a trace, and each round takes one step in every lane. They wait for memory together."""
+    """Walk one trace in each lane, a step at a time, so that their cache misses overlap."""
     busy, next_trace = 0, 0
     while busy or next_trace < len(origins):
         while busy < len(lanes) and next_trace < len(origins):

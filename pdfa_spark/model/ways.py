@@ -39,13 +39,13 @@ class Ways(NamedTuple):
 def cheapest_paths(
     sources: Array, targets: Array, costs: Array, size: int, start: int
 ) -> tuple[Array, Array]:
-    """Dijkstra: the cost of reaching each node, and the last edge on the way (-1 if there is none)."""
+    """Run Dijkstra from `start`. Returns each node's cost, and the last edge of its path or -1."""
     from scipy.sparse import csr_matrix
     from scipy.sparse.csgraph import dijkstra
 
     by_cost = np.argsort(costs, kind="stable")
     keys, firsts = np.unique(arc_keys(sources, targets)[by_cost], return_index=True)
-    edges = by_cost[firsts]  # of parallel edges the cheapest: a sparse matrix would add them up
+    edges = by_cost[firsts]  # only the cheapest of parallel edges, which a sparse matrix would add up
     graph = csr_matrix((costs[edges], (sources[edges], targets[edges])), shape=(size, size))
     totals, parents = dijkstra(graph, indices=start, return_predecessors=True)
     reached, last = np.flatnonzero(parents >= 0), np.full(size, -1)
@@ -54,7 +54,7 @@ def cheapest_paths(
 
 
 def shortest_ways(automaton: Automaton) -> Ways:
-    """For each home state the fewest events that lead there, and of those the likeliest: `.to(state)`.
+    """Find the shortest way to each home state, the likeliest among equals. Read it with `.to(state)`.
 
     Only listed arcs count, which in a learned automaton are the steps seen in training. A way passes
     through a ground state only where it must.
@@ -63,7 +63,7 @@ def shortest_ways(automaton: Automaton) -> Ways:
     from_home = homes[automaton.sources] == automaton.sources
     arcs = np.flatnonzero(from_home & (automaton.symbols >= FIRST_EVENT) & (automaton.probs > 0))
     sources, surprises = automaton.sources[arcs], -np.log(automaton.probs[arcs])
-    costs = surprises + (1 + surprises.sum())  # no surprise outweighs one more event
+    costs = surprises + (1 + surprises.sum())  # so that a shorter way always beats a likelier one
     costs += costs.sum() * (automaton.kinds[sources] == GROUND)
     root = int(homes[START])
     _, last = cheapest_paths(sources, homes[automaton.targets[arcs]], costs, automaton.size, root)
@@ -73,7 +73,7 @@ def shortest_ways(automaton: Automaton) -> Ways:
 
 @lru_cache(maxsize=2)
 def costs_to_end(automaton: Automaton) -> Array:
-    """A lower bound on -ln p of the likeliest way to the end from each state, and then 0 for NOWHERE.
+    """A lower bound on -ln p of the likeliest way to the end from each state. A last 0 is for NOWHERE.
 
     It is a bound because it lets a state back off even on a symbol that it has an arc for.
     """

@@ -53,8 +53,8 @@ class Analysis(AutomatonFacts):
     """What `model.analyze()` gives."""
 
     cases: int
-    began_earlier: int  # of those, the ones that began before their input
-    open: int  # and the others that were open at its end
+    began_earlier: int  # how many of them began before their input
+    open: int  # about how many others were open at its end
     journeys: list[Journey]  # the commonest training traces
     endings: list[Ending]
     duration: CaseDuration | None  # None if the model is untimed
@@ -87,7 +87,7 @@ def _distinct_traces(log: KeptLog) -> tuple[Batch, Array]:
 
 
 def _journeys(traces: Batch, all_cases: float, top: int) -> list[Journey]:
-    """The commonest traces; of equally common ones the shortest."""
+    """List the `top` commonest traces. Among equals the shortest come first."""
     commonest = traces.take(np.lexsort((traces.lengths, -traces.weights))[:top])
     return [
         Journey(events=events, cases=cases, share=float(cases / all_cases))
@@ -96,7 +96,7 @@ def _journeys(traces: Batch, all_cases: float, top: int) -> list[Journey]:
 
 
 def _endings(traces: Batch, cases: Array, top: int) -> list[Ending]:
-    """The commonest last events. That of an empty trace is None."""
+    """List the `top` commonest last events."""
     names = [*traces.names.to_pylist(), None]
     has_events = traces.lengths > 0
     last_codes = np.full(len(traces), len(names) - 1)
@@ -107,7 +107,7 @@ def _endings(traces: Batch, cases: Array, top: int) -> list[Ending]:
 
 
 def _duration(model: Model) -> CaseDuration | None:
-    """The seconds from a case's first event to its last. None if the model is untimed."""
+    """Summarise how long cases take. None if the model is untimed."""
     kept = model.part(KeptCases)
     if kept is None or not len(seconds := durations(cases_that_count(kept))):
         return None
@@ -116,7 +116,7 @@ def _duration(model: Model) -> CaseDuration | None:
 
 
 def _costliest_steps(model: Model, traces: Batch, cases: Array, top: int) -> list[CostlyStep]:
-    """The pairs of events between which cases spend the most time in all."""
+    """List the `top` pairs of events between which cases spend the most time in all."""
     waits = model.part(Waits)
     if waits is None:
         return []

@@ -12,7 +12,7 @@ from pdfa_spark.traces.alphabet import UNKNOWN, Alphabet
 
 
 def one_trace(events: Any) -> list[str] | None:
-    """A list, tuple or array of events as text, spelled as in a log (1.0 is "1"). None for anything else."""
+    """Spell a list, tuple or array of events as a log would (1.0 is "1"). Returns None for anything else."""
     if hasattr(events, "tolist"):
         events = events.tolist()
     if not isinstance(events, list | tuple):
@@ -24,7 +24,7 @@ def one_trace(events: Any) -> list[str] | None:
 
 
 def one_prefix(events: Any, alphabet: Alphabet) -> list[str] | None:
-    """Like `one_trace`, but None also for a list of local files, none of which is an event of the model."""
+    """Like `one_trace`, but also None for a list of paths that all exist and are no events of `alphabet`."""
     names = one_trace(events)
     if not names or (alphabet.encode(names) != UNKNOWN).any():
         return names

@@ -44,10 +44,7 @@ def sample(
     engine: str = "auto",
     master: str | None = None,
 ) -> Any:
-    """`n` traces, with a row for each trace or each event: an Arrow table, or on Spark a lazy DataFrame.
-
-    By default a row is a trace. With `times` it is an event, and has its time.
-    """
+    """Generate `n` traces. `Pdfa.sample` describes the arguments."""
     schema = _checked_schema(n, seed, rows or ("events" if times else "traces"), times)
     with open_engine(engine, master) as chosen:
         return _rows(chosen, model, n, seed, schema).to_native(schema)

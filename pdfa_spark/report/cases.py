@@ -26,20 +26,20 @@ NUMBERS = "length", "p_value", "deviation", "first", "origin"  # columns with no
 
 
 def case_keys(batch: Batch) -> Array:
-    """A number for each case that depends on its id and its events alone. Short cases have lower ones."""
+    """Hash each case's id and events to a key. Short cases get lower keys, and so become the examples."""
     hashes = mixed(Cases.of(batch).id_hashes + trace_hashes(batch), 0) >> np.uint64(3)
     return hashes.astype(np.int64) | (batch.lengths > TUNING.short_case).astype(np.int64) << 61
 
 
 def stretch_for(cases: int) -> int:
-    """How many events of each of so many cases a page holds."""
+    """Give the most events of one case that a page holds, if it holds `cases` cases."""
     return min(TUNING.events_of_case, TUNING.events_of_all_cases // max(1, cases))
 
 
 def held_cases(traces: Traces, rows: pa.RecordBatch, stretch: int, odd_nats: float | None) -> pa.Table:
-    """A row for each trace, with up to `stretch` of its `events`, from index `first` and state `origin`.
+    """Make the page's row for each trace, with at most `stretch` of its events.
 
-    The stretch of a flagged case lies around its blamed event.
+    Those begin at the index `first`, in the state `origin`. In a flagged case they surround the blamed event.
     """
     batch, is_flagged = traces.batch, np.asarray(rows["anomaly"])
     places = np.asarray(rows["position"].fill_null(1)) - 1
@@ -63,7 +63,7 @@ def held_cases(traces: Traces, rows: pa.RecordBatch, stretch: int, odd_nats: flo
 
 
 def _edits(traces: Traces, rows: pa.RecordBatch, places: Array, odd_nats: float | None) -> pa.Array:
-    """Each trace's repair as an edit: at `start`, so many events are `removed`, and others `added`.
+    """Express each trace's repair as an edit: its `start`, how many events are `removed`, and those `added`.
 
     It is null unless the row's `repair` describes that very edit. Repairs of the counts have no place.
     """

@@ -1,4 +1,4 @@
-"""Flagged cases, counted by what `score` holds against them and by where that happened."""
+"""Flagged cases, counted by the reason that `score` gives and by the place of the blamed event."""
 
 from dataclasses import dataclass
 
@@ -22,14 +22,14 @@ class CauseCounts:
     """
 
     table: pa.Table  # largest first
-    is_complete: bool = True  # False once a small row was let go, so that a count may be too low
+    is_complete: bool = True  # False once a small row was dropped, after which a count may be too low
 
     @staticmethod
     def of(traces: Traces, rows: pa.RecordBatch, routes: dict[str, Route], case_keys: Array) -> "CauseCounts":
         batch, flagged = traces.batch, np.flatnonzero(rows["anomaly"])
         told = rows.take(flagged)
         places = np.asarray(told["position"].fill_null(1)) - 1
-        has_place = np.asarray(pc.not_equal(told["reason"], "too few"))  # a lack is nowhere
+        has_place = np.asarray(pc.not_equal(told["reason"], "too few"))  # a missing event has no position
         blamed, steps = batch.offsets[flagged] + places, traces.steps.offsets[flagged] + places
 
         def events(indices: Array, is_there: Array) -> pa.Array:
@@ -50,7 +50,7 @@ class CauseCounts:
 
 
 def summed_rows(rows: pa.Table) -> pa.Table:
-    """Rows that agree but for `count` and `example` as one, with their total and least key; largest first."""
+    """Group by all other columns, adding up `count` and keeping the least `example`; largest first."""
     keys = [name for name in rows.column_names if name not in ("count", "example")]
     sums = rows.group_by(keys, use_threads=False).aggregate([("count", "sum"), ("example", "min")])
     sums = sums.rename_columns({"count_sum": "count", "example_min": "example"})

@@ -2,7 +2,7 @@
 
 from pdfa_spark.storage.guard import OutputKind, has_signature
 
-# How the page, JSON, DOT and Mermaid name their maker, within their first lines.
+# The mark that pdfa-spark leaves in the first lines of the page, and of JSON, DOT and Mermaid.
 _SIGNATURE = rb'(name="generator" content="|"generator": "|^// |%% )pdfa-spark'
 
 

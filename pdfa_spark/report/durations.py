@@ -21,7 +21,7 @@ class Binned(NamedTuple):
 
     @staticmethod
     def of(seconds: Array) -> "Binned":
-        """NaN stands for no duration."""
+        """Put each of `seconds` into its bin. NaN stands for no duration."""
         bins = np.where(np.isnan(seconds), -1, TUNING.bin_splits * positions_of(seconds)).astype(np.int32)
         return Binned(bins, np.round(seconds * MICROSECONDS))
 
@@ -33,7 +33,7 @@ class Durations(NamedTuple):
 
     @staticmethod
     def of(places: Array, binned: Binned) -> "Durations":
-        """A negative place is left out."""
+        """Count each duration at its place: a box or a step. Negative places are left out."""
         counted = (places >= 0) & (binned.bins >= 0)
         cells, at = numbered((places.astype(np.int64) * FINE_BINS + binned.bins)[counted])
         return Durations(cells, np.bincount(at), np.bincount(at, binned.microseconds[counted]))
@@ -44,9 +44,9 @@ class Durations(NamedTuple):
         return Durations(distinct, np.bincount(at, counts), np.bincount(at, microseconds))
 
     def by_place(self, size: int) -> dict[str, Array]:
-        """For each place the `total` and the `PERCENTILES` in seconds, or NaN if it has no duration.
+        """Give the `total` and the `PERCENTILES` of each of `size` places, in seconds, or NaN if it has none.
 
-        A percentile is the mean of the durations in its bin.
+        A percentile is the mean of the durations in its bin, so a fixed delay comes out exactly.
         """
         places, seconds = self.cells // FINE_BINS, self.microseconds / MICROSECONDS
         sizes = np.bincount(places, self.counts, size)

@@ -23,7 +23,7 @@ MERMAID_ARROWS, MERMAID_CHARACTERS = 500, 50_000  # its settings maxEdges and ma
 
 
 def export(model: Model, path: PathLike, *, edges: int | str | None = None) -> Drawing:
-    """Write the main paths, or so many `edges` in order of rank, or "all"; returns the graph."""
+    """Write the graph to `path`, and return it. `edges` is a number, "all", or None for the main paths."""
     check_output(path, drawing_file(*WRITERS))
     ending = "." + locate(path)[1].rpartition(".")[2].lower()
     graph = pruned_graph(model.automaton, edges)
@@ -39,7 +39,7 @@ def export(model: Model, path: PathLike, *, edges: int | str | None = None) -> D
 
 
 def pruned_graph(automaton: Automaton, edges: int | str | None = None) -> Drawing:
-    """An edge with no event and no target stands for the traces that end in its source."""
+    """Keep the `edges` of highest rank. One with no event and no target stands for the traces that end."""
     if edges not in (None, "all") and not (str(edges).isdecimal() and int(str(edges)) > 0):
         raise InputError(f'Cannot draw {edges} edges. Give a whole number above 0, or "all".')
     flow, limit = Flow.of(automaton), None if edges == "all" else int(edges or 0)

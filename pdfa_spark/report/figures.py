@@ -45,7 +45,7 @@ def _count(
 
 @dataclass(frozen=True, eq=False)
 class Figures:
-    """An entry for each place: for each box of a graph, or for each step."""
+    """Counts, examples and durations for each place, which is a box of a graph or a step."""
 
     counts: Array
     cases: Array
@@ -55,7 +55,7 @@ class Figures:
 
     @staticmethod
     def of(places: Array, size: int, batch: Batch, case_keys: Array, times: dict[str, Binned]) -> "Figures":
-        """`places` and `times` have an entry for each step of a walk. Negative places are not counted."""
+        """Count `batch`, given the place and the times of each of its steps. Negative places are skipped."""
         sums, examples = np.zeros((2, size), np.int64), np.full((size, TUNING.examples), NO_EXAMPLE)
         _count(places, batch.lengths, batch.weights, case_keys, np.full(size, -1), sums, examples)
         durations = {name: Durations.of(places, each) for name, each in times.items()}
@@ -115,7 +115,7 @@ class GraphFigures(NamedTuple):
 
 
 def _seconds_left(traces: Traces) -> Array:
-    """For each step, the time from the event before it to the last of its case; at the start, from the first.
+    """Give the time left in the case before each step: from the latest event, or at the start the first.
 
     It is NaN at the end, in an open case, and at the start of a case that began earlier.
     """

@@ -1,4 +1,4 @@
-"""A graph with the traffic on its edges, as it is pruned. That of an automaton has its home states."""
+"""A graph with the traffic on its edges, ready for pruning. From an automaton it takes the home states."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -50,14 +50,14 @@ class Flow:
         return np.bincount(self.sources, self.counts * (self.targets == NOWHERE), self.size)
 
     def onward_edges(self) -> Array:
-        """For each state the first edge of its busiest way to the end, or -1 if there is none."""
-        costs = np.maximum(self.counts, 1e-9) ** -2  # a way costs little more than its thinnest edge
+        """Find the first edge of each state's busiest way to the end, or -1 if there is none."""
+        costs = np.maximum(self.counts, 1e-9) ** -2  # so a way's cost is mostly that of its least busy edge
         end = self.size
         return cheapest_paths(self.targets % (end + 1), self.sources, costs, end + 1, end)[1]
 
 
 def _travelled_arcs(automaton: Automaton, counts: Array) -> tuple[Array, Array]:
-    """One arc for each edge, and its traffic.
+    """Pick one arc to stand for each edge between home states. Returns those arcs and their traffic.
 
     A home's arc counts its contexts' steps too. But on the way back from the ground a context leads to
     another state than its home does, and those steps make an edge of their own.

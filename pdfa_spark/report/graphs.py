@@ -1,7 +1,7 @@
 """The graphs that the page draws. A box is one event, and a step leads from a box to the next or to the end.
 
 The graphs differ in which occurrences of an event share a box: all of them (`events`), those that lead to one
-state of the model (`process`), or those that follow one beginning of a case (`journeys`). So a box never
+state of the model (`process`), or those that follow one prefix of a case (`journeys`). So a box never
 mixes events, and whatever is counted at it is a plain count of the log.
 """
 
@@ -25,7 +25,7 @@ ABSENT = -2  # in place of a box or a step that the graph does not have
 
 
 class Route(NamedTuple):
-    """The way of a batch through a graph. Both arrays have an entry for each step of a `Walk`."""
+    """The boxes and steps that a batch passes. Both arrays have an entry for each step of a `Walk`."""
 
     boxes: Array  # where the step begins
     steps: Array  # ABSENT also for the end of a case that was not seen to end
@@ -35,7 +35,7 @@ class BoxGrouping(NamedTuple):
     """What tells the boxes of one event apart. With neither field set, nothing does."""
 
     by_state: bool = False  # of the model
-    tree: Automaton | None = None  # of beginnings
+    tree: Automaton | None = None  # of prefixes, from `tree_of_beginnings`
 
     def box_keys(self, traces: Traces) -> Array:
         """For each step, the key of the box where it begins: 0 at the start, and negative in no state."""
@@ -51,12 +51,12 @@ class BoxGrouping(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class BoxGraph:
     grouping: BoxGrouping
-    box_keys: Array  # of the state and the symbol. The start comes first, and then the busiest.
-    step_keys: Array  # of the source and the target, by source and then busiest first
+    box_keys: Array  # each packs a state and a symbol. The start comes first, and then the busiest.
+    step_keys: Array  # each packs a source and a target; sorted by source, and then busiest first
 
     @staticmethod
     def of(grouping: BoxGrouping, traces: Traces, limit: int) -> "BoxGraph":
-        """The graph of these traces, with at most `limit` boxes beside the start, and as many steps."""
+        """Build the graph of `traces`, with the `limit` busiest boxes beside the start, and as many steps."""
         weights = np.repeat(traces.batch.weights, traces.batch.lengths + 1)
         keys = grouping.box_keys(traces)
         box_keys = np.append(0, _busiest(keys[keys > 0], weights[keys > 0], limit))
@@ -79,7 +79,7 @@ class BoxGraph:
 
     @property
     def targets(self) -> Array:
-        """NOWHERE where cases end."""
+        """The box that each step leads to, or NOWHERE if cases end with it."""
         return split_keys(self.step_keys)[1] + NOWHERE
 
     def route(self, traces: Traces) -> Route:
@@ -95,7 +95,7 @@ def _step_keys(boxes: Array, traces: Traces) -> Array:
 
 
 def _busiest(keys: Array, weights: Array, limit: int) -> Array:
-    """The distinct keys of most weight, in that order."""
+    """Give the `limit` distinct keys with the most total weight, heaviest first."""
     distinct, places = numbered(keys)
     return distinct[np.argsort(-np.bincount(places, weights, len(distinct)), kind="stable")[:limit]]
 

@@ -1,4 +1,4 @@
-"""The journeys that cases really made, as a tree of their commonest beginnings."""
+"""The journeys that cases really made, as a tree of their commonest prefixes."""
 
 from dataclasses import replace
 
@@ -13,7 +13,7 @@ from pdfa_spark.traces.distinct import trace_hashes
 
 
 def commonest_journeys(traces: Traces) -> Array:
-    """One row for each of the commonest whole traces; of equally common ones the shortest come first."""
+    """Pick a row of `traces` for each of the commonest whole traces. Among equals the shortest come first."""
     batch = replace(traces.batch, ended=None)
     rows = np.flatnonzero(batch.lengths <= TUNING.longest_journey)
     rows = rows[np.argsort(traces.are_partial[rows], kind="stable")]  # so that a journey's first row is whole
@@ -24,7 +24,7 @@ def commonest_journeys(traces: Traces) -> Array:
 
 
 def tree_of_beginnings(traces: Traces, whole_rows: Array) -> Automaton:
-    """An automaton with a state for each common beginning, and for every beginning of the given rows."""
+    """Build a prefix tree, as an automaton: of the commonest prefixes, and of all those of `whole_rows`."""
     batch, names = traces.batch, traces.automaton.alphabet.names
     is_whole = np.isin(np.arange(len(batch)), whole_rows)
     arcs: list[tuple[int, str | None, float, int]] = [(START, None, 1.0, NOWHERE)]

@@ -31,7 +31,7 @@ def pack_automaton(automaton: Automaton, **more: Any) -> Packed:
 
 
 def pack_walker(automaton: Automaton) -> dict[str, Any]:
-    """The model's automaton, and the settings by which `detectors.surprise` goes on after an odd event."""
+    """Pack the automaton, and the constants by which `detectors.surprise` recovers after an odd event."""
     likeliest = likeliest_symbols(automaton)
     return {
         "arcs": pack_automaton(automaton, homes=automaton.homes, likeliest=likeliest),
@@ -44,7 +44,7 @@ def pack_walker(automaton: Automaton) -> dict[str, Any]:
 
 
 def pack_judge(judge: Judge, reading: Reading, max_arcs: int) -> dict[str, Any] | None:
-    """The judge of traces that have neither times nor attributes, or None if the page cannot be that."""
+    """Pack what judges a trace with no times or attributes. None if the page cannot reproduce `judge`."""
     calibration, detectors = judge.calibration, {type(each): each for each in judge.detectors}
     order, counts = detectors.get(Order), detectors.get(Counts)
     known = {*Order.statistics, *Counts.statistics}

@@ -13,7 +13,7 @@ Packed = dict[str, dict[str, str]]
 
 
 def packed(**columns: Array | list[Any]) -> Packed:
-    """Each column compressed: an array as its bytes, and a list as JSON."""
+    """Compress each column: an array from its bytes, and a list from its JSON."""
     return {name: _packed_column(column) for name, column in columns.items()}
 
 

@@ -40,7 +40,7 @@ def page(
     max_arcs: int = TUNING.max_arcs,
     **parts: Any,
 ) -> str:
-    """The page of a model. `judge` judges typed traces. `parts` are a `run`, a `diff` or `changes`."""
+    """Render the HTML. `judge` is for traces that readers type. `parts` are `run`, `diff` or `changes`."""
     automaton, fits = model.automaton, len(model.automaton.probs) <= max_arcs
     content = {
         "made": f"{datetime.now(timezone.utc):%Y-%m-%d}",
@@ -84,7 +84,7 @@ def _training(views: Views) -> dict[str, Any]:
 
 
 def _told_apart(model: Model, views: Views) -> dict[int, Any]:
-    """For the busiest states, the state most like each and the prefix that tells the two apart."""
+    """Find the nearest neighbour of each of the busiest states, and the prefix that tells the two apart."""
     automaton, process = model.automaton, views.by_name["process"]
     visits = np.bincount(process.graph.states, process.figures.boxes.counts, automaton.size)
     safe = np.flatnonzero(automaton.kinds == SAFE)

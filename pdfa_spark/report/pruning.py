@@ -14,9 +14,9 @@ from pdfa_spark.report.tuning import TUNING
 
 @dataclass(frozen=True)
 class EdgeOrder:
-    edges: Array  # of the flow. Each leaves the start, or a state that an earlier one enters.
-    stops: list[int]  # the lengths at which a path has just been followed as far as it goes
-    main: int  # the length that shows the main paths
+    edges: Array  # indices into the flow. Each leaves the start, or a state that an earlier one enters.
+    stops: list[int]  # the numbers of edges after which a path is complete
+    main: int  # the number of edges that shows the main paths
 
 
 def rank_edges(flow: Flow, limit: int | None = None) -> EdgeOrder:
@@ -34,7 +34,7 @@ def rank_edges(flow: Flow, limit: int | None = None) -> EdgeOrder:
 
 
 def rank_tree(tree: Flow, limit: int, first_edge: int | None) -> EdgeOrder:
-    """Rank about `limit` edges of a tree: the way to `first_edge`, and then those to the busiest edges.
+    """Rank about `limit` edges of a tree: the path to `first_edge`, then the paths to the busiest edges.
 
     An edge counts for more the deeper it lies, or a wide tree would show nothing but first events.
     """
@@ -65,7 +65,7 @@ def rank_tree(tree: Flow, limit: int, first_edge: int | None) -> EdgeOrder:
 
 
 def with_chains_folded(flow: Flow, ranking: EdgeOrder) -> EdgeOrder:
-    """The ranking with more main paths, if it is mostly of long chains, which the page folds."""
+    """Raise the number of main edges if most lie on long chains, since the page folds those."""
     sources, targets = flow.sources[ranking.edges], flow.targets[ranking.edges]
     exits, entries = (np.bincount(ends + 1, minlength=flow.size + 1)[ends + 1] for ends in (sources, targets))
     branches = np.cumsum((exits > 1) | (entries > 1))
@@ -78,7 +78,7 @@ def with_chains_folded(flow: Flow, ranking: EdgeOrder) -> EdgeOrder:
 
 
 def _paths(flow: Flow) -> Iterator[list[int]]:
-    """Take the busiest edge out of the drawing, then the busiest way on until that ends or rejoins."""
+    """Yield path after path: the busiest edge that leaves the drawing, continued until it ends or rejoins."""
     counts, targets, starts = flow.counts.tolist(), flow.targets.tolist(), flow.starts.tolist()
     onward = flow.onward_edges()
     drawn = {NOWHERE}
@@ -107,6 +107,7 @@ def _paths(flow: Flow) -> Iterator[list[int]]:
 
 
 def _main_length(flow: Flow, edges: Array, stops: list[int]) -> int:
+    """Choose how many of the ranked `edges` the opening view shows."""
     if len(edges) <= TUNING.few_edges:
         return len(edges)
     edges = edges[: TUNING.main_edges]

@@ -27,7 +27,7 @@ class View:
 
     @staticmethod
     def of(graph: BoxGraph, log: TrainingLog, first_step: int | None = None) -> "View":
-        """A tree of journeys is drawn from the way to `first_step` on."""
+        """Count `log` on `graph`, and rank its steps. In a tree, the path to `first_step` is drawn first."""
 
         def counted(traces: Traces) -> GraphFigures:
             return GraphFigures.of(graph, graph.route(traces), traces, StepTimes.of(traces))
@@ -43,16 +43,16 @@ class View:
         return View(graph, figures, with_chains_folded(flow, rank_edges(flow, TUNING.slider_steps)))
 
     def ways_in(self) -> Array:
-        """For each box the last step of its busiest way from the start, or -1 if there is none."""
+        """Find the last step of each box's busiest way from the start, or -1 if there is none."""
         graph, inner = self.graph, np.flatnonzero(self.graph.targets != NOWHERE)
-        costs = self.figures.steps.counts[inner] ** -2.0  # a way costs little more than its thinnest step
+        costs = self.figures.steps.counts[inner] ** -2.0  # a way's cost is mostly that of its rarest step
         _, last = cheapest_paths(
             graph.sources[inner], graph.targets[inner], costs, len(graph.box_keys), START_BOX
         )
         return np.append(inner, -1)[last].astype(np.int32)
 
     def notches(self) -> list[int]:
-        """The number of steps at each notch of the slider: the end of a path, wherever there is one near."""
+        """Choose the number of steps at each notch of the slider, where possible at the end of a path."""
         main, most = self.ranking.main, len(self.ranking.edges)
         notches, wanted = {main, most}, 1
         while wanted < most:

@@ -49,14 +49,14 @@ class AdaCT:
             yield Stage(source, symbol, target, candidate.prefixes.strings)
 
     def _identify(self, candidate: Node) -> int:
-        """The safe node to merge the candidate with, or else the number of a new one."""
+        """Find the safe node to merge `candidate` with. If there is none, return the next free number."""
         target = self._first_alike(candidate, 0.0)
         if target == len(self.safe) and self._outliers:
             return self._first_alike(candidate, self._outliers * self._data.strings)
         return target
 
     def _first_alike(self, candidate: Node, excused: float) -> int:
-        """The first safe node that is not distinct, if so many strings may be outliers.
+        """Find the first safe node not distinct from `candidate`, if `excused` strings may be outliers.
 
         The tests of the thesis can also say that two nodes are equal, and such a node comes first.
         """
@@ -69,7 +69,7 @@ class AdaCT:
         return undecided[0] if undecided else len(self.safe)
 
     def _verdicts(self, candidate: Node, excused: float) -> Iterator[str]:
-        """Exact verdicts. The slack seldom leaves one in doubt; one more pass then settles the rest."""
+        """Test `candidate` against each safe node. Where the slack leaves doubt, one pass counts exactly."""
         test, exact = self._test, dict[int, Pair]()
         for number, node in enumerate(self.safe):
             pair = Pair.listed(candidate.prefixes, node.prefixes, whole=test.whole)

@@ -16,7 +16,7 @@ _DEAD = -2
 
 
 class Adversary(Oracle):
-    """Answers L∞-queries as an average parity would, and strikes off those that the answer contradicts.
+    """Answers L∞-queries as an average parity would, and rules out those that the answer contradicts.
 
     The parities have n `bits`, after `padding` zeros (Corollary 12). A learner cannot know its target while
     two are `consistent`. The adversary keeps one at least, and from then on answers for that one.
@@ -50,7 +50,7 @@ class Adversary(Oracle):
         return float(answer)
 
     def _members(self, strings: PrefixSet) -> list[Array]:
-        """For k = 0 to n, which strings of k bits are in the set once they are padded."""
+        """For each k from 0 to n, mark the strings of k bits that are in `strings` once they are padded."""
         table = np.full((max((max(n, t) for (n, _), t in strings.arcs.items()), default=0) + 3, 2), _DEAD)
         for (node, event), target in strings.arcs.items():
             table[node, int(event)] = target
@@ -65,7 +65,7 @@ class Adversary(Oracle):
 
 
 def _walsh_hadamard(values: Array) -> Array:
-    """Σ_x values[x]·(−1)^(h·x), for every h."""
+    """The Walsh-Hadamard transform: Σ_x values[x]·(−1)^(h·x), for every h."""
     for _ in range(len(values).bit_length() - 1):
         values = np.concatenate([values[::2] + values[1::2], values[::2] - values[1::2]])
     return values

@@ -24,7 +24,7 @@ def clark_thollard(
 ) -> Automaton:
     """Learn a μ-distinguishable PDFA of at most n `states`, whose expected lengths are at most L.
 
-    It makes at most 2n²|Σ| L∞-queries and n(|Σ| + 1) statistical ones. Give it a `SimulatedOracle` to have
+    It makes at most 2n²|Σ| L∞-queries and n(|Σ| + 1) statistical ones. With a `SimulatedOracle` it is
     CT_sq. Candidates less likely than `threshold` go to the ground node, and probabilities are estimated
     within `precision`. Table 1 sets both by default, as the guarantee requires; samples and noisy sources
     can seldom afford that.
@@ -45,7 +45,7 @@ def clark_thollard(
         safe.append(ways)
 
     promote(EMPTY_WORD)
-    for _ in range(states):  # a candidate that was too rare may gain ways to it as the graph grows
+    for _ in range(states):  # as the graph grows, more strings may reach a candidate that was too rare
         rare, known = [], len(arcs)
         while candidates:
             candidate = candidates.popleft()
@@ -65,7 +65,7 @@ def clark_thollard(
 
 
 def _identify(oracle: Oracle, ways: PrefixSet, safe: list[PrefixSet], mu: float, beta: float) -> int | None:
-    """The safe node that these ways lead to, the next number if there is none, or None if too rare."""
+    """Find the safe node that `ways` lead to: the next free number if it is new, or None if too rare."""
     for node, other in enumerate(safe):
         # Whatever has passed the threshold β once is sure of an answer at β/4.
         distance = oracle.l_inf(ways, other, mu / 3, beta / 4 if node else beta)

@@ -8,7 +8,7 @@ from pdfa_spark.core.compiled import Array
 from pdfa_spark.model.automaton import GROUND, NOWHERE, SAFE, Automaton
 from pdfa_spark.traces.alphabet import END, UNKNOWN, Alphabet
 
-# The paper knows the alphabet. The ground node keeps this much for other events, so that they score finitely.
+# The paper knows the alphabet. The ground node gives other events this probability, to avoid 0.
 UNKNOWN_SHARE = 1e-12
 
 

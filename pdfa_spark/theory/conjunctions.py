@@ -31,6 +31,6 @@ def learn_conjunction(oracle: Oracle, bits: int, epsilon: float = EPSILON) -> Co
 
 
 def _with_bit(bits: int, place: int, bit: str) -> PrefixSet:
-    """All strings of so many bits that have this one at this place."""
+    """Make the set of all strings of `bits` bits that have `bit` at index `place`."""
     steps = [(at, event) for at in range(bits) for event in (bit if at == place else "01")]
     return PrefixSet({(at, event): at + 1 if at + 1 < bits else HIT for at, event in steps})

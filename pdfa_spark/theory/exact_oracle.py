@@ -1,4 +1,4 @@
-"""Both kinds of query, answered from known PDFAs."""
+"""Statistical queries and L∞-queries, answered from known PDFAs."""
 
 import heapq
 from collections import defaultdict
@@ -79,7 +79,7 @@ class ExactOracle(Oracle):
         return following
 
     def _first_hits(self, after: PrefixSet) -> Weights:
-        """For each state, the probability of a prefix in the set that leads there."""
+        """For each state, sum the probabilities of the prefixes in `after` that lead there."""
         pairs = [(after.start, state) for state in self._start]
         numbers = {pair: number for number, pair in enumerate(pairs)}
         moves = []
@@ -99,7 +99,7 @@ class ExactOracle(Oracle):
         return {state: mass for (node, state), mass in zip(pairs, visits, strict=True) if node == HIT}
 
     def _largest_string(self, difference: Weights) -> float:
-        """max |Σ_q w_q D_q(x)| over strings x, by best-first search: D^A and D^B are mixtures of states."""
+        """Find max |Σ_q w_q D_q(x)| over strings x by best-first search, where w is `difference`."""
         best, order, expanded = 0.0, count(), set()
         queue = [(-1.0, next(order), difference)]
         while queue and -queue[0][0] > best + NEGLIGIBLE:

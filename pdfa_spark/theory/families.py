@@ -1,4 +1,4 @@
-"""The targets that the papers argue with. Random ones come from `model.generators.random_pdfa`."""
+"""The families of PDFAs that the papers use as targets. `model.generators` has random ones."""
 
 from collections.abc import Callable, Sequence
 
@@ -72,7 +72,7 @@ def _labelled_bits(
     tilt: float = 0.0,
     slip: float = 0.0,
 ) -> list[Arc]:
-    """Random bits and then their label, which `advance(place, label so far, bit)` works out."""
+    """Make arcs that emit `bits` random bits and then a label, which `advance(place, label, bit)` updates."""
     arcs: list[Arc] = []
     layer, free = {label: first}, first + 1
     for place in range(bits):

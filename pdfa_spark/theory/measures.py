@@ -52,7 +52,7 @@ def largest_expected_length(automaton: Automaton) -> float:
 
 
 def smallest_stopping_probability(automaton: Automaton) -> float:
-    """π of the thesis: the least stopping probability of a safe state that is not 0."""
+    """π of the thesis: the least stopping probability above 0 among the safe states."""
     safe = np.flatnonzero(automaton.kinds == SAFE)
     stops = follow(automaton, safe, np.full(len(safe), END))[0]
     return float(stops[stops > 0].min(initial=1.0))

@@ -26,7 +26,7 @@ SKETCH_BUFFER = 1 << 14  # events read before a sketch is cut back to its counte
 
 
 class Largest(NamedTuple):
-    key: int  # its arc
+    key: int  # the arc of the largest candidate
     prefixes: Prefixes
     runner_up: int  # the size of the next largest
 
@@ -66,21 +66,21 @@ class Multisets:
     def largest_candidate(
         self, graph: Graph, at_least: int = 0, *, sizes_only: bool = False
     ) -> Largest | None:
-        """The candidate that most traces reach first, of equal ones the first, if any is reached.
+        """Find the candidate that most traces reach first, if they reach any. Ties go to the least key.
 
-        Its prefixes have a slack of at most √m. Knowing that it has `at_least` so many strings saves work.
+        Its prefixes have a slack of at most √m. A lower bound `at_least` on its strings saves work.
         """
         return self._largest(graph, None, at_least, sizes_only)
 
     def summary(self, multiset: Multiset, *, sizes_only: bool = False) -> Prefixes:
-        """The sizes of one multiset and its prefixes, with a slack of at most √m."""
+        """Count the strings and the heavy prefixes of `multiset`, with a slack of at most √m."""
         found = self._largest(
             multiset.graph, multiset, self.strings if multiset.exits is None else 0, sizes_only
         )
         return found.prefixes if found else Prefixes.total([])
 
     def count(self, probes: Sequence[tuple[Multiset, Graph]]) -> list[Array]:
-        """For each multiset and trie, exactly how many of its strings take each arc."""
+        """For each multiset and trie in `probes`, count exactly how many strings take each arc."""
 
         def count_batch(traces: Segments) -> list[Array]:
             return [route(trie, multiset.suffixes(traces)).hits.at(trie.keys) for multiset, trie in probes]
@@ -89,14 +89,14 @@ class Multisets:
         return [total.astype(np.int64) for total in totals or []]
 
     def recount(self, multisets: Sequence[Multiset], rows: Array) -> list[Array]:
-        """The exact counts, in each multiset, of prefixes that are listed with their parents."""
+        """Count the prefixes `rows` exactly in each multiset. The parent of each must be among them."""
         keys = arc_keys(parent_places(rows) + 1, rows["symbol"])
         trie = Graph.of(self.alphabet, len(rows) + 1, keys, np.arange(1, len(rows) + 1))
         places = np.searchsorted(trie.keys, keys)
         return [counts[places] for counts in self.count([(multiset, trie) for multiset in multisets])]
 
     def sketch(self, multiset: Multiset, counters: int) -> Prefixes:
-        """Stream a multiset through a sketch of so many counters on each executor, and merge the sketches."""
+        """Stream `multiset` through a sketch of size `counters` on each executor, and merge the sketches."""
         alphabet = self.alphabet
 
         def merge(first: Prefixes, second: Prefixes) -> Prefixes:
@@ -115,7 +115,10 @@ class Multisets:
     def _largest(
         self, graph: Graph, only: Multiset | None, at_least: int, sizes_only: bool
     ) -> Largest | None:
-        """One map-reduce. Prefixes go to the reducers by hash, and each reducer learns all the sizes."""
+        """Summarise `only`, or else the largest candidate of `graph`, in one map-reduce.
+
+        Prefixes go to the reducers by hash, and each reducer gets the sizes of all candidates.
+        """
         alphabet, strings = self.alphabet, self.strings
         reducers = min(1 + self.events // EVENTS_PER_REDUCER, 4 * self.traces.engine.count_cores())
 

@@ -16,7 +16,7 @@ class Node(NamedTuple):
 def summarised(
     data: Multisets, multiset: Multiset, test: SimilarityTest, known: Prefixes | None = None
 ) -> Node:
-    """A multiset with what this test reads of it. A sketch takes its own pass, after the sizes."""
+    """Summarise `multiset` as `test` needs it, unless that is `known`. A sketch takes one more pass."""
     prefixes = known or data.summary(multiset, sizes_only=isinstance(test, Sketch))
     if isinstance(test, Sketch):
         prefixes = data.sketch(multiset, test.counters(prefixes.strings, prefixes.size))
@@ -24,7 +24,7 @@ def summarised(
 
 
 def exact_pairs(data: Multisets, node: Node, others: list[Node], whole: bool) -> list[Pair]:
-    """One node beside each of the others, with exact counts of the prefixes that are heavy in either."""
+    """Pair `node` with each of `others`, with exact counts of the prefixes that are heavy in either."""
     nodes = [node, *others]
     rows = Prefixes.total([each.prefixes for each in nodes]).rows
     own, *counts = data.recount([each.multiset for each in nodes], rows)

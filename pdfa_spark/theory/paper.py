@@ -50,7 +50,7 @@ class PublishedAdaCT:
         mu: float | None = None,
         outliers: float | None = None,
     ) -> "PublishedAdaCT":
-        """From options as a user gives them: None means the default."""
+        """Check the options and make the learner. None means the default."""
         states = count("--max-states", MAX_STATES if max_states is None else max_states)
         delta = share("--delta", DELTA if delta is None else delta)
         epsilon = share("--epsilon", EPSILON if epsilon is None else epsilon)
@@ -88,12 +88,12 @@ class PublishedAdaCT:
 
 
 def learn_paper(log: Log, **options: Any) -> Model:
-    """The model of a log by the published method. The options are those of `PublishedAdaCT.checked`."""
+    """Learn a model by the published method. The options are those of `PublishedAdaCT.checked`."""
     return train(log, Pipeline(PublishedAdaCT.checked(**options)))
 
 
 def _estimated(data: Multisets, learner: AdaCT, epsilon: float) -> Automaton:
-    """One pass for the first symbols of the frozen multisets, and for the traffic on the finished graph."""
+    """Estimate the probabilities. One pass counts each safe node's next symbols, and the graph's traffic."""
     alphabet, nodes, symbols = data.alphabet, len(learner.safe), np.arange(data.alphabet.size)
     firsts = Graph.of(alphabet, 1, arc_keys(np.array(START), symbols), np.full(alphabet.size, NOWHERE))
     every = [(node, symbol) for node in range(nodes + 1) for symbol in symbols.tolist()]

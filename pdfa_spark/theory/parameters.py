@@ -6,7 +6,7 @@ from pdfa_spark.core.errors import InputError
 
 
 def share(name: str, value: float, *, zero: bool = False, one: bool = False) -> float:
-    """A number between 0 and 1. The ends are refused unless asked for."""
+    """Check that `value` lies between 0 and 1. `zero` and `one` allow those ends."""
     if not (0 < value < 1 or (zero and value == 0) or (one and value == 1)):
         low, high = "at least" if zero else "above", "at most" if one else "below"
         raise InputError(f"{name} must be {low} 0 and {high} 1, not {value}.")

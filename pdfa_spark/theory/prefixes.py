@@ -19,13 +19,16 @@ ROW = np.dtype(
 
 
 def parent_places(rows: Array) -> Array:
-    """Where the parent of each prefix is among the rows, or -1 for the empty prefix."""
+    """Give the index in `rows` of each prefix's parent, or -1 if that is the empty prefix."""
     return np.where(rows["parent"] == ROOT, -1, np.searchsorted(rows["key"], rows["parent"]))
 
 
 @dataclass(frozen=True, eq=False)
 class Prefixes:
-    """A listed count is at most `slack` too low, and a prefix that is not listed counts at most `slack`."""
+    """The approximate counts of the prefixes of one multiset.
+
+    A listed count is at most `slack` too low, and a prefix that is not listed counts at most `slack`.
+    """
 
     strings: int  # m = |S|
     size: int  # s = |prefixes(S)|
@@ -34,7 +37,7 @@ class Prefixes:
 
     @staticmethod
     def total(parts: Sequence["Prefixes"]) -> "Prefixes":
-        """The union of multisets."""
+        """Add up the counts of `parts`, as for the union of their multisets."""
         rows = np.concatenate([np.empty(0, ROW), *(part.rows for part in parts)])
         rows = rows[np.argsort(rows["key"], kind="stable")]
         firsts = np.unique(rows["key"], return_index=True)[1]
@@ -53,7 +56,7 @@ class Prefixes:
         return self if kept.all() else replace(self, rows=self.rows[kept], slack=self.slack + floor)
 
     def sketched(self, counters: int) -> "Prefixes":
-        """At most K counters: Space-Saving in its mergeable form, which keeps the slack below s/K."""
+        """Keep at most K `counters`, by Space-Saving in its mergeable form. The slack stays below s/K."""
         if len(self.rows) <= counters:
             return self
         evicted = int(np.partition(self.rows["count"], -counters - 1)[-counters - 1])
@@ -74,19 +77,22 @@ class Pair(NamedTuple):
     first: Prefixes
     second: Prefixes
     rows: Array  # the prefixes that are compared; with each one, its parent
-    counts: Array  # a line for each multiset
+    counts: Array  # one array for each of the two multisets
     slacks: tuple[int, int]
 
     @staticmethod
     def listed(first: Prefixes, second: Prefixes, *, whole: bool) -> "Pair":
-        """All that either lists. Whole strings count only if asked for."""
+        """Pair the prefixes that `first` or `second` lists. With `whole`, whole strings are compared too."""
         rows = Prefixes.total([first, second]).rows
         rows = rows if whole else rows[rows["symbol"] != END]
         counts = np.stack([side.counts(rows["key"]) for side in (first, second)])
         return Pair(first, second, rows, counts, (first.slack, second.slack))
 
     def settled(self, rows: Array, first: Array, second: Array) -> "Pair":
-        """Given exact counts of these or more rows: the heavy prefixes, whichever way the data was split."""
+        """Take the exact counts `first` and `second` of `rows`, which must include this pair's own rows.
+
+        Only the heavy prefixes stay, so the result is the same for any partitioning.
+        """
         counts = np.stack([first, second])[:, np.searchsorted(rows["key"], self.rows["key"])]
         heavy = (counts[0] > self.first.heavy) | (counts[1] > self.second.heavy)
         return Pair(self.first, self.second, self.rows[heavy], counts[:, heavy], (0, 0))
@@ -100,7 +106,7 @@ class Pair(NamedTuple):
         return np.asarray(self.counts / self.strings[:, None])
 
     def distance(self) -> tuple[float, float]:
-        """The least and the most that the largest difference between the compared prefixes can be."""
+        """Bound the largest difference between the two sides' shares of a prefix, from below and above."""
         low = self.shares
         high = (self.counts + np.array(self.slacks)[:, None]) / self.strings[:, None]
         unlisted = (np.array(self.slacks) / self.strings).max()

@@ -1,4 +1,4 @@
-"""Statistical queries (section 2.3) and L∞-queries (section 3.1): what is asked, and of whom."""
+"""Statistical queries (section 2.3) and L∞-queries (section 3.1), and the oracles that answer."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
@@ -23,7 +23,7 @@ class PrefixSet:
 
     @staticmethod
     def of(strings: Iterable[Sequence[str]]) -> "PrefixSet":
-        """A finite set, from its members."""
+        """Make the finite set of `strings`."""
         members = {tuple(string) for string in strings}
         if members == {()}:
             return EMPTY_WORD

@@ -1,4 +1,4 @@
-"""Both kinds of query, answered from a sample on either engine (Proposition 1)."""
+"""Statistical queries and L∞-queries, answered from a sample on either engine (Proposition 1)."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,6 +9,7 @@ import numpy as np
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.hashing import arc_keys
+from pdfa_spark.inputs.keywords import InputOptions, Unpack
 from pdfa_spark.inputs.read import open_log
 from pdfa_spark.learning.segments import Segments
 from pdfa_spark.model.automaton import START
@@ -30,7 +31,7 @@ class SampleOracle(Oracle):
         self.data = data
         self._symbols = {None: END} | {event: FIRST_EVENT + at for at, event in enumerate(self.events)}
         self._nodes: dict[PrefixSet, Node] = {}
-        self._effort = 0.0  # of the hardest query so far: the examples it needs, over ln(1/δ)
+        self._effort = 0.0  # the examples that the hardest query so far needs, divided by ln(1/δ)
 
     def predicate(self, holds: Callable[[list[str]], bool], *, tolerance: float) -> float:
         """A statistical query for any function of a trace. It is called once for each distinct trace."""
@@ -98,7 +99,7 @@ class SampleOracle(Oracle):
 
 
 @contextmanager
-def sample_oracle(data: Any, **input_options: Any) -> Iterator[SampleOracle]:
-    """An oracle over any input that `learn` takes. A Spark DataFrame stays on the cluster."""
-    with open_log(data, **input_options) as log_:
+def sample_oracle(data: Any, **options: Unpack[InputOptions]) -> Iterator[SampleOracle]:
+    """Open an oracle over any input that `learn` takes. A Spark DataFrame stays on the cluster."""
+    with open_log(data, **options) as log_:
         yield SampleOracle(Multisets.of(log_))

@@ -29,7 +29,7 @@ class Interval(NamedTuple):
 class SimilarityTest(ABC):
     delta: float
     mu: float = MU
-    whole: ClassVar[bool] = False  # whether L∞ counts beside prefix-L∞
+    whole: ClassVar[bool] = False  # whether whole strings (L∞) are compared as well as prefixes
     tells_equal: ClassVar[bool] = True  # whether the learner heeds the verdict equal
 
     def __post_init__(self) -> None:
@@ -41,11 +41,11 @@ class SimilarityTest(ABC):
         """How far the distance between the samples may be from the true one."""
 
     def interval(self, pair: Pair, noise: float = 0.0) -> Interval:
-        """`noise` is the largest share of either multiset that outliers may hold."""
+        """Bound the true distance. `noise` is the largest share of either multiset that outliers may hold."""
         return self._around(*pair.distance(), pair, noise)
 
     def foregone(self, pair: Pair, noise: float = 0.0) -> str | None:
-        """The verdict that exact counts would give, if the slack leaves no doubt of it."""
+        """Give the verdict that exact counts would give, or None if the slack leaves it in doubt."""
         verdicts = {self._around(distance, distance, pair, noise).verdict for distance in pair.distance()}
         if not self.tells_equal:
             verdicts = {UNKNOWN if verdict == EQUAL else verdict for verdict in verdicts}
@@ -87,7 +87,7 @@ class Sketch(UniformConvergence):
 
 @dataclass(frozen=True)
 class Bootstrap(SimilarityTest):
-    """The half-width is a quantile of r² distances, each between two resamples less their samples."""
+    """The half-width is a quantile of r² distances, each between two centred resamples."""
 
     resamples: int = 100
 
@@ -111,7 +111,10 @@ class Bootstrap(SimilarityTest):
 
 
 def _resampled(rows: Array, counts: Array, strings: int, times: int, random: np.random.Generator) -> Array:
-    """The counts in resamples of the strings. Strings that leave the prefixes at one place are alike."""
+    """Resample the `strings` strings `times` times, and count the prefixes `rows` in each resample.
+
+    Strings with the same longest listed prefix count alike, so one multinomial draw gives a resample.
+    """
     from scipy.sparse import csc_matrix, identity
     from scipy.sparse.linalg import splu
 

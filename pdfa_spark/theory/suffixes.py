@@ -18,7 +18,7 @@ from pdfa_spark.traces.alphabet import END, Alphabet
 
 
 def graph_of(alphabet: Alphabet, arcs: Mapping[tuple[int, int], int]) -> Graph:
-    """A graph from a map of (node, symbol) to node."""
+    """Make a graph from a map of (node, symbol) to node."""
     sources, symbols = np.array(list(arcs), np.int64).reshape(-1, 2).T
     targets = np.fromiter(arcs.values(), np.int32)
     nodes = 1 + max(sources.max(initial=0), targets.max(initial=0))
@@ -26,9 +26,9 @@ def graph_of(alphabet: Alphabet, arcs: Mapping[tuple[int, int], int]) -> Graph:
 
 
 def first_hits(graph: Graph, traces: Segments, exits: Array | None = None) -> tuple[Array, Segments]:
-    """The missing arcs that traces reach first, of `exits` if given, and what follows in each such trace.
+    """Cut each trace after the first arc that `graph` lacks. If given, only the arcs in `exits` count.
 
-    The origin of a suffix is the place of its arc among those returned.
+    Returns the distinct keys of those arcs, and the suffixes. A suffix's origin is the index of its arc.
     """
     misses = route(graph, traces).misses
     misses = misses[split_keys(misses["key"])[1] != END if exits is None else np.isin(misses["key"], exits)]
@@ -57,7 +57,7 @@ class Multiset(NamedTuple):
 
 
 def sizes_by_origin(suffixes: Segments, origins: int) -> Array:
-    """Two lines: the number of strings of each origin, and of their prefixes."""
+    """Count the strings of each origin, and their prefixes. The result has a row for each of the two."""
     weights = suffixes.batch.weights
     lines = [
         np.bincount(suffixes.origins, line, origins)
@@ -68,6 +68,7 @@ def sizes_by_origin(suffixes: Segments, origins: int) -> Array:
 
 @kernel
 def _name(edges: Array, node_keys: Array, node_origins: Array, rows: Array, origins: Array) -> None:
+    """Fill `rows` with the prefix that each edge of the tries ends, keyed by a hash of its symbols."""
     for at in range(len(edges)):  # an edge comes after the one that leads to its node
         edge, row = edges[at], rows[at]
         row.parent, row.symbol, row.count = node_keys[edge.node], edge.symbol, edge.count
@@ -77,7 +78,7 @@ def _name(edges: Array, node_keys: Array, node_origins: Array, rows: Array, orig
 
 
 def prefixes_above(floor: int, suffixes: Segments, alphabet: Alphabet) -> tuple[Array, Array]:
-    """The prefixes that more than `floor` suffixes of one origin have, and that origin."""
+    """List the prefixes that more than `floor` suffixes of one origin share, and the origin of each."""
     roots = Graph.of(
         alphabet, 1 + suffixes.origins.max(initial=0), np.empty(0, np.int64), np.empty(0, np.int32)
     )

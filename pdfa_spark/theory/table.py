@@ -25,7 +25,7 @@ def lemma_20_size(mu: float, length: float, delta_0: float) -> int:
 
 @dataclass(frozen=True)
 class Table:
-    """Table 1 for a target of n `states` over so many `symbols`.
+    """Table 1 for a target of n `states` and an alphabet of size `symbols`.
 
     `length` is L, the largest expected length from any state, and `mu` the prefix-distinguishability.
     """

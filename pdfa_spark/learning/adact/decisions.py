@@ -22,12 +22,12 @@ class Rules(NamedTuple):
 
 
 class _Criteria(NamedTuple):
-    """What one stage decides by."""
+    """The thresholds for the decisions of one stage."""
 
     tuning: DecisionTuning
     outliers: float
     max_promotions: float
-    least: float  # traces, for a candidate to be merged or promoted
+    least: float  # the fewest traces with which a candidate is merged or promoted
     last_stage: bool
 
 
@@ -127,7 +127,7 @@ def _decide_candidate(
 def _best_match(
     forest: Forest, profile: Profile, size: int, ranking: Ranking, criteria: _Criteria, is_small: bool
 ) -> int:
-    """The shortlist's place of the best safe state that beats a new one and is not distinct, or NONE."""
+    """Give the shortlist index of the best safe state that beats a new one and is not distinct, or NONE."""
     listed, new_score = rank_states(forest, profile, size, ranking)
     shortlist, score_to_beat = ranking.shortlist, new_score + _margin(profile, criteria.tuning)
     # Outliers can make a new state score best. Only the distinctness test allows for them.
@@ -147,7 +147,7 @@ def _best_match(
 
 @helper
 def _margin(profile: Profile, tuning: DecisionTuning) -> float:
-    """The nats by which a merge must beat a new state. They fade as the next symbol becomes certain."""
+    """The nats by which a merge must beat a new state. They fall to 0 as the next symbol becomes certain."""
     root, commonest = profile.nodes[0], 0.0
     for number in range(root.begin, root.end):
         commonest = max(commonest, profile.edges[number].count)

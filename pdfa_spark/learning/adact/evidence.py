@@ -35,7 +35,7 @@ PROFILE_NODE = record(
     marginal=FLOAT,  # F(x): its gain, averaged over the states that it might be
     counterpart_share=FLOAT,  # the share of the compared state's traces that reach the counterpart
     parent=INTEGER,
-    symbol=INTEGER,  # that enters it
+    symbol=INTEGER,  # the symbol that leads to it
     depth=INTEGER,
     begin=INTEGER,  # its edges are those of the profile from `begin` up to `end`
     end=INTEGER,
@@ -47,15 +47,15 @@ PROFILE_EDGE = record(
     undescribed=FLOAT,  # the suffixes below it, while its child may still join the profile
     symbol=INTEGER,
     forest_edge=INTEGER,
-    node=INTEGER,  # of the profile, that it leaves
+    node=INTEGER,  # the profile's node that it leaves
 )
 
 
 class Prior(NamedTuple):
     """What a new state entered on s is expected to emit: g_s = (√bigram[s] + weight·unigram) / norm[s]."""
 
-    bigrams: Array  # a hash table of their keys
-    bigram_roots: Array  # for each slot
+    bigrams: Array  # a hash table of the keys of pairs of symbols
+    bigram_roots: Array  # for each slot of that table, the square root of the pair's count
     unigram: Array
     norms: Array
 
@@ -91,7 +91,7 @@ class Profile(NamedTuple):
 
 @helper
 def fill_profile(forest: Forest, prior: Prior, profile: Profile, candidate: int) -> int:
-    """Describe the trie below a candidate's edge. Returns the number of nodes in the profile."""
+    """Copy the heaviest nodes of a candidate's trie into `profile`. Returns their number."""
     tuning = profile.tuning
     size, used, incoming, parent = 0, 0, candidate, int64(NONE)
     while incoming != NONE and size < len(profile.nodes):
@@ -158,7 +158,7 @@ def is_distinct(forest: Forest, profile: Profile, size: int, state: int, outlier
     """The distinctness test: whether the candidate's suffixes and the state's differ.
 
     Each node of the profile is compared with its counterpart, through undecided tries too. A difference that
-    so many traces as `outliers` could have caused does not count.
+    `outliers` traces could have caused does not count.
     """
     nodes, tuning = profile.nodes, profile.tuning
     log_bayes_factor, largest_gap = 0.0, 0.0

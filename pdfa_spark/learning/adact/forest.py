@@ -1,6 +1,6 @@
 """The driver's working structure: the states, with a trie of suffixes under each candidate.
 
-Tries grow on demand. A suffix waits on the last edge that it has reached until someone looks below that edge,
+Tries grow on demand. A suffix waits on the last edge that it has reached until `child_of` looks below it,
 so most of a trie is never built. An edge out of a state is a candidate until its child is a state.
 """
 
@@ -25,7 +25,7 @@ def record(**fields: str) -> np.dtype:
 
 EDGE = record(
     count=FLOAT,
-    node=INTEGER,  # that it leaves
+    node=INTEGER,  # the node that it leaves
     symbol=INTEGER,
     child=INTEGER,  # the node that it enters, or NONE
     waiting=INTEGER,  # the first of the suffixes that wait for the child to be built
@@ -76,7 +76,7 @@ def find_edge(forest: Forest, node: int, symbol: int) -> int:
 
 @helper
 def _register(forest: Forest, at: int) -> None:
-    """List an edge that now leaves a state among the candidates, and among the safe states' edges."""
+    """Add the edge `at`, which now leaves a state, to `candidates`, and for a safe one to `safe_edges`."""
     edge, used = forest.edges[at], forest.used[0]
     if edge.symbol != END:
         forest.candidates[used.candidates] = at
@@ -92,7 +92,7 @@ def _register(forest: Forest, at: int) -> None:
 
 @helper
 def _attach(forest: Forest, at: int, node: int) -> None:
-    """Make an edge leave a node."""
+    """Add the edge `at` to the edges of `node`."""
     edge, owner = forest.edges[at], forest.nodes[node]
     bucket = _bucket(forest, node, int64(edge.symbol))
     edge.node, edge.next_sibling, edge.next_in_bucket = node, owner.first_edge, forest.buckets[bucket]
@@ -133,7 +133,7 @@ def add_count(forest: Forest, node: int, symbol: int, weight: float) -> int:
 
 @helper
 def insert_suffixes(forest: Forest, number: int, root: int) -> None:
-    """Count the list of suffixes that begins with `number`, from a node down, until each ends or waits."""
+    """Insert the linked list of suffixes that starts at `number` below `root`, until each ends or waits."""
     while number != NONE:
         suffix, node = forest.suffixes[number], root
         following = int64(suffix.next)
@@ -163,7 +163,7 @@ def child_of(forest: Forest, at: int) -> int:
 
 @helper
 def suffixes_below(forest: Forest, at: int) -> float:
-    """The number of suffixes that the trie below an edge describes."""
+    """Count the suffixes in the trie below the edge `at`, whether it is built yet or not."""
     edge = forest.edges[at]
     if edge.child != NONE:
         return forest.nodes[edge.child].total

@@ -1,4 +1,4 @@
-"""Between a graph and a forest: building the forest for a stage, and reading the result off it."""
+"""Building the forest for a stage from a graph, and reading the new graph off it."""
 
 import numpy as np
 
@@ -41,7 +41,10 @@ def _fill(
 
 
 def build_forest(graph: Graph, counts: Counts, residual: Segments, grow_from: float = np.inf) -> Forest:
-    """The graph with its counts and residual suffixes. Prefixes of weight `grow_from` get a node at once."""
+    """Build a forest from `graph`, its `counts` and the `residual` suffixes.
+
+    A prefix of weight `grow_from` or more gets its trie node at once, and the others on demand.
+    """
     keys = distinct_keys(graph.keys, counts.keys)
     batch, graph_nodes = residual.batch, len(graph.fallbacks)
     steps = len(batch.codes) + len(batch)
@@ -72,20 +75,20 @@ def build_forest(graph: Graph, counts: Counts, residual: Segments, grow_from: fl
 
 
 def probed_candidates(forest: Forest, graph: Graph) -> int:
-    """The number of candidates that have a trie, in a forest that has decided nothing yet."""
+    """Count the candidates that have a trie. The forest must have decided nothing yet."""
     edges = forest.candidates[: forest.used["candidates"][0]]
     return int(np.sum(forest.edges["child"][edges] >= graph.states))
 
 
 def probe_graph(forest: Forest, graph: Graph) -> Graph:
-    """The graph that a new forest was built from, with every edge of its tries."""
+    """Extend `graph`, from which `forest` was just built, by every edge of the forest's tries."""
     edges = forest.edges[: forest.used["edges"][0]]
     keys = arc_keys(edges["node"], edges["symbol"])
     return Graph.of(graph.alphabet, graph.states, keys, edges["child"], forest.used["nodes"][0])
 
 
 def decided_graph(forest: Forest, graph: Graph) -> tuple[Graph, Counts]:
-    """The graph that a forest was built from, with what was decided since, and the counts of its states."""
+    """Extend `graph` by the merges and promotions made in `forest`. Also returns its states' counts."""
     used = forest.used[0]
     states = np.concatenate([np.arange(graph.states), forest.promoted[: used["promoted"]]])
     numbers = np.full(used["nodes"] + 1, NONE)  # the extra last entry maps NONE to itself

@@ -1,4 +1,4 @@
-"""A graph for long traces in which no event rules a state out, from a model with hidden states.
+"""Learning a graph through a hidden Markov model, for long traces in which no event rules a state out.
 
 Every window of such a trace is a mixture of many states, so the stages find no structure. A model that keeps
 a belief over its states does not need to know where it is. Fitted by gradient ascent, it turns deterministic
@@ -27,7 +27,7 @@ MOMENTUM, MEMORY, TINY = 0.9, 0.99, 1e-8  # Adam's β₁, β₂ and ε
 
 
 def hidden_graph(stages: Rewired, sample: Segments, most_states: float, tuning: Tuning) -> Graph | None:
-    """The likeliest arcs of a hidden model of the sample, to compare with the graph of the stages.
+    """Fit a hidden model to `sample`, and return its likeliest arcs as a rival to the graph of `stages`.
 
     None if that graph needs no help, the sample is too small, or the model stays far from deterministic.
     """
@@ -81,7 +81,10 @@ class _Distributions:
 
 
 def _fitted_flows(stream: Array, symbols: int, states: int, tuning: HiddenTuning) -> Array | None:
-    """The expected uses of each arc [symbol, state, next state], once the model is nearly deterministic."""
+    """Fit the model until it is nearly deterministic, or else return None.
+
+    Returns the expected uses of each arc, by symbol, state and target.
+    """
     noise = np.random.default_rng(0).normal(size=(symbols, states, states))
     targets = _Distributions(noise, 2, tuning.target_rate)
     log_counts = np.log(np.bincount(stream, minlength=symbols) + 0.5)
@@ -112,7 +115,7 @@ def _fitted_flows(stream: Array, symbols: int, states: int, tuning: HiddenTuning
 
 
 def _split_states(targets: _Distributions, emissions: _Distributions, flows: Array, count: int) -> None:
-    """Make the idlest states copies of the least deterministic ones, each of which may stand for two."""
+    """Split the `count` least deterministic states, by copying each over one of the least used."""
     strays = (flows.sum(axis=2) - flows.max(axis=2)).sum(axis=0)  # events that took no likeliest arc
     mixed, idle = np.argsort(-strays)[:count], np.argsort(flows.sum(axis=(0, 2)))[:count]
     emissions.logits[:, idle] = emissions.logits[:, mixed]
@@ -121,7 +124,7 @@ def _split_states(targets: _Distributions, emissions: _Distributions, flows: Arr
 
 
 def _expected_uses(arcs: Array, stream: Array, beliefs: Array, least: float) -> Array:
-    """How often a stream took each arc, by the forward-backward algorithm, from the last of `beliefs`."""
+    """Run forward-backward on `stream`, from the last of `beliefs`. Returns each arc's expected uses."""
     beliefs[0] = beliefs[-1]
     _forward(arcs, stream, beliefs, least)
     gradient, scratch = np.zeros_like(arcs), np.empty_like(beliefs[:2])
@@ -130,7 +133,7 @@ def _expected_uses(arcs: Array, stream: Array, beliefs: Array, least: float) -> 
 
 
 def _likeliest_arcs(flows: Array, alphabet: Alphabet) -> Graph:
-    """The graph with a safe state for each hidden one, and the likeliest target of each arc.
+    """Make a graph with a safe state for each hidden one, in which each arc has its likeliest target.
 
     The start and each ground state stand for the mixture of the states that their symbol enters. Their arcs
     are guesses, but paths from different states soon run together.
@@ -165,7 +168,7 @@ def _forward(arcs: Array, stream: Array, beliefs: Array, least: float) -> None:
 def _backward(
     reversed_arcs: Array, stream: Array, beliefs: Array, least: float, scratch: Array, gradient: Array
 ) -> None:
-    """Add up the gradient of the stream's log-likelihood by the probability of each arc."""
+    """Add up the gradient of the stream's log-likelihood with respect to each arc's probability."""
     later, earlier = scratch[0], scratch[1]  # the scaled chance of the rest of the stream, from each state
     later[:] = 1
     for at in range(len(stream) - 1, -1, -1):

@@ -50,7 +50,7 @@ class StagedAdaCT:
 
     @staticmethod
     def like(settings: dict[str, Any]) -> "StagedAdaCT":
-        """With the options of a model's settings, if this method learned that model."""
+        """Make a learner with the options in a model's `settings`, unless they are of another method."""
         is_own = settings.get("method") == "adact"
         return StagedAdaCT(**{name: settings[name] for name in OPTIONS if is_own and name in settings})
 
@@ -90,7 +90,7 @@ class StagedAdaCT:
     def _corrected(
         self, graph: Graph, evidence: Counts, sample: Segments, keeps_states: bool
     ) -> tuple[Graph, Counts]:
-        """A graph from windows with its arcs moved, or a better one from a model with hidden states.
+        """Rewire a graph that was learned from windows, or replace it if a hidden model gives a better one.
 
         An update that `keeps_states` cannot take another graph.
         """

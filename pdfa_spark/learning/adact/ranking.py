@@ -1,4 +1,4 @@
-"""Ranking the safe states that a candidate might be, beside the chance that it is a new one.
+"""Ranking the safe states that a candidate might equal, against the chance that it is a new state.
 
 The symbols in the docstrings are those of docs/learning.md.
 """
@@ -37,7 +37,7 @@ class Ranking(NamedTuple):
 
     @staticmethod
     def of(forest: Forest, graph: Graph, tuning: RankingTuning) -> "Ranking":
-        """For a forest that was just built from the graph."""
+        """Make the arrays for `forest`, which must have just been built from `graph`."""
         to_safe = graph.is_safe(graph.targets)
         ways_in = np.unique(arc_keys(graph.targets[to_safe], split_keys(graph.keys[to_safe])[1]))
         entered = np.append(split_keys(ways_in)[0], START)  # the start of a trace counts as a symbol
@@ -134,7 +134,7 @@ def _fill_shortlist(forest: Forest, profile: Profile, ranking: Ranking, x: int) 
 
 @helper
 def rank_states(forest: Forest, profile: Profile, size: int, ranking: Ranking) -> tuple[int, float]:
-    """Work out F(x) from the leaves up, which leaves the candidate's own states scored in the shortlist.
+    """Work out F(x) from the leaves up, so that the shortlist ends up with the candidate's own scores.
 
     A score is ln P(r | s) + S(x, r). Returns the length of the shortlist, and the score of a new state.
     """

@@ -23,12 +23,12 @@ from pdfa_spark.traces.alphabet import END
 
 class Rewired(NamedTuple):
     graph: Graph
-    counts: Counts  # of the sample's way through it
+    counts: Counts  # of the arcs that the sample takes in it
     score: float  # the log-likelihood of the sample, less a cost for each arc
 
 
 def rewired(graph: Graph, counts: Counts, sample: Segments, tuning: Tuning) -> Rewired:
-    """The graph whose arcs fit the sample best."""
+    """Move arcs round after round, and return the graph that fitted `sample` best."""
     sample = shortened(sample, tuning.rewiring.events)
     best, rounds_without_gain = Rewired(graph, counts, -np.inf), 0
     for _ in range(tuning.rewiring.rounds):
@@ -53,7 +53,7 @@ def rewired(graph: Graph, counts: Counts, sample: Segments, tuning: Tuning) -> R
 
 
 def shortened(sample: Segments, events: int) -> Segments:
-    """The beginning of every segment, with about so many events in all."""
+    """Cut every segment to one length, so that about `events` events are left at most."""
     starts = sample.batch.offsets[:-1].copy()
     stops = np.minimum(sample.batch.offsets[1:], starts + 1 + events // len(sample))
     return sample.cut(np.arange(len(sample)), starts, stops, sample.origins)
@@ -68,7 +68,7 @@ def _with_moved_arcs(
     arc_of_step: Array,
     tuning: RewiringTuning,
 ) -> Graph:
-    """The graph with its busiest arcs moved. `keys` and `targets` are those of the arcs that steps took."""
+    """Give the busiest arcs their best targets. `keys` and `targets` are of the arcs that `steps` took."""
     visits = np.bincount(steps.nodes, minlength=graph.states) * graph.is_safe(np.arange(graph.states))
     busiest_states = np.argsort(-visits, kind="stable")[: min(tuning.states, np.count_nonzero(visits))]
 

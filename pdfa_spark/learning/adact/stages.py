@@ -47,7 +47,7 @@ class Stages:
     rules: Rules
     budget: int
     tuning: Tuning
-    carried: Counts = NO_COUNTS  # from the days before an update
+    carried: Counts = NO_COUNTS  # in an update, the counts of the earlier model
 
     @property
     def head(self) -> int:
@@ -57,7 +57,10 @@ class Stages:
         return min(windows.longest_head, max(windows.shortest_head, wanted))
 
     def run(self, graph: Graph, stage: int, finished: Callable[[int, Graph], None]) -> tuple[Graph, Counts]:
-        """The graph with every candidate decided, and the counts that the decisions rested on."""
+        """Run the stages from number `stage` on, calling `finished` after each, until no candidate is left.
+
+        Returns the graph, and the counts that the decisions rested on.
+        """
         if not (len(graph.keys) or self.corpus.sample.complete or stage >= self.tuning.stages.max_stages):
             with phase(f"Stage {stage}"):
                 finished(stage, graph := self.decide_largest(graph, self.first_residual(graph)))
@@ -75,7 +78,7 @@ class Stages:
             stage += 1
 
     def first_residual(self, graph: Graph) -> Residual:
-        """Every trace leaves a graph with no arcs, so the corpus's own sample will do, and saves a pass."""
+        """Use the corpus's sample, which saves a pass: every trace leaves a graph that has no arcs."""
         sample = self.corpus.sample
         left = route(
             graph, sample.segments.windows(self.head, self.tuning.windows.length, graph.alphabet)
@@ -84,7 +87,7 @@ class Stages:
         return Residual(NO_COUNTS, Sample.whole(left, sample.threshold), total, total)
 
     def sample_residual(self, graph: Graph, stage: int) -> Residual:
-        """One pass, which finds the suffixes that leave the graph at a candidate."""
+        """Sample the suffixes that leave `graph` at a candidate, in one pass."""
         head, window = self.head, self.tuning.windows.length
         budget, is_sample = self.budget, self.corpus.is_sample
 
@@ -98,14 +101,14 @@ class Stages:
         return self.corpus.fold(sample, Residual.merge)
 
     def count(self, graph: Graph) -> Counts:
-        """One pass, which counts the next symbol at every node."""
+        """Count the next symbol at every node of `graph`, in one pass."""
         head, window = self.head, self.tuning.windows.length
         return self.corpus.fold(
             lambda traces: route(graph, traces.windows(head, window, graph.alphabet)).counts(), Counts.merge
         )
 
     def decide_largest(self, graph: Graph, residual: Residual) -> Graph:
-        """The graph with the candidates decided that one more pass describes well enough."""
+        """Count the candidates' tries in one more pass, and decide those that have enough traces."""
         copies = residual.sample.copies()
         probe = self.probe(graph, copies, scale=max(1.0, residual.sample.threshold))
         forest = build_forest(probe, self.count(probe).merge(self.carried), copies.first(0))
@@ -128,8 +131,10 @@ class Stages:
         return max(self.tuning.decisions.fewest_traces, min(average, well_described))
 
     def probe(self, graph: Graph, copies: Segments, scale: float) -> Graph:
-        """The graph with a trie under each candidate: of the prefixes that the sample holds twice, or more
-        often if the counts of so many would not fit the budget. Each copy stands for `scale` traces."""
+        """Add a trie under each candidate, of the prefixes that occur at least twice in `copies`.
+
+        That threshold doubles until the counts would fit the budget. Each copy stands for `scale` traces.
+        """
         weight = self.tuning.stages.probed_copies
         while True:
             forest = build_forest(graph, NO_COUNTS, copies, grow_from=weight)
@@ -139,7 +144,7 @@ class Stages:
             weight *= 2
 
     def decide_all(self, graph: Graph, hits: Counts, residual: Segments) -> tuple[Graph, Counts]:
-        """The last stage, which decides every candidate on the suffixes at hand."""
+        """Run the last stage: decide every candidate on the suffixes in `residual`."""
         forest = build_forest(graph, hits.merge(self.carried), residual)
         decide(
             forest, graph, self.prior, self.rules, self.tuning, self.tuning.decisions.fewest_traces, last=True

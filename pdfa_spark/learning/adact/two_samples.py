@@ -24,7 +24,7 @@ def are_distinct(candidate: Batch, state: Batch) -> bool:
     """Whether the test tells two samples apart. Each must hold a trace."""
     both = Batch.concat([candidate, state])
     alphabet = Alphabet().extended(both.names.to_pylist())
-    # One event before every trace hangs the samples under two edges, out of different nodes.
+    # Put one event before every trace, so that each sample becomes the trie below one edge.
     entered = Batch(
         both.names, np.insert(both.codes, both.offsets[:-1], 0), offsets_of(both.lengths + 1), both.weights
     )
@@ -32,8 +32,7 @@ def are_distinct(candidate: Batch, state: Batch) -> bool:
     segments.origins[len(candidate) :] = FIRST_EVENT
     forest = build_forest(Graph.initial(alphabet), NO_COUNTS, segments)
     symbol = int(alphabet.encode(both.names)[0])
-    tuning = EvidenceTuning(
-        prior_events=len(entered.codes) + len(entered)
-    )  # the prior sees both samples whole
+    # The prior is counted on all of both samples.
+    tuning = EvidenceTuning(prior_events=len(entered.codes) + len(entered))
     prior, profile = Prior.of(segments, alphabet, tuning), Profile.empty(alphabet, tuning)
     return _test(forest, prior, profile, START, FIRST_EVENT, symbol)

@@ -1,4 +1,4 @@
-"""The finished automaton: a graph with its estimate, less the contexts that change nothing."""
+"""Assembling the automaton from a graph and its probabilities, without the contexts that change nothing."""
 
 import numpy as np
 
@@ -14,7 +14,7 @@ TINY = 1e-300  # in place of a weight of 0, which has no logarithm
 
 
 def state_numbers(graph: Graph, earlier: Array) -> Array:
-    """The model's number for each of the graph's states: safe ones first, unless `earlier` gives one."""
+    """Number the graph's states. A number in `earlier` is kept, and new safe states go before ground ones."""
     numbers = np.append(earlier, np.full(graph.states - len(earlier), NOWHERE, earlier.dtype))
     new = np.flatnonzero(numbers == NOWHERE)
     safe_first = new[np.argsort(graph.is_ground(new), kind="stable")]
@@ -23,7 +23,7 @@ def state_numbers(graph: Graph, earlier: Array) -> Array:
 
 
 def assemble(graph: Graph, levels: Array, estimate: Estimate, numbers: Array, tuning: Tuning) -> Automaton:
-    """The automaton in which the graph's states have these `numbers`, and the contexts follow them."""
+    """Build the automaton. The graph's states get `numbers`, and the contexts are numbered after them."""
     nodes, symbols = split_keys(estimate.keys)
     targets = _targets(graph, estimate)
     kinds, counts = _kinds_and_counts(graph, estimate, nodes, tuning.decisions.fewest_traces)
@@ -101,7 +101,7 @@ def _needed_nodes(
 
 
 def _homes_and_stand_ins(graph: Graph, levels: Array, kinds: Array, is_kept: Array) -> tuple[Array, Array]:
-    """Along each node's fallbacks, from the node itself: the first that is no context, and the first kept."""
+    """From each node itself, follow fallbacks to the first that is no context, and to the first kept one."""
     homes, stand_ins = np.arange(len(levels)), np.arange(len(levels))
     for level in range(STATE_LEVEL, levels.max() + 1):
         contexts = np.flatnonzero((levels == level) & (kinds == CONTEXT))

@@ -1,7 +1,7 @@
 """Context states: a state together with the last few arcs that led to it.
 
 Real sources are seldom exactly a small PDFA, so what follows a state still depends a little on how it was
-reached. A context of depth k + 1 is an arc out of a context of depth k. Depths are added while they pay.
+reached. A context of depth k + 1 is an arc out of a context of depth k. Depths are added while they help.
 """
 
 from typing import NamedTuple
@@ -24,13 +24,13 @@ class _Layer(NamedTuple):
     keys: Array
     probs: Array
     probs_left_out: Array
-    places: Array  # of the sample's steps that have a context of this depth
+    places: Array  # the indices of the sample's steps that have a context of this depth
     arcs: Array  # the arc that each of those steps takes
     gain: float  # nats by which it predicts them better than the layer before
 
 
 def with_contexts(graph: Graph, sample: Segments, tuning: Tuning) -> tuple[Graph, Array]:
-    """The graph with the contexts that help to predict the sample, and the level of each node."""
+    """Add the contexts that help to predict `sample`. Returns the graph, and the level of each node."""
     limits = tuning.contexts
     steps, levels = Steps.of(graph, sample), base_levels(graph)
     least_gain = max(limits.least_gain, limits.least_gain_per_event * steps.weights.sum())
@@ -60,7 +60,7 @@ def _state_layer(graph: Graph, levels: Array, steps: Steps, tuning: Tuning) -> _
 
 
 def _deepened(graph: Graph, layer: _Layer, steps: Steps, tuning: Tuning) -> tuple[Graph, _Layer] | None:
-    """The graph with a new context behind each repeated arc of a layer, and the layer of those contexts.
+    """Add a context behind each repeated arc of `layer`. Returns the graph, and the new contexts' layer.
 
     None if no arc repeats, or if the graph would grow too large.
     """

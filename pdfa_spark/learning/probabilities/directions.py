@@ -26,7 +26,7 @@ TIERS = 3  # a context's Σ comes from all contexts, from those of its ground st
 class _Deviations(NamedTuple):
     """The rows that take part, each with its counted arcs on the common symbols."""
 
-    starts: Array  # of each row's arcs, and their end
+    starts: Array  # the offsets of each row's arcs
     groups: Array  # for each row and tier
     weights: Array  # for each row: n / (n + α), the share of its deviation that is real
     columns: Array  # for each arc: its symbol's place in Σ
@@ -44,7 +44,7 @@ class Directions(NamedTuple):
 
     @staticmethod
     def empty(graph: Graph, is_context: Array, counts: Counts, tuning: DirectionTuning) -> "Directions":
-        """For the contexts of a graph, over the symbols that were counted most often."""
+        """Make empty sums for the contexts of `graph`, over the commonest symbols in `counts`."""
         symbol_counts = np.bincount(split_keys(counts.keys)[1], counts.values, graph.alphabet.size)
         common = np.argsort(-symbol_counts, kind="stable")[: tuning.symbols]
         columns = np.full(len(symbol_counts), -1)
@@ -63,7 +63,7 @@ class Directions(NamedTuple):
         )
 
     def refined(self, level: Level, fit: Smoothed, contexts: Array, symbols: Array) -> Smoothed:
-        """The fit of one depth, with each row smoothed by its Σ. The level's rows are those of `contexts`."""
+        """Smooth each row of `fit` again, by its own Σ. `contexts` has the node of each row of `level`."""
         totals, weights = np.bincount(level.rows, level.counts), 1 - fit.backoff_weights
         takes_part = (totals > 1) & (weights > self.tuning.least_weight)
         arcs = np.flatnonzero(takes_part[level.rows] & (self.columns[symbols] >= 0) & (level.counts > 0))
@@ -113,7 +113,7 @@ def _add_row(directions: Directions, rows: _Deviations, row: int) -> None:
 
 @helper
 def _fill_covariance(directions: Directions, rows: _Deviations, row: int, matrix: Array) -> None:
-    """Σ over a row's arcs, from the other rows. A tier is smoothed toward the wider, the first toward I."""
+    """Estimate a row's Σ from the other rows. A tier is shrunk toward the wider one, the widest toward I."""
     first, weight, prior = rows.starts[row], rows.weights[row], directions.tuning.prior_rows
     for i in range(first, rows.starts[row + 1]):
         for j in range(first, rows.starts[row + 1]):

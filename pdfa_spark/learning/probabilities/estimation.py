@@ -22,21 +22,21 @@ def base_levels(graph: Graph) -> Array:
 
 
 class Estimate(NamedTuple):
-    """Every arc that was counted or leads somewhere, with the same symbol's arc in each fallback, by key."""
+    """Probabilities by arc key: of every arc that is counted or in the graph, and of its fallbacks' arcs."""
 
     keys: Array
     parents: Array  # the arc on the same symbol in the node's fallback
     by_level: list[Array]  # the arcs of each level
     counts: Array  # events counted at the node itself
     probs: Array
-    probs_left_out: Array  # had one of the arc's events not been seen
+    probs_left_out: Array  # the leave-one-out estimate: without one of the arc's events
     backoff_weights: Array  # for each node
 
 
 def estimate(
     graph: Graph, levels: Array, counts: Counts, tuning: SmoothingTuning, directions: Directions | None = None
 ) -> Estimate:
-    """The smoothed probability of every arc. Each sweep passes counts up, and then probabilities down.
+    """Estimate every arc's probability. Each sweep passes counts up, and then probabilities down.
 
     The last sweep refines the contexts' rows with the `directions`, if there are any.
     """
@@ -63,7 +63,7 @@ def estimate(
 
 
 def _with_fallback_arcs(graph: Graph, keys: Array) -> Array:
-    """The sorted keys, with those of the same symbols along each node's chain of fallbacks."""
+    """Add to the sorted `keys` the arcs on the same symbols along each node's chain of fallbacks."""
     added = keys
     while len(added):
         nodes, symbols = split_keys(added)
@@ -76,7 +76,7 @@ def _with_fallback_arcs(graph: Graph, keys: Array) -> Array:
 def _pass_counts_up(
     table: Estimate, fits: dict[int, Smoothed], tuning: SmoothingTuning
 ) -> tuple[Array, Array]:
-    """As in Kneser-Ney, a fallback learns from the events that its rows could not explain themselves.
+    """Add to each fallback the events that its rows do not explain themselves, as Kneser-Ney does.
 
     Returns each arc's count with what it was passed, and how much its last event adds to its parent's count.
     """

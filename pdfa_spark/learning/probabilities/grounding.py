@@ -23,15 +23,14 @@ class _Arcs(NamedTuple):
 
 
 def grounded(graph: Graph, counts: Counts) -> Graph:
-    """The graph with fallbacks, so that every state has a way on for every symbol.
+    """Add fallbacks to `graph`, so that every state has a next state for every symbol.
 
     A safe state falls back on the ground state of the symbol that most often enters it, and a ground state on
     ROOT. ROOT's arc on each symbol leads to that symbol's ground state.
     """
     sources = split_keys(graph.keys)[0]
-    graph = graph.only(
-        ~(graph.is_ground(sources) & graph.is_ground(graph.targets))
-    )  # ROOT's arcs do the same
+    # Arcs between ground states are not needed, since ROOT's arcs lead to the same places.
+    graph = graph.only(~(graph.is_ground(sources) & graph.is_ground(graph.targets)))
     entering = graph.is_safe(graph.targets) & (graph.targets != START)
     keys = graph.keys[entering]
     ways_in = arc_keys(graph.targets[entering], split_keys(keys)[1])

@@ -19,10 +19,10 @@ from pdfa_spark.learning.tuning import SmoothingTuning
 class Level(NamedTuple):
     """The arcs of one level."""
 
-    rows: Array  # numbered from 0
+    rows: Array  # the row of each arc, numbered from 0
     counts: Array
     base: Array  # B(a)
-    base_left_out: Array  # B(a), had one of the arc's events not been seen
+    base_left_out: Array  # the leave-one-out B(a): without one of the arc's events
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class _LeftOut(NamedTuple):
 
 
 def smooth(level: Level, tuning: SmoothingTuning) -> Smoothed:
-    """The probability of each arc of a level, and each row's weight for its back-off row."""
+    """Estimate the probability of each arc of `level`, and each row's weight for its back-off row."""
     rows, counts = level.rows, level.counts
     tables = _tables(counts, tuning)
     row_totals, row_tables = np.bincount(rows, counts), np.bincount(rows, tables)
@@ -85,7 +85,7 @@ def _tables(counts: Array, tuning: SmoothingTuning) -> Array:
 
 
 def _best_settings(counts: Array, left_out: _LeftOut, tuning: SmoothingTuning) -> tuple[float, float, float]:
-    """The α and d of the best leave-one-out likelihood, and their gain over the back-off rows."""
+    """Choose α and d by leave-one-out likelihood. Also returns their gain over the back-off rows."""
     # Every heavy arc is scored, and one light arc in each `stride` stands for them all.
     stride = 1 + len(counts) // tuning.fitted_arcs
     is_heavy = counts >= stride
@@ -103,7 +103,7 @@ def _best_settings(counts: Array, left_out: _LeftOut, tuning: SmoothingTuning) -
 
 
 def _own_strengths(level: Level, totals: Array, tuning: SmoothingTuning) -> tuple[Array, float]:
-    """Each row's α, averaged by Dirichlet-multinomial evidence, and the gain over α = ∞."""
+    """Average each row's α by Dirichlet-multinomial evidence. Also returns the gain over α = ∞."""
     choices = np.array(tuning.strengths, np.float64)
     evidence = np.zeros((len(totals), len(choices)))
     _add_evidence(level.rows, level.counts, level.base_left_out, totals, choices, evidence)
@@ -119,7 +119,7 @@ def _own_strengths(level: Level, totals: Array, tuning: SmoothingTuning) -> tupl
 
 
 def _priors(likelihoods: Array, totals: Array, tuning: SmoothingTuning) -> Array:
-    """For each row, the distribution over the choices of α (columns) that makes rows of its size likeliest.
+    """Fit each row's prior over the choices of α, by maximum likelihood among the rows of about its size.
 
     Rare and common contexts do not stray equally far from their back-off rows, so each size has its own.
     """

@@ -99,14 +99,14 @@ def predict_prefix(
 
 
 class Outcome:
-    """The chance that a trace has a certain event by the time it ends."""
+    """The chance that a trace has `event` by the time it ends."""
 
     def __init__(self, automaton: Automaton, event: str) -> None:
         self._symbol = known_symbol(automaton.alphabet, event)
         self._by_state = reach_chances(automaton, self._symbol)
 
     def chances(self, steps: Walk) -> Array:
-        """For each trace: 1 if the event has occurred, and otherwise NaN if the trace is impossible."""
+        """Give each trace's chance: 1 if the event has occurred, or else NaN if the trace is impossible."""
         has_occurred = np.logical_or.reduceat(steps.step_symbols() == self._symbol, steps.offsets[:-1])
         states = steps.last_states
         return np.where(has_occurred, 1.0, np.where(states == NOWHERE, np.nan, self._by_state[states]))
@@ -157,7 +157,7 @@ def _process_of(model: Model) -> ModelledProcess:
 def _time_columns(
     process: ModelledProcess, time_left: TimeLeft | None, batch: Batch, steps: Walk, now: int | None
 ) -> list[pa.Array]:
-    """The columns of `TIME_COLUMNS`. They suppose that a case goes on, unless it has very likely ended."""
+    """Compute the `TIME_COLUMNS`. They suppose that a case goes on, unless it has very likely ended."""
     if time_left is None:
         return [pa.nulls(len(batch), pa.float64())] * len(TIME_COLUMNS)
     begun, states = batch.lengths > 0, steps.last_states

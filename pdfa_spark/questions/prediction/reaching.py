@@ -14,7 +14,7 @@ LISTED_EVENTS = 10
 
 
 def known_symbol(alphabet: Alphabet, event: str) -> int:
-    """The symbol of an event that a user names. An unknown one is refused, with the names closest to it."""
+    """Look up the symbol of `event`. An unknown one is refused, with the closest names as a hint."""
     symbol = int(alphabet.encode([event])[0])
     if symbol != UNKNOWN:
         return symbol
@@ -32,7 +32,7 @@ def known_symbol(alphabet: Alphabet, event: str) -> int:
 def reach_chances(automaton: Automaton, symbol: int) -> Array:
     """For each state, the chance that the symbol comes before the end.
 
-    Stop each trace at the symbol, or else one step after it. The second is longer by one step just where the
+    Stop each trace at the symbol, or else one step after it. The second is one step longer exactly if the
     symbol occurs, so the two expected lengths differ by its chance.
     """
     chain = Chain.of(automaton)
