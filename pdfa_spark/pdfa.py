@@ -309,7 +309,7 @@ class Pdfa(Model):
 
         Args:
             seed: The same seed gives the same traces.
-            rows: What a row holds: "traces" or "events". By default traces, and with `times` events.
+            rows: What a row holds: "traces" (or "cases") or "events". By default traces; with `times`, events.
             times: Give each event a time, drawn from the learned waits.
             engine: "auto", "embedded" or "spark". Auto means Spark under spark-submit or with `master`.
             master: A Spark master, such as local[4].

@@ -156,6 +156,14 @@ def test_positional_arguments_keep_their_places(model, log, tmp_path):
     assert '"run":' in (tmp_path / "page.html").read_text()
 
 
+def test_a_word_of_one_call_is_understood_by_the_others(model):
+    assert model.sample(5, rows="cases") == model.sample(5, rows="traces")
+    assert pdfa_spark.bounds(model, max_states=9) == pdfa_spark.bounds(model, states=9)
+    assert pdfa_spark.bounds(model, max_states=9).states == 9
+    with pytest.raises(InputError, match="not both"):
+        pdfa_spark.bounds(model, max_states=9, states=8)
+
+
 def check_type(value, kind, seen):
     """Assert that `value` is a `kind`. `seen` collects the keys that each class of result had."""
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)

@@ -36,7 +36,7 @@ Lemma 20 tells two states apart once {test_size:,} traces reach each."""
 )
 @click.option("--symbols", type=int, help="The size of the alphabet.")
 @click.option("--length", type=float, help="L, the largest expected length from any state.")
-@click.option("--mu", type=float, help="The prefix-distinguishability.")
+@click.option("--mu", type=float, help="The smallest prefix distance between two states.")
 @click.option("--epsilon", type=float, help="The accuracy, in bits of KL divergence.  [default: 0.1]")
 @click.option("--delta", type=float, help="The chance of failure.  [default: 0.05]")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")

@@ -28,11 +28,13 @@ True distance   {low:.4f} to {high:.4f} ({test} test, δ = {delta:g})"""
     metavar="NAME",
     default="bootstrap",
     show_default=True,
-    help="paper, uniform, bootstrap or sketch.",
+    help="The similarity test: paper, uniform, bootstrap or sketch.",
 )
 @click.option("--mu", type=float, help="The smallest prefix distance that matters.  [default: 0.1]")
 @click.option("--delta", type=float, default=0.05, show_default=True, help="The chance of a wrong verdict.")
-@click.option("--outliers", type=float, default=0.0, help="The share of each log that may be outliers.")
+@click.option(
+    "--outliers", type=float, default=0.0, help="Ignore a difference that this share of traces could cause."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @input_options
 def command(first: str, second: str, as_json: bool, **options: Any) -> None:

@@ -44,9 +44,9 @@ MANY_SLIPS = 0.01  # the summary mentions slips if at least this share of the ca
     "--method", type=click.Choice(["adact", "paper"]), default="adact", help="paper is AdaCT as published."
 )
 @click.option("--delta", type=float, help="Paper method: the chance of failure allowed.")
-@click.option("--epsilon", type=float, help="Paper method: the accuracy that sets the smoothing.")
-@click.option("--test", metavar="NAME", help="Paper method: the similarity test.")
-@click.option("--mu", type=float, help="Paper method: the distinguishability that the test assumes.")
+@click.option("--epsilon", type=float, help="Paper method: the accuracy in bits, which sets the smoothing.")
+@click.option("--test", metavar="NAME", help="Paper method: the similarity test, as in compare.")
+@click.option("--mu", type=float, help="Paper method: the smallest prefix distance between states.")
 @click.option("--json", "as_json", is_flag=True, help="Print the summary of the run as one JSON object.")
 @state_options
 @redo_option

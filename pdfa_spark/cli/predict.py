@@ -46,6 +46,8 @@ def command(
 ) -> None:
     """Say how a case will go on from its events so far.
 
+    With --input, times count from --now, or else from each case's last event.
+
     Put -- before the events if one of them starts with a dash.
     """
     if inputs and (events or top is not None):

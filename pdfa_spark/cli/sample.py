@@ -19,8 +19,8 @@ from pdfa_spark.cli.input_options import engine_options
 )
 @click.option(
     "--rows",
-    type=click.Choice(["traces", "events"]),
-    help="What a row holds.  [default: traces in JSON lines, events in Parquet and CSV]",
+    type=click.Choice(["traces", "cases", "events"]),
+    help="What a row holds; cases means traces.  [default: traces in JSON lines, events in Parquet and CSV]",
 )
 @click.option(
     "--times", is_flag=True, help="Give each event a time, from the learned waits. Rows are events."

@@ -14,7 +14,9 @@ _NOT_FOR_STREAMS = ("now", "complete", "cases_where", "allow_empty", "window", "
 @click.command("stream")
 @click.argument("model")
 @click.argument("source", metavar="INPUT")
-@click.option("-o", "--output", metavar="DIR", required=True, help="Gets a file for each micro-batch.")
+@click.option(
+    "-o", "--output", metavar="DIR", required=True, help="A folder for the files of the micro-batches."
+)
 @click.option(
     "--output-format",
     type=click.Choice(["parquet", "csv", "jsonl"]),

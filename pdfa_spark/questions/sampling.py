@@ -30,6 +30,7 @@ from pdfa_spark.traces.batch import Batch
 _TIME = pa.timestamp("us", "UTC")
 TIMED_STEPS = pa.schema({"case": pa.string(), "event": pa.string(), "time": _TIME})
 
+_WHOLE_TRACES = "traces", "cases"  # `score` calls them cases
 MAX_PARTITIONS = 10_000
 _ROWS_BYTES = 1 << 26  # of text in one Arrow batch, unless one trace has more
 
@@ -63,7 +64,7 @@ def write_sample(
 ) -> None:
     """Write a sample. By default JSON lines have a row for each trace, and Parquet and CSV for each event."""
     ending = os.path.splitext(path or "")[1].lower()
-    if rows == "traces" and ending == ".csv":
+    if rows in _WHOLE_TRACES and ending == ".csv":
         raise InputError("A CSV file holds a row for each event. For whole traces write .jsonl or .parquet.")
     usual_rows = "events" if times or ending in (".csv", ".parquet") else "traces"
     schema = _checked_schema(n, seed, rows or usual_rows, times)
@@ -76,11 +77,11 @@ def _checked_schema(n: Any, seed: Any, rows: str, times: bool) -> pa.Schema:
         raise InputError(f"Cannot sample {n!r} traces. Ask for a whole number from 0 to 2^62.")
     if not isinstance(seed, int | np.integer):
         raise InputError(f"The seed is {seed!r}. Give a whole number.")
-    if rows not in ("traces", "events"):
+    if rows not in (*_WHOLE_TRACES, "events"):
         raise InputError(f'There are no rows of "{rows}". Choose traces or events.')
-    if times and rows == "traces":
-        raise InputError("Times need a row for each event. Leave out --rows traces, or --times.")
-    return TRACES if rows == "traces" else TIMED_STEPS if times else STEPS
+    if times and rows in _WHOLE_TRACES:
+        raise InputError(f"Times need a row for each event. Leave out --rows {rows}, or --times.")
+    return TRACES if rows in _WHOLE_TRACES else TIMED_STEPS if times else STEPS
 
 
 def _rows(engine: Engine, model: Model, n: int, seed: int, schema: pa.Schema) -> Dataset[pa.RecordBatch]:

@@ -60,6 +60,7 @@ def bounds(
     model: Model | None = None,
     data: Any = None,
     *,
+    max_states: int | None = None,
     states: int | None = None,
     symbols: int | None = None,
     length: float | None = None,
@@ -73,15 +74,23 @@ def bounds(
     Args:
         model: A model, from which the parameters that are still missing are estimated.
         data: A log, from which `symbols` and `length` are estimated if they are not given.
-        states: n, a bound on the number of states. It is `max_states` in `learn`.
+        max_states: n, an upper bound on the number of states, as in `learn`.
+        states: Another name for `max_states`.
         symbols: The size of the alphabet.
         length: L, the largest expected length of a trace from any state.
-        mu: The prefix-distinguishability.
+        mu: The prefix-distinguishability: the smallest prefix distance between two states.
         epsilon: The accuracy, in bits of KL divergence. By default 0.1.
         delta: The chance of failure. By default 0.05.
     """
     options = given_options(**options)
-    given = {"states": states, "symbols": symbols, "length": length, "mu": mu}
+    if states is not None and max_states is not None:
+        raise InputError("Give max_states or states, not both: they are two names for one option.")
+    given = {
+        "states": states if max_states is None else max_states,
+        "symbols": symbols,
+        "length": length,
+        "mu": mu,
+    }
     known: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     sources = dict.fromkeys(known, "given")
     origin = "from the model"

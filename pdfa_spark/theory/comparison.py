@@ -66,7 +66,7 @@ def compare(
         test: "paper", "uniform", "bootstrap" or "sketch".
         mu: The smallest prefix-L∞ distance that matters. By default 0.1.
         delta: The highest chance of a wrong verdict.
-        outliers: The share of each log that may be outliers.
+        outliers: Ignore a difference that this share of each log's traces could cause.
     """
     options = given_options(**options)
     warn_of_attributes(options)
