@@ -309,7 +309,8 @@ class Pdfa(Model):
 
         Args:
             seed: The same seed gives the same traces.
-            rows: What a row holds: "traces" (or "cases") or "events". By default traces; with `times`, events.
+            rows: "traces" or "cases" gives a row for each trace, and "events" one for each event. By default
+                traces, or with `times` events.
             times: Give each event a time, drawn from the learned waits.
             engine: "auto", "embedded" or "spark". Auto means Spark under spark-submit or with `master`.
             master: A Spark master, such as local[4].
