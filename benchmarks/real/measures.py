@@ -45,10 +45,11 @@ def detection(log: RealLog) -> Figures:
     model, cases, random = pdfa_spark.learn(seen.events), cases_of(held_out.events), np.random.default_rng(0)
     traces, events = cases.events().to_pylist(), list(model.automaton.alphabet.events)
     slips = [slip[0] for trace in traces if (slip := plant(trace, events, random))]
-    longest = cases.take(np.flatnonzero(cases.lengths >= np.quantile(cases.lengths, 0.9)))
+    rows = model.score(held_out.events)  # some real cases are still open, so these are not `complete`
+    alarms, lengths = 100 * rows["anomaly"].to_numpy(), rows["length"].to_numpy()
     return {
-        "false alarms": _flagged(model, cases),
-        "false alarms among long cases": _flagged(model, longest),
+        "false alarms": alarms.mean(),
+        "false alarms among long cases": alarms[lengths >= np.quantile(lengths, 0.9)].mean(),
         "slips found": _flagged(model, slips),
         "shuffled cases found": _flagged(model, scrambled(cases, random.permutation(len(cases.codes)))),
         "slow steps found": _flagged(model, stretched(cases, 100, 0)[0]),

@@ -11,7 +11,7 @@ from pdfa_spark.traces.wait_distributions import Distributions
 
 
 class Chances(NamedTuple):
-    """For some events, and one direction in time. What is left is the chance of a neighbour in the input."""
+    """The chances that events have no neighbour, or one hidden past the edge, in one direction in time."""
 
     none: Array  # that the case ends with the event, or begins with it
     hidden: Array  # that it has a neighbour, but past the edge
@@ -46,11 +46,11 @@ class Curves:
 
     @staticmethod
     def known(counts: Array, none: Array, rows: Array, tails: Distributions, longest_wait: float) -> "Curves":
-        """Those of a process that is known, and not estimated from the input in question."""
+        """The curves of a model's process, as opposed to those estimated from the input itself."""
         return Curves(counts, counts, none, none, rows, tails, longest_wait)
 
     def chances(self, kinds: Array, seconds: Array) -> Chances:
-        """For events of these kinds, so many seconds from the edge."""
+        """The chances for events of these `kinds`, which lie `seconds` from the edge."""
         survival = self.tails.survival(self.rows[kinds], seconds) * (seconds < self.longest_wait)
         return Chances(self.none[kinds], (1 - self.none[kinds]) * survival)
 
@@ -89,7 +89,7 @@ class Curves:
         return Curves(one, one, one, none, np.zeros(1, np.int64), tails, self.longest_wait)
 
     def long_wait_share(self, weights: Array, seconds: float) -> float:
-        """The share of the waits that are longer, for so many events of each kind. It is shrunk toward 0."""
+        """The share of waits over `seconds`, with `weights` events of each kind, shrunk toward 0."""
         kinds = np.flatnonzero(weights)
         none, hidden = self.chances(kinds, np.full(len(kinds), seconds))
         return float(weights[kinds] @ hidden / (weights[kinds] @ (1 - none) + TUNING.prior_short_waits))

@@ -15,7 +15,7 @@ from pdfa_spark.traces.span import seconds_between
 
 
 class Starts(NamedTuple):
-    """One entry for each case."""
+    """For each case, the chance that it began before the input, and its state then."""
 
     chances: Array  # that it began before the input
     origins: Array  # the state in which its first event here came
@@ -38,7 +38,7 @@ class Starts(NamedTuple):
 
 
 class Ends(NamedTuple):
-    """One entry for each case."""
+    """For each case, its silence at the end of the input, and the chance that it is still open."""
 
     silences: Array  # seconds from its last event to the end of the input
     chances: Chances  # `chances.cut` is the chance that it is still open
@@ -68,7 +68,7 @@ class Process(Protocol):
         """The kind of each case's last event, in `forward`."""
 
     def starts(self, batch: Batch, since_start: Array, silences: Array | None) -> Starts:
-        """For cases first seen so many seconds after the start. `silences` are those at a cut end."""
+        """The starts of cases first seen `since_start` seconds in. `silences` are those at a cut end."""
 
 
 @dataclass(frozen=True)

@@ -104,7 +104,7 @@ class EstimatedProcess:
 
     @staticmethod
     def of(sample: Batch, span: Span, most_contexts: int = 0) -> "EstimatedProcess":
-        """From a uniform sample of the cases, none of them empty. So many contexts get their own curves."""
+        """Estimate it from a uniform sample of non-empty cases. `most_contexts` get their own curves."""
         counts, names = np.bincount(sample.codes, minlength=len(sample.names)), sample.names.to_pylist()
         commonest = sorted(np.flatnonzero(counts), key=lambda code: (-counts[code], names[code]))
         alphabet = Alphabet().extended(names[code] for code in commonest[: TUNING.most_kinds])
@@ -155,7 +155,7 @@ class _Table(NamedTuple):
 
 
 def _curves(hazards: Array, sizes: Array, counts: Array, lone: Array) -> Curves:
-    """`counts` and `lone`, the events with no neighbour by bin, are of the kinds that are no contexts."""
+    """Build the curves. `counts` and `lone` (events with no neighbour, by bin) leave the contexts out."""
     survival = np.cumprod(np.pad(1 - hazards, ((0, 0), (1, 0)), constant_values=1), axis=1)
     tails = Distributions(smoothed(-np.diff(survival) * (sizes[:, None] + TUNING.prior_at_risk)))
     within_bins = (survival[: len(counts), :-1] + survival[: len(counts), 1:]) / 2

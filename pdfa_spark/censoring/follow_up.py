@@ -16,15 +16,15 @@ class FollowUp(NamedTuple):
 
     @staticmethod
     def of(sample: Batch, span: Span | None = None) -> "FollowUp":
-        """From a uniform sample of the cases that began within an input. By default its span is theirs."""
+        """Estimate it from a uniform sample of the cases that began within `span`, by default their own."""
         span, starts = span or Timeline.of(times_of(sample)).span(), start_times(sample)
         return FollowUp(np.sort(seconds_between(starts[starts >= span.start], span.end)))
 
     @staticmethod
     def to_the_end() -> "FollowUp":
-        """That of cases which a state has carried from input to input."""
+        """The follow-up of cases that a state carries until they end."""
         return FollowUp(np.array([TUNING.longest_case]))
 
     def share_for(self, seconds: Array) -> Array:
-        """The share of the cases that were followed for at least so long."""
+        """The share of the cases that were followed for at least `seconds`."""
         return np.asarray(1 - np.searchsorted(self.seconds, seconds) / max(1, len(self.seconds)))

@@ -36,7 +36,7 @@ class KnownWaits(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class ModelledProcess:
-    """Its kinds are symbols backward, and states forward. Without waits, any up to the longest may come."""
+    """A process as a model knows it. Its kinds are symbols backward, and states forward."""
 
     automaton: Automaton
     waits: KnownWaits | None
@@ -82,7 +82,7 @@ class ModelledProcess:
         return walk(self.automaton, batch, origins).last_states
 
     def starts(self, batch: Batch, since_start: Array, silences: Array | None) -> Starts:
-        """A case whose hidden wait would have been very rare has more likely lost its start."""
+        """Weigh each start. A case whose hidden wait would be very rare has more likely lost it."""
         starts = Starts.whole(len(batch))
         hidden = self.backward.chances(self.first_kinds(batch), since_start).hidden
         is_no_fault = hidden / (hidden + TUNING.lost_start)
@@ -94,7 +94,7 @@ class ModelledProcess:
         return starts
 
     def with_origins(self, batch: Batch, starts: Starts) -> Starts:
-        """Starts from another process, with the likeliest state of each case that began earlier."""
+        """Add to `starts` the likeliest state of each case that began earlier."""
         rows, origins = np.flatnonzero(starts.began_earlier), np.full(len(batch), START, np.int32)
         if len(rows):
             no_time = np.zeros(len(rows))
@@ -104,7 +104,7 @@ class ModelledProcess:
     def _weigh_origins(self, batch: Batch, since_start: Array, silences: Array | None) -> Starts:
         """The posterior chance that each case was under way at the start, and its likeliest state then.
 
-        A state is weighed by how often it emits the case's first event after so long a wait, and by how well
+        A state is weighed by how often it emits the case's first event after such a wait, and by how well
         it explains the next events.
         """
         firsts = self.first_kinds(batch)

@@ -53,7 +53,7 @@ class Edge(NamedTuple):
         return Edge(time, curves, kinds, seconds, within + max(beyond, 0) - TUNING.crossing_cost * crossings)
 
     def supported_by(self, *nats: float) -> "Edge":
-        """With further evidence for a cut, which counts only if this edge looks cut itself."""
+        """Add further evidence for a cut, in `nats`. It counts only if this edge looks cut itself."""
         support = sum(max(each, 0) for each in nats) if self.evidence > 0 else 0.0
         return self._replace(evidence=self.evidence + support)
 
@@ -96,7 +96,7 @@ class Survey(NamedTuple):
 
     @property
     def whole_edges(self) -> list[Edge]:
-        """Those that are not taken to cut."""
+        """The edges that are not taken to cut cases."""
         return [
             edge
             for edge, time in ((self.start, self.edges.start), (self.end, self.edges.end))
@@ -105,12 +105,12 @@ class Survey(NamedTuple):
 
     @property
     def is_too_short(self) -> bool:
-        """Whether the input had to tell its own waits, and cannot tell which cases began within it."""
+        """Whether the input, with no model to help, is too short to tell which cases began in it."""
         return self._is_estimated and self.start.has_long_waits(self.span)
 
     @property
     def is_unsure(self) -> bool:
-        """Whether the input had to tell its own waits, and many cases that are taken as whole may be cut."""
+        """Whether, with no model to help, many cases that are taken as whole may be cut."""
         return self._is_estimated and (
             self.end.has_long_waits(self.span) or any(edge.cut_share > 0.5 for edge in self.whole_edges)
         )

@@ -16,7 +16,7 @@ from pdfa_spark.model.parts import Part, Tables
 
 
 def default_rate(held_out: float) -> float:
-    """The false-alarm rate that so many held-out traces support."""
+    """The default false-alarm rate for a model with `held_out` held-out traces."""
     return min(max(TUNING.lowest_default_rate, TUNING.tail_traces / held_out), TUNING.highest_default_rate)
 
 
@@ -24,7 +24,7 @@ def default_rate(held_out: float) -> float:
 class HeldOut(Part):
     """The statistics of traces that the model being measured had not seen.
 
-    A row stands for so many `traces`, each with `length` events, of which `new_events` were of new kinds.
+    A row stands for `traces` traces, each with `length` events, of which `new_events` were of new kinds.
     """
 
     table: pa.Table
@@ -72,6 +72,7 @@ class Scale(NamedTuple):
 
     @staticmethod
     def of(values: Array, weights: Array) -> "Scale":
+        """Fit the scale to a statistic's held-out `values`."""
         order = np.argsort(values)
         origin = values[order[np.searchsorted(np.cumsum(weights[order]), (1 - TUNING.tail) * weights.sum())]]
         if origin == -np.inf:  # it has something to say about few traces, or about none
@@ -135,7 +136,7 @@ def shared_rate(
     others: Sequence[tuple[float, Calibration]],
     deviant_share: float = 0.0,
 ) -> tuple[float, float, list[float]]:
-    """The false-alarm rate in use, its part for the events of a trace, and the parts of other calibrations.
+    """Split the false-alarm rate. Returns the rate in use, the part of `events`, and those of `others`.
 
     Each of the others comes with its share. No part is less than its held-out traces resolve. For a small log
     the default grows by the others' parts. `learn --clean` left out the `deviant_share` of the cases.

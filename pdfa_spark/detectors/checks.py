@@ -45,7 +45,7 @@ class Dirt(NamedTuple):
 
 
 def rare_below(visits: Array, dirt: Dirt) -> Array:
-    """The share under which a choice is rare, among so many choices that were made in its place."""
+    """The share under which a choice counts as rare, in a place that was visited `visits` times."""
     surely_below = TUNING.usual_share - dirt.standard_errors * np.sqrt(
         TUNING.usual_share / np.maximum(visits, 1)
     )

@@ -78,12 +78,12 @@ class Traces(NamedTuple):
 
     @property
     def are_partial(self) -> Array:
-        """Whether some of each trace's events may lie outside the input."""
+        """Whether each trace began earlier or is still open."""
         return self.running | self.began_earlier
 
 
 class Blame(NamedTuple):
-    """What a detector holds against each trace."""
+    """Where and why a detector flagged each trace."""
 
     places: Array  # the event's index from 0: the length for the end
     reasons: pa.Array

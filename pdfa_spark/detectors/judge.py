@@ -16,7 +16,7 @@ from pdfa_spark.traces.batch import Batch
 
 
 class _Apart(NamedTuple):
-    """A self-calibrated detector, as the judge uses it."""
+    """A self-calibrated detector with its calibration and its part of the false-alarm rate."""
 
     detector: SelfCalibrated
     calibration: Calibration

@@ -32,13 +32,13 @@ class SelfCalibrated(BaseDetector):
 
 
 def largest_bits(odd: Any, traces: int, least: float) -> Array:
-    """The most evidence that an odd event gives in each of so many traces."""
+    """For each of `traces` traces, the most bits among its `odd` events, and at least `least`."""
     bits = np.full(traces, least)
     np.maximum.at(bits, odd.owners, odd.bits)
     return bits
 
 
 def oddest_of_each(odd: Any) -> Any:
-    """The first of the oddest events of each trace that has any."""
+    """Keep only the oddest event of each trace; of equally odd ones, the first."""
     order = np.lexsort((-odd.bits, odd.owners))
     return odd.take(order[np.flatnonzero(np.diff(odd.owners[order], prepend=-1))])

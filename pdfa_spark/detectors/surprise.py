@@ -24,7 +24,7 @@ class Surprises(NamedTuple):
 def _fit(
     router: Router, symbols: Array, first: int, last: int, ends: bool, state: int, floor: float
 ) -> float:
-    """ln p of the next few events from a state, or else any value below `floor`."""
+    """The log-probability of the next few events from `state`. It stops early once that is below `floor`."""
     total = 0.0
     for at in range(first, min(last + ends, first + TUNING.lookahead)):
         log_prob, state = step(router, state, symbols[at] if at < last else int64(END))
@@ -99,7 +99,7 @@ def odd_log_prob(automaton: Automaton) -> float:
 
 
 def recovered(automaton: Automaton, steps: Walk, running: Array) -> Walk:
-    """The walk, going on after each odd event from the state that best explains what follows.
+    """Walk again, and after each odd event go on from the state that best explains what follows.
 
     One odd event can send an automaton to the wrong state, where ordinary events look odd too. That is
     fair evidence that something is wrong, but it would put the blame in the wrong place.
@@ -110,7 +110,7 @@ def recovered(automaton: Automaton, steps: Walk, running: Array) -> Walk:
 
 
 def least_likely(steps: Walk, running: Array) -> Surprises:
-    """The end counts as a step, unless the trace is still running."""
+    """Find the least likely step of each trace. The end is a step, unless the trace is `running`."""
     out = Surprises(np.empty(len(running)), np.empty(len(running), np.int64))
     _find_least_likely(steps, running, out)
     return out

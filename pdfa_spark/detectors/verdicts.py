@@ -73,7 +73,7 @@ class BaseJudge(ABC):
         return pa.schema(column for detector in self.detectors for column in detector.columns)
 
     def within(self: J, edges: Edges | None) -> J:
-        """This judge for an input whose edges cut cases."""
+        """A copy of this judge for an input whose `edges` cut cases."""
         judge = copy(self)
         judge.edges = edges
         return judge
@@ -82,11 +82,12 @@ class BaseJudge(ABC):
     def verdicts(self, batch: Batch) -> Verdicts: ...
 
     def walked(self, batch: Batch) -> Traces:
-        """The batch with its way through the automaton, and with what is known of its cut cases."""
+        """Walk the batch through the automaton, and find which of its cases are cut."""
         traces = Traces.of(self.automaton, batch, self.running | ~batch.has_ended, self.edges)
         return traces._replace(ends=None) if self.running else traces  # then no silence is judged either
 
     def explain(self, verdicts: Verdicts) -> Explanations:
+        """Let the first objector to each anomaly name the event to blame, the reason and the repair."""
         traces, objections = verdicts.traces, verdicts.objections
         bits, places = least_likely(traces.steps, traces.running)
         states = traces.steps.states[traces.steps.offsets[:-1] + np.maximum(places, 0)]

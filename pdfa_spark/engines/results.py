@@ -9,5 +9,5 @@ from pdfa_spark.engines.dataset import Dataset
 
 
 def deliver(rows: Dataset[pa.RecordBatch], schema: pa.Schema, data: object) -> Any:
-    """A lazy Spark DataFrame if `data` is one, which outlives the engine; otherwise an Arrow table."""
+    """The rows as a lazy Spark DataFrame if `data` is one, and otherwise as an Arrow table."""
     return rows.to_native(schema) if is_spark_frame(data) else rows.to_table(schema)

@@ -17,7 +17,7 @@ Split = Callable[[T, int], Iterable[tuple[int, T]]]
 
 
 def count_tasks(events: int, cores: int, most_events: int = PART_EVENTS) -> int:
-    """As many as give every core equal work, where the events are enough, and no task too much."""
+    """The number of tasks that gives every core equal work, and none more than `most_events`."""
     rounds = ceil(events / (cores * most_events))
     return max(1, min(cores * rounds, events // LEAST_TASK_EVENTS))
 
@@ -31,7 +31,7 @@ def first_width(parts: int, cores: int) -> int:
 
 
 def shuffle(items: Dataset[T], parts: int, split: Split[T], join: Callable[[list[T]], T]) -> Dataset[list[T]]:
-    """The pieces of each part that has any, in the order of the items that they were cut from.
+    """Regroup `items` into parts. Gives the pieces of each part, in the order of their items.
 
     Cut for every one of many parts, an item would fall into crumbs. So it is then cut for runs of parts, and
     the pieces of a run are joined into large items and cut again.

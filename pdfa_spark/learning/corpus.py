@@ -95,7 +95,7 @@ class Corpus:
         return Corpus(batches, census, alphabet, sample, census.traces, is_sample=True)
 
     def mapped(self, function: Callable[[Batch], Batch]) -> "Corpus":
-        """A corpus of this run's traces, each changed by a function. It takes two passes."""
+        """A corpus of this run's traces, each changed by `function`. It takes two passes."""
         budget = self.census.sample.budget
         changed = Corpus.read(self.batches.map(function), self.census.distinct_events, budget)
         return replace(changed, is_sample=self.is_sample)

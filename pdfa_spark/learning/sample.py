@@ -21,7 +21,7 @@ class Sample(PrioritySample[Segments]):
 
     @staticmethod
     def whole(segments: Segments, threshold: float = 0.0) -> "Sample":
-        """All the segments, in their own order. With a threshold, they are a sample that was drawn before."""
+        """A sample of all `segments`, in their order. With a `threshold`, they were drawn before."""
         sizes = segments.batch.lengths + 1
         return Sample(segments, np.ones(len(segments)), sizes, int(sizes.sum()), threshold)
 

@@ -107,7 +107,7 @@ def write_changes_report(
 
 
 def _made_from(data: Any, log: Log) -> dict[str, Any]:
-    """What the page says of an input, and of the rows of it that were left out."""
+    """The facts that the page gives about an input, and about its rows that were left out."""
     paths = paths_of(data)
     return {
         "inputs": [shown(path) for path in paths[:NAMED_INPUTS]],

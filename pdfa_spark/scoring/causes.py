@@ -11,7 +11,7 @@ SHOWN = 10
 
 
 class Cause(NamedTuple):
-    """What some cases share. A repair of their order says it all, whichever event it made look odd."""
+    """Why some cases were flagged. Cases with the same repair share a cause, whichever event looked odd."""
 
     repair: str
     reason: str = ""
@@ -33,7 +33,7 @@ class Cause(NamedTuple):
 
 @dataclass(frozen=True)
 class Causes:
-    """It sums over batches."""
+    """The cases and an example of each cause. They add up over batches."""
 
     cases: Counter[Cause] = field(default_factory=Counter)
     examples: dict[Cause, str] = field(default_factory=dict)  # the first id of each, as text sorts

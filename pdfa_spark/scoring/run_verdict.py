@@ -13,7 +13,7 @@ from pdfa_spark.scoring.tuning import TUNING
 
 @dataclass(frozen=True)
 class NewEvents:
-    """How much of some traces is of kinds that their model never saw. It sums over batches."""
+    """Counts of the events that a model never saw, in some traces. They add up over batches."""
 
     traces: float = 0
     events: float = 0
@@ -81,7 +81,7 @@ def judge_run(
 
 
 def chance_of_as_many(hits: float, trials: float, usual_hits: float, usual_trials: float) -> float:
-    """The chance of so many hits or more, if the trials are like the usual ones: Fisher's exact test."""
+    """Fisher's exact test: the chance of `hits` or more, if these trials are like the usual ones."""
     hits, usual_hits, trials, usual_trials = int(hits), round(usual_hits), int(trials), int(usual_trials)
     drawn = hits + usual_hits
 

@@ -27,7 +27,7 @@ WORST_FIRST = [
 
 
 def select(judge: BaseJudge, verdicts: Verdicts, explained: Explanations, layout: Layout) -> pa.RecordBatch:
-    """A batch's share of the result: its rows, or with `top` its ranking. `joined` takes either."""
+    """One batch's rows or, with `top`, the ranking of its worst traces. `joined` takes either."""
     chosen = np.flatnonzero(verdicts.anomalies | (not layout.only_anomalies))
     if layout.top is None:
         return _rows(judge, verdicts, explained, chosen, layout)[0]

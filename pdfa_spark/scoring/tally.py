@@ -17,7 +17,7 @@ from pdfa_spark.traces.identity import Digests
 
 
 class News(NamedTuple):
-    """What this run adds to traces that earlier runs have judged in part. Only that counts for the run."""
+    """What a run adds to traces that earlier runs judged in part. Only this counts toward its verdict."""
 
     events: Array  # for each event, whether it is of this run's input
     alarms: Array  # for each trace, whether it is flagged for the first time
@@ -33,6 +33,8 @@ class Sums(dict[str, Any]):
 
 @dataclass(frozen=True)
 class Tally:
+    """The counts behind a run's summary. They add up over batches."""
+
     traces: int = 0
     trials: float = 0  # chances of a false alarm
     reasons: Counter[str] = field(default_factory=Counter)  # of the alarms

@@ -60,7 +60,7 @@ Attributes = dict[str, Values]  # by the name of the column
 
 
 def concat_attributes(parts: Sequence[Attributes]) -> Attributes:
-    """The columns that all of the parts have, end to end."""
+    """Join the columns that all of the parts have."""
     shared = [column for column in (parts[0] if parts else ()) if all(column in part for part in parts)]
     return {column: Values.concat([part[column] for part in parts]) for column in shared}
 

@@ -150,12 +150,12 @@ class Batch:
         return self._part(rows, offsets_of(lengths), lambda values: gather_runs(values, starts, lengths)[0])
 
     def only_events(self, wanted: Array) -> "Batch":
-        """Every trace, with only the wanted of its events."""
+        """Keep every trace, but only the events for which `wanted` is true."""
         offsets = offsets_of(wanted)[self.offsets]
         return self._part(np.arange(len(self)), offsets, lambda values: values[wanted])
 
     def pieces(self, events: int = BATCH_EVENTS) -> Iterator["Batch"]:
-        """This batch in parts of about so many events. A trace is never cut."""
+        """Split the batch into parts of about `events` events. A trace is never cut."""
         piece_of = (self.offsets[:-1] + np.arange(len(self))) // events
         for rows in np.split(np.arange(len(self)), np.flatnonzero(np.diff(piece_of)) + 1):
             yield self if len(rows) == len(self) else self._run(rows)

@@ -22,7 +22,7 @@ def renumbered(codes: Array, count: int) -> tuple[Array, Array]:
 
 
 def _read_only(codes: Array) -> Array:
-    """Arrow's arrays are, and with all of one type a kernel is compiled once."""
+    """A read-only view, like Arrow's arrays, so that a kernel is compiled for one type only."""
     view = np.ascontiguousarray(codes, np.int32).view(np.uint32)
     view.flags.writeable = False
     return view

@@ -20,7 +20,7 @@ class Span(NamedTuple):
 
 
 def seconds_between(earlier: Array | float, later: Array | float) -> Array:
-    """From microseconds. A stray time beyond an edge counts as at the edge."""
+    """The seconds between two times in microseconds; 0 if `later` is the earlier one."""
     return np.asarray(np.maximum(0, np.subtract(later, earlier)) / MICROSECONDS)
 
 
@@ -53,7 +53,7 @@ class Timeline:
         return Timeline(max(self.width_bits, other.width_bits), *columns)._coarsened()
 
     def _coarsened(self) -> "Timeline":
-        """With its entries, which are in order, joined into few enough cells."""
+        """Join the entries, which are in order, into few enough cells."""
         bits = max(self.width_bits, _width_bits(self.earliest))
         cells = np.flatnonzero(np.append(len(self.earliest) > 0, np.diff(self.earliest >> bits)))
         latest, counts = np.maximum.reduceat(self.latest, cells), np.add.reduceat(self.counts, cells)
@@ -64,7 +64,7 @@ class Timeline:
         return list(dict.fromkeys(map(self.span, TUNING.thin_rates)))
 
     def span(self, thin_rate: float = TUNING.thin_rates[0]) -> Span:
-        """Without the events at either end that come at under `thin_rate` times the rate in the middle."""
+        """The span without the events at either end that come at under `thin_rate` times the usual rate."""
         before, after = np.cumsum(self.counts) - self.counts, np.cumsum(self.counts[::-1]) - self.counts[::-1]
         most = TUNING.most_stray * self.counts.sum()
         starts, ends = self.earliest[before <= most], self.latest[::-1][after <= most]
@@ -78,7 +78,7 @@ _TIMES = np.iinfo(np.int64)
 
 
 def _edge(times: Array, beyond: Array, rate: float) -> int:
-    """Of these times, from the outermost in, the one beyond which events fall shortest of a rate.
+    """Choose the edge among `times`, outermost first: the one beyond which events fall shortest of `rate`.
 
     That is the likeliest change point of a Poisson process. `beyond` counts the events beyond each time.
     """

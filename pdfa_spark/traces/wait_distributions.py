@@ -29,11 +29,11 @@ class Distributions:
         return _logarithm(np.pad(np.cumsum(self.probabilities, axis=1), ((0, 0), (1, 0))))
 
     def at_least(self, rows: Array, seconds: Array) -> Array:
-        """The upper tail: the chance of so long a wait or a longer one."""
+        """The upper tail: the chance of a wait of `seconds` or more."""
         return _interpolated(self.log_from_edge, rows, positions_of(seconds))
 
     def at_most(self, rows: Array, seconds: Array) -> Array:
-        """The lower tail: the chance of so short a wait or a shorter one."""
+        """The lower tail: the chance of a wait of `seconds` or less."""
         return _interpolated(self.log_before_edge, rows, np.maximum(positions_of(seconds), 1))
 
     def survival(self, rows: Array, seconds: Array) -> Array:

@@ -25,7 +25,7 @@ from pdfa_spark.training.tuning import TUNING
 def self_judged(
     data: TrainingData, pipeline: Pipeline, reading: Reading, judged_below: float = np.inf
 ) -> tuple[Model, Auditor]:
-    """The model of some data with all its slips, and the auditor that finds them by it."""
+    """Learn `data` with all its slips. Returns that model, and the auditor that finds the slips by it."""
     assert data.corpus is not None, "there is nothing to learn"
     model = replace(pipeline, output=None, calibrates=False).run(data)
     model = replace(model, reading=reading)
@@ -35,7 +35,7 @@ def self_judged(
 
 
 def cleaned(data: TrainingData, pipeline: Pipeline, reading: Reading) -> TrainingData:
-    """The data without its flagged cases. Its corpus is None if no case is left."""
+    """Leave out the cases that an audit or the earlier model flags. If none is left, the corpus is None."""
     assert data.corpus is not None, "there is nothing to learn"
     _, auditor = self_judged(data, pipeline, reading)
     # The cases that began earlier are gone already.

@@ -70,7 +70,7 @@ def validate_on_itself(automaton: Automaton, detectors: Sequence[Detector], batc
 
 
 def own_sample(automaton: Automaton) -> Sample:
-    """Traces drawn from an automaton that has too few real ones, and so is taken at its word."""
+    """Draw traces from an automaton that has too few real ones to be calibrated on."""
     longest = TUNING.own_events // TUNING.pilot_traces
     mean_length = sample_batch(automaton, TUNING.pilot_traces, max_length=longest).lengths.mean()
     traces = min(TUNING.own_traces, int(TUNING.own_events / (1 + mean_length)))

@@ -28,7 +28,7 @@ from pdfa_spark.traces.sampling import chances_of
 
 @dataclass(frozen=True)
 class Intake:
-    """The cases that began within the input, with all their events, and how many others there were."""
+    """Counts of an input's cases: those that began within it, their events, and the cut ones."""
 
     traces: int = 0
     events: int = 0
@@ -44,7 +44,7 @@ class Intake:
 
     @property
     def cases(self) -> int:
-        """Those that began within the input, and the others."""
+        """All cases, those that began earlier included."""
         return self.traces + self.began_earlier
 
     def __add__(self, other: "Intake") -> "Intake":
@@ -60,7 +60,7 @@ class TrainingData(NamedTuple):
 
     @property
     def edges(self) -> Edges | None:
-        """Those of the input, if either cuts cases."""
+        """The edges of the input, if either of them cuts cases."""
         return self.survey.edges if self.survey and self.survey.is_cut else None
 
     def why_too_short(self) -> str | None:
@@ -87,7 +87,7 @@ class TrainingData(NamedTuple):
             )
 
     def only(self, is_wanted: Callable[[Batch], Array]) -> "TrainingData":
-        """The data of the cases for which a function is true. Without any, the corpus is None."""
+        """Keep the cases for which `is_wanted` is true. If there are none, the corpus is None."""
         assert self.corpus is not None, "there are no cases to choose from"
         cases = self.cases.cases if self.cases else self.corpus.batches.map(Cases.of)
         wanted = cases.map(lambda each: each.take(np.flatnonzero(is_wanted(each.batch))))
@@ -131,7 +131,7 @@ def read_training_data(log: Log, budget: int, earlier: Model | None, untimed: bo
 
 @dataclass(frozen=True)
 class SortedSums:
-    """What the driver needs to know of cases that have been sorted out. It sums over batches."""
+    """Sums over the batches of `SortedOut`, for the driver."""
 
     intake: Intake = Intake()
     earlier_cases: CaseSample | None = None
@@ -143,7 +143,7 @@ class SortedSums:
         )
 
     def training_data(self, log: Log, cases: Dataset[Cases], budget: int) -> TrainingData:
-        """The data of these cases, which were sorted out of a log to be learned."""
+        """Build the training data from `cases`, the ones that were chosen to be learned."""
         traces = replace(log, traces=cases.map(attrgetter("batch")), size=self.intake.events)
         corpus = read_corpus(traces, budget) if self.intake.traces else None
         case_data = CaseData(cases, is_timed=True, has_values=bool(log.reading.attributes))
@@ -156,7 +156,7 @@ class SortedOut(NamedTuple):
 
     @staticmethod
     def of(cases: Cases, began_earlier: Array, budget: int) -> "SortedOut":
-        """A case that began earlier is not learned, since nothing tells the state that it was in."""
+        """Set the cases that began earlier apart. They are not learned, since their state is unknown."""
         learned, others = (cases.take(np.flatnonzero(rows)) for rows in (~began_earlier, began_earlier))
         others = others._replace(batch=replace(others.batch, attributes={}))
         intake = Intake.of(learned.batch, began_earlier=len(others.batch))
@@ -177,7 +177,7 @@ def _sort_out(edges: Edges, budget: int, cases: Cases) -> SortedOut:
 
 
 def drawn_ends(cases: Cases, chances_open: Array) -> Array:
-    """Whether each case is learned with its end. That is drawn by its chance, from the case's own content.
+    """Draw whether each case is learned with its end, by `chances_open` and a hash of the case.
 
     So the open cases are as many as the edge hides steps, even where each one has more likely ended.
     """

@@ -98,7 +98,7 @@ class Pipeline:
         return Model(learned.automaton, summary=learned.facts, parts=Parts().adding(*latest_of_each_kind))
 
     def _with_past(self, corpus: Corpus, earlier: Model | None, step: str = "main") -> tuple[Corpus, Past]:
-        """The corpus with what an earlier model kept of its traces, and the work to go on from."""
+        """Add the traces that `earlier` kept to the corpus. Also returns the work to go on from."""
         if corpus.is_sample:
             return corpus, Past()
         corpus = replace(corpus, traces=self._total("traces", corpus.census.traces))

@@ -64,7 +64,7 @@ def fit(data: TrainingData, pipeline: Pipeline, reading: Reading, records: Seque
 
 
 def _slip_facts(model: Model, pipeline: Pipeline, read: int, kept: int) -> dict[str, float]:
-    """For the summary: how many cases this run and all runs left out, or else how many look like slips."""
+    """For the summary: the cases that `--clean` left out, or else the share that look like slips."""
     earlier = pipeline.earlier.summary if pipeline.earlier else {}
     facts: dict[str, float] = {}
     if pipeline.clean:

@@ -37,7 +37,7 @@ class KeptValues(Part):
         return KeptValues(plain, np.ones(len(batch)), sample.stands_for)
 
     def after(self, earlier: "KeptValues", decay: float, budget: int) -> "KeptValues":
-        """One sample of an earlier model's cases, which fade by `decay`, and then these."""
+        """Join the `earlier` model's sample, faded by `decay`, and this one within `budget` events."""
         batch = Batch.concat([earlier.batch, self.batch])
         stand_for = earlier.stands_for * decay, self.stands_for
         rows, stands_for = resample(batch, _hashes(batch), len(earlier.batch), stand_for, budget)
@@ -46,7 +46,7 @@ class KeptValues(Part):
         )
 
     def without_pooled(self, counts: AttributeCounts) -> "KeptValues":
-        """Without the values that the counts do not keep either, so that a model holds no needless ids."""
+        """Drop the values of pooled events, as `counts` does, so that a model holds no ids."""
         attributes = {}
         for column, values in self.batch.attributes.items():
             own = counts.columns[column]

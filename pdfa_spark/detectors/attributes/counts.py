@@ -27,7 +27,7 @@ class AttributeCounts(Part):
         return AttributeCounts({name: ValueCounts.of(batch, name, weights) for name in batch.attributes})
 
     def merge(self, other: "AttributeCounts") -> "AttributeCounts":
-        """The columns of this table, each with what the other has counted of it."""
+        """Add the other's counts, for the columns that this one has."""
         both = {
             name: own.merge(other.columns[name])
             for name, own in self.columns.items()
@@ -39,7 +39,7 @@ class AttributeCounts(Part):
         return AttributeCounts({name: own.decayed(factor) for name, own in self.columns.items()})
 
     def without(self, batch: Batch, weights: Array | None = None) -> "AttributeCounts":
-        """These counts less those of some of the cases that were counted, with these weights."""
+        """Subtract the counts of `batch`, whose cases were counted with `weights`."""
         return AttributeCounts(
             {name: own.without(batch, name, weights) for name, own in self.columns.items()}
         )

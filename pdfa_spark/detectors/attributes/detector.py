@@ -46,7 +46,7 @@ class OddValues(NamedTuple):
 
 
 def chance_of_as_rare(as_rare: Array, totals: Array) -> Array:
-    """That the next value has been seen at most so often, given the sum of the counts up to one more.
+    """The chance of a value at least this rare. `as_rare` sums the counts of such values.
 
     It is the share of the counted values of which that would have held, had each come last (Good-Turing).
     """
@@ -114,12 +114,13 @@ class Attributes(SelfCalibrated):
         return self.blame_oddest(traces.batch, self.odd_values(traces.batch))
 
     def blame_oddest(self, batch: Batch, odd: OddValues) -> Blame:
-        """The explanation of traces that each have some of these values."""
+        """Blame the oddest of the `odd` values in each trace. Every trace has one."""
         oddest = oddest_of_each(odd)
         repairs = value_repairs(self._in_words(batch, oddest))
         return Blame(oddest.events - batch.offsets[:-1], oddest.reasons(), repairs=repairs)
 
     def odd_values(self, batch: Batch) -> OddValues:
+        """Find the events whose value is rare for them in some column."""
         least, columns = np.ones(len(batch.codes)), np.zeros(len(batch.codes), np.int32)
         for place, (column, counts) in enumerate(self.counts.columns.items()):
             if column in batch.attributes:

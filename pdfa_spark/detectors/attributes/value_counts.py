@@ -83,7 +83,7 @@ class ValueCounts:
 
     @staticmethod
     def _pooled(events: Values, values: Values, counts: Array) -> "ValueCounts":
-        """From distinct pairs. An event is pooled if it has too many of them, or was pooled before."""
+        """Build the counts from distinct pairs. An event with too many is pooled, and stays so."""
         sizes = np.bincount(events.codes, minlength=len(events.names))
         rows_for_each = TUNING.most_rows // max(1, int(np.count_nonzero(sizes)))
         is_pooled = sizes > max(1, min(TUNING.most_values, rows_for_each))
@@ -106,7 +106,7 @@ class ValueCounts:
         return self._with_counts(in_fixed_point(self.counts * factor))
 
     def without(self, batch: Batch, column: str, weights: Array | None = None) -> "ValueCounts":
-        """These counts less those of some of the cases that were counted, with these weights."""
+        """Subtract the counts of `batch`, whose cases were counted with `weights`."""
         own = ValueCounts.of(batch, column, weights)
         return self.merge(ValueCounts(own.table.set_column(2, "count", [-own.counts]))).decayed(1.0)
 
@@ -127,12 +127,12 @@ class ValueCounts:
         return self.table["count"].to_numpy()
 
     def by_event(self, of_rows: Array) -> Array:
-        """The sum over the rows of each of `events.names`, and then 0 for any other event."""
+        """Sum `of_rows` for each of `events.names`. A last 0 is for unknown events."""
         return np.bincount(self.events.codes, of_rows, len(self.events.names) + 1).astype(np.float64)
 
     @cached_property
     def is_pooled(self) -> Array:
-        """For each of `events.names`, and then for any other event."""
+        """Whether each of `events.names` is pooled. A last entry is for unknown events."""
         return self.by_event(mask(self.table["value"].is_null())) > 0
 
     def look_up(self, batch: Batch, column: str) -> Seen:

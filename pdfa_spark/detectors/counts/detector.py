@@ -102,7 +102,7 @@ class Counts(Detector):
 
 
 def _sorted_corpus(corpus: Corpus, order: pa.Table) -> Corpus:
-    """All the ended traces, sorted, with a sample of at most TUNING.sample_events."""
+    """The ended traces of a corpus with their events sorted, and a smaller sample."""
     sample = corpus.census.sample
     census = corpus.census._replace(sample=replace(sample, budget=min(sample.budget, TUNING.sample_events)))
     return replace(corpus, census=census).mapped(partial(_ended_and_sorted, order))

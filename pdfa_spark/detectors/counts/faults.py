@@ -24,7 +24,7 @@ class CountFaults(NamedTuple):
 
 
 def find_faults(automaton: Automaton, order: pa.Table, steps: Walk, odd_places: Array) -> CountFaults:
-    """A trace has too few of the likeliest event if its odd one sorts after all that were expected there.
+    """Tell lacks from surpluses. An odd event that sorts after all the expected ones means a lack.
 
     The exception is a run that had gone on past its usual length, so that the automaton expects a rarer,
     longer one. Four copies where three are usual are too many, even if six are known too.
@@ -73,7 +73,7 @@ def copies_that_mend(automaton: Automaton, counted: Batch, faults: CountFaults) 
 
 
 def nth_copies(logged: Batch, counted: Batch, places: Array) -> Array:
-    """Places in sorted traces as places in the logged ones: the nth copy of an event stays its nth copy."""
+    """Map `places` in sorted traces to the logged ones: the nth copy of an event stays its nth copy."""
     # A stable sort keeps the copies of one event in their logged order, on both sides.
     owners = np.repeat(np.arange(len(logged)), logged.lengths)
     as_logged = np.arange(len(owners) + 1)

@@ -39,7 +39,7 @@ class KeptCases(Part):
         return cls(alphabet, from_time_zero(batch), sample.stands_for)
 
     def after(self: K, earlier: K, decay: float, budget: int) -> K:
-        """One sample of an earlier model's cases, which fade by `decay`, and then these."""
+        """Join the `earlier` model's sample, faded by `decay`, and this one within `budget` events."""
         batch = Batch.concat([earlier.batch, self.batch])
         stand_for = earlier.stands_for * decay, self.stands_for
         rows, stands_for = resample(batch, timed_hashes(batch), len(earlier.batch), stand_for, budget)

@@ -19,7 +19,7 @@ FIXED_POINT = 1 << 16  # weights are whole multiples of its inverse, so they sum
 
 
 def full_weight_length(batch: Batch) -> float:
-    """The most events with which a case counts in full, given a sample of the traces."""
+    """The length up to which a case has full weight, from a sample of the traces."""
     lengths = Counts.summed(batch.lengths, batch.weights)
     place = np.searchsorted(np.cumsum(lengths.values), TUNING.full_weight_quantile * lengths.values.sum())
     return float(max(TUNING.full_weight_events, lengths.keys[place]))
@@ -46,7 +46,7 @@ def count_waits(automaton: Automaton, steps: WaitSteps, longest: float, cases: B
 
 
 def completed(seen: Waits, follow_up: FollowUp, earlier: Waits | None) -> Waits:
-    """The counts that an input would have given if it had followed every case to its end.
+    """Correct the `seen` counts for the waits that the input was too short to show.
 
     A wait is seen only if the input goes on for long enough, so each count is divided by the share of cases
     that started early enough to show it. In an export of finished cases that is nearly all of them. Where it
@@ -64,5 +64,5 @@ def completed(seen: Waits, follow_up: FollowUp, earlier: Waits | None) -> Waits:
 
 
 def rounded(waits: Waits) -> Waits:
-    """In fixed point, so that a count that decays reaches zero."""
+    """Round the counts to fixed point, so that one that decays reaches zero."""
     return replace(waits, counts=np.round(waits.counts * FIXED_POINT) / FIXED_POINT)

@@ -121,7 +121,7 @@ class Time(SelfCalibrated):
         return TimeLost.of(batch, slow.events, slow.excess, service_column(reading.event))
 
     def overdue_bits(self, traces: Traces) -> Array:
-        """The evidence in each open case's silence. Its next event, if it came now, would be about as odd."""
+        """The evidence in each open case's silence, about as if its next event came now."""
         if traces.ends is None:
             return np.zeros(len(traces.batch))
         none, hidden = traces.ends.chances
@@ -150,6 +150,7 @@ class Time(SelfCalibrated):
         )
 
     def odd_waits(self, traces: Traces) -> OddWaits:
+        """Find the waits in a tail of their step's distribution, and the evidence in each."""
         batch, times, tails = traces.batch, traces.batch.times, self.waits.tails
         assert times is not None, "the batch has no times"
         rows, is_odd = self.waits.steps.along(traces.automaton, traces.steps), np.empty(len(times), bool)

@@ -48,7 +48,7 @@ class Waits(Part):
 
     @staticmethod
     def of_cells(alphabet: Alphabet, steps: WaitSteps, cells: Array, counts: Array) -> "Waits":
-        """From counts at cells, which are `row * BINS + bin`. Those of one cell add up."""
+        """Build the waits from `counts` at `cells`, which are `row * BINS + bin` and may repeat."""
         dense = np.bincount(cells, counts, len(steps) * BINS).astype(np.float64, copy=False)
         return Waits(alphabet, steps, dense.reshape(-1, BINS))
 
@@ -100,7 +100,7 @@ class Waits(Part):
         return np.asarray((self.typical * MIDDLES).sum(axis=1))
 
     def quantiles(self, rows: Array, shares: Array | float) -> Array:
-        """The wait that such a share of each row's waits lie below. Uniform numbers give random waits."""
+        """The `shares` quantiles of the waits in `rows`. Uniform random shares give random waits."""
         return quantiles_of(self.typical, rows, np.clip(shares, 1e-9, 1 - 1e-9))
 
     @property
@@ -118,7 +118,7 @@ class Waits(Part):
         return _places(keys, states, len(keys)), mixtures
 
     def survival_on_arcs(self, states: Array, symbols: Array, seconds: Array) -> Array:
-        """The chance that the wait on each arc, from a home state on a symbol, is longer than so long."""
+        """The chance that the wait on each arc, from a home state on a symbol, exceeds `seconds`."""
         keys, mixtures = self._by_arc
         rows = _places(keys, arc_keys(states, symbols), len(keys))
         of_event = self.tails.survival(self.steps.find(ANY, ANY, symbols), seconds)

@@ -60,7 +60,7 @@ def _find(index: _Index, states: Array, previous: Array, symbols: Array, rows: A
 
 @kernel
 def _find_along(index: _Index, homes: Array, steps: Walk, recent: Array, rows: Array) -> None:
-    """Most steps were taken a moment ago, and one look in `recent` then spares three in the index."""
+    """Find the row of each step. `recent` caches the latest steps, which spares three look-ups."""
     for trace in range(len(steps.offsets) - 1):
         first, stop = steps.offsets[trace] - trace, steps.offsets[trace + 1] - trace - 1
         for at in range(first, stop):

@@ -67,7 +67,7 @@ class TimeLeft(Part):
         return TimeLeft, (self.situations, self.wait_bins, self.left_bins, self.weights)
 
     def outlook(self, situations: Situations, silences: Array) -> Outlook:
-        """What is left for cases that have been silent for so many seconds, counted from then."""
+        """Predict the time left and the next wait, counted from the end of `silences` seconds."""
         rows, silence_bins = situations.rows_in(self._tree), np.round(positions_of(silences)).astype(np.int64)
         result = Outlook(np.empty((len(rows), len(SHARES))), np.empty(len(rows)))
         for silence_bin in np.unique(silence_bins).tolist():
@@ -106,7 +106,7 @@ class TimeLeft(Part):
         return Outlook(time_left, next_wait)
 
     def _shares(self, bins: Array, weights: Array) -> Array:
-        """For each row and bin, the share of the row's cases that these weights are, backed off."""
+        """The share of each row's cases in each bin, smoothed toward the parent row."""
         tree = self._tree
         counts = np.bincount(self._rows * BINS + bins, weights, len(tree) * BINS).reshape(-1, BINS)
         counts = tree.with_descendants(counts)

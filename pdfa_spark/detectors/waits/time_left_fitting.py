@@ -25,7 +25,7 @@ class Weighting(NamedTuple):
 
 
 class Examples(NamedTuple):
-    """The point before each event of some cases. Times are in seconds."""
+    """The training examples of the time left: one before each event of some cases. Times are in seconds."""
 
     situations: Situations
     waits: Array  # until that event; 0 for a case's first
@@ -52,7 +52,7 @@ class Examples(NamedTuple):
         )
 
     def between(self, low: float, high: float) -> "Examples":
-        """Those of the cases with such ranks."""
+        """The examples of the cases whose rank is from `low` up to `high`."""
         rows = np.arange(*np.searchsorted(self.ranks, [low, high]))
         return Examples(self.situations.take(rows), *(values[rows] for values in self[1:]))
 
@@ -64,7 +64,7 @@ def durations(kept: Batch) -> Array:
 
 
 def cases_too_late(kept: KeptCases, follow_up: FollowUp) -> float:
-    """How many cases of an input began too late to show a long duration. Only the quick ones of those end."""
+    """Count the cases that began too late to show a long duration. Only their quick ones end."""
     seconds = durations(kept.batch)[kept.batch.has_ended]
     if not len(seconds):
         return 0.0
@@ -73,7 +73,7 @@ def cases_too_late(kept: KeptCases, follow_up: FollowUp) -> float:
 
 
 def cases_that_count(kept: KeptCases, too_late: float = 0.0) -> Batch:
-    """The kept cases whose time left is known, oldest first: those that ended, less so many of the last."""
+    """The kept cases that ended, oldest first, without the last `too_late` cases of the log."""
     cases, counts = kept.batch, kept.batch.has_ended.copy()
     counts[len(cases) - int(min(too_late / kept.stands_for, TUNING.most_left_out * len(cases))) :] = False
     return cases.take(np.flatnonzero(counts))

@@ -27,7 +27,7 @@ _NAMES = ("slot", *ORDER, "payload")
 
 
 def to_bytes(value: object) -> pa.Buffer:
-    """Compressed, because Spark copies each byte many times over and LZ4 costs about one copy."""
+    """Pickle and compress a value. Spark copies each byte many times, and LZ4 costs about one copy."""
     sink = pa.BufferOutputStream()
     with pa.CompressedOutputStream(sink, "lz4") as stream:
         stream.write(pickle.dumps(value, protocol=5))

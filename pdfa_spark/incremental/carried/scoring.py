@@ -127,7 +127,7 @@ def _judge_visits(
 
 
 def _trials(visits: Visits, verdicts: Verdicts, new_alarms: Array, elapsed: float) -> Array:
-    """How much of a chance each case had to raise a false alarm in this run, which lasted so many seconds.
+    """Each case's share of one chance of a false alarm in this run, which lasted `elapsed` seconds.
 
     One with new events had a whole chance. A silent one can only become overdue, so it counts by the share
     of its silence that is new. Else a million waiting cases would hide any excess among the others.

@@ -22,7 +22,7 @@ from pdfa_spark.traces.alphabet import Alphabet
 
 @dataclass(frozen=True)
 class Continuation(Past):
-    """A first run is a continuation of the empty graph."""
+    """The past of an update: the earlier model's graph and counts. A first run has the empty graph."""
 
     kept: KeptGraph = field(default_factory=KeptGraph.empty)
     starts_over: bool = False  # whether only the numbers of the kept states are used
@@ -50,7 +50,7 @@ class Continuation(Past):
 
 
 def continued(corpus: Corpus, earlier: Model | None, decay: float) -> tuple[Corpus, Continuation]:
-    """The corpus with the traces that an earlier model kept, and the rest of that model as its past."""
+    """Add the traces that `earlier` kept to the corpus. The rest of that model becomes the past."""
     graph = ((earlier.part(KeptGraph) if earlier else None) or KeptGraph.empty()).decayed(decay)
     alphabet = graph.graph.alphabet.extended(corpus.alphabet.events)
     graph, corpus = graph.widened(alphabet), replace(corpus, alphabet=alphabet)
@@ -83,7 +83,7 @@ def _count_and_sample(corpus: Corpus, finished: Graph, settled: Graph) -> tuple[
 
 
 def _at_states(graph: Graph, counts: Counts) -> Counts:
-    """Counts moved from contexts, which every update builds anew, to their states."""
+    """Move the counts of contexts, which every update builds anew, to their states."""
     nodes, symbols = split_keys(counts.keys)
     while (is_context := nodes >= graph.states).any():
         nodes = np.where(is_context, graph.fallbacks[nodes], nodes)

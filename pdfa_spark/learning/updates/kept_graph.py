@@ -45,7 +45,7 @@ class KeptGraph(Part):
         return replace(self, counts=Counts(self.counts.keys, self.counts.values * factor))
 
     def widened(self, alphabet: Alphabet) -> "KeptGraph":
-        """For an alphabet with more symbols, whose ground states move the promoted states up."""
+        """Renumber for a larger `alphabet`, whose new ground states move the promoted states up."""
         old_size = self.graph.alphabet.size
         added = alphabet.size - old_size
 
@@ -64,7 +64,7 @@ class KeptGraph(Part):
         )
 
     def renumbered(self, new: Graph) -> tuple[Graph, Array]:
-        """Numbers for a graph that was learned again from the start.
+        """Give the states of `new`, a graph that was learned from the start, their old numbers.
 
         Each old state is found in the new graph by the path that first led to it, and the oldest one to
         arrive at a new state hands over its number. Numbers left over go to extra states without arcs, so

@@ -32,7 +32,7 @@ class KeptTraces(Part):
         return Sample.draw(self.sampled, budget, 0, self.threshold)
 
     def decayed(self, factor: float, salt: int) -> "KeptTraces":
-        """With all weights times `factor`, each rounded up or down at random, without bias."""
+        """Multiply all weights by `factor`, and round each up or down at random, without bias."""
 
         def faded(traces: Segments) -> Segments:
             weights = np.ceil(traces.batch.weights * factor - traces.chances(salt))

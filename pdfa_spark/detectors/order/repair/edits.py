@@ -37,7 +37,7 @@ class Repairs(NamedTuple):
 def slip_nats(kind: int, removed: int, added: int, choice_nats: float) -> float:
     """-ln K(x | y): how unlikely a slip is, given its kind and its place.
 
-    The edit that undoes it removes and adds so many events. A slip that makes up an event also had to pick
+    Its repair removes `removed` events and adds `added`. A slip that makes up an event also had to pick
     it from the alphabet, which takes `choice_nats`.
     """
     made_up = removed if kind in (EXTRA, REPLACED) else 0

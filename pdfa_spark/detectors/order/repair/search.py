@@ -30,7 +30,7 @@ TIE_NATS = 1e-9  # rounding must not choose between equal edits
 
 
 class Search(NamedTuple):
-    """What the search reads, and its working memory."""
+    """The tables that the search reads, and its working memory."""
 
     router: Router
     likeliest: Array
