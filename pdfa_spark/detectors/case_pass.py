@@ -62,6 +62,9 @@ class Fitter(NamedTuple):
     finish: Callable[[Any, CaseSample | None], list[Part]]  # from the merged counts and the sample
 
 
+MakeFitter = Callable[[CaseFitting], Fitter | None]  # None if its detector has nothing to fit
+
+
 def fit_to_cases(fitting: CaseFitting, fitters: Sequence[Fitter]) -> list[Part]:
     """The parts that these fitters add to a model. It takes one pass, if any of them counts."""
     counters, totals = [fitter.counter for fitter in fitters], None

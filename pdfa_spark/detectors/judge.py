@@ -83,8 +83,9 @@ class Judge(BaseJudge):
         for detector, calibration, rate in others:
             (bits, odd), limit = detector.examine(traces), calibration.limit(rate)
             deviations = calibration.deviations(detector.statistics, bits[None])
-            is_flagged = calibration.deviations(detector.statistics, odd.bits[None]) > limit
-            findings[detector.name] = Findings(odd, is_flagged)
+            if odd is not None:
+                is_flagged = calibration.deviations(detector.statistics, odd.bits[None]) > limit
+                findings[detector.name] = Findings(odd, is_flagged)
             objections[deviations > limit] |= 1 << self.detectors.index(detector)
             in_rates = np.minimum(in_rates, calibration.p_values(deviations) / rate)
             largest = np.maximum(largest, deviations - limit + events_limit)  # the limits coincide

@@ -1,12 +1,12 @@
 """The product's detectors. The pipeline, the judge and the auditor know them only by these lists."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from pdfa_spark.detectors.attributes.detector import Attributes
 from pdfa_spark.detectors.attributes.fitting import value_fitter
 from pdfa_spark.detectors.attributes.wrong_values import WrongValues
-from pdfa_spark.detectors.case_pass import CaseFitting, Fitter
+from pdfa_spark.detectors.case_pass import MakeFitter
 from pdfa_spark.detectors.checks import Check
 from pdfa_spark.detectors.counts.detector import Counts
 from pdfa_spark.detectors.counts.runaways import Runaways
@@ -21,7 +21,7 @@ from pdfa_spark.model.record import Model
 # Where several object to a trace, the first explains it.
 DETECTORS: Sequence[type[BaseDetector]] = (Order, Counts, Time, Attributes)
 CHECKS: Sequence[type[Check]] = (Slips, Runaways, SlowSteps, WrongValues)  # of an audit
-FITTERS: Sequence[Callable[[CaseFitting], Fitter | None]] = (wait_fitter, value_fitter)
+FITTERS: Sequence[MakeFitter] = (wait_fitter, value_fitter)
 
 
 def detector_facts(model: Model) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from importlib.metadata import version
 
 from pdfa_spark.core.files import PathLike
 from pdfa_spark.core.progress import phase
-from pdfa_spark.detectors.case_pass import CaseFitting, fit_to_cases
+from pdfa_spark.detectors.case_pass import CaseFitting, MakeFitter, fit_to_cases
 from pdfa_spark.detectors.detector import Detector, Fitting
 from pdfa_spark.detectors.order.detector import Order
 from pdfa_spark.detectors.registry import FITTERS
@@ -42,6 +42,7 @@ class Pipeline:
     untimed: bool = False  # whether to learn no waits, and keep none
     clean: bool = False  # whether `fit` first leaves the deviant cases out
     calibrates: bool = True  # an audit needs neither calibration nor predictions
+    fitters: Sequence[MakeFitter] = FITTERS  # of the detectors that look at single cases
 
     def run(self, data: TrainingData) -> Model:
         """Learn the automaton, fit the detectors, and calibrate them."""
@@ -80,7 +81,7 @@ class Pipeline:
         fitting = CaseFitting(
             data.cases, corpus, automaton, self.earlier, self.decay, self.untimed, self.calibrates
         )
-        fitters = [fitter for make in FITTERS if (fitter := make(fitting))]
+        fitters = [fitter for make in self.fitters if (fitter := make(fitting))]
         return [*fit_to_cases(fitting, fitters), *earlier_cases(data.earlier_cases, fitting)]
 
     def _fit(self, corpus: Corpus, past: Past, earlier: Model | None) -> Fitted:
