@@ -78,7 +78,7 @@ def results(log, model, tmp_path_factory):
 
 
 def test_the_declared_input_options_are_those_that_are_read():
-    read = {field.name for field in dataclasses.fields(Options)} - {"as_parsed"}
+    read = {field.name for field in dataclasses.fields(Options)} - {"rules"}
     assert SHARED == read | {"engine", "master"} == set(MEANINGS)
 
 
@@ -118,7 +118,7 @@ def test_a_misspelt_keyword_is_refused_with_the_right_one(function):
         function(**{f"{last}x": 1})
 
 
-@pytest.mark.parametrize("keyword", ["reading", "with_times", "uncut", "carried", "as_parsed"])
+@pytest.mark.parametrize("keyword", ["reading", "with_times", "uncut", "carried", "rules"])
 def test_the_keywords_of_inner_functions_are_not_options(model, keyword):
     with pytest.raises(InputError, match="no option"):
         model.evaluate(TRACES, **{keyword: None})

@@ -7,6 +7,7 @@ from datetime import date, timedelta
 from typing import Any, TypedDict, cast
 
 from pdfa_spark.core.progress import logger
+from pdfa_spark.inputs.format_1 import LaterRules
 from pdfa_spark.inputs.options import FORMATS, Options, parse_options
 
 if sys.version_info >= (3, 11):
@@ -80,7 +81,7 @@ def given_options(*, engine: str = "auto", master: str | None = None, **options:
     """Check the options before any work starts, and return those that are not None."""
     parse_options(options)
     # Jedi does not read `Unpack`. It finds a function's keywords by following `**options` to this call.
-    Options(as_parsed=False, **options)
+    Options(rules=LaterRules(), **options)
     every = {"engine": engine, "master": master, **options}
     return cast(InputOptions, {name: value for name, value in every.items() if value is not None})
 

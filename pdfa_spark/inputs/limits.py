@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.errors import InputError
+from pdfa_spark.inputs.tuning import TUNING
 
 MAX_TRACE_EVENTS = 100_000_000
 MAX_ALPHABET = 1_000_000
@@ -17,9 +18,7 @@ MAX_WORKBOOK = 2 << 30  # unpacked
 MAX_DEPTH = 100  # of JSON
 MAX_KEYS = 500  # that are offered as columns, where each record has keys of its own
 
-# Below this many events, a log in which nothing repeats may simply be short.
-_ENOUGH_TO_TELL_AN_ID = 100
-_FEW_CASES = 1000
+_FEW_CASES = 1000  # in a chunk with more, no case is endless
 
 
 def check_lengths(lengths: Array, cases: pa.Array | None, is_partial: bool = False) -> None:
@@ -55,7 +54,7 @@ def check_alphabet(names: pa.Array) -> None:
 def check_not_event_ids(lengths: Array, cases: pa.Array, column: str) -> None:
     """Refuse a case column that gives nearly every event a case of its own."""
     alone = int((lengths == 1).sum())
-    if alone >= _ENOUGH_TO_TELL_AN_ID and alone > 0.98 * len(lengths):
+    if alone >= TUNING.enough_to_tell_ids and alone > TUNING.single_event_share * len(lengths):
         raise InputError(
             f'The case column "{column}" looks wrong: {alone:,} of {len(lengths):,} cases have one event, '
             f'such as "{cases[int(lengths.argmin())]}". Name another with --case, or this one if it is right.'
@@ -63,7 +62,7 @@ def check_not_event_ids(lengths: Array, cases: pa.Array, column: str) -> None:
 
 
 def check_not_ids(names: pa.Array, events: int, column: str) -> None:
-    if events >= _ENOUGH_TO_TELL_AN_ID and len(names) > 0.9 * events:
+    if events >= TUNING.enough_to_tell_ids and len(names) > TUNING.distinct_events_share * events:
         raise InputError(
             f'The event column "{column}" looks like an id: {len(names):,} of {events:,} values are '
             f'distinct, such as "{names[0]}". Name another with --event, or free text with --message.'

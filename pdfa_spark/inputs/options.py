@@ -8,6 +8,7 @@ from datetime import timedelta
 from typing import Any, NamedTuple
 
 from pdfa_spark.core.errors import InputError
+from pdfa_spark.inputs.format_1 import LaterRules
 
 FORMATS = (
     "csv", "parquet", "json", "delta", "iceberg", "table", "xes", "excel", "log",
@@ -40,17 +41,17 @@ class Options:
     skip_bad_rows: bool | None = None
     delimiter: str | None = None
     encoding: str | None = None
-    as_parsed: bool = False  # no option: it comes from a model's `Reading`
     complete: bool | None = None
     header: Columns = None  # of raw log lines
     templates: Any = None  # the path of a file
     keep_secrets: bool | None = None
     now: Any = None  # text, or a datetime
     allow_empty: bool | None = None
+    rules: LaterRules = LaterRules()  # no option: they come from a model's `Reading`
 
 
 def parse_options(keywords: Mapping[str, Any]) -> Options:
-    known = [field.name for field in fields(Options) if field.name != "as_parsed"]
+    known = [field.name for field in fields(Options) if field.name != "rules"]
     for name in keywords.keys() & {"state", "timeout", "redo"}:
         raise InputError(f"--{name} goes only with score and learn, which carry open cases from run to run.")
     for name in keywords.keys() - known:

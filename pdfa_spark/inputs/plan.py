@@ -8,6 +8,7 @@ import pyarrow as pa
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.progress import logger
 from pdfa_spark.engines.dataset import Engine
+from pdfa_spark.inputs import format_1
 from pdfa_spark.inputs.columns.attributes import attribute_columns
 from pdfa_spark.inputs.columns.date_formats import ORDERS, UNREADABLE
 from pdfa_spark.inputs.columns.names import LIFECYCLE, USUAL, Roles, key, spelled, usual
@@ -102,13 +103,7 @@ def make_plan(source: Source, engine: Engine | None, options: Options, earlier: 
         attributes=attribute_columns(
             source.head.column_names, source.name, options.attributes, remembered.attributes
         ),
-        lifecycle=(LIFECYCLE,)
-        if roles.lifecycle
-        else ()
-        if remembered.lifecycle != TURNED_OFF
-        else TURNED_OFF,
-        as_parsed=remembered.as_parsed,
-        ties_from_top=remembered.ties_from_top,
+        lifecycle=(LIFECYCLE,) if roles.lifecycle else (),
         time_format=time_format,
         **cuts._asdict(),
         where=joined(lasting.conditions) or None,
@@ -116,6 +111,7 @@ def make_plan(source: Source, engine: Engine | None, options: Options, earlier: 
         skip_bad_rows=skip_bad_rows,
         templates=remembered.templates,
     )
+    reading = format_1.with_marks(reading, remembered, options.encoding)
     return Plan(
         roles,
         parser,

@@ -22,6 +22,7 @@ from pdfa_spark.inputs.columns.names import spelled
 from pdfa_spark.inputs.columns.times import TimeParser, read_moment
 from pdfa_spark.inputs.columns.values import numerals
 from pdfa_spark.inputs.columns.where import joined
+from pdfa_spark.inputs.format_1 import later_rules
 from pdfa_spark.inputs.grouping.arrays import read_arrays
 from pdfa_spark.inputs.grouping.by_case import CaseGrouper, count_buckets
 from pdfa_spark.inputs.grouping.cutting import Cutting
@@ -250,7 +251,7 @@ def _settle_times(
         (plan.is_date_order_told, plan.earlier_time_format),
     )
     parser, date_order = settle_dates(scan.rows, head, plan.roles, parser, grouping, plan.reading, *order)
-    has_direction = opened.source.has_files and not plan.reading.ties_from_top
+    has_direction = opened.source.has_files and later_rules(plan.reading).newest_first
     if has_direction and may_run_newest_first(_heads(opened), plan.roles, parser):
         scan = scan.kept()
         parser = with_newest_first(scan.rows, plan.roles, parser)

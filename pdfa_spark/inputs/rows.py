@@ -10,8 +10,9 @@ import pyarrow as pa
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.errors import EmptyInput, InputError
 from pdfa_spark.inputs.secrets import without_secrets
+from pdfa_spark.inputs.tuning import TUNING
 
-HEAD_ROWS = 1000  # what the driver looks at, to find the columns and the kind of time
+HEAD_ROWS = TUNING.head_rows
 CHUNK_ROWS = 1 << 20
 
 Place = tuple[int, ...]  # sorts in the order of the input

@@ -25,8 +25,9 @@ from pdfa_spark.inputs.columns.names import (
 )
 from pdfa_spark.inputs.columns.time_columns import time_columns, with_ties
 from pdfa_spark.inputs.columns.values import encode
+from pdfa_spark.inputs.format_1 import later_rules
 from pdfa_spark.inputs.options import Options
-from pdfa_spark.model.reading import TURNED_OFF, Reading
+from pdfa_spark.model.reading import Reading
 
 PATTERN_SIGN = re.compile(r"[\\(\[+*?]")
 _STEPS = ("position", "pos", "ordinal", "order", "t")
@@ -71,7 +72,7 @@ class RoleFinder:
         elif roles.names()["event"] == self.remembered.event:
             is_wanted = self.remembered.lifecycle == (LIFECYCLE,)
         else:
-            is_wanted = not asked and self.remembered.lifecycle != TURNED_OFF
+            is_wanted = not asked and later_rules(self.remembered).lifecycle
         is_apart = roles.event and Field(str(column)) not in roles.event
         return replace(roles, lifecycle=(Field(column),)) if column and is_wanted and is_apart else roles
 
@@ -103,7 +104,7 @@ class RoleFinder:
         for role in [role for role in roles if getattr(self.options, role)] or roles:
             if fields := self._chosen(role):
                 return role, fields
-        if self.remembered.lifecycle != TURNED_OFF and (default := classifiers_of(self.head).get("")):
+        if later_rules(self.remembered).lifecycle and (default := classifiers_of(self.head).get("")):
             return "event", _without_lifecycle(default)
         arrays = [field.name for field in self.head.schema if is_list(field.type)]
         others = [name for name in self.names if name not in arrays]

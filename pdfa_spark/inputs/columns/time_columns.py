@@ -14,6 +14,7 @@ from pdfa_spark.inputs.columns import date_formats
 from pdfa_spark.inputs.columns.names import USUAL, Roles, key, usual
 from pdfa_spark.inputs.columns.times import choose_time_parser, time_values
 from pdfa_spark.inputs.columns.values import as_text
+from pdfa_spark.inputs.tuning import TUNING
 
 _MOMENT = re.compile(r"(?i:time|date|created|when|(^|[\W_])(t|ts|at)($|[\W_]))|[a-z]At$")
 _EPOCH = r"^1\d{9}(\d{3}){0,3}(\.\d*)?$"
@@ -21,14 +22,13 @@ _START, _END = (
     re.compile("start|begin|^from$"),
     re.compile("^end|end(ed)?(at|time|date)?$|finish|complet|stop|^to$"),
 )
-_VALUES = 50  # of each column
 
 
 class _Sample:
     """The first values of all columns in one array, so that each pattern is compiled only once."""
 
     def __init__(self, head: pa.Table) -> None:
-        first = head.slice(0, _VALUES)
+        first = head.slice(0, TUNING.time_values)
         columns = dict(zip(first.column_names, first.columns, strict=True))
         self._names = [name for name, values in columns.items() if not pa.types.is_nested(values.type)]
         self._texts = pa.chunked_array(
@@ -62,31 +62,31 @@ def time_columns(head: pa.Table, owner: str) -> list[str]:
         for name in names
         if pa.types.is_timestamp(schema.field(name).type) or name in holding(date_formats.DATED)
     ]
-    clocks = [name for name in names if name in holding(r"^\d\d?:\d\d")]
-    if named and key(named) == "time" and named not in clocks:
+    times_of_day = [name for name in names if name in holding(r"^\d\d?:\d\d")]
+    if named and key(named) == "time" and named not in times_of_day:
         if usual("date", names) and named in holding(r"^\d{6}$"):
-            clocks = [named]
+            times_of_day = [named]
         elif named not in holding(r"^\d{9}") and (stamps := [name for name in dated if name in holding(":")]):
             dated, named = list(dict.fromkeys([*stamps, named])), None  # it may be a duration
-    if named and named not in clocks:
+    if named and named not in times_of_day:
         return [named]
-    clocks = [named] if named else clocks
-    days = [day] if clocks and (day := usual("date eventdate", names)) else _start_of_interval(dated)
+    times_of_day = [named] if named else times_of_day
+    days = [day] if times_of_day and (day := usual("date eventdate", names)) else _start_of_interval(dated)
     numbers = [
         name
         for name in names
         if re.search("timestamp|epoch|(event|unix|log)time", key(name))
         or (_MOMENT.search(name) and name in holding(_EPOCH))
     ]
-    found = days or clocks or _start_of_interval(numbers)
+    found = days or times_of_day or _start_of_interval(numbers)
     if len(found) > 1:
         raise InputError(
             f"{owner} has several columns that could be the time: {', '.join(found[:40])}. "
             "Name one with --time, or keep the order of the rows with --time none."
         )
-    if days and len(clocks) == 1 and days[0] not in holding(r"[ T](?:\d*[1-9]\d*:|\d\d:\d*[1-9])"):
-        return days + clocks
-    return found if days or named or not clocks else []
+    if days and len(times_of_day) == 1 and days[0] not in holding(r"[ T](?:\d*[1-9]\d*:|\d\d:\d*[1-9])"):
+        return days + times_of_day
+    return found if days or named or not times_of_day else []
 
 
 def _start_of_interval(names: list[str]) -> list[str]:

@@ -18,10 +18,11 @@ from pdfa_spark.inputs.columns import date_formats
 from pdfa_spark.inputs.columns.date_formats import ORDERS, UNREADABLE, Year
 from pdfa_spark.inputs.columns.values import as_text, encode, join
 from pdfa_spark.inputs.rows import quoted
+from pdfa_spark.inputs.tuning import TUNING
 
 UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "days": 86400.0}  # in seconds
 
-_FIRST, _LAST = 6.3e8, 4.1e9  # 1990 and 2100
+_FIRST, _LAST = TUNING.epoch_range
 _MOST_MICROSECONDS = 1 << 61  # so that the difference of two times cannot overflow
 _YEAR = r"%-?[YyGcx]"  # in a pattern
 _NUMBER = r"^(?P<sign>-?)\+?(?P<whole>\d{1,18}|[1-8]\d{18})(?:[.,](?P<fraction>\d*))?$"

@@ -90,7 +90,7 @@ def read_small(parts: Sequence[FilePart], columns: Sequence[str], options: Optio
         bodies.append(body if body.endswith(b"\n") else body + b"\n")
     starts = np.cumsum([0, *(body.count(b"\n") for body in bodies)])
     text = b"".join(bodies)
-    text = text if options.as_parsed else respelled(text, dialect.delimiter)
+    text = respelled(text, dialect.delimiter) if options.rules.spark_quotes else text
     try:
         table = pacsv.read_csv(pa.BufferReader(text), *_settings(dialect, 0, None))
     except pa.ArrowInvalid:
@@ -154,7 +154,7 @@ def _standard_text(stream: pa.NativeFile, part: FilePart, options: Options) -> p
     """The stream in UTF-8, and with its quotes as the standard has them."""
     if (encoding := encoding_of(part.file, options)) != UTF8:
         stream = pa.transcoding_input_stream(stream, encoding, "utf-8")
-    if options.as_parsed:
+    if not options.rules.spark_quotes:
         return stream
     pieces = with_standard_quotes(stream, part.layout.delimiter, _PIECE_BYTES)
     first = list(islice(pieces, 3))

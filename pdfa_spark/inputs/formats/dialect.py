@@ -15,11 +15,10 @@ from pdfa_spark.inputs.formats.file import File
 from pdfa_spark.inputs.formats.parts import HEAD_BYTES, FilePart
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.rows import quoted
+from pdfa_spark.inputs.tuning import TUNING
 
 DELIMITERS = (",", ";", "\t", "|")
-_ROWS = 300
 _LEAST_ROWS = 5
-_ROWS_ABOVE_HEADER = 30
 
 
 @dataclass(frozen=True)
@@ -53,12 +52,12 @@ def _dialect(text: str, delimiter: str, options: Options) -> tuple[tuple[int, ..
     reader = csv.reader(io.StringIO(standard.replace("\0", "?")), delimiter=delimiter, skipinitialspace=True)
     rows = []
     with suppress(csv.Error):
-        for row in islice(reader, _ROWS):
+        for row in islice(reader, TUNING.dialect_rows):
             if "".join(row).strip():
                 rows.append((reader.line_num, [cell.strip() for cell in row]))
     if not rows:
         return (), Dialect(delimiter, [], 0, [], 1)
-    at, roles = find_header([row for _, row in rows[:_ROWS_ABOVE_HEADER]], options)
+    at, roles = find_header([row for _, row in rows[: TUNING.header_rows]], options)
     line, header = rows[at]
     body = [row for _, row in rows[at + 1 :]]
     named = max(at for at, name in enumerate(header) if name) + 1

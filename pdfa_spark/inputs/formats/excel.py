@@ -23,6 +23,7 @@ from pdfa_spark.inputs.formats.file import File
 from pdfa_spark.inputs.formats.parts import FilePart
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.rows import HEAD_ROWS, Origin, Rows, quoted
+from pdfa_spark.inputs.tuning import TUNING
 
 _BLOCK_ROWS = 1 << 14
 _SHEET_ROWS = 1 << 20  # Excel's own limit
@@ -88,7 +89,7 @@ def _sheets(file: File, options: Options) -> Iterator[list[_Sheet]]:
 
 def _with_header(cells: Any, options: Options) -> _Sheet | None:
     cells.reset_dimensions()  # some programs write wrong ones, which would cut the sheet short
-    top = [(line, _texts(row)) for line, row in islice(_filled_rows(cells, 0), 30)]
+    top = [(line, _texts(row)) for line, row in islice(_filled_rows(cells, 0), TUNING.header_rows)]
     if not top:
         return None
     at, roles = find_header([row for _, row in top], options)

@@ -14,9 +14,9 @@ from pdfa_spark.inputs.formats.json_columns import extract, find_keys, wanted_ke
 from pdfa_spark.inputs.formats.parts import HEAD_BYTES, FilePart, byte_ranges, first_lines, read_lines
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.rows import HEAD_ROWS, Origin, Rows
+from pdfa_spark.inputs.tuning import TUNING
 
 _BLOCK_RECORDS = 1 << 16
-_LINES_TO_TELL = 100  # whether a file has a record on each
 
 
 def head(file: File, options: Options) -> pa.Table:
@@ -55,7 +55,7 @@ def read(part: FilePart, columns: Sequence[str], options: Options) -> Iterator[R
         own = [name for name in columns if name not in part.file.partition]
         return (spans.read(rows, own) for rows in blocks)
     keys = wanted_keys(first, columns, list(part.file.partition))
-    return (extract(rows, keys, options.as_parsed) for rows in blocks)
+    return (extract(rows, keys, options.rules.numbers_as_written) for rows in blocks)
 
 
 def read_small(parts: Sequence[FilePart], columns: Sequence[str], options: Options) -> list[Rows] | None:
@@ -73,7 +73,7 @@ def read_small(parts: Sequence[FilePart], columns: Sequence[str], options: Optio
         files.append(records)
         keys = own_keys
     lines = pa.concat_tables(records.table.select(["line"]) for records in files).combine_chunks()
-    found = extract(Rows.starting(lines, files[0].origin), keys or {}, options.as_parsed)
+    found = extract(Rows.starting(lines, files[0].origin), keys or {}, options.rules.numbers_as_written)
     if found.dropped.bad:
         return None
     starts = accumulate(map(len, files), initial=0)
@@ -93,7 +93,7 @@ def _records(part: FilePart, options: Options) -> tuple[Rows, Iterator[Rows]]:
 
 
 def _top(lines: Rows) -> list[str]:
-    return lines.table["line"][:_LINES_TO_TELL].to_pylist()
+    return lines.table["line"][: TUNING.json_layout_lines].to_pylist()
 
 
 def _is_document(first: Rows, file: File, options: Options) -> bool:
@@ -104,7 +104,7 @@ def _is_document(first: Rows, file: File, options: Options) -> bool:
 
 
 def _holds_spans(records: Rows) -> bool:
-    return any(map(spans.holds_spans, _top(records)[:10]))
+    return any(map(spans.holds_spans, _top(records)[: TUNING.span_records]))
 
 
 def _blocks(file: File, records: Iterator[str], size: int) -> Iterator[Rows]:

@@ -80,7 +80,7 @@ def _records(lines: pa.ChunkedArray) -> Iterator[Any]:
             yield json.loads(line)
 
 
-def extract(rows: Rows, keys: Keys, as_parsed: bool = False) -> Rows:
+def extract(rows: Rows, keys: Keys, numbers_as_written: bool = True) -> Rows:
     """The records as a table of these columns. A line that is no record is a bad row."""
     lines = rows.table["line"]
     names = [name for name in keys if name]
@@ -92,7 +92,7 @@ def extract(rows: Rows, keys: Keys, as_parsed: bool = False) -> Rows:
     sql = f"SELECT {', '.join(['cells IS NULL', *selected])} FROM (SELECT {cells} AS cells FROM rows)"
     found = query(sql, rows.table.select(["line"]), blame=rows.origin.name)
     columns = dict(zip(names, found.columns[1:], strict=True))
-    for name in () if as_parsed else scalars:
+    for name in scalars if numbers_as_written else ():
         columns[name] = _numbers_as_written(columns[name], lines, keys[name][0][-1])
     if _JOURNAL_MESSAGE in scalars:
         columns[_JOURNAL_MESSAGE] = _bytes_as_text(whole(columns[_JOURNAL_MESSAGE]))

@@ -17,10 +17,10 @@ from pdfa_spark.inputs.formats.file import File
 from pdfa_spark.inputs.formats.parts import FilePart, byte_ranges, first_lines, read_lines
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.rows import HEAD_ROWS, Rows, quoted
+from pdfa_spark.inputs.tuning import TUNING
 
 COLUMNS = {"lines": [], "id-lines": ["case"], "pautomac": [], "abbadingo": ["label"]}
 _EVENT_BYTES = 3
-_TITLES = 10
 _EVENTS_NAMES = (
     f"{USUAL['trace']} {USUAL['event']} step path journey click screen state url item call".split()
 )
@@ -94,11 +94,11 @@ def _top(file: File, options: Options) -> list[str]:
 
 def _heading(lines: list[str]) -> list[str]:
     """The titles and header of an id-lines file. What may be a trace is a title only above a header."""
-    for at, line in enumerate(lines[:_TITLES]):
+    for at, line in enumerate(lines[: TUNING.title_lines]):
         if _is_header(line) and not any(map(_is_plain_trace, lines[:at])):
             return lines[: at + 1]
     top = 0
-    while top < min(len(lines), _TITLES) and _is_title(lines[top:]):
+    while top < min(len(lines), TUNING.title_lines) and _is_title(lines[top:]):
         top += 1
     return lines[:top]
 

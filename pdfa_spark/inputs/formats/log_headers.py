@@ -16,11 +16,9 @@ from pdfa_spark.inputs.columns.date_formats import MONTHS, STAMP
 from pdfa_spark.inputs.formats.log_records import RECORDS
 from pdfa_spark.inputs.messages.masks import MASKING, masked
 from pdfa_spark.inputs.messages.naming import LEVELS
+from pdfa_spark.inputs.tuning import TUNING
 
-MOST_FIELDS = 6  # before the stamp, and between the stamp and the level
 NO_MORE_COLUMNS = "(?:){0}"  # matches nothing; in a header, all that follows it is optional and unnamed
-_USUAL = 0.6  # the share of lines that makes something part of their header
-_FEWEST_STAMPED = 0.02  # the rest of a log may be stack traces
 
 _GAP = r"(?:\s*\|\s*|\s+(?:-+\s+)?)"
 _BRACKETS = r"\[(?:[^\[\]]|\[[^\[\]]*\])*\]"
@@ -72,7 +70,7 @@ def extended(headers: Sequence[str], lines: pa.Array) -> list[str]:
 def learn_headers(lines: pa.Array) -> list[str]:
     """The header of most lines, and then looser ones for the lines that differ."""
     for name, pattern in (*RECORDS.items(), (_GLOG, _GLOG)):
-        if _share(lines, pattern) >= _USUAL:
+        if _share(lines, pattern) >= TUNING.usual_share:
             return [name]
     stamp = _up_to_stamp(lines)
     if stamp is None:
@@ -82,7 +80,7 @@ def learn_headers(lines: pa.Array) -> list[str]:
     header = ""
     if "<level>" not in stamp:
         header = _first_usual(rests, _LOGCAT) or _level(rests, 1) or _syslog(lines, stamp, rests)
-        header = header or _level(rests, MOST_FIELDS)
+        header = header or _level(rests, TUNING.header_fields)
     backups = [stamp] if header else []
     if header not in (*_LOGCAT, _SYSLOG):
         header += NO_MORE_COLUMNS + _trailing_fields(_after(rests, f"^{header}"))
@@ -92,7 +90,7 @@ def learn_headers(lines: pa.Array) -> list[str]:
 def _trailing_fields(rests: pa.Array) -> str:
     """The pattern of what most lines have between their level and their message. A line may lack any."""
     pattern = ""
-    for _ in range(MOST_FIELDS):
+    for _ in range(TUNING.header_fields):
         field = _first_usual(rests, _TRAILING)
         if not field or _tells_an_outcome(rests, field) or (field == _TAG and _tags_name_the_events(rests)):
             break
@@ -122,9 +120,9 @@ def _up_to_stamp(lines: pa.Array) -> str | None:
     """The pattern of a line up to the end of its time stamp, if lines have one in a regular place."""
     for stamp in _STAMPS:
         time = rf"[\[(]?(?P<time>{stamp})(?:[\])]?[,;:]?{_GAP}|[\])][,;:]?|[,;:])"
-        for count in range(MOST_FIELDS + 1):
+        for count in range(TUNING.header_fields + 1):
             before = f"^{_FIELD}{{{count}}}" if count else r"^(?:<\d+>\d? ?)?"  # syslog's priority
-            if _share(lines, rf"{before}{time}\S") < (_USUAL if count else _FEWEST_STAMPED):
+            if _share(lines, rf"{before}{time}\S") < (TUNING.usual_share if count else TUNING.stamped_share):
                 continue
             if count and _share(lines, f"^{_FIELD}{{{count - 1}}}\\S*{_WORDS_BEFORE_A_DATE}{time}") > 0.5:
                 return None  # it is part of a sentence
@@ -143,16 +141,16 @@ def _level(lines: pa.Array, most_fields: int, spellings: Iterable[str] = _LEVELS
             start = rf"{fields}(?:\[(?:\w*:)?\s*{channel})?"
             # After other words, a small `error` is a level only if punctuation sets it off.
             end = r"\s*[\]:;|]" if count and spelling == _ANY_CASE else ending
-            if _share(lines, f"^{start}(?:{spelling}){end}") >= _USUAL:
+            if _share(lines, f"^{start}(?:{spelling}){end}") >= TUNING.usual_share:
                 return f"{start}(?P<level>{_LEVELS[spelling]}){ending}"
     return ""
 
 
 def _syslog(lines: pa.Array, stamp: str, rests: pa.Array) -> str:
     """Syslog's host and program. Any `word word:` looks like them, so it takes process ids or its dates."""
-    has_pids = _share(rests, r"^\S+ [^:]+\[\d+\]:") > 0.1
+    has_pids = _share(rests, r"^\S+ [^:]+\[\d+\]:") > TUNING.process_id_share
     times = _captured(lines, stamp, "time")
-    has_its_dates = _share(times, rf"(?i)^(?:{'|'.join(MONTHS)}) +\d\d? \d\d:") >= _USUAL
+    has_its_dates = _share(times, rf"(?i)^(?:{'|'.join(MONTHS)}) +\d\d? \d\d:") >= TUNING.usual_share
     return _first_usual(rests, [_SYSLOG]) if has_pids or has_its_dates else ""
 
 
@@ -169,11 +167,13 @@ def _tags_name_the_events(lines: pa.Array) -> bool:
     tags = masked(_captured(lines, f"^(?P<tag>{_TAG})", "tag"), MASKING).to_pylist()
     messages = masked(_after(lines, f"^{_TAG}"), MASKING).to_pylist()
     tag_counts = Counter(message for message, _ in set(zip(messages, tags, strict=True)))
-    return sum(tag_counts[message] > 1 for message in messages) >= _USUAL * len(messages)
+    return sum(tag_counts[message] > 1 for message in messages) >= TUNING.usual_share * len(messages)
 
 
 def _first_usual(lines: pa.Array, patterns: Iterable[str]) -> str:
-    return next((pattern for pattern in patterns if _share(lines, rf"^{pattern}\S") >= _USUAL), "")
+    return next(
+        (pattern for pattern in patterns if _share(lines, rf"^{pattern}\S") >= TUNING.usual_share), ""
+    )
 
 
 def _share(lines: pa.Array, pattern: str) -> float:

@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 from pdfa_spark.core.arrow import whole
 from pdfa_spark.inputs.columns.names import spelled
 from pdfa_spark.inputs.rows import HEAD_ROWS, Rows
+from pdfa_spark.inputs.tuning import TUNING
 
 _KEY, _VALUE = r"[\w.@/-]+", r'"(?:\\.|[^"\\])*"|[^\s"]\S*|'
 _PAIR = f"{_KEY}=(?:{_VALUE})"
 RECORDS = {"json": r'^\{\s*"', "logfmt": rf"^{_PAIR}(?:\s+{_PAIR})+$"}  # what a line of each kind matches
-_MOST_KEYS = 200
 
 
 def read_records(kind: str, rows: Rows, first: Rows, columns: Sequence[str] | None) -> Rows:
@@ -43,7 +43,7 @@ def _logfmt_keys(rows: Rows) -> list[str]:
     lines = rows.table["line"][:HEAD_ROWS]
     records = lines.filter(pc.match_substring_regex(lines, RECORDS["logfmt"])).to_pylist()
     pairs = (pair for line in records for pair in re.finditer(f"({_KEY})=(?:{_VALUE})", line, re.ASCII))
-    return list(dict.fromkeys(pair[1] for pair in pairs))[:_MOST_KEYS]
+    return list(dict.fromkeys(pair[1] for pair in pairs))[: TUNING.logfmt_keys]
 
 
 def _logfmt_values(records: pa.Array, name: str) -> pa.Array:

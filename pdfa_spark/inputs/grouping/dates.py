@@ -21,6 +21,7 @@ from pdfa_spark.inputs.grouping.by_case import CaseGrouper
 from pdfa_spark.inputs.grouping.cutting import Cutting
 from pdfa_spark.inputs.grouping.events import Events, read_events
 from pdfa_spark.inputs.rows import Rows
+from pdfa_spark.inputs.tuning import TUNING
 from pdfa_spark.model.reading import Reading
 from pdfa_spark.traces.batch import Batch
 
@@ -91,7 +92,9 @@ def _refuse_midnight(events: Dataset[Events], grouping: CaseGrouper, roles: Role
         assert batch.input_rows is not None
         ticks = batch.input_rows.table["ticks"].to_numpy()[batch.input_rows.of_events]
         owners = np.repeat(np.arange(len(batch)), batch.lengths)
-        return bool(((np.diff(ticks) < -DAY // 2) & (np.diff(owners) == 0)).any())
+        return bool(
+            ((np.diff(ticks) < -TUNING.midnight_fall_hours * DAY // 24) & (np.diff(owners) == 0)).any()
+        )
 
     whole_cases = replace(grouping, cutting=Cutting(), event_to_check=None).traces(events.map(unsorted))
     if whole_cases.map(passes_midnight).fold(or_):

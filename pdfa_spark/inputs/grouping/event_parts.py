@@ -9,13 +9,14 @@ import pyarrow.compute as pc
 from pdfa_spark.core.arrow import TEXT, is_list, may_hold, plain
 from pdfa_spark.inputs.columns.names import Roles
 from pdfa_spark.inputs.columns.values import JOINER, Coded, as_text, encode, join
+from pdfa_spark.inputs.format_1 import later_rules
 from pdfa_spark.inputs.rows import Rows
 from pdfa_spark.model.reading import Reading
 
 
 def row_for_each_listed_case(rows: Rows, roles: Roles, reading: Reading) -> Rows:
     """A row whose case is a list comes once for each case in it. One with an empty list has no case."""
-    is_json = reading.format == "json" and not reading.as_parsed
+    is_json = reading.format == "json" and later_rules(reading).late_case_lists
     for field in roles.case:
         name, lists = field.column, rows.table[field.column]
         if is_json and not field.pattern and not is_list(lists.type):

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from pdfa_spark.core.arrow import may_hold, plain
 from pdfa_spark.inputs.columns.names import Field, Roles, read_cases, with_one_group
 from pdfa_spark.inputs.columns.values import Coded, as_text, encode
+from pdfa_spark.inputs.format_1 import later_rules
 from pdfa_spark.inputs.rows import RowCounts, Rows
 from pdfa_spark.model.reading import Reading
 
@@ -22,7 +23,7 @@ def may_lack_case(roles: Roles, reading: Reading) -> bool:
 
 def row_for_each_case(rows: Rows, roles: Roles, reading: Reading) -> tuple[Rows, Coded]:
     """Each row once for each case that it names, and those cases. Rows that name none are counted."""
-    if len(roles.case) == 1 and roles.case[0].pattern and not reading.first_case_only:
+    if len(roles.case) == 1 and roles.case[0].pattern and later_rules(reading).every_case:
         owners, cases = _all_matches(rows.table, roles.case[0])
     else:
         cases, is_missing = read_cases(rows.table, roles.case)

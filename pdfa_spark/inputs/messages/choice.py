@@ -30,7 +30,7 @@ def with_text_rules(
 ) -> Reading:
     """The reading with its fields for free text. A model's templates hold only under its own rules."""
     keep_secrets = remembered.keep_secrets if options.keep_secrets is None else options.keep_secrets
-    reading = replace(reading, keep_secrets=keep_secrets, first_case_only=remembered.first_case_only)
+    reading = replace(reading, keep_secrets=keep_secrets)
     if not roles.message:
         if options.templates:
             raise InputError("--templates needs messages. Name a column of free text with --message.")

@@ -7,10 +7,10 @@ import pyarrow.compute as pc
 from pdfa_spark.core.arrow import TEXT, may_hold, text_bytes
 from pdfa_spark.inputs.columns.date_formats import MONTHS, WEEKDAYS
 from pdfa_spark.inputs.columns.values import Coded, encode
+from pdfa_spark.inputs.tuning import TUNING
 from pdfa_spark.model.reading import Masking
 
 WILDCARD = "<*>"
-MAX_WORDS = 100
 COLOURS = r"\x1b\[[0-9;]*m"
 
 # Scripts that put no space around a number: Thai and Lao, Burmese, Khmer, Chinese and Japanese, and Korean.
@@ -45,7 +45,9 @@ _MASKS = (
     (r"<\*>(?:[\s,:]+<\*>| ?\((?:<\*>)?\))+", WILDCARD),  # so is a list of any length
 )
 
-MASKING = Masking(_MASKS, word=rf"<\*>|[^<{_SEPARATORS}]+|\S", outcome=_OUTCOME, longest=4000)
+MASKING = Masking(
+    _MASKS, word=rf"<\*>|[^<{_SEPARATORS}]+|\S", outcome=_OUTCOME, longest=TUNING.message_characters
+)
 
 
 def without_colours(texts: pa.Array) -> pa.Array:
@@ -68,5 +70,5 @@ def masked(messages: pa.Array, masking: Masking) -> pa.Array:
     for pattern, replacement in masking.masks:
         texts, recode = encode(pc.replace_substring_regex(texts, pattern, replacement))
         codes = recode[codes]
-    words = pc.list_slice(pc.utf8_split_whitespace(pc.utf8_trim_whitespace(texts)), 0, MAX_WORDS)
+    words = pc.list_slice(pc.utf8_split_whitespace(pc.utf8_trim_whitespace(texts)), 0, TUNING.message_words)
     return pc.binary_join(words, pa.scalar(" ", TEXT)).take(codes)

@@ -14,21 +14,19 @@ import pyarrow as pa
 from pdfa_spark.core.arrow import TEXT
 from pdfa_spark.core.hashing import hash_texts
 from pdfa_spark.inputs.messages.masks import WILDCARD
+from pdfa_spark.inputs.tuning import TUNING
 from pdfa_spark.model.reading import Masking
 
-SAMPLE_MESSAGES = 20_000  # distinct ones, after masking
-MANY_VALUES = 8
 # The word before a place tells how many values make it a variable: few after `user`, more after `status`.
 _VALUES_NEEDED_AFTER = {
     word: count
     for count, words in (
-        (3, "user username account host rhost hostname name file table"),
-        (5, "for from by at of"),
-        (30, "to state status result outcome reason event action"),
+        (TUNING.values_after_name, "user username account host rhost hostname name file table"),
+        (TUNING.values_after_preposition, "for from by at of"),
+        (TUNING.values_after_outcome, "to state status result outcome reason event action"),
     )
     for word in words.split()
 }
-_MOST_ROUNDS = 5
 
 Words = tuple[str, ...]
 IsOutcome = Callable[[str], object]
@@ -37,7 +35,7 @@ IsOutcome = Callable[[str], object]
 def sampled(*messages: pa.Array) -> pa.Array:
     """The distinct messages with the lowest hashes: a bounded sample that depends on content alone."""
     distinct = pa.concat_arrays(messages).unique()
-    return distinct.take(np.argsort(hash_texts(distinct))[:SAMPLE_MESSAGES])
+    return distinct.take(np.argsort(hash_texts(distinct))[: TUNING.sample_messages])
 
 
 def mine(sample: pa.Array, masking: Masking) -> list[str]:
@@ -52,7 +50,7 @@ def mine(sample: pa.Array, masking: Masking) -> list[str]:
     templates = []
     for examples in by_length.values():
         examples = _merged(examples, _places_that_vary_together(examples, outcomes))
-        for _ in range(_MOST_ROUNDS):
+        for _ in range(TUNING.mining_rounds):
             if not (places := _places_that_vary_alone(examples, outcomes)):
                 break
             examples = _merged(examples, places)
@@ -88,13 +86,13 @@ def _places_that_vary_together(messages: Iterable[Words], outcomes: set[str]) ->
     alike = defaultdict[tuple[str | None, ...], list[Words]](list)
     for words in messages:
         frame = tuple(
-            word if counts[place, word] >= MANY_VALUES or word in outcomes else None
+            word if counts[place, word] >= TUNING.many_values or word in outcomes else None
             for place, word in enumerate(words)
         )
         alike[frame].append(words)
     found: dict[Words, set[int]] = {}
     for frame, group in alike.items():
-        if len(group) >= MANY_VALUES:
+        if len(group) >= TUNING.many_values:
             rare = {place for place, word in enumerate(frame) if word is None}
             places = {place for place in rare if _is_variable(group, place, outcomes)}
             if _count_literals(group[0], rare) >= len(rare):
@@ -116,7 +114,7 @@ def _is_variable(group: Sequence[Words], place: int, outcomes: set[str]) -> bool
     if WILDCARD in values:
         return True
     before = next((word for word in reversed(group[0][:place]) if word not in "=:\"'[("), "")
-    return len(values) >= _VALUES_NEEDED_AFTER.get(before.lower(), MANY_VALUES)
+    return len(values) >= _VALUES_NEEDED_AFTER.get(before.lower(), TUNING.many_values)
 
 
 def _merged(examples: dict[Words, str], places: dict[Words, set[int]]) -> dict[Words, str]:

@@ -14,6 +14,7 @@ import pyarrow as pa
 from pdfa_spark.core.arrow import TEXT
 from pdfa_spark.core.errors import EmptyInput, InputError
 from pdfa_spark.engines.dataset import Engine
+from pdfa_spark.inputs import format_1
 from pdfa_spark.inputs.columns.names import missing_column, spelled
 from pdfa_spark.inputs.columns.where import parse_where
 from pdfa_spark.inputs.formats import foreign, lines
@@ -106,13 +107,14 @@ def open_files(name: str, files: list[File], options: Options, remembered: Readi
     entries = {entry.file.name: entry for entry in listed}
     head_name, head = _first_rows(entries.values(), name)
     used = entries[head_name].options
-    encoding = None if options.encoding else used.encoding  # a file's encoding is not remembered
     return FileSource(
         name=name,
         head=head,
         head_name=head_name,
         conditions=conditions,
-        reading=Reading(used.format, used.delimiter, encoding, files[kept[0]].named_format, headers=headers),
+        reading=Reading(
+            used.format, used.delimiter, named_format=files[kept[0]].named_format, headers=headers
+        ),
         partition_columns=list(dict.fromkeys(column for file in files for column in file.partition)),
         files=entries,
     )
@@ -169,9 +171,9 @@ def _options_of(file: File, options: Options, remembered: Reading) -> Options:
     return replace(
         options,
         format=format,
-        encoding=options.encoding or same_format.encoding,
+        encoding=options.encoding or format_1.remembered_encoding(remembered, format),
         delimiter=options.delimiter or unusual_delimiter,
-        as_parsed=remembered.as_parsed,
+        rules=format_1.later_rules(remembered),
         # These only help to find the header.
         case=options.case or remembered.case or None,
         event=options.event or remembered.event or None,

@@ -21,9 +21,9 @@ from pdfa_spark.inputs.formats.log_records import RECORDS
 from pdfa_spark.inputs.formats.parts import HEAD_BYTES, can_cut
 from pdfa_spark.inputs.messages.masks import MASKING, masked
 from pdfa_spark.inputs.options import Options
+from pdfa_spark.inputs.tuning import TUNING
 from pdfa_spark.model.reading import Reading
 
-SAMPLED_FILES = 32
 _ROTATED = re.compile(
     rf"(?P<family>.*?)(?:\.(?P<age>\d{{1,3}})|[.-](?P<date>\d{{4}}-?\d\d-?\d\d[\d_.-]*?))?"
     rf"(?P<ending>\.log)?(?:\.(?:{'|'.join(COMPRESSIONS)}))?",
@@ -53,7 +53,7 @@ def settle_headers(entries: Sequence[tuple[File, Options]], remembered: Reading)
     if given := listed_names(entries[0][1].header):
         return tuple(_checked(header) for header in given)
     headers = list(remembered.headers)
-    for at in np.unique(np.linspace(0, len(entries) - 1, SAMPLED_FILES).astype(int)):
+    for at in np.unique(np.linspace(0, len(entries) - 1, TUNING.header_files).astype(int)):
         file, options = entries[at]
         with reading(file.name):
             headers = log_headers.extended(headers, whole(raw_log.first_rows(file, options).table["line"]))
