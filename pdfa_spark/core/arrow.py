@@ -1,4 +1,4 @@
-"""Small steps on Arrow columns, whatever their chunks and their kind of text."""
+"""Small helpers for Arrow columns, whatever their chunks and their kind of text."""
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +9,7 @@ TEXT = pa.large_string()
 
 
 def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """A column as one array."""
+    """Combine the chunks of a column into one array."""
     if not isinstance(column, pa.ChunkedArray):
         return column
     if column.num_chunks == 1:
@@ -18,7 +18,7 @@ def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 
 def mask(truths: pa.Array | pa.ChunkedArray, null: bool = False) -> Array:
-    """Arrow's booleans as NumPy's, with `null` in place of each null."""
+    """Convert Arrow's booleans to NumPy's, with `null` in place of each null."""
     return whole(truths.fill_null(null) if truths.null_count else truths).to_numpy(zero_copy_only=False)
 
 
@@ -31,7 +31,7 @@ def is_list(kind: pa.DataType) -> bool:
 
 
 def plain(column: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """One array, with no dictionary and no view."""
+    """Convert a column to one array that is neither dictionary-encoded nor a view."""
     values = whole(column)
     if pa.types.is_dictionary(values.type):
         return plain(values.dictionary).take(values.indices)
@@ -39,7 +39,7 @@ def plain(column: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 
 def text_bytes(texts: pa.Array) -> Array:
-    """The bytes that the texts lie in. A slice of an array may have those of its neighbours too."""
+    """View the data buffer of `texts`. For a slice it may hold the bytes of its neighbours too."""
     return np.frombuffer(texts.buffers()[2] or b"", np.uint8)
 
 

@@ -11,7 +11,7 @@ _QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])
 
 
 def usable_cores() -> int:
-    """The cores that the process may run on, as `taskset` sets them, up to its container's CPU limit."""
+    """Count the cores that `taskset` leaves the process, up to its container's CPU limit."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     for names in _QUOTA_FILES:
         with suppress(OSError):

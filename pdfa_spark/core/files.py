@@ -33,7 +33,7 @@ _WITHOUT_HADOOP = (
 
 
 def locate(path: PathLike) -> tuple[pafs.FileSystem, str]:
-    """The file system that a path or URL names, and the path within it, with forward slashes.
+    """Find the file system that a path or URL names, and the path within it, with forward slashes.
 
     While Spark runs, a path means what it means to Spark, and Hadoop opens it. Arrow opens local files, URLs
     that Hadoop has no jar for or that carry their own credentials, and everything when there is no Spark.
@@ -72,18 +72,18 @@ def _local(path: str) -> str:
 
 
 def local_url(path: PathLike) -> str:
-    """A URL that means this file of this machine, whatever Spark's default file system is."""
+    """Make a URL that means `path` on this machine, whatever Spark's default file system is."""
     return f"file:/{_local(os.fspath(path)).lstrip('/')}"
 
 
 def escaped_url(path: PathLike) -> str:
-    """A whole URL for a library that decodes it."""
+    """Make an absolute, percent-encoded URL, for a library that decodes it."""
     name = full_name(path)
     return quote(name if parse_url(name) else f"file:///{name.lstrip('/')}", safe=":/@=")
 
 
 def shown(path: PathLike) -> str:
-    """A path for messages and summaries: a URL loses its password and its parameters."""
+    """Spell a path for messages and summaries. A URL loses its password and its parameters."""
     text = os.fspath(path)
     url = parse_url(text)
     if not url or url.scheme == "file":
@@ -92,7 +92,7 @@ def shown(path: PathLike) -> str:
 
 
 def full_name(path: PathLike) -> str:
-    """The one spelling of a path, whatever the working folder, links, and Hadoop's defaults."""
+    """Make the canonical name of a path, whatever the working folder, links and Hadoop's defaults."""
     url = parse_url(os.fspath(path))
     if not url or url.scheme == "file" or not url.authority:
         system, within = locate(path)
@@ -109,7 +109,7 @@ def lies_in(name: str, folder: str) -> bool:
 
 
 def stamp() -> str:
-    """A part of a name that no other writer has, and that tells its age."""
+    """Make a unique part of a file name, which starts with the current time."""
     return f"{int(time.time())}-{uuid.uuid4().hex[:12]}"
 
 
@@ -141,7 +141,7 @@ def remove(system: pafs.FileSystem, path: str) -> None:
 
 
 def make_folder(system: pafs.FileSystem, folder: str) -> None:
-    """On an object store nothing is made: it would touch the bucket, which a role for one prefix may not."""
+    """Make a folder, except on an object store, where a role for one prefix may not touch the bucket."""
     if system.type_name not in _OBJECT_STORES and kind_of(system, folder) != pafs.FileType.Directory:
         system.create_dir(folder)
 
@@ -178,7 +178,7 @@ def write_new(system: pafs.FileSystem, path: str, data: bytes | pa.Buffer, like:
 
 
 def copy_mode(system: pafs.FileSystem, source: str, target: str) -> None:
-    """Keep private what was private: give `target` the permissions of `source`, if that exists."""
+    """Give `target` the permissions of `source`, if that exists, so that a private file stays private."""
     if handler := handler_of(system):
         handler.copy_mode(source, target)
     elif system.type_name == "local" and os.name != "nt":  # on Windows they come from the folder
@@ -203,7 +203,7 @@ def replace_file(system: pafs.FileSystem, path: str, data: bytes | pa.Buffer) ->
 
 @contextmanager
 def drafting(system: pafs.FileSystem, path: str) -> Iterator[str]:
-    """A hidden name beside `path`. What is written there takes the place of `path` if the block succeeds."""
+    """Yield a hidden path beside `path`. What is written there replaces `path` if the block succeeds."""
     if system.type_name == "local":
         path = _local(os.path.realpath(path))  # a link keeps pointing at the result
     folder, name = posixpath.split(path)

@@ -20,7 +20,7 @@ def mix(value: np.uint64) -> np.uint64:
 
 
 def mixed(values: Array, salt: int) -> Array:
-    """`mix` over an array, different for each salt."""
+    """Apply `mix` to each of `values`. Each `salt` gives other hashes."""
     return np.asarray(mix(values.astype(np.uint64) ^ mix(np.array([salt], np.uint64))))  # type: ignore[arg-type]
 
 
@@ -34,7 +34,7 @@ def _hash_texts(data: Array, offsets: Array, hashes: Array) -> None:
 
 
 def hash_texts(texts: pa.Array) -> Array:
-    """A 64-bit hash of each text, the same on every machine."""
+    """Hash each text to 64 bits, the same on every machine."""
     texts = texts.cast(pa.large_string())
     hashes = np.empty(len(texts), np.uint64)
     if len(texts):
@@ -46,7 +46,7 @@ def hash_texts(texts: pa.Array) -> Array:
 
 @helper
 def arc_key(state: int, symbol: int) -> int:
-    """One integer for a (state, symbol) pair, ordered by state and then symbol."""
+    """Pack a (state, symbol) pair into one integer, which sorts by state and then by symbol."""
     return (int64(state) << 32) | int64(symbol)
 
 
@@ -55,12 +55,12 @@ def arc_keys(states: Array, symbols: Array) -> Array:
 
 
 def split_keys(keys: Array) -> tuple[Array, Array]:
-    """The states and the symbols of arc keys."""
+    """Unpack arc keys into their states and their symbols."""
     return (keys >> 32).astype(np.int32), (keys & 0xFFFFFFFF).astype(np.int32)
 
 
 def numbered(keys: Array) -> tuple[Array, Array]:
-    """The distinct keys, sorted, and the place of each key among them. It hashes, where `np.unique` sorts."""
+    """Like `np.unique` with `return_inverse`, but quicker, since it hashes the keys and sorts fewer."""
     encoded = pc.dictionary_encode(pa.array(keys))
     found = np.asarray(encoded.dictionary)
     order = np.argsort(found)
@@ -70,12 +70,12 @@ def numbered(keys: Array) -> tuple[Array, Array]:
 
 
 def empty_table(entries: int) -> Array:
-    """The keys of a table that holds this many entries at no more than half its slots."""
+    """Make the keys of a hash table that `entries` entries leave at least half empty."""
     return np.full(1 << max(4, (2 * entries).bit_length()), EMPTY, np.int64)
 
 
 def sparse_table(entries: int) -> Array:
-    """As `empty_table`. One that fits the processor's cache is so sparse that keys seldom collide."""
+    """Like `empty_table`, but far emptier if it still fits the processor's cache. Keys seldom collide."""
     return empty_table(max(entries, min(16 * entries, CACHED_ENTRIES)))
 
 
@@ -87,13 +87,13 @@ def spread(key: int) -> int:
 
 @helper
 def first_slot(table: Array, key: int) -> int:
-    """Where the search for a key begins."""
+    """Compute the slot at which the search for `key` begins."""
     return spread(key) & (len(table) - 1)
 
 
 @helper
 def find_slot(table: Array, key: int) -> int:
-    """The slot that holds `key`, or else the empty one where it belongs."""
+    """Find the slot that holds `key`, or else the empty one where it belongs."""
     mask, slot = len(table) - 1, first_slot(table, key)
     while table[slot] != key and table[slot] != EMPTY:
         slot = (slot + 1) & mask

@@ -12,7 +12,7 @@ from numba.core.types import BaseNamedTuple
 
 
 def _compiled_in(value: Any, seen: set[FunctionType]) -> Iterator[Any]:
-    """What numba builds into a kernel that refers to a value: a constant, or a helper and all it uses."""
+    """Yield what numba builds into a kernel that uses `value`: a constant, or a helper and all it uses."""
     value = getattr(value, "py_func", value)  # another kernel
     if isinstance(value, FunctionType) and value not in seen:
         seen.add(value)
@@ -34,7 +34,7 @@ def _compiled_in(value: Any, seen: set[FunctionType]) -> Iterator[Any]:
 
 
 def _globals_used(function: FunctionType, code: CodeType) -> Iterator[Any]:
-    """The values of the global names in a function's code, also those in a module of its own package."""
+    """Yield the values of the global names in `code`, also those within a module of the same package."""
     package = function.__module__.partition(".")[0]
     for name in code.co_names:
         value = function.__globals__.get(name)
@@ -48,7 +48,7 @@ def _globals_used(function: FunctionType, code: CodeType) -> Iterator[Any]:
 
 
 def _field_names(types: Any) -> tuple[Any, ...]:
-    """The field names of every NamedTuple among some numba types, nested ones included."""
+    """List the field names of every NamedTuple among some numba `types`, nested ones included."""
     named: list[Any] = [each for each in types if isinstance(each, BaseNamedTuple)]
     return tuple((each.fields, _field_names(each.types)) for each in named)
 

@@ -68,7 +68,7 @@ def make_way() -> None:
 
 @contextmanager
 def timings() -> Iterator[dict[str, float]]:
-    """The seconds of each phase that ends within the block, by name. Phases of one name add up."""
+    """Record the seconds of each phase that ends within the block, by name. Phases of one name add up."""
     seconds: dict[str, float] = {}
     token = _timings.set((*_timings.get(), seconds))
     try:

@@ -30,13 +30,13 @@ class Url(NamedTuple):
 
 
 def parse_url(text: str) -> Url | None:
-    """None for a plain path."""
+    """Split a URL into its parts. None for a plain path."""
     found = _URL.fullmatch(text)
     return Url(*found.groups(""))._replace(scheme=found["scheme"].lower()) if found else None
 
 
 def locate_by_arrow(url: Url) -> tuple[pafs.FileSystem, str]:
-    """Arrow's own file system for a URL, and the path within it."""
+    """Open Arrow's own file system for `url`. Returns it, and the path within it."""
     if not url.authority and url.scheme != "hdfs":
         raise pa.ArrowInvalid("The URL names no host or bucket")
     scheme = "s3" if url.scheme == "s3a" else url.scheme

@@ -1,4 +1,4 @@
-"""What is carried along with each row, so that a result can lead back to it: its file, line and columns."""
+"""Carry the file, the line and the kept columns of each row, so that a result can lead back to it."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -37,7 +37,7 @@ class Carrying:
         return pa.table(origins | self.choice.marks(rows.table))
 
     def _origins(self, rows: Rows) -> dict[str, pa.Array]:
-        """The file, the line and the kept columns of these rows, as `InputRows.table` holds them."""
+        """Make the columns that `InputRows.table` holds for `rows`: the file, the line and the kept ones."""
         origin, numbers = rows.origin, rows.numbers
         files = lines = pa.nulls(len(rows))
         if self.has_files:
@@ -68,7 +68,7 @@ def with_lines_of_files(carried: pa.Table, shifts: Array) -> pa.Table:
 
 
 def kept_columns(head: pa.Table, owner: str, asked: Sequence[str]) -> pa.Schema:
-    """The columns that `--keep` names, each once. One entry may name several, as in a,b."""
+    """Find the columns that `--keep` names, each once. An entry of `asked` may name several: a,b."""
     names, kinds = head.column_names, {}
     for entry in asked:
         for name in [entry] if entry in names else entry.split(","):

@@ -1,4 +1,4 @@
-"""Rows of numbers from all over a dataset, brought together by a hash."""
+"""Shuffle rows of numbers by a hash."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -11,7 +11,7 @@ from pdfa_spark.engines.shuffle import count_tasks, shuffle
 
 
 def together(matrices: Dataset[Array], size: int) -> Dataset[Array]:
-    """The rows of these uint64 matrices, regrouped so that all with the same first value are in one matrix.
+    """Regroup the rows of uint64 matrices, so that all with the same first value are in one matrix.
 
     That value must be a hash. `size` is roughly how many rows there are.
     """

@@ -1,4 +1,4 @@
-"""The limits of what is read, and the refusals at each."""
+"""The limits of what is read, and the error for each."""
 
 from collections import Counter
 
@@ -31,7 +31,7 @@ def check_lengths(lengths: Array, cases: pa.Array | None, is_partial: bool = Fal
 
 
 def count_long_cases(names: pa.Array, codes: Array, counts: Counter[str]) -> None:
-    """Add the events of a chunk with few cases to `counts`, to refuse an endless case as it is read."""
+    """Add a chunk's events to `counts` by case, and refuse a case that passes the limit."""
     if 0 < len(names) <= _FEW_CASES:
         for name, count in zip(names.to_pylist(), np.bincount(codes).tolist(), strict=False):
             counts[name] += count

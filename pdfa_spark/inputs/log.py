@@ -1,4 +1,4 @@
-"""An input, read: its traces on an engine, and how they were made."""
+"""The result of reading an input: its traces on an engine, and how they were made."""
 
 import math
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""How one input is to be read, from the options, a model's `Reading` and the input's first rows."""
+"""Plan how an input is read, from the options, a model's `Reading` and the input's first rows."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -44,7 +44,7 @@ class Plan:
 
     @property
     def columns(self) -> list[str]:
-        """Those that the events are made from."""
+        """The columns that the events are made from."""
         return [*self.roles.columns, *filter(None, [self.reading.level]), *self.reading.attributes]
 
 
@@ -131,7 +131,7 @@ def make_plan(source: Source, engine: Engine | None, options: Options, earlier: 
 
 
 def _guessed_case(roles: Roles) -> str | None:
-    """The case column, unless its name says that it is one."""
+    """Return the case column, unless its name starts with `case` and so leaves no doubt."""
     return next((field.column for field in roles.case if not key(field.column).startswith("case")), None)
 
 
@@ -168,7 +168,7 @@ def _tell_columns(head: pa.Table, roles: Roles) -> None:
 def _choose_time_parser(
     head: pa.Table, roles: Roles, options: Options, remembered: Reading
 ) -> tuple[TimeParser | None, str | None]:
-    """The parser, and the time format that it was given: the option's, or the model's if that fits."""
+    """Choose the parser of the times. Returns its format too: the option's, or the model's if it fits."""
     if not roles.time:
         return None, None
     sample = time_values([field.of(head) for field in roles.time])
@@ -183,13 +183,13 @@ def _choose_time_parser(
 
 
 def _tie_parsers(head: pa.Table, roles: Roles) -> tuple[TimeParser, ...]:
-    """A tie is broken by a number or a time, whose unit does not matter."""
+    """Choose a parser for each column that breaks ties. Its unit does not matter."""
     parsers = (choose_time_parser(time_values([field.of(head)]), None) for field in roles.ties)
     return tuple(replace(parser, tick=None) for parser in parsers)
 
 
 def _recalled_conditions(head: pa.Table, remembered: Reading) -> list[Condition]:
-    """The model's conditions whose columns this input has."""
+    """Find the model's conditions whose columns this input has."""
     conditions = parse_where(remembered.where)
     fitting = [each for each in conditions if all(spelled(name, head.column_names) for name in each.columns)]
     if fitting:

@@ -1,4 +1,4 @@
-"""The one way in. Any input becomes a `Log` in four steps: source, columns, events, traces.
+"""Turn any input into a `Log`, in four steps: source, columns, events, traces.
 
 `open_input` takes the first two, which look only at the first rows. `read_log` takes the other two.
 """
@@ -95,7 +95,7 @@ def open_log(
 
 
 def _with_chosen_attributes(batch: Batch, options: Options, reading: Reading | None) -> Batch:
-    """With those that the option or the model names. If there is neither, it keeps all."""
+    """Keep the attributes that the option or the model names, or all if there is neither."""
     own = list(batch.attributes)
     names = attribute_columns(own, "The batch", options.attributes, reading.attributes if reading else own)
     return replace(batch, attributes={name: batch.attributes[str(spelled(name, own))] for name in names})
@@ -111,7 +111,7 @@ def open_empty_log(
     master: str | None = None,
     **options: Any,
 ) -> Iterator[Log]:
-    """The log of an input that raised this error, if the options allow that. Its kept columns are text."""
+    """Give a log with no traces under `--allow-empty`, or else raise `error`. Its kept columns are text."""
     given = parse_options(options)
     if not given.allow_empty:
         raise error
@@ -193,7 +193,7 @@ def _read_rows(opened: Input, columns: Sequence[str]) -> tuple[Input, Scan]:
 
 
 def _with_edges(log: Log, options: Options) -> Log:
-    """With what the options tell of where the input ends, and of whether its cases may be cut."""
+    """Add what `--now`, `--complete`, `--gap` and `--window` say about cut cases to `log`."""
     now = None if options.now is None else read_moment(options.now, "--now")
     if now is not None and not log.is_dated:
         raise InputError("--now needs an input whose times tell the date, and this one has none.")
@@ -268,7 +268,7 @@ def _check_not_empty(opened: Input, counts: RowCounts) -> None:
 
 
 def _heads(opened: Input) -> list[pa.Table]:
-    """The first rows of the first file, and of the last if there are several."""
+    """Fetch the first rows of the first file, and of the last if there are several."""
     first, last = opened.source.head, opened.source.last_head()
     columns = [field.column for field in opened.plan.roles.time]
     if last is None:
@@ -278,7 +278,7 @@ def _heads(opened: Input) -> list[pa.Table]:
 
 
 def _from_trace_rows(opened: Input, scan: Scan, carrying: Carrying) -> Log:
-    """Steps 3 and 4 at once, where each row holds the events of a whole trace."""
+    """Take steps 3 and 4 at once, where each row holds the events of a whole trace."""
     plan = opened.plan
     traces, tally, events = read_arrays(
         scan.rows, plan.roles, plan.reading.attributes, plan.cutting, carrying

@@ -36,7 +36,7 @@ class RowChoice:
         return [*columns_of(self.cases_where), *self.distinct]
 
     def marks(self, table: pa.Table) -> dict[str, Array]:
-        """The columns that these rows must carry."""
+        """Compute the columns that mark the rows of `table`."""
         marks = {}
         if self.cases_where:
             marks[_PICKS] = np.logical_and.reduce([each.holds(table) for each in self.cases_where])
@@ -46,7 +46,7 @@ class RowChoice:
         return marks
 
     def wanted(self, carried: pa.Table, case_of_row: Array, times: Times | None) -> Array:
-        """Which of the rows of some whole cases stay. Of the copies of a row, the earliest does."""
+        """Decide which rows of some whole cases stay. Of the copies of a row, the earliest does."""
         wanted = np.ones(len(carried), bool)
         if self.cases_where:
             picking_rows = np.bincount(case_of_row, carried[_PICKS].to_numpy())
@@ -59,7 +59,7 @@ class RowChoice:
 
 
 def choose_rows(head: pa.Table, owner: str, options: Options, remembered: Reading) -> RowChoice:
-    """The choice that the options ask for. A model's `--distinct` holds where the input has its columns."""
+    """Parse `--cases-where` and `--distinct`. A model's `--distinct` holds if `head` has its columns."""
     names = head.column_names
     conditions = parse_where(options.cases_where, "--cases-where")
     asked = options.distinct
@@ -81,26 +81,26 @@ def count_picking(carried: pa.Table | None) -> int:
 
 
 def unmarked(carried: pa.Table) -> pa.Table | None:
-    """What else the rows carry, if anything."""
+    """Drop the marks from the carried columns. None if no other column is left."""
     others = [name for name in carried.column_names if name not in (_PICKS, _ID)]
     return carried.select(others) if others else None
 
 
 def identified(carried: pa.Table, case_hashes: Array) -> tuple[Array, Array]:
-    """The rows that have an id, and a hash of the case and the id of each."""
+    """Find the rows that have an id. Returns them, with a hash of the case and the id of each."""
     ids = carried[_ID].to_numpy()
     rows = np.flatnonzero(ids != _NO_ID)
     return rows, mixed(ids[rows] + case_hashes[rows], 1)
 
 
 def repeated_numbers(keys_and_numbers: Dataset[Array], size: int) -> Array:
-    """Of rows (key, number) anywhere in a dataset, the numbers that are not the least of their key."""
+    """Among the rows (key, number) of a dataset, find the numbers that are not the least of their key."""
     found = together(keys_and_numbers, size).map(lambda rows: rows[_later_copies(*rows.T), 1]).gather()
     return np.concatenate([np.zeros(0, np.uint64), *found]).astype(np.int64)
 
 
 def _later_copies(keys: Array, *ranks: Array) -> Array:
-    """The places of the keys that came before, in order of the ranks and then of place."""
+    """Find the positions of repeated keys. The first copy, by `ranks` and then by position, is left out."""
     _, groups = numbered(keys)
     copies = np.flatnonzero(np.bincount(groups)[groups] > 1)
     copies = copies[np.lexsort([values[copies] for values in (*reversed(ranks), groups)])]

@@ -1,4 +1,4 @@
-"""Rows as a reader gives them, and the count of those that cannot be used."""
+"""Blocks of rows as a reader gives them, and the counts of good and bad rows."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -20,6 +20,8 @@ Place = tuple[int, ...]  # sorts in the order of the input
 
 @dataclass(frozen=True)
 class Origin:
+    """The file or table that some rows came from, and what its rows are called in messages."""
+
     name: str
     unit: str = "row"
     earlier: Callable[[], int] = int  # counts the lines before this part of a file, if a message needs them
@@ -30,6 +32,8 @@ class Origin:
 
 @dataclass(frozen=True)
 class BadRow:
+    """A row that cannot be used, and why."""
+
     place: Place
     number: int
     origin: Origin
@@ -90,6 +94,8 @@ class RowCounts:
 
 @dataclass(frozen=True)
 class Rows:
+    """A block of rows of the input, with where each came from and the counts of those that were dropped."""
+
     table: pa.Table
     origin: Origin
     numbers: range | Array  # of each row in its origin, from 1
@@ -119,7 +125,7 @@ class Rows:
         return replace(self, table=self.table.filter(wanted), numbers=kept)
 
     def without(self, bad: Array, reason: Callable[[int], str]) -> "Rows":
-        """These rows less the bad ones, which are counted. `reason` says what is wrong with a row."""
+        """Drop the rows marked `bad`, and count them. `reason` says what is wrong with a row."""
         if not bad.any():
             return self
         row = int(bad.argmax())
@@ -128,7 +134,7 @@ class Rows:
 
 
 def quoted(value: object) -> str:
-    """A value of the input, short enough for a message and with no secret."""
+    """Quote a value of the input for a message: shortened, and with secrets masked."""
     text: str = without_secrets(pa.array([str(value).encode(errors="replace")], pa.string()))[0].as_py()
     text = text if text.isprintable() else text.encode("unicode_escape").decode()
     return f'"{text}"' if len(text) <= 120 else f'"{text[:120]}..."'

@@ -1,4 +1,4 @@
-"""Passwords, keys, tokens and e-mail addresses in free text, masked before the text is kept or shown."""
+"""Mask passwords, keys, tokens and e-mail addresses in free text, before it is kept or shown."""
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -41,7 +41,7 @@ _MARK = "\uffff"
 
 
 def without_secrets(texts: pa.Array) -> pa.Array:
-    """The texts with <*> in place of each secret. Few have any, so those are picked out first."""
+    """Replace each secret with <*>. Few texts have any, so those are picked out first."""
     has_secret = pc.match_substring_regex(texts, _ANY).fill_null(False)
     if not has_secret.true_count:
         return texts

@@ -8,8 +8,13 @@ import pyarrow.parquet as pq
 import pytest
 
 import pdfa_spark
+from pdfa_spark.engines.choice import open_engine
 from pdfa_spark.inputs.formats import parts, xes_blocks
+from pdfa_spark.inputs.options import Options
+from pdfa_spark.inputs.sources.choice import open_source
+from pdfa_spark.model.reading import Reading
 from tests.inputs.counted_files import noting_system, take_times_read
+from tests.inputs.helpers import refusal
 
 CASES = 12_000
 STEPS = ["open", "check", "pay", "pack", "ship"]
@@ -220,3 +225,21 @@ def test_what_spark_reads(kind, options, spark, tmp_path):
 
     first, take_count = opened(3)
     assert run_all(first, lambda: opened(5), take_count, **options) == ALL_ONCE
+
+
+def test_the_first_rows_of_a_frame_keep_their_types_and_values(spark):
+    frame = spark.sql(
+        r"""SELECT 'a\n"é' AS text, CAST('NaN' AS DOUBLE) AS nan, 1.10BD AS decimal, X'00FF' AS bytes,
+        9007199254740993 AS long, array(1, NULL) AS list, CAST(NULL AS INT) AS missing, DATE'2024-03-01' AS day,
+        TIMESTAMP'9999-12-31 23:59:59Z' AS never, TIMESTAMP_NTZ'2024-03-31 02:30:00' AS local,
+        CAST('x' AS VARCHAR(3)) AS short, INTERVAL 90 SECONDS AS wait"""
+    )
+    with open_engine(data=frame) as engine:
+        head = open_source(frame, engine, Options(), Reading()).head
+    expected = frame.toArrow()
+    assert head.schema.types == expected.schema.types
+    assert list(map(repr, head.to_pylist())) == list(map(repr, expected.to_pylist()))
+
+
+def test_a_frame_with_no_usable_column_is_refused(spark):
+    assert "has no event column" in refusal(spark.sql("SELECT map(1, 2) AS pairs"))

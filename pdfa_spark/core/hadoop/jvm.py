@@ -37,7 +37,7 @@ class Hadoop:
         self.jvm, self.configuration = jvm, configuration
 
     def java(self, name: str) -> Any:
-        """The Java class of this full name."""
+        """Look up a Java class by its full name."""
         return _java_class(self.jvm, name)
 
     def knows(self, scheme: str) -> bool:
@@ -73,7 +73,7 @@ class Hadoop:
 
 
 def of_driver() -> Hadoop | None:
-    """Hadoop as this process's Spark has it now. None without Spark, and with Connect, which has no JVM."""
+    """Return Hadoop with the driver's current settings. None without Spark, or with Connect."""
     if (jvm := _driver_jvm()) is None:
         return None
     from pyspark.sql import SparkSession
@@ -87,7 +87,7 @@ def of_driver() -> Hadoop | None:
 
 
 def default_is_local() -> bool:
-    """Whether a path with no scheme is on this machine: so it is, unless Spark's `fs.defaultFS` says not."""
+    """Whether a path with no scheme is on this machine. It is, unless `fs.defaultFS` says otherwise."""
     if _driver_jvm() is None:
         return True
     return _default_of(sys.modules["pyspark"].SparkContext._active_spark_context).startswith("file:")
@@ -95,7 +95,7 @@ def default_is_local() -> bool:
 
 @lru_cache(maxsize=1)
 def _default_of(context: object) -> str:
-    """Asked once for each Spark, so that local files can be written even after it has died."""
+    """Read `fs.defaultFS` once for each Spark, so that local files can be written after it has died."""
     hadoop = of_driver()
     return hadoop.configuration.get("fs.defaultFS") if hadoop else "file:"
 
@@ -122,7 +122,7 @@ def _java_class(jvm: Any, name: str) -> Any:
 
 @cache
 def _revived(launch: Launch) -> Hadoop:
-    """Hadoop in the process that unpickles it, which may also be the driver."""
+    """Rebuild `Hadoop` in the process that unpickles it, which may also be the driver."""
     from pyspark import TaskContext
 
     if TaskContext.get() is None and (hadoop := of_driver()):

@@ -82,7 +82,7 @@ class OutputStream(io.RawIOBase):
 
 @contextmanager
 def _relay(hadoop: Hadoop, stream_class: str) -> Iterator[tuple[Path, Any]]:
-    """An empty file that only this user can read, and a Java stream on it."""
+    """Make an empty file that only this user can read. Yields its path, and a Java stream on it."""
     handle, path = tempfile.mkstemp(prefix="pdfa-spark-")
     os.close(handle)
     try:

@@ -19,7 +19,7 @@ _ABORTABLE = "fs.capability.outputstream.abortable"
 
 
 def locate_in(hadoop: Hadoop, scheme: str | None, authority: str, path: str) -> tuple[pafs.FileSystem, str]:
-    """The file system and the absolute path, with Hadoop's defaults for what is left out."""
+    """Find the file system and the absolute path, with Hadoop's defaults for what is left out."""
     with java_errors():
         given = hadoop.java("org.apache.hadoop.fs.Path")(scheme, authority or None, path)
         full = given.getFileSystem(hadoop.configuration).makeQualified(given).toUri()
@@ -27,13 +27,13 @@ def locate_in(hadoop: Hadoop, scheme: str | None, authority: str, path: str) -> 
 
 
 def handler_of(system: pafs.FileSystem) -> "HadoopHandler | None":
-    """None for a file system of Arrow's own."""
+    """Return the Hadoop handler behind `system`. None for a file system of Arrow's own."""
     handler = getattr(system, "handler", None)
     return handler if isinstance(handler, HadoopHandler) else None
 
 
 class HadoopHandler(pafs.FileSystemHandler):
-    """The methods without a docstring are as `pyarrow.fs.FileSystemHandler` describes them."""
+    """Lets Arrow use a Hadoop file system. See `pyarrow.fs.FileSystemHandler` for the methods."""
 
     def __init__(self, hadoop: Hadoop, scheme: str, authority: str | None) -> None:
         self._hadoop, self._scheme, self._authority = hadoop, scheme, authority
@@ -45,7 +45,7 @@ class HadoopHandler(pafs.FileSystemHandler):
         return isinstance(other, HadoopHandler) and self.url("/") == other.url("/")
 
     def url(self, path: str) -> str:
-        """The path as Spark's own readers take it."""
+        """Spell `path` as Spark's own readers take it."""
         return f"{self._scheme}://{self._authority or ''}{path}"
 
     def get_type_name(self) -> str:
@@ -90,7 +90,7 @@ class HadoopHandler(pafs.FileSystemHandler):
 
     @java_errors()
     def move(self, src: str, dest: str) -> None:
-        """Raises `FileExistsError` if `dest` is there and this store cannot replace it in one step."""
+        """Rename a file. Raises `FileExistsError` if `dest` exists and cannot be replaced in one step."""
         source, target = self._path(src), self._path(dest)
         if not self._system.exists(target):
             if not self._system.rename(source, target):

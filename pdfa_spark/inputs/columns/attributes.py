@@ -1,4 +1,4 @@
-"""The columns of `--attributes`: which they are, and their cells as values."""
+"""Find the columns of `--attributes`, and read their cells as values."""
 
 from collections.abc import Sequence
 
@@ -22,7 +22,7 @@ _TRUTHS = pa.array(["True", "TRUE", "False", "FALSE"], TEXT)
 
 
 def asked_attributes(asked: Columns, remembered: Sequence[str], names: Sequence[str] = ()) -> list[str]:
-    """The attributes of the option, or else of the model. An entry such as a,b is two, unless in `names`."""
+    """List the attributes of the option, or else of the model. An entry a,b is two, unless in `names`."""
     entries = listed_names(asked)
     listed = [name for entry in entries for name in ([entry] if entry in names else entry.split(","))]
     if tuple(listed) == TURNED_OFF:
@@ -33,7 +33,7 @@ def asked_attributes(asked: Columns, remembered: Sequence[str], names: Sequence[
 def attribute_columns(
     names: Sequence[str], owner: str, asked: Columns, remembered: Sequence[str]
 ) -> tuple[str, ...]:
-    """The attributes to read from an input with these columns, each once. A model's keep its spelling."""
+    """Find the attributes among the columns `names`, each once. A model's keep its spelling."""
     columns = []
     for name in asked_attributes(asked, remembered, names):
         if (found := spelled(name, names)) is None:
@@ -55,7 +55,7 @@ def check_learned(attributes: Sequence[str], learned: Sequence[str]) -> None:
 
 
 def read_values(cells: pa.Array | pa.ChunkedArray, column: str, is_private: bool = False) -> Values:
-    """One value for each cell, spelled alike from any format: 2.50 is 2.5, and null or blank is `MISSING`."""
+    """Read a value from each cell, alike for any format: 2.50 is 2.5, and null or blank is `MISSING`."""
     if pa.types.is_nested(cells.type):
         raise InputError(
             f'The column "{column}" holds {cells.type}, and an attribute has one value for each event. '
@@ -73,7 +73,7 @@ def read_values(cells: pa.Array | pa.ChunkedArray, column: str, is_private: bool
 
 
 def read_trace_values(cells: pa.Array | pa.ChunkedArray, column: str, lengths: Array) -> Values:
-    """For rows that hold traces of these lengths. A cell is an array, or one value for all its events."""
+    """Read the values of rows that hold traces of `lengths`. A cell is an array, or one value for all."""
     if not is_list(cells.type):
         return read_values(cells, column).take(np.repeat(np.arange(len(lengths)), lengths))
     arrays = plain(cells)

@@ -63,7 +63,7 @@ DAY = 86_400_000_000
 
 
 def take_apart(texts: pa.Array) -> dict[str, pa.Array]:
-    """The date, hour, rest of the clock, fraction, half of the day and zone of each time; else null."""
+    """Split each time into its date, hour, minutes and seconds, fraction, am or pm, and zone; else null."""
     texts = pc.replace_substring_regex(texts, r"^(\d{8}T\d{4})(\D|$)", r"\100\2")  # gains its seconds
     texts = pc.replace_substring_regex(texts, HOUR_ALONE, r"\1:00\2")  # gains its minutes
     found = pc.extract_regex(pc.replace_substring(texts, "\u202f", " "), _PARTS)
@@ -86,7 +86,7 @@ def lacks_year(text: str) -> bool:
 
 @lru_cache(1 << 16)
 def read_date(text: str, order: str | None) -> date | None:
-    """With no order, a date must have only one reading. One with no year is given the leap year 2000."""
+    """Parse a date. With no `order` it must have only one reading. A missing year is 2000, a leap year."""
     if order is None and needs_order(text):
         readings = {read_date(text, each) for each in ORDERS} - {None}
         return readings.pop() if len(readings) == 1 else None
@@ -125,12 +125,12 @@ class Year(NamedTuple):
     is_leap: bool = True
 
     def days_to_add(self, day: date) -> int:
-        """To a date that was read as one of the leap year 2000."""
+        """Count the days by which `day`, which was read as a date of the leap year 2000, must be moved."""
         return (365 + self.is_leap) * (day.month < self.first_month) - (day.month > 2 and not self.is_leap)
 
 
 def read_times(texts: pa.Array, order: str | None, year: Year, dated: bool) -> tuple[Array, Array]:
-    """Microseconds from 1970 in UTC, or UNREADABLE, and the fraction of a microsecond."""
+    """Parse times. Returns microseconds from 1970 UTC, or UNREADABLE, and fractions of a microsecond."""
 
     def midnight(text: str | None) -> int:
         day = read_date(text, order) if text and dated else None

@@ -43,17 +43,17 @@ LIFECYCLE = "lifecycle:transition"
 
 @lru_cache(1 << 16)
 def key(name: str) -> str:
-    """A column's name without what people vary: letter case, spaces and punctuation."""
+    """Normalize a column's name, by dropping letter case, spaces and punctuation."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold()) or name
 
 
 def spelled(name: str, names: Sequence[str]) -> str | None:
-    """The one of `names` that is this name, apart from case, spaces and punctuation; None if none is."""
+    """Find `name` among `names`, whatever its case, spaces and punctuation. None if it is not there."""
     return name if name in names else next((other for other in names if key(other) == key(name)), None)
 
 
 def usual(keys: str, names: Sequence[str]) -> str | None:
-    """The one of `names` that is the earliest of these usual names."""
+    """Find the one of `names` that comes first in `keys`, a list of usual names between spaces."""
     by_key = {key(name): name for name in reversed(names)}
     return next((each if each in names else by_key[each] for each in keys.split() if each in by_key), None)
 
@@ -64,7 +64,7 @@ def missing_column(owner: str, name: str, names: Sequence[str], advice: str) -> 
 
 
 def with_classifiers(head: pa.Table, classifiers: Mapping[str, Sequence[str]]) -> pa.Table:
-    """The first rows, with the sets of columns that their file says name an event. "" is the default."""
+    """Attach the sets of columns that a file says name an event to its `head`. "" is the default."""
     return head.replace_schema_metadata({"classifiers": json.dumps(classifiers)})
 
 
@@ -73,7 +73,7 @@ def classifiers_of(head: pa.Table) -> dict[str, list[str]]:
 
 
 def roles_of(names: Sequence[str], options: Options) -> set[str]:
-    """The roles that these names could fill, as usual names or as the options give them."""
+    """Find the roles that `names` could fill, as usual names or as the options give them."""
     keys = set(map(key, names))
     return {role for role in USUAL if keys & _role_keys(role, *listed_names(getattr(options, role)))}
 
@@ -103,7 +103,7 @@ class Field:
 
 
 def with_one_group(pattern: str, role: str) -> str:
-    """Arrow wants every group named. The value is the group named after the role, the first, or the match."""
+    """Leave one group in `pattern`, named `value`: that named `role`, else the first, else the match."""
     groups = [found for found in _TOKENS.finditer(pattern) if found[1]]
     if not groups:
         return f"(?P<value>{pattern})"
@@ -112,7 +112,7 @@ def with_one_group(pattern: str, role: str) -> str:
 
 
 def with_groups(pattern: str, names: Sequence[str]) -> str:
-    """The pattern, capturing only the groups of these names."""
+    """Make `pattern` capture only the groups in `names`."""
     return _TOKENS.sub(lambda found: found[0] if found[2] in names else _plain(found), pattern)
 
 
@@ -126,6 +126,8 @@ def _plain(token: re.Match[str]) -> str:
 
 @dataclass(frozen=True)
 class Roles:
+    """The fields that hold the case, the event, the time and so on."""
+
     case: tuple[Field, ...] = ()
     event: tuple[Field, ...] = ()
     time: tuple[Field, ...] = ()
@@ -139,13 +141,13 @@ class Roles:
         return list(dict.fromkeys(field.column for fields in vars(self).values() for field in fields))
 
     def names(self) -> dict[str, tuple[str, ...]]:
-        """The columns or patterns of each role."""
+        """List the columns or patterns of each role."""
         names = {role: tuple(map(str, getattr(self, role))) for role in USUAL}
         return names | {"time": tuple(map(str, self.time + self.ties))}
 
 
 def read_cases(table: pa.Table, fields: Sequence[Field]) -> tuple[Coded, Array]:
-    """The case of each row, and whether it is missing. With no column, all rows are one case."""
+    """Read the case of each row, and whether it is missing. With no `fields`, all rows are one case."""
     if not fields:
         return Coded(pa.array([""], TEXT), np.zeros(len(table), np.int32)), np.zeros(len(table), bool)
     parts = [encode(field.of(table)) for field in fields]

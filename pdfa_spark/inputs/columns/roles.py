@@ -1,4 +1,4 @@
-"""Which columns hold the case, the event and the time."""
+"""Find the columns that hold the case, the event and the time."""
 
 import re
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ _STEPS = ("position", "pos", "ordinal", "order", "t")
 
 
 class RoleFinder:
-    """A role's columns come from its option, else from a model's reading if it fits, else by name."""
+    """Takes a role's columns from its option, else from a model's reading if it fits, else by name."""
 
     def __init__(self, head: pa.Table, owner: str, options: Options, remembered: Reading) -> None:
         self.head, self.owner, self.options, self.remembered = head, owner, options, remembered
@@ -64,7 +64,7 @@ class RoleFinder:
         return self._with_lifecycle(roles)
 
     def _with_lifecycle(self, roles: Roles) -> Roles:
-        """A transition is part of an event's name, unless `--event` or the model leaves it out."""
+        """Add the transition to an event's name, unless `--event` or the model leaves it out."""
         column = spelled(LIFECYCLE, self.names)
         asked = listed_names(self.options.event)
         if classifier := self._classifier(asked):
@@ -77,13 +77,13 @@ class RoleFinder:
         return replace(roles, lifecycle=(Field(column),)) if column and is_wanted and is_apart else roles
 
     def _classifier(self, asked: Sequence[str]) -> list[str]:
-        """The columns of the file's classifier of this name, unless a column has that name too."""
+        """Return the columns of the classifier that `asked` names, unless a column has that name too."""
         declared = classifiers_of(self.head)
         name = spelled(asked[0], list(declared)) if len(asked) == 1 and asked[0] not in self.names else None
         return [] if name is None else declared[name]
 
     def _step_numbers(self, case: Sequence[Field], used: set[str]) -> tuple[Field, ...]:
-        """A column such as `pos`, if its numbers start at 0 or 1 and none repeats within a case."""
+        """Find a column such as `pos` whose numbers start at 0 or 1 and do not repeat within a case."""
         if any(is_list(self.head[field.column].type) for field in case):
             return ()
         owners = read_cases(self.head, case)[0].distinct().codes
@@ -154,7 +154,7 @@ class RoleFinder:
         return field
 
     def _usual_case(self, also: str = "") -> tuple[Field, ...]:
-        """The best usual name. One that is null in all the first rows, as a user_id can be, yields."""
+        """Find the case by its usual names. A column that is null in all first rows gives way to the next."""
         keys = f"{USUAL['case']} {also}"
         name = usual(keys, self.names)
         if name and not key(name).startswith("case") and self.head[name].null_count == len(self.head) > 0:
@@ -163,5 +163,5 @@ class RoleFinder:
 
 
 def _without_lifecycle(columns: Sequence[str]) -> tuple[Field, ...]:
-    """A classifier's columns. The transition has a role of its own, unless it is the only one."""
+    """Drop the transition from a classifier's columns, unless it is the only one. It has its own role."""
     return tuple(Field(name) for name in columns if name != LIFECYCLE or len(columns) == 1)

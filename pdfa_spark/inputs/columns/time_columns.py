@@ -1,4 +1,4 @@
-"""Which columns hold the time, and which only break its ties."""
+"""Find the columns that hold the time, and those that only break its ties."""
 
 import re
 from dataclasses import replace
@@ -24,7 +24,7 @@ _START, _END = (
 )
 
 
-class _Sample:
+class _FirstValues:
     """The first values of all columns in one array, so that each pattern is compiled only once."""
 
     def __init__(self, head: pa.Table) -> None:
@@ -37,7 +37,7 @@ class _Sample:
         self.holding = cache(self._holding)
 
     def _holding(self, pattern: str) -> set[str]:
-        """The columns in which most values match."""
+        """Find the columns in which most values match `pattern`."""
         if not len(self._texts):
             return set()
         matches, present = (
@@ -48,15 +48,15 @@ class _Sample:
 
 
 def time_columns(head: pa.Table, owner: str) -> list[str]:
-    """The columns that hold the time, found by name and by their values.
+    """Find the columns that hold the time, by name and by their values.
 
     To miss a time with an unusual name would silently give the wrong order.
     """
     names = [name for name in head.column_names if not name.startswith("case:")]
     named = usual(USUAL["time"], names)
-    if named and named in _Sample(head.select([named])).holding(date_formats.DATED):
+    if named and named in _FirstValues(head.select([named])).holding(date_formats.DATED):
         return [named]
-    holding, schema = _Sample(head).holding, head.schema
+    holding, schema = _FirstValues(head).holding, head.schema
     dated = [
         name
         for name in names
@@ -90,14 +90,14 @@ def time_columns(head: pa.Table, owner: str) -> list[str]:
 
 
 def _start_of_interval(names: list[str]) -> list[str]:
-    """Of two columns that are a start and an end, the start. Any others stay as they are."""
+    """If `names` are a start and an end, keep only the start."""
     starts = [name for name in names if _START.search(key(name))]
     ends = [name for name in names if _END.search(key(name)) and name not in starts]
     return starts if len(names) == 2 and len(starts) == len(ends) == 1 else names
 
 
 def with_ties(roles: Roles, head: pa.Table, time_format: str | None) -> Roles:
-    """Of several time columns, those that together spell a date and time stay. The rest break ties."""
+    """Keep as the time the first columns that together spell a date and time. The rest break ties."""
     if len(roles.time) < 2 or not len(head):
         return roles
     for count in range(len(roles.time), 1, -1):

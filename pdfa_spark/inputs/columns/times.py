@@ -1,4 +1,4 @@
-"""A time column of any type as numbers that sort as the times do."""
+"""Parse a time column of any type into numbers that sort as the times do."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -32,7 +32,7 @@ _UNCLEAR = r"^-?[1-9]\d?\d?[.,]\d{3}$"
 
 
 class Times(NamedTuple):
-    """Two parts, since no 64 bits hold both nanoseconds and the year 2300."""
+    """Times as ticks and fractions, since no 64 bits hold both nanoseconds and the year 2300."""
 
     ticks: Array  # int64, or UNREADABLE
     fractions: Array | None = None  # of a tick; None if there are none
@@ -49,7 +49,7 @@ class Times(NamedTuple):
 
 @dataclass(frozen=True)
 class TimeParser:
-    """How a log's times are read. It is settled on the driver, so that every part is read alike."""
+    """Reads the times of a log. It is settled on the driver, so that every part is read alike."""
 
     kind: str  # "dates", "times of day" or "numbers"
     tick: float | None = 1e-6  # in seconds, where that is known
@@ -73,7 +73,7 @@ class TimeParser:
         return "--time-format can name its spelling"
 
     def microseconds(self, times: Times) -> Array:
-        """The times in whole microseconds, for a parser whose tick is known."""
+        """Convert `times` to whole microseconds. The tick must be known."""
         assert self.tick is not None
         if self.tick < 1e-6:
             return times.ticks // round(1e-6 / self.tick)
@@ -106,7 +106,7 @@ class TimeParser:
 
 
 def time_values(columns: Sequence[pa.Array | pa.ChunkedArray]) -> pa.Array:
-    """One column as it is; several, such as a date and a time of day, as one text."""
+    """Join several time columns, such as a date and a time of day, as text. One column stays as it is."""
     if len(columns) == 1:
         return plain(columns[0])
     day, *rest = map(plain, columns)
@@ -115,7 +115,7 @@ def time_values(columns: Sequence[pa.Array | pa.ChunkedArray]) -> pa.Array:
 
 
 def choose_time_parser(sample: pa.Array, time_format: str | None) -> TimeParser:
-    """The parser that reads most of the sample."""
+    """Choose the parser that reads most of `sample`, unless `time_format` is a pattern."""
     if time_format and "%" in time_format:
         return TimeParser("dates", pattern=time_format, is_dated=bool(re.search(_YEAR, time_format)))
     if time_format not in (None, *ORDERS, *UNITS):
@@ -148,7 +148,7 @@ def choose_time_parser(sample: pa.Array, time_format: str | None) -> TimeParser:
 
 
 def _with_marks(parser: TimeParser, sample: pa.Array) -> TimeParser:
-    """The parser, with what the sample shows of points and commas."""
+    """Tell `parser` whether points and commas in `sample` start a fraction."""
     texts = _ungrouped(sample.drop_null())
     is_number, is_unclear = (mask(pc.match_substring_regex(texts, each)) for each in (_NUMBER, _UNCLEAR))
     marks = {mark: mask(pc.match_substring(texts, mark)) & is_number for mark in ".,"}
@@ -159,20 +159,20 @@ def _with_marks(parser: TimeParser, sample: pa.Array) -> TimeParser:
 
 
 def _ungrouped(texts: pa.Array) -> pa.Array:
-    """Numbers without the marks that can only stand between thousands."""
+    """Remove the marks that can only stand between thousands."""
     texts = pc.utf8_trim_whitespace(texts)
     is_grouped = pc.match_substring_regex(texts, _GROUPED)
     return pc.if_else(is_grouped, pc.replace_substring_regex(texts, _MARKS, ""), texts)
 
 
 def _epoch_unit(numbers: Array) -> float | None:
-    """The unit in which these are times from 1990 to 2100."""
+    """Find the unit, in seconds, in which `numbers` are epoch times. None if there is none."""
     middle = np.sort(numbers)[len(numbers) // 2] if len(numbers) else 0
     return next((tick for tick in UNITS.values() if tick <= 1 and _FIRST < middle * tick < _LAST), None)
 
 
 def _in_one_unit(times: Times, tick: float) -> Times:
-    """An epoch time in another unit than the rest would sort far from its place."""
+    """Mark epoch times in another unit than `tick` as unreadable. They would sort far from their place."""
     ticks = times.ticks
     if len(ticks) and not _FIRST < ticks.min() * tick <= ticks.max() * tick < _LAST:
         for other in (other for other in UNITS.values() if other <= 1 and other != tick):
@@ -202,7 +202,7 @@ def _from_temporal(values: pa.Array) -> Times:
 
 
 def _from_iso(texts: pa.Array) -> Times | None:
-    """ISO 8601 throughout is the usual case, and Arrow reads it far faster than a pattern can."""
+    """Parse texts that are all ISO 8601, which Arrow does far faster than a pattern. Else None."""
     for unit, zone in product(("us", "ns"), (None, "UTC")):
         with suppress(pa.ArrowInvalid):
             texts[:20].cast(pa.timestamp(unit, zone))
@@ -251,7 +251,7 @@ def _from_pattern(texts: pa.Array, pattern: str) -> Times:
 
 
 def read_moment(moment: object, option: str) -> int:
-    """A moment that the user gave, read like a time in a log, in microseconds from 1970 UTC."""
+    """Parse the moment given to `option` like a time in a log, into microseconds from 1970 UTC."""
     text = pa.array([str(moment)])
     parser = choose_time_parser(text, None)
     times = parser.read(text)

@@ -1,4 +1,4 @@
-"""Columns of any type as text, worked on once for each distinct value."""
+"""Convert columns of any type to text, with each distinct value stored once."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -21,7 +21,7 @@ _MISSING = ("nan", "NaT", "<NA>")  # how NumPy and pandas print a missing value
 
 
 class Coded(NamedTuple):
-    """Value i is `names[codes[i]]`. A name may be null, and may come twice."""
+    """Dictionary-encoded text: value i is `names[codes[i]]`. A name may be null, and may come twice."""
 
     names: pa.Array
     codes: Array
@@ -35,12 +35,12 @@ class Coded(NamedTuple):
         return blank[self.codes] if blank.any() else np.zeros(len(self.codes), bool)
 
     def distinct(self) -> "Coded":
-        """The same values, with each name once."""
+        """Merge equal names."""
         names, recode = encode(self.names)
         return self if len(names) == len(self.names) else Coded(names, recode[self.codes])
 
     def only(self, wanted: Array | slice) -> "Coded":
-        """The wanted values, with only the names that they use."""
+        """Select the `wanted` values, and drop the names that they do not use."""
         used, codes = renumbered(self.codes[wanted], len(self.names))
         return Coded(self.names.take(used), codes)
 
@@ -49,14 +49,14 @@ class Coded(NamedTuple):
 
 
 def flattened(table: pa.Table) -> pa.Table:
-    """Each field of a struct as a column, named like user.id."""
+    """Make a column of each field of a struct, named like user.id."""
     while any(pa.types.is_struct(kind) for kind in table.schema.types):
         table = table.flatten()
     return table
 
 
 def as_text(values: pa.Array) -> pa.Array:
-    """The one spelling of values as cases or events: 1.0 is "1", True is "true", and NaN is null."""
+    """Convert values to text, in one spelling: 1.0 is "1", True is "true", and NaN is null."""
     if pa.types.is_nested(values.type):
         raise InputError(
             f"Values of type {values.type} cannot be a case, an event or a time. For arrays, use --trace."
@@ -83,7 +83,7 @@ def _text_or_hex(value: bytes) -> str:
 
 
 def spell(values: Sequence[Any]) -> list[str | None]:
-    """Python objects of mixed types as text, or None if missing. Numbers are spelled by `as_text`."""
+    """Convert Python objects of mixed types to text, or None if missing. Numbers follow `as_text`."""
     texts: list[str | None] = [None] * len(values)
     places_by_type = defaultdict(list)
     for at, value in enumerate(values):
@@ -101,7 +101,7 @@ def spell(values: Sequence[Any]) -> list[str | None]:
 
 
 def encode(column: pa.Array | pa.ChunkedArray) -> Coded:
-    """A column as text, with its names in order of first appearance."""
+    """Dictionary-encode a column as text, with its names in order of first appearance."""
     values = whole(column)
     if pa.types.is_dictionary(values.type):
         names = pa.concat_arrays([as_text(values.dictionary), pa.nulls(1, TEXT)])
@@ -125,7 +125,7 @@ def join(parts: Sequence[pa.Array], separator: str) -> pa.Array:
 
 
 def combine(parts: Sequence[Coded]) -> Coded:
-    """Several columns as one. The joiner is escaped, so that different rows never get the same name."""
+    """Join several columns into one. The joiner is escaped, so that different rows get different names."""
     if len(parts) == 1:
         return parts[0]
     escaped = [pc.replace_substring_regex(part.names.fill_null(""), r"([|\\])", r"\\\1") for part in parts]

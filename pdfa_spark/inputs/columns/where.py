@@ -1,4 +1,4 @@
-"""`--where`, taken apart at its ANDs, so that each condition can be applied as early as it allows."""
+"""Split `--where` at its ANDs, so that each condition can be applied as early as it allows."""
 
 import copy
 import json
@@ -34,6 +34,8 @@ class Comparison(NamedTuple):
 
 @dataclass(frozen=True)
 class Condition:
+    """One condition of `--where` or `--cases-where`, as DuckDB spells it."""
+
     sql: str
     columns: tuple[str, ...]
     # CSV cells and partition values are text. Compared with a number or a date, they are read as one.
@@ -42,7 +44,7 @@ class Condition:
     option: str  # that gave it
 
     def holds(self, table: pa.Table) -> Array:
-        """For each row of a table that has the columns, spelled as the condition does."""
+        """Evaluate the condition on each row of `table`, whose columns are spelled as in the condition."""
         from pdfa_spark.inputs.columns.sql import query
 
         columns = {name: plain(table[name]) for name in self.columns} or {"row": pa.nulls(len(table))}

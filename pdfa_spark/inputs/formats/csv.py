@@ -42,7 +42,7 @@ def parts(file: File, options: Options) -> list[FilePart]:
     delimiter, gaps = dialect.delimiter.encode(), len(dialect.names) - 1
 
     def is_start(lines: list[bytes]) -> bool:
-        """Whole rows only: a cut must not fall inside a quoted value that spans lines."""
+        """Whether `lines` are whole rows. A cut must not fall inside a quoted value that spans lines."""
         return len(lines) > 15 and all(
             line.count(b'"') % 2 == 0 and line.count(delimiter) >= gaps for line in lines
         )
@@ -70,7 +70,7 @@ def read(part: FilePart, columns: Sequence[str], options: Options) -> Iterator[R
 
 
 def read_small(parts: Sequence[FilePart], columns: Sequence[str], options: Options) -> list[Rows] | None:
-    """The rows of each of many small files, by one parse, which costs more to start than such a file does.
+    """Read many small files with one parse, since starting the parser costs more than such a file.
 
     None if they must be read one by one: their headers differ, or their lines are not all whole rows.
     """
@@ -108,7 +108,7 @@ def read_small(parts: Sequence[FilePart], columns: Sequence[str], options: Optio
 
 
 def _ending(part: FilePart) -> bytes:
-    """The parser does not report a last quote that is left open, so this looks at the last bytes."""
+    """Read the last bytes of a part, since the parser does not report a last quote that is left open."""
     if part.end is None:
         return b""
     with FilePart(part.file, 0, max(0, part.end - _ENDING_BYTES), part.end).open() as stream:
@@ -151,7 +151,7 @@ def _blocks(
 
 
 def _standard_text(stream: pa.NativeFile, part: FilePart, options: Options) -> pa.NativeFile:
-    """The stream in UTF-8, and with its quotes as the standard has them."""
+    """Convert the stream to UTF-8, and its quotes to those of standard CSV."""
     if (encoding := encoding_of(part.file, options)) != UTF8:
         stream = pa.transcoding_input_stream(stream, encoding, "utf-8")
     if not options.rules.spark_quotes:
@@ -173,7 +173,7 @@ def _cleaned(rows: Rows, dialect: Dialect, wanted: list[str]) -> Rows:
 
 
 def _without_open_quotes(rows: Rows, cells: pa.ChunkedArray, dialect: Dialect) -> Rows:
-    """A quote that is never closed swallows rows, up to the next quoted cell."""
+    """Drop rows with an unclosed quote, which swallows the rows up to the next quoted cell."""
     swallowed = mask(pc.ends_with(cells, '"'))
     if swallowed.any():
         swallowed &= mask(pc.match_substring_regex(cells, '^[^"]*\n[^"]*"$'))
@@ -182,7 +182,7 @@ def _without_open_quotes(rows: Rows, cells: pa.ChunkedArray, dialect: Dialect) -
 
 
 def _without_open_end(rows: Rows, dialect: Dialect, part: FilePart) -> Rows:
-    """With no quoted cell after it, such a quote swallows the rest into the very last cell."""
+    """Drop the last row if an unclosed quote has swallowed the rest of the part into its last cell."""
     cell = rows.table.column(rows.table.num_columns - 1)[-1].as_py()
     below = cell.partition("\n")[2]
     if dialect.delimiter not in below:
@@ -194,7 +194,7 @@ def _without_open_end(rows: Rows, dialect: Dialect, part: FilePart) -> Rows:
 
 
 def _is_blank_or_header(table: pa.Table, names: list[str]) -> np.ndarray:
-    """Finds empty rows, and the header again where files were joined."""
+    """Mark the empty rows, and repeats of the header where files were joined."""
     first = pc.utf8_trim(table.column(0), " \t\ufeff")
     is_blank, is_header = (mask(pc.equal(first, pa.scalar(text, TEXT))) for text in ("", names[0]))
     for at in range(1, len(names)):
@@ -218,7 +218,7 @@ def _trimmed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _as_written(cells: dict[str, pa.ChunkedArray]) -> dict[str, pa.ChunkedArray]:
-    """In a CSV, `traces` guards formulas with an apostrophe."""
+    """Remove the apostrophe with which `traces` guards a formula in a CSV file."""
     for name in cells.keys() & {"case", "event"}:
         if pc.any(pc.starts_with(cells[name], "'")).as_py():
             cells[name] = pc.replace_substring_regex(cells[name], r"^'(\s*[=+\-@＝＋－＠]|[\t\r])", r"\1")

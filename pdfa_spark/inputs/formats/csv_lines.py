@@ -1,4 +1,4 @@
-"""The line on which each row of a CSV file starts. The parser counts rows, and a row can span lines."""
+"""Find the line on which each row of a CSV file starts. The parser counts rows, which can span lines."""
 
 import re
 
@@ -23,12 +23,12 @@ class LineCounter:
         self._skipped: list[pacsv.InvalidRow] = []  # the parser may be ahead of the rows that it has given
 
     def skip(self, row: pacsv.InvalidRow) -> str:
-        """The parser's handler of a row with too few or too many fields."""
+        """Note a row with too few or too many fields. The parser calls this."""
         self._skipped.append(row)
         return "skip"
 
     def lines_of(self, table: pa.Table) -> range | Array:
-        """The first line of each of the next rows."""
+        """Compute the first line of each row of `table`, which holds the parser's next rows."""
         breaks = _breaks_in_rows(table)
         if not self._skipped and not breaks.any():
             self._next_row += len(table)
@@ -52,7 +52,7 @@ class LineCounter:
         return lines[good]
 
     def finish(self) -> None:
-        """Take in the skipped rows at the end."""
+        """Count the skipped rows at the end of the part."""
         if self._skipped:
             self.lines_of(pa.table({}))
 
@@ -63,7 +63,7 @@ class LineCounter:
 
 
 def _breaks_in_rows(table: pa.Table) -> Array:
-    """How many line breaks the cells of each row hold."""
+    """Count the line breaks in the cells of each row."""
     breaks = np.zeros(len(table), np.int64)
     for at in columns_with_breaks(table):
         breaks += np.asarray(pc.count_substring_regex(table.column(at), _LINE_BREAK))
@@ -71,7 +71,7 @@ def _breaks_in_rows(table: pa.Table) -> Array:
 
 
 def columns_with_breaks(table: pa.Table) -> list[int]:
-    """Those that may hold a line break. A look at the bytes is far quicker than a search of cells."""
+    """Find the columns that may hold a line break, by their bytes, which is quicker than by cells."""
 
     def may_hold_one(cells: pa.ChunkedArray) -> bool:
         texts = (np.frombuffer(chunk.buffers()[2] or b"", np.uint8) for chunk in cells.chunks)

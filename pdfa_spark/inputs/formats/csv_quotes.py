@@ -18,7 +18,7 @@ _ESCAPE = re.compile(rb'\\(["\\])')
 
 
 def with_standard_quotes(stream: pa.NativeFile, delimiter: str, block: int) -> Iterator[bytes]:
-    """The stream's bytes, in pieces that end between lines wherever a block holds a line break."""
+    """Read `stream` in pieces of about `block` bytes that end between lines, and respell them."""
     rest = b""
     while data := stream.read(block):
         end = data.rfind(b"\n") + 1 or len(data)
@@ -29,7 +29,7 @@ def with_standard_quotes(stream: pa.NativeFile, delimiter: str, block: int) -> I
 
 
 def respelled(text: bytes, delimiter: str) -> bytes:
-    """Whole lines, with those in Spark's spelling changed to the standard's."""
+    """Change the lines of `text` that have Spark's quotes to standard CSV."""
     if b"\\" not in text or b'\\"' not in text:  # one byte is found much faster than two
         return text
     gap = f"\\x{ord(delimiter):02x}"

@@ -1,4 +1,4 @@
-"""The delimiter and the header of a CSV file."""
+"""Guess the delimiter and the header of a CSV file."""
 
 import csv
 import io
@@ -31,7 +31,7 @@ class Dialect:
 
 
 def sniff(file: File, options: Options) -> Dialect:
-    """The delimiter and header that name most of the needed columns, and then that fit most rows."""
+    """Choose the delimiter and header that name most of the needed columns, and then fit most rows."""
     with FilePart(file, 0).open_text(options) as stream:
         text = stream.read(HEAD_BYTES)
         if len(text) == HEAD_BYTES:
@@ -78,7 +78,7 @@ def _has_unnamed_last_column(header: list[str], body: list[list[str]]) -> bool:
 
 
 def find_header(rows: list[list[str]], options: Options) -> tuple[int, int]:
-    """Which of a table's first rows is its header, and how many roles (up to 2) that names."""
+    """Find the header among `rows`. Returns its index, and how many roles it names, up to 2."""
     filled = [sum(map(bool, row)) for row in rows]
     # A title fills fewer cells than the header does.
     merits = [
@@ -90,7 +90,7 @@ def find_header(rows: list[list[str]], options: Options) -> tuple[int, int]:
 
 
 def column_names(header: list[str]) -> list[str]:
-    """The header's cells. One that is empty, or comes again, is named by its place."""
+    """Name the columns by the header's cells. An empty or repeated one becomes `column N`."""
     names: dict[str, None] = {}
     for place, name in enumerate(header, 1):
         name = name if name and name not in names else f"column {place}"

@@ -61,7 +61,7 @@ def read(part: FilePart, columns: Sequence[str], options: Options) -> Iterator[R
 
 @contextmanager
 def _sheets(file: File, options: Options) -> Iterator[list[_Sheet]]:
-    """The first visible sheet of those with the best header, and any others with the same columns."""
+    """Open the first visible sheet with the best header, and any others with the same columns."""
     try:
         from openpyxl import load_workbook
     except ImportError:
@@ -118,7 +118,7 @@ def _blocks(sheet: _Sheet, wanted: Sequence[str], file: File, size: int) -> Iter
 
 
 def _texts(cells: Sequence[Any]) -> list[str]:
-    """Excel has no type for a date alone, so midnight is written as one."""
+    """Convert cells to text. Excel has no type for a date alone, so midnight is written as a date."""
     cells = [
         cell.date() if isinstance(cell, datetime.datetime) and cell.time() == datetime.time() else cell
         for cell in cells

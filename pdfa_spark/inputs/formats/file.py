@@ -58,7 +58,7 @@ class File:
 
 @contextmanager
 def reading(name: str) -> Iterator[None]:
-    """Turn what the libraries raise about an input into one message."""
+    """Turn what the libraries raise about the input `name` into an `InputError`."""
     try:
         yield
     except InputError:

@@ -1,4 +1,4 @@
-"""Files that are not read, and what to do with each."""
+"""Refuse the kinds of file that are not read, and say what to do with each."""
 
 import re
 
@@ -32,7 +32,7 @@ def refusal(name: str, kind: str) -> InputError:
 
 
 def check_ending(name: str) -> None:
-    """Refuse a file whose name says that it is one of these."""
+    """Refuse a file whose ending names an archive, an OCEL log or an old workbook."""
     for kind, ending in _ENDINGS.items():
         if re.search(rf"\.({ending})$", name, re.IGNORECASE):
             raise refusal(name, kind)

@@ -59,7 +59,7 @@ def read(part: FilePart, columns: Sequence[str], options: Options) -> Iterator[R
 
 
 def read_small(parts: Sequence[FilePart], columns: Sequence[str], options: Options) -> list[Rows] | None:
-    """The rows of each of many small files, by one query, which costs more than such a file does.
+    """Read many small files with one query, since starting a query costs more than such a file.
 
     None if they must be read one by one: their keys differ, or a record is broken.
     """
@@ -83,7 +83,7 @@ def read_small(parts: Sequence[FilePart], columns: Sequence[str], options: Optio
 
 
 def _records(part: FilePart, options: Options) -> tuple[Rows, Iterator[Rows]]:
-    """The file's first records, and those of the part. Of a small file, the first are all."""
+    """Return the file's first records, and the blocks of the part. A small file has only the first."""
     first = first_lines(part.file, options)
     if not _is_document(first, part.file, options):
         return first, read_lines(part, options)
@@ -108,7 +108,7 @@ def _holds_spans(records: Rows) -> bool:
 
 
 def _blocks(file: File, records: Iterator[str], size: int) -> Iterator[Rows]:
-    """The records of a document in the column `line`. There is at least one block."""
+    """Put the records of a document in blocks of `size`, in the column `line`. There is at least one."""
     number = 1
     while (texts := list(islice(records, size))) or number == 1:
         yield Rows.starting(pa.table({"line": pa.array(texts, TEXT)}), Origin(file.name, "record"), number)

@@ -1,4 +1,4 @@
-"""The columns of JSON records, whose texts are in the column `line`."""
+"""Extract columns from JSON records, whose texts are in the column `line`."""
 
 import json
 import re
@@ -34,7 +34,7 @@ _BYTE = r"(1?\d?\d|2[0-4]\d|25[0-5])"
 
 
 def find_keys(rows: Rows, options: Options | None = None) -> Keys:
-    """The columns of the first records. Keys may be ids, so of very many only the commonest are kept."""
+    """Find the columns of the first records. Keys may be ids, so past a limit only the commonest stay."""
     keys, counts = _all_keys(rows)
     if len(keys) <= limits.MAX_KEYS:
         return keys
@@ -46,7 +46,7 @@ def find_keys(rows: Rows, options: Options | None = None) -> Keys:
 
 
 def wanted_keys(first: Rows, columns: Sequence[str], partitions: Sequence[str] = ()) -> Keys:
-    """Where the records hold these columns, going by the first of them."""
+    """Find the path of each of `columns`, going by the `first` records."""
     keys, _ = _all_keys(first)
     wanted = {name: keys[name] for column in columns if (name := spelled(column, list(keys)))}
     # A key may be absent from the first records, and come later.
@@ -55,7 +55,7 @@ def wanted_keys(first: Rows, columns: Sequence[str], partitions: Sequence[str] =
 
 
 def _all_keys(rows: Rows) -> tuple[Keys, Counter[str]]:
-    """Every column of the first records, and in how many records it is."""
+    """Find every column of the first records, and count the records that have it."""
     keys: Keys = {}
     counts = Counter[str]()
 
@@ -81,7 +81,7 @@ def _records(lines: pa.ChunkedArray) -> Iterator[Any]:
 
 
 def extract(rows: Rows, keys: Keys, numbers_as_written: bool = True) -> Rows:
-    """The records as a table of these columns. A line that is no record is a bad row."""
+    """Extract the columns in `keys` from the records. A line that is no record is a bad row."""
     lines = rows.table["line"]
     names = [name for name in keys if name]
     scalars = [name for name in names if not keys[name][1]]
@@ -103,13 +103,13 @@ def extract(rows: Rows, keys: Keys, numbers_as_written: bool = True) -> Rows:
 
 
 def parse_arrays(texts: pa.Array) -> pa.Array:
-    """The events in each JSON array, or null."""
+    """Parse each JSON array into a list of texts, or null."""
     sql = f"SELECT {_ARRAY.format('text')} FROM rows"
     return whole(query(sql, pa.table({"text": texts}), blame="the column of traces").column(0))
 
 
 def _sql_value(name: str, holds_arrays: bool, cell: str) -> str:
-    """Among arrays, a single value is an array of one, unless the column's name says that it holds traces."""
+    """Write the SQL for a column. Among arrays a single value is an array of one, except for traces."""
     if not holds_arrays:
         return cell
     if key(name) in USUAL["trace"].split():
@@ -125,7 +125,7 @@ def _sql_path(path: Sequence[str]) -> str:
 def _numbers_as_written(
     values: pa.ChunkedArray, lines: pa.ChunkedArray, name: str
 ) -> pa.Array | pa.ChunkedArray:
-    """The parser gives 1.10 as 1.1, which would make two cases one. Such numbers are taken from the line."""
+    """Restore numbers from their lines. The parser gives 1.10 as 1.1, which would make two cases one."""
     texts = (np.frombuffer(chunk.buffers()[2] or b"", np.uint8) for chunk in values.chunks)
     if not any((text == ord(".")).any() for text in texts):  # many times quicker than a search of each value
         return values

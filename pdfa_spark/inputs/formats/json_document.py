@@ -52,7 +52,7 @@ def read_text(file: File, options: Options) -> str:
 
 
 def records(file: File, options: Options) -> Iterator[str]:
-    """The text of each record, as it is written."""
+    """Yield the text of each record, as it is written."""
     text = read_text(file, options)
     try:
         at = _skip_space(text, 0)
@@ -77,7 +77,7 @@ def _skip_space(text: str, at: int) -> int:
 
 
 def _mark(text: str, at: int, expected: str) -> tuple[str, int]:
-    """The punctuation that comes next, and where the value after it starts."""
+    """Read the next punctuation, one of `expected`. Returns it, and where the value after it starts."""
     found = _AFTER_ITEM.match(text, at)
     if not found or found[1] not in expected:
         raise json.JSONDecodeError(f"Expecting {' or '.join(map(repr, expected))}", text, at)
@@ -85,7 +85,7 @@ def _mark(text: str, at: int, expected: str) -> tuple[str, int]:
 
 
 def _items(text: str, start: int) -> Generator[str, None, int]:
-    """Yields each item of the array at `start`, and returns where the array ends."""
+    """Yield each item of the array at `start`, and return where the array ends."""
     mark, at = ",", _skip_space(text, start + 1)
     if text.startswith("]", at):
         return at + 1
@@ -97,7 +97,7 @@ def _items(text: str, start: int) -> Generator[str, None, int]:
 
 
 def _wrapped_array(text: str, start: int, options: Options) -> int | None:
-    """Where the records start, if the file is one object that is no record and has one array of objects."""
+    """Find where the records start, if the file is one object that wraps one array of objects."""
     arrays, others = [], []
     mark, at = ",", _skip_space(text, start + 1)
     while mark == "," and text.startswith('"', at):

@@ -93,7 +93,7 @@ def _top(file: File, options: Options) -> list[str]:
 
 
 def _heading(lines: list[str]) -> list[str]:
-    """The titles and header of an id-lines file. What may be a trace is a title only above a header."""
+    """Find the titles and header of an id-lines file. A line like a trace is a title only above a header."""
     for at, line in enumerate(lines[: TUNING.title_lines]):
         if _is_header(line) and not any(map(_is_plain_trace, lines[:at])):
             return lines[: at + 1]
@@ -110,7 +110,7 @@ def _is_title(lines: list[str]) -> bool:
 
 
 def _is_header(line: str) -> bool:
-    """Whether its halves are usual names for a case and for its events."""
+    """Whether the two halves of `line` are usual names for a case and for its events."""
     case, events = (key(half) for half in line.partition(",")[::2])
     if case in ("case", "id") or events in ("events", "activities", "eventsequence"):
         return bool(events)
@@ -122,7 +122,7 @@ def _is_plain_trace(line: str) -> bool:
 
 
 def _stands_apart(lines: list[str]) -> bool:
-    """Whether traces follow the first line, and most of its words are none of their events."""
+    """Whether traces follow the first line, and most of its words are not among their events."""
     traces = [line.partition(",")[2] for line in lines[1:] if line.count(",") == 1]
     known = {event for events in traces for event in events[:10_000].split()}
     words = re.findall(r"[^\s,]+", lines[0][:10_000].split(",", 1)[-1])
@@ -148,7 +148,7 @@ def _doubt_first_trace(file: File, options: Options) -> None:
 
 
 def _counted(blocks: Iterator[Rows], name: str, options: Options) -> Iterator[Rows]:
-    """The header gives the number of traces, and each line its length."""
+    """Read traces that start with their length, and check their number against the file's first line."""
     declared, found, complete = None, 0, True
     for rows in filter(len, blocks):
         if declared is None:

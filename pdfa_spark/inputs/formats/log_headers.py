@@ -1,4 +1,4 @@
-"""The header of log lines, learned from what most lines of a sample have in common.
+"""Learn the header of log lines from what most lines of a sample have in common.
 
 A header is a row of fields. Its time stamp is found first, and then its level, or the host and program of
 syslog. Threads, loggers and numbers that follow on most lines belong to it too. The result is an RE2 pattern
@@ -51,12 +51,12 @@ _WORDS_BEFORE_A_DATE = r"(?i:\b(?:at|on|since|until|from|to|by|is|was|for|of)|:)
 
 
 def header_pattern(header: str) -> str:
-    """The pattern that a line with this header matches."""
+    """Return the pattern that a line with `header` matches."""
     return RECORDS.get(header, header)
 
 
 def extended(headers: Sequence[str], lines: pa.Array) -> list[str]:
-    """These headers, and more if they leave most of the lines without one."""
+    """Add learned headers to `headers`, if those leave most of `lines` without one."""
     # The stamp alone fits the lines of most formats, so where it only backs up a header, it counts last.
     backups = [one for one in headers if any(other != one and other.startswith(one) for other in headers)]
     full, rest = [header for header in headers if header not in backups], lines
@@ -68,7 +68,7 @@ def extended(headers: Sequence[str], lines: pa.Array) -> list[str]:
 
 
 def learn_headers(lines: pa.Array) -> list[str]:
-    """The header of most lines, and then looser ones for the lines that differ."""
+    """Learn the header of most lines, followed by looser ones for the lines that differ."""
     for name, pattern in (*RECORDS.items(), (_GLOG, _GLOG)):
         if _share(lines, pattern) >= TUNING.usual_share:
             return [name]
@@ -88,7 +88,7 @@ def learn_headers(lines: pa.Array) -> list[str]:
 
 
 def _trailing_fields(rests: pa.Array) -> str:
-    """The pattern of what most lines have between their level and their message. A line may lack any."""
+    """Learn the pattern of the fields between the level and the message. Each is optional."""
     pattern = ""
     for _ in range(TUNING.header_fields):
         field = _first_usual(rests, _TRAILING)
@@ -99,14 +99,14 @@ def _trailing_fields(rests: pa.Array) -> str:
 
 
 def _narrowed(stamp: str, lines: pa.Array) -> str:
-    """The pattern for only the spelling of time that these lines share, which is several times quicker."""
+    """Narrow `stamp` to the spelling of time that `lines` share, which matches several times quicker."""
     times = _captured(lines, stamp, "time").to_pylist()
     spellings = {"".join(map(_any_like, re.findall(r"[A-Za-z]+|[0-9]+| +|.", time))) for time in times}
     return stamp.replace(STAMP, spellings.pop()) if len(spellings) == 1 else stamp
 
 
 def _any_like(piece: str) -> str:
-    """The pattern for a piece of a time. A long number, such as 240301, is known by its length."""
+    """Make the pattern for a piece of a time. A long number, such as 240301, keeps its length."""
     if piece.isdigit():
         return rf"\d{{{len(piece)}}}" if len(piece) in (6, 8) else r"\d+"
     return " +" if piece.isspace() else "[A-Za-z]+" if len(piece) > 1 else re.escape(piece)
@@ -117,7 +117,7 @@ def _captured(lines: pa.Array, pattern: str, name: str) -> pa.Array:
 
 
 def _up_to_stamp(lines: pa.Array) -> str | None:
-    """The pattern of a line up to the end of its time stamp, if lines have one in a regular place."""
+    """Learn the pattern of a line up to the end of its time stamp. None if it has no regular place."""
     for stamp in _STAMPS:
         time = rf"[\[(]?(?P<time>{stamp})(?:[\])]?[,;:]?{_GAP}|[\])][,;:]?|[,;:])"
         for count in range(TUNING.header_fields + 1):
@@ -132,7 +132,7 @@ def _up_to_stamp(lines: pa.Array) -> str | None:
 
 
 def _level(lines: pa.Array, most_fields: int, spellings: Iterable[str] = _LEVELS) -> str:
-    """The pattern up to the end of a level that most lines have after the same number of fields, or ""."""
+    """Learn the pattern up to a level that most lines have after the same number of fields, or ""."""
     ending = rf"(?:\s*\]:?\s*(?:-\s+)?|/[^\s\]]+\]\s*|[,;:]\s*|{_GAP})"
     for count in range(most_fields + 1):
         fields = f"{_FIELD}{{{count}}}" if count else ""
@@ -147,7 +147,7 @@ def _level(lines: pa.Array, most_fields: int, spellings: Iterable[str] = _LEVELS
 
 
 def _syslog(lines: pa.Array, stamp: str, rests: pa.Array) -> str:
-    """Syslog's host and program. Any `word word:` looks like them, so it takes process ids or its dates."""
+    """Match syslog's host and program, if there are process ids or its dates: any `a b:` looks alike."""
     has_pids = _share(rests, r"^\S+ [^:]+\[\d+\]:") > TUNING.process_id_share
     times = _captured(lines, stamp, "time")
     has_its_dates = _share(times, rf"(?i)^(?:{'|'.join(MONTHS)}) +\d\d? \d\d:") >= TUNING.usual_share
@@ -181,6 +181,6 @@ def _share(lines: pa.Array, pattern: str) -> float:
 
 
 def _after(lines: pa.Array, pattern: str) -> pa.Array:
-    """What follows the pattern, in the lines that start with it."""
+    """Return what follows `pattern`, in the lines that start with it."""
     matching = lines.filter(pc.match_substring_regex(lines, pattern))
     return pc.replace_substring_regex(matching, pattern, "")

@@ -19,7 +19,7 @@ RECORDS = {"json": r'^\{\s*"', "logfmt": rf"^{_PAIR}(?:\s+{_PAIR})+$"}  # what a
 
 
 def read_records(kind: str, rows: Rows, first: Rows, columns: Sequence[str] | None) -> Rows:
-    """The lines with these columns, or with all that the file's `first` lines have.
+    """Parse records into `columns`, or into all columns that the file's `first` lines have.
 
     A line that is no record, such as a banner, has nulls. One of broken JSON is a bad row.
     """
@@ -47,7 +47,7 @@ def _logfmt_keys(rows: Rows) -> list[str]:
 
 
 def _logfmt_values(records: pa.Array, name: str) -> pa.Array:
-    """The value of one key. The pairs before it are passed over whole, since a quoted value may hold `=`."""
+    """Extract the values of the key `name`. Earlier pairs are matched whole, since a value may hold `=`."""
     pattern = rf"^(?:{_PAIR}\s+)*?{re.escape(name)}=(?P<value>{_VALUE})(?:\s|$)"
     values = pc.extract_regex(records, pattern).flatten()[0]
     unquoted = pc.replace_substring_regex(pc.utf8_slice_codeunits(values, 1, -1), r'\\(["\\])', r"\1")

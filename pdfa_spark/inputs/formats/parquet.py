@@ -35,7 +35,7 @@ def parts(file: File, options: Options) -> list[FilePart]:
 
 
 def _values(group: pq.RowGroupMetaData) -> int:
-    """The rows, or the items of their arrays."""
+    """Count the rows of a row group, or the items of their arrays if those are more."""
     return max((group.column(at).num_values for at in range(group.num_columns)), default=0)
 
 

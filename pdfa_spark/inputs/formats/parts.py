@@ -1,4 +1,4 @@
-"""The parts of a file that can be read apart, and its text a block of lines at a time."""
+"""Cut a file into parts that can be read apart, and read their text a block of lines at a time."""
 
 import codecs
 import io
@@ -89,7 +89,7 @@ class FilePart:
 
     @property
     def is_small_file(self) -> bool:
-        """Whether it is all of a file that `first_lines` reads to its end."""
+        """Whether the part is a whole file, and so small that `first_lines` reads all of it."""
         return not self.start and not self.file.compression and self.file.size < HEAD_BYTES // 4
 
     def origin(self, unit: str) -> Origin:
@@ -106,17 +106,19 @@ class FilePart:
 
 
 class Reader(Protocol):
+    """What the module of each format offers."""
+
     def head(self, file: File, options: Options) -> pa.Table:
-        """The first rows, with every column."""
+        """Read the first rows, with every column."""
 
     def parts(self, file: File, options: Options) -> list[FilePart]: ...
 
     def read(self, part: FilePart, columns: Sequence[str], options: Options) -> Iterator[Rows]:
-        """At least those of the columns that the file has, in any spelling."""
+        """Read at least those of `columns` that the file has, in any spelling."""
 
 
 def encoding_of(file: File, options: Options) -> str:
-    """That of the file's byte-order mark, else that of `--encoding`, else UTF-8."""
+    """Return the encoding of the file's byte-order mark, else that of `--encoding`, else UTF-8."""
     if file.signature == foreign.ZIP_MAGIC:
         raise foreign.refusal(file.name, "zip")
     start = file.signature
@@ -159,7 +161,7 @@ def byte_ranges(
 
 
 def read_lines(part: FilePart, options: Options, block: int = BLOCK_BYTES) -> Iterator[Rows]:
-    """The lines that are not blank, trimmed, in the columns `line` and `indented`."""
+    """Read the lines that are not blank, trimmed, into the columns `line` and `indented`."""
     number = 1
     with part.open_text(options) as stream:
         while text := stream.read(block):

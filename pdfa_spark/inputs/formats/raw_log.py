@@ -37,7 +37,7 @@ def head(file: File, options: Options) -> pa.Table:
 
 
 def parts(file: File, options: Options) -> list[FilePart]:
-    """Lines are slow to parse, so even a file of moderate size is shared among the cores."""
+    """Cut even a file of moderate size, since lines are slow to parse."""
     return [replace(part, cost=_LINE_COST) for part in byte_ranges(file, options, 100, wanted=_PARTS)]
 
 
@@ -49,13 +49,13 @@ def read(part: FilePart, columns: Sequence[str], options: Options) -> Iterator[R
 
 
 def first_rows(file: File, options: Options) -> Rows:
-    """The first lines of a file, as headers are matched to them."""
+    """Read the first lines of a file, cleaned so that headers can be matched to them."""
     rows = _cleaned(first_lines(file, options))
     return replace(rows, table=rows.table.slice(0, HEAD_ROWS), numbers=rows.numbers[:HEAD_ROWS])
 
 
 def plain_lines(lines: pa.Array) -> pa.Array:
-    """The lines with no colour codes, and with ordinary spaces."""
+    """Remove colour codes, and replace no-break spaces with ordinary ones."""
     lines = without_colours(lines)
     return pc.replace_substring(lines, "\xa0", " ") if may_hold(lines, "\xa0") else lines
 
@@ -91,7 +91,7 @@ class LineParser:
         return bool(pc.any(pc.not_equal(times, "")).as_py())
 
     def entries(self, rows: Rows, columns: Sequence[str] | None) -> Rows:
-        """A row for each entry, with these columns, or with all that have a value."""
+        """Make a row for each log entry, with `columns`, or with all that have a value."""
         lines = whole(rows.table["line"])
         if self._record_kind:
             is_start = mask(pc.match_substring_regex(lines, RECORDS[self._record_kind]))
@@ -116,7 +116,7 @@ class LineParser:
 
 
 def header_numbers(lines: pa.Array, headers: Sequence[str]) -> np.ndarray:
-    """For each line, the index of the first header that fits it, or -1."""
+    """Find the index of the first header that fits each line, or -1."""
     numbers = np.full(len(lines), -1)
     for number, header in enumerate(headers):
         rest = np.flatnonzero(numbers < 0)
@@ -126,7 +126,7 @@ def header_numbers(lines: pa.Array, headers: Sequence[str]) -> np.ndarray:
 
 
 def split_lines(lines: pa.Array, patterns: Sequence[str], names: Sequence[str]) -> dict[str, pa.Array]:
-    """These fields of each line's header, with "" for those that it lacks. `message` is the rest."""
+    """Extract the fields `names` of each line's header, or "" if it lacks one. `message` is the rest."""
     nothing = pa.repeat(pa.scalar("", TEXT), len(lines))
     if not patterns or not len(lines):
         return {name: lines if name == "message" else nothing for name in names}
@@ -153,7 +153,7 @@ def _continues(rows: Rows, is_start: np.ndarray) -> np.ndarray:
 
 
 def _telling_columns(table: pa.Table) -> pa.Table:
-    """Without the empty columns, and without times of day: across midnight, the file's order is better."""
+    """Drop empty columns, and times with no date: across midnight, the file's order is better."""
     found = [name for name in table.column_names if pc.any(pc.not_equal(table[name], "")).as_py()]
     is_dated = pc.match_substring_regex(table["time"], rf"{date_formats.DATED}|^\d{{6}}")
     return table.select([name for name in found if name != "time" or (pc.mean(is_dated).as_py() or 0) > 0.5])

@@ -33,7 +33,7 @@ def reader_of(format: str | None) -> Reader:
 def read_parts(
     parts: Sequence[FilePart], columns: Sequence[str], options: Options
 ) -> Iterator[Iterator[Rows]]:
-    """The blocks of each part, which are read only when they are asked for.
+    """Yield the blocks of each part, which are read only when they are asked for.
 
     A reader that has `read_small` is offered small files together.
     """

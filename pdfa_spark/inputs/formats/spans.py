@@ -50,7 +50,7 @@ def head(records: Rows) -> pa.Table:
 
 
 def read(records: Rows, columns: Sequence[str]) -> Rows:
-    """A row for each span. Its number is that of the record that holds it."""
+    """Make a row for each span. Its number is that of the record that holds it."""
     faults: list[BadRow] = []
     keys: dict[str, None] = dict.fromkeys(COLUMNS)
     numbers, spans = [], []
@@ -69,7 +69,7 @@ def _table(spans: list[Span], keys: dict[str, str]) -> pa.Table:
 
 
 def _spans(records: Rows, faults: list[BadRow]) -> Iterator[tuple[int, Span]]:
-    """The spans with the numbers of their records. A record that is broken is added to `faults`."""
+    """Yield each span with the number of its record. A broken record is added to `faults`."""
     for number, cell in zip(records.numbers, records.table["line"], strict=True):
         try:
             record = json.loads(cell.as_py())
@@ -84,7 +84,7 @@ def _spans(records: Rows, faults: list[BadRow]) -> Iterator[tuple[int, Span]]:
 
 
 def _parents_first(spans: list[Span]) -> list[Span]:
-    """Spans are written as they end. Of two that start at once, the caller lasts longer, or is the root."""
+    """Sort spans by start. Of two that start at once, the caller is the root or lasts longer."""
     return sorted(
         spans, key=lambda span: (span["start_time"], bool(span["parent_span_id"]), -span["duration"])
     )
@@ -114,7 +114,7 @@ def _from_otlp(record: dict[str, Any]) -> Iterator[Span]:
 
 
 def _otlp_attributes(owner: dict[str, Any]) -> Span:
-    """Each value is an object with one key, which names its type."""
+    """Read the attributes of a span or a resource. Each value is an object whose one key is its type."""
     pairs = ((pair["key"], pair.get("value") or {}) for pair in owner.get("attributes") or ())
     return {f"attributes.{key}": next(iter(value.values()), None) for key, value in pairs}
 

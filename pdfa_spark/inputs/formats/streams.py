@@ -1,4 +1,4 @@
-"""Streams of bytes that Arrow cannot make alone: Hadoop's block compression, and any run of pieces."""
+"""Streams of bytes that Arrow does not offer: Hadoop's block compression, and a stream of given pieces."""
 
 import io
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ class _Pieces(io.RawIOBase):
         return True
 
     def read(self, size: int = -1) -> bytes:
-        """Exactly `size` bytes, unless the pieces end first."""
+        """Read exactly `size` bytes, unless the pieces end first."""
         taken = []
         while size and (rest := self._rest or memoryview(next(self._pieces, b""))):
             taken.append(rest[:size] if size > 0 else rest)
@@ -30,12 +30,12 @@ class _Pieces(io.RawIOBase):
 
 
 def stream_of(pieces: Iterator[bytes]) -> pa.NativeFile:
-    """The pieces, one after the other. None of them may be empty."""
+    """Join `pieces` into one stream. None of them may be empty."""
     return pa.PythonFile(_Pieces(pieces), mode="r")
 
 
 def chunks_between(stream: pa.NativeFile, start: int, end: int) -> Iterator[bytes]:
-    """The bytes from `start` up to `end` of a stream that cannot seek."""
+    """Yield the bytes from `start` up to `end` of a stream that cannot seek."""
     offset = 0
     while offset < end and (chunk := stream.read(min(_CHUNK_BYTES, end - offset))):
         if offset + len(chunk) > start:
@@ -44,7 +44,7 @@ def chunks_between(stream: pa.NativeFile, start: int, end: int) -> Iterator[byte
 
 
 def hadoop_chunks(stream: pa.NativeFile, codec: str) -> Iterator[bytes]:
-    """The content of a file in Hadoop's blocks. Each has its size, then packed chunks with theirs."""
+    """Unpack a file in Hadoop's blocks. Each block has its size, and then packed chunks with theirs."""
     while start := stream.read(4):
         left = int.from_bytes(start, "big")
         while left > 0:
@@ -67,6 +67,6 @@ def _from_snappy(packed: bytes) -> bytes:
 
 
 def _from_lz4(packed: bytes) -> bytes:
-    """A bare LZ4 block does not tell its size, so it is read as a frame of one block."""
+    """Unpack a bare LZ4 block. It does not tell its size, so it is wrapped in a frame."""
     frame = _LZ4_FRAME_START + len(packed).to_bytes(4, "little") + packed + bytes(4)
     return pa.CompressedInputStream(pa.BufferReader(frame), "lz4").read()

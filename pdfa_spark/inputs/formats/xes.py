@@ -32,7 +32,7 @@ _ROWS_AT_ONCE = 1 << 16
 
 @dataclass(frozen=True, kw_only=True)
 class TraceRows(Rows):
-    """The rows of some whole traces. `sources/xes_cases.py` settles what depends on the traces before."""
+    """The rows of some whole traces. `sources/xes_cases.py` settles their names and missing times."""
 
     names: pa.Array  # of the traces; null where one has none
     lengths: Array  # the rows of each trace
@@ -64,7 +64,7 @@ def _head(file: File, envelope: Envelope) -> pa.Table:
 
 
 def _usable(declared: dict[str, str], names: list[str]) -> dict[str, list[str]]:
-    """The keys of each classifier whose attributes the events have. The default is named ""."""
+    """Find the keys of each classifier whose attributes the events have. The default is named ""."""
     usable = {}
     for name, text in declared.items():
         keys = [text]  # some programs do not quote a key that holds a space
@@ -94,7 +94,7 @@ def whole(file: File) -> FilePart:
 
 
 def cut(file: File, most_parts: int | None = None) -> list[FilePart]:
-    """The file in parts of about equal size. Each part of a compressed file unpacks all that is before it."""
+    """Cut a file into parts of about equal size. A part of a compressed file unpacks all before it."""
     ends = find_cuts(file)
     if most_parts and len(ends) > most_parts:
         ends = [ends[len(ends) * number // most_parts - 1] for number in range(1, most_parts + 1)]
@@ -130,7 +130,7 @@ def read(part: FilePart, columns: Sequence[str], options: Options) -> Iterator[R
 
 
 def _with_every_time(times: pa.Array, row_counts: Array, last_time: str) -> pa.Array:
-    """An event with no time keeps its place: it takes that of the one before it, or else its trace's first.
+    """Fill in a missing time with that of the event before, or else with its trace's first.
 
     A trace with no time at all takes the last one before it.
     """

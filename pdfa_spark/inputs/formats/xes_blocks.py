@@ -34,7 +34,7 @@ _LAST_NUMBERED_LINE = 65_534  # by libxml2
 
 @dataclass(frozen=True)
 class Envelope:
-    """What makes a document of a block."""
+    """The text around a block that makes it an XML document."""
 
     codec: str  # in which tags can be searched for
     opening: str  # all that comes before the root's first child
@@ -48,7 +48,7 @@ class XmlBlock(NamedTuple):
     lines_before: int  # added to a line of the document, it gives the line of the part
 
     def lines_of(self, elements: list[Element]) -> list[int]:
-        """The line of the part on which each of these elements starts."""
+        """Find the line of the part on which each of `elements` starts."""
         if self.text.count("\n") < _LAST_NUMBERED_LINE:
             return [self.lines_before + element.sourceline for element in elements]
         parser, lines = expat.ParserCreate(), []
@@ -114,7 +114,7 @@ def _too_long(file: File, line: int) -> InputError:
 
 
 def find_cuts(file: File) -> list[int]:
-    """Offsets about PART_BYTES apart at which traces seem to start, and then the unpacked size.
+    """Find offsets about PART_BYTES apart at which traces seem to start, and then the unpacked size.
 
     A wrong cut makes reading the part before it fail. Nothing matches in UTF-16, which so stays whole.
     """
@@ -138,7 +138,7 @@ def find_cuts(file: File) -> list[int]:
 
 
 def read_blocks(part: FilePart, envelope: Envelope, is_last: bool = True) -> Iterator[XmlBlock]:
-    """The blocks of a part, in order. Only the last part of a file holds the root's end tag."""
+    """Parse the blocks of a part, in order. Only the last part of a file holds the root's end tag."""
     opening_lines = envelope.opening.count("\n")
     document = _Document(part, envelope, -opening_lines if part.start else 0)
     document.feed(envelope.opening if part.start else "")
@@ -201,7 +201,7 @@ class _Document:
         return XmlBlock(root, self.text(), self._envelope.codec, self.lines_before)
 
     def try_to_close(self) -> XmlBlock | None:
-        """The block, or None if the text so far does not end between two children of the root."""
+        """Close the block. None if the text so far does not end between two children of the root."""
         try:
             return self.close(self._envelope.closing)
         except InputError:

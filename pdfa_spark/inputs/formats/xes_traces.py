@@ -37,7 +37,7 @@ class _KeyValues(NamedTuple):
     values: pa.Array
 
     def column(self, key: str, owners: int) -> pa.Array:
-        """The value of a key for each of the first owners, or null. Of several, the last counts."""
+        """Look up `key` for each of the first `owners`, or give null. Of several values, the last counts."""
         stop = np.searchsorted(self.owners, owners)
         places, found = np.full(owners, -1), np.flatnonzero(mask(pc.equal(self.keys[:stop], key)))
         np.maximum.at(places, self.owners[found], found)
@@ -46,7 +46,7 @@ class _KeyValues(NamedTuple):
 
 @dataclass
 class _Attributes:
-    """Collects those of events or of traces."""
+    """Collects the attributes of events, or those of traces."""
 
     sizes: list[int] = field(default_factory=list)  # how many each owner has
     keys: list[pa.Array] = field(default_factory=list)
@@ -63,7 +63,7 @@ class _Attributes:
         return _KeyValues(np.repeat(np.arange(len(self.sizes)), self.sizes), keys, values)
 
     def first_keys(self, most_owners: int | None = None) -> list[list[str]]:
-        """The keys of each of the first owners."""
+        """List the keys of each of the first `most_owners` events or traces."""
         offsets = offsets_of(np.array(self.sizes[:most_owners], np.int64))
         keys = self.pairs.keys[: offsets[-1]].to_pylist()
         return [keys[start:stop] for start, stop in pairwise(offsets)]
@@ -87,12 +87,12 @@ class XesTraces:
 
     @cached_property
     def row_counts(self) -> Array:
-        """For each trace."""
+        """The number of rows of each trace."""
         return np.array(self._lengths, np.int64)
 
     @cached_property
     def names(self) -> pa.Array:
-        """Null where a trace has none."""
+        """The name of each trace, or null."""
         return self._of_traces.pairs.column(CASE, len(self._lengths))
 
     @cached_property
@@ -100,7 +100,7 @@ class XesTraces:
         return np.repeat(np.arange(len(self._lengths)), self.row_counts)
 
     def column(self, key: str, most_rows: int | None = None) -> pa.Array:
-        """The value of an event's or a trace's attribute in each row. The trace's wins."""
+        """Look up the attribute `key` for each row. That of the trace comes before that of the event."""
         traces = self._trace_of_row[:most_rows]
         of_events = self._of_events.pairs.column(key, len(traces))
         if key == EVENT and self._empty_rows:
@@ -112,14 +112,14 @@ class XesTraces:
         return pc.coalesce(of_traces.take(traces), of_events)
 
     def _cases(self) -> pa.Array:
-        """The names, with a number where there is none, until `sources/xes_cases.py` settles them."""
+        """Return the names, with a provisional number where there is none."""
         if not self.names.null_count:
             return self.names
         numbers = numerals(1 + np.arange(len(self.names)))
         return pc.coalesce(self.names, pc.utf8_replace_slice(numbers, 0, 0, f"{self.file.name}#"))
 
     def count_keys(self, most_rows: int) -> Counter[str]:
-        """How many of the first rows have each key, in order of appearance."""
+        """Count the first `most_rows` rows that have each key, in order of appearance."""
         of_events, of_traces = self._of_events.first_keys(most_rows), self._of_traces.first_keys()
         return Counter(
             key
@@ -146,7 +146,7 @@ class XesTraces:
             self._add_events(block.root, rows[start : start + _EVENTS_AT_ONCE])
 
     def _add_traces(self, traces: list[Element]) -> tuple[list[Element], list[int]]:
-        """Note their attributes. Returns the element of each row, and which of those are empty traces."""
+        """Add the attributes of `traces`. Returns the element of each row, and which are empty traces."""
         rows: list[Element] = []
         keys: list[str] = []
         empty, sizes, values = [], [], []
@@ -185,7 +185,7 @@ def _keys_and_values(holder: Element) -> tuple[list[str], list[str]]:
 def read_traces(
     part: FilePart, envelope: Envelope, least_rows: int, keeps_empty: bool = False, is_last: bool = True
 ) -> Generator[XesTraces, None, None]:
-    """The traces of a part, in runs of so many rows or more, and then the rest."""
+    """Read the traces of a part, in runs of at least `least_rows` rows, and then the rest."""
     traces = XesTraces(part.file, keeps_empty)
     for block in read_blocks(part, envelope, is_last):
         traces.add(block)
@@ -197,5 +197,5 @@ def read_traces(
 
 @lru_cache(maxsize=256)
 def _local_name(tag: object) -> str:
-    """A tag without its namespace or its prefix."""
+    """Strip the namespace or the prefix from a tag."""
     return str(tag).rpartition("}")[2].rpartition(":")[2]

@@ -1,4 +1,4 @@
-"""Rows that each hold a whole trace."""
+"""Read rows that each hold a whole trace."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -40,7 +40,7 @@ class _TraceBlock(NamedTuple):
 def read_arrays(
     rows: Dataset[Rows], roles: Roles, attributes: Sequence[str], cutting: Cutting, carrying: Carrying | None
 ) -> tuple[Dataset[Batch], RowCounts, int]:
-    """The traces, the tally of rows and the number of events.
+    """Read the traces. Returns them, the counts of rows and the number of events.
 
     A first pass counts the rows, since a trace with no case is named by its number.
     """
@@ -75,7 +75,7 @@ def read_arrays(
 
 
 def _keys(block: _TraceBlock, first: int) -> Array:
-    """A row (key, number) for each trace that has an id."""
+    """Make a row (key, number) for each trace that has an id. The block's traces count from `first`."""
     batch = block.batch
     assert batch.input_rows is not None
     case_hashes = np.zeros(len(batch), np.uint64) if batch.cases is None else hash_texts(batch.cases)
@@ -84,7 +84,7 @@ def _keys(block: _TraceBlock, first: int) -> Array:
 
 
 def _without(batch: Batch, rows: Array) -> Batch:
-    """The batch without its marks, and without those of these rows that it has."""
+    """Drop the marks of `batch`, and the traces at those of `rows` that lie within it."""
     assert batch.input_rows is not None
     carried = unmarked(batch.input_rows.table)
     batch = replace(batch, input_rows=None if carried is None else batch.input_rows._replace(table=carried))
@@ -128,7 +128,7 @@ def _block(rows: Rows, roles: Roles, attributes: Sequence[str], carrying: Carryi
 
 
 def _as_lists(column: pa.Array) -> pa.Array:
-    """Each text is a JSON array, as in a CSV cell, or else events between spaces."""
+    """Parse each text as a JSON array, as in a CSV cell, or else as events between spaces."""
     if is_list(column.type):
         return column
     texts = pc.utf8_trim_whitespace(as_text(column))

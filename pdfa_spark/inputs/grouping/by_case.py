@@ -47,6 +47,8 @@ def count_buckets(events: int) -> int:
 
 @dataclass(frozen=True)
 class CaseGrouper:
+    """Groups events by case, sorts them by time, checks them and cuts them into traces."""
+
     buckets: int
     cutting: Cutting
     skip_bad_rows: bool
@@ -60,12 +62,12 @@ class CaseGrouper:
         return min(self.buckets, count_tasks(self.buckets * BUCKET_EVENTS, cores))
 
     def traces(self, events: Dataset[Events]) -> Dataset[Batch]:
-        """Events with equal times keep their order in the dataset."""
+        """Group `events` into traces. Events with equal times keep their order in the dataset."""
         parts = self.count_parts(events.engine.count_cores())
         return shuffle(events, parts, partial(self.split, parts=parts), Events.concat).flat_map(self._group)
 
     def split(self, chunk: Events, width: int, parts: int) -> Iterator[tuple[int, Events]]:
-        """The chunk's events by their part // `width`. The first part always gets the tally."""
+        """Split `chunk` by the part of each case, `width` parts to a piece. Piece 0 gets the row counts."""
         limits.check_alphabet(chunk.kinds.names)
         if parts == 1:
             yield 0, chunk
@@ -99,7 +101,7 @@ class CaseGrouper:
         return (hashes % np.uint64(self.buckets)).astype(np.int64)
 
     def _in_order_of_buckets(self, cases: Coded) -> Coded:
-        """The same values, with each name once: bucket by bucket, and then in order of first appearance."""
+        """Merge equal names, and order them by bucket and then by first appearance."""
         if self.buckets == 1:
             return cases.distinct()
         hashes = hash_texts(cases.names)
@@ -149,7 +151,7 @@ class CaseGrouper:
         return Events(cases.only(wanted), events.kinds.only(wanted), times, None, carried, attributes)
 
     def _cut(self, batch: Batch, cases: pa.Array, times: Times | None) -> Iterator[Batch]:
-        """Cutting puts empty traces last. They must end their bucket, since parts differ between engines."""
+        """Cut `batch`. Empty traces come last in their bucket, so that any engine gives the same order."""
         if not self.cutting or batch.lengths.all():
             yield from self.cutting.cut(batch, times)
             return
@@ -161,6 +163,6 @@ class CaseGrouper:
 
 
 def _with_further_columns(batch: Batch, events: Events, rows: Array) -> Batch:
-    """The batch with the attributes and the carried columns of these rows, one for each of its events."""
+    """Add the attributes and the carried columns to `batch`. `rows` has the row of each of its events."""
     carried = None if events.carried is None else InputRows(events.carried, rows[batch.offsets[:-1]], rows)
     return replace(batch, attributes=attributes_at(events.attributes, rows), input_rows=carried)

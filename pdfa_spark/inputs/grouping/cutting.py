@@ -1,4 +1,4 @@
-"""Cases cut into visits at pauses, or into sliding windows."""
+"""Cut cases into visits at pauses, or into sliding windows."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ MAX_OVERLAP = 1000  # windows that one event can be in
 
 @dataclass(frozen=True)
 class Cutting:
-    """Lengths are in ticks of the parser, except that windows may count events."""
+    """How cases are cut. Lengths are in ticks of the times, except that windows may count events."""
 
     gap: float | None = None
     window: float | None = None
@@ -56,7 +56,7 @@ class Cutting:
         return Cutting(None, size.amount, step.amount, counts_events=True)
 
     def cut(self, batch: Batch, times: Times | None) -> Iterator[Batch]:
-        """Batches of a moderate size. Parts are named after their case: a#1, a#2, or with no case 1, 2."""
+        """Cut the traces, and yield batches of a moderate size. Case a gives a#1, a#2; no case gives 1, 2."""
         if not self:
             yield from batch.pieces() if len(batch) else ()
             return
@@ -89,7 +89,7 @@ class Cutting:
         return starts, np.append(starts[1:], len(rows))
 
     def _windows(self, times: Times, firsts: Array) -> tuple[Array, Array]:
-        """Window k of a case starts k strides after its first event. One that adds no event is left out."""
+        """Find the bounds of windows. Window k starts k strides into its case, and must add an event."""
         rows, elapsed = np.arange(len(firsts)), _since(times, firsts)
         latest = (elapsed // self.stride).astype(np.int64)
         earliest = np.maximum(0, (elapsed - self.window) // self.stride + 1).astype(np.int64)

@@ -1,4 +1,4 @@
-"""What the dates of a log leave open, settled by a look at all of them: their order, year or day."""
+"""Settle what the dates of a log leave open: the order of day and month, the year, or the day."""
 
 import hashlib
 import re
@@ -45,7 +45,7 @@ def settle_dates(
     is_order_told: bool,
     preferred_order: str | None,
 ) -> tuple[TimeParser, str | None]:
-    """The parser that reads every date, and the order of day and month if one alone was found to fit.
+    """Find the parser that reads every date. Returns the order of day and month too, if only one fits.
 
     It takes a pass only where the first rows leave a doubt.
     """
@@ -82,7 +82,7 @@ def settle_dates(
 
 
 def _refuse_midnight(events: Dataset[Events], grouping: CaseGrouper, roles: Roles) -> None:
-    """Times of day cannot order a case that passes midnight: from one row to the next, they fall by hours."""
+    """Refuse times of day that pass midnight: from one row of a case to the next, they fall by hours."""
 
     def unsorted(chunk: Events) -> Events:
         ticks = chunk.times.ticks if chunk.times else np.zeros(0, np.int64)
@@ -106,7 +106,7 @@ def _refuse_midnight(events: Dataset[Events], grouping: CaseGrouper, roles: Role
 
 
 def _trace_hashes(events: Dataset[Events], grouping: CaseGrouper) -> tuple[bytes, ...]:
-    """A hash for each batch of the traces that these events give."""
+    """Group `events` into traces, and hash each batch of them."""
     return tuple(replace(grouping, event_to_check=None).traces(events).map(_hash).gather())
 
 
@@ -126,7 +126,7 @@ def _dates(table: pa.Table, roles: Roles) -> set[str]:
 
 
 def _possible_orders(dates: set[str]) -> list[str]:
-    """The orders that read the most dates."""
+    """Find the orders of day, month and year that read the most `dates`."""
     numeric = list(filter(date_formats.needs_order, dates))
     firsts, _, lasts = map(set, zip(*(re.findall(r"\d+", text) for text in numeric), strict=True))
     # Years vary less than days do.
@@ -136,7 +136,7 @@ def _possible_orders(dates: set[str]) -> list[str]:
 
 
 def _without_year(parser: TimeParser, dates: set[str], preferred_order: str | None) -> TimeParser:
-    """The year starts after the longest stretch with no date, and is a leap year if 29 February occurs."""
+    """Start the year after the longest run of months with no date. With 29 February it is a leap year."""
     orders = [parser.order] if parser.order else [preferred_order, "month-first", "day-first"]
     readings = {order: list(filter(None, (read_date(text, order) for text in dates))) for order in orders}
     order = max(orders, key=lambda order: len(readings[order]))

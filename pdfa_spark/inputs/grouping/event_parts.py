@@ -1,4 +1,4 @@
-"""What a row of an event table may hold beyond one case and one name: a list of cases, and a transition."""
+"""Handle rows of an event table that have a list of cases, or a lifecycle transition."""
 
 from dataclasses import replace
 
@@ -15,7 +15,7 @@ from pdfa_spark.model.reading import Reading
 
 
 def row_for_each_listed_case(rows: Rows, roles: Roles, reading: Reading) -> Rows:
-    """A row whose case is a list comes once for each case in it. One with an empty list has no case."""
+    """Repeat a row whose case is a list for each case in it. An empty list means no case."""
     is_json = reading.format == "json" and later_rules(reading).late_case_lists
     for field in roles.case:
         name, lists = field.column, rows.table[field.column]
@@ -40,7 +40,7 @@ def row_for_each_listed_case(rows: Rows, roles: Roles, reading: Reading) -> Rows
 
 
 def _with_late_arrays(cases: pa.Array) -> pa.Array:
-    """The cases as lists, if any is an array. A JSON key with no array in the first records comes as text."""
+    """Parse the cases as lists if any is an array. It comes as text if the first records have none."""
     if not may_hold(cases, "["):
         return cases
     from pdfa_spark.inputs.formats.json_columns import parse_arrays
@@ -51,7 +51,7 @@ def _with_late_arrays(cases: pa.Array) -> pa.Array:
 
 
 def with_transitions(events: Coded, table: pa.Table, roles: Roles) -> Coded:
-    """The events, named like fix|start. `complete` adds nothing, since no transition means the same."""
+    """Add the transition to each event's name, as in fix|start. `complete` adds nothing."""
     if not roles.lifecycle:
         return events
     transitions = encode(roles.lifecycle[0].of(table))

@@ -1,4 +1,4 @@
-"""The events of a whole table that has a row for each event. Free text becomes its templates."""
+"""Read the events of a table that has a row for each. Free text becomes its templates."""
 
 from dataclasses import replace
 from functools import partial
@@ -30,12 +30,12 @@ class EventTable(NamedTuple):
     counts: RowCounts | None  # None if nothing had to be known before the events are grouped
 
 
-class _Summary(NamedTuple):
+class _EventSummary(NamedTuple):
     counts: RowCounts
     messages: pa.Array  # a sample to mine templates from
 
-    def merge(self, other: "_Summary") -> "_Summary":
-        return _Summary(self.counts + other.counts, sampled(self.messages, other.messages))
+    def merge(self, other: "_EventSummary") -> "_EventSummary":
+        return _EventSummary(self.counts + other.counts, sampled(self.messages, other.messages))
 
 
 def read_event_table(
@@ -59,8 +59,10 @@ def read_event_table(
     needs_mining = bool(reading.masking) and not templates
     may_leave_out = grouping.skip_bad_rows or may_lack_case(roles, reading)
     if must_count or needs_mining or may_leave_out or carrying.is_by_part:
-        events, summary = events.keep_and_fold(partial(_summary, with_messages=needs_mining), _Summary.merge)
-        counts, messages = summary or _Summary(RowCounts(), _NO_MESSAGES)
+        events, summary = events.keep_and_fold(
+            partial(_summary, with_messages=needs_mining), _EventSummary.merge
+        )
+        counts, messages = summary or _EventSummary(RowCounts(), _NO_MESSAGES)
         counts.check(grouping.skip_bad_rows, grouping.when_empty)
         if counts.caseless:
             logger.info(f"Left out {counts.caseless:,} line{'s' * (counts.caseless > 1)} with no case.")
@@ -74,9 +76,9 @@ def read_event_table(
     return EventTable(events, templates, counts)
 
 
-def _summary(chunk: Events, with_messages: bool) -> _Summary:
+def _summary(chunk: Events, with_messages: bool) -> _EventSummary:
     messages = sampled(split_drafts(chunk.kinds.names)[1]) if with_messages else _NO_MESSAGES
-    return _Summary(chunk.tally or RowCounts(), messages)
+    return _EventSummary(chunk.tally or RowCounts(), messages)
 
 
 def _with_lines_of_files(chunk: Events, shifts: Array) -> Events:

@@ -1,4 +1,4 @@
-"""Rows of an event table as flat arrays."""
+"""Convert the rows of an event table to flat arrays."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -47,7 +47,7 @@ class Events:
 
     @staticmethod
     def concat(parts: Sequence["Events"]) -> "Events":
-        """Equal names of events are merged. Those of cases, which are many, are not."""
+        """Join `parts`. Equal names of events are merged. Those of cases, which are many, are not."""
         if len(parts) == 1:
             return replace(parts[0], kinds=parts[0].kinds.distinct())
         tallies = [part.tally for part in parts if part.tally is not None]
@@ -63,7 +63,7 @@ class Events:
 
 
 def _side_by_side(parts: Sequence[Coded]) -> Coded:
-    """The values end to end, with the names of each part after those of the one before."""
+    """Concatenate `parts` without merging their names."""
     codes, row, first = np.empty(sum(len(part.codes) for part in parts), np.int32), 0, 0
     for part in parts:
         np.add(part.codes, first, out=codes[row : row + len(part.codes)], dtype=np.int32)
@@ -88,7 +88,7 @@ def read_events(
     reading: Reading,
     carrying: Carrying | None = None,
 ) -> Iterator[Events]:
-    """The events of one partition, in large chunks. There is always one, to carry the tally."""
+    """Convert the rows of one partition to large chunks of events. There is always one, for the counts."""
     held: list[Events] = []
     size, long_cases = 0, Counter[str]()
     for rows in blocks:

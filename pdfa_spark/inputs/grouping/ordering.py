@@ -1,4 +1,4 @@
-"""Putting rows in order: by a small key, by time within each case, and by first appearance."""
+"""Sort rows: by a small key, by time within each case, and by first appearance."""
 
 import numpy as np
 import pyarrow as pa
@@ -10,22 +10,21 @@ from pdfa_spark.inputs.columns.values import encode
 
 
 def places_by(keys: Array, count: int) -> tuple[Array, Array]:
-    """A stable counting sort: the place of each row in order of key, and where each key's rows start."""
+    """Sort by counting, stably. Returns the new position of each row, and where each key's rows start."""
     places, offsets = np.empty(len(keys), np.int64), np.zeros(count + 2, np.int64)
     _count_sort(np.require(keys, np.int32, ["C", "W"]), offsets, places, True)
     return places, offsets[:-1]
 
 
 def order_by(keys: Array, count: int) -> tuple[Array, Array]:
-    """As `places_by`, but with the row at each place."""
+    """Like `places_by`, but return the row at each position."""
     order, offsets = np.empty(len(keys), np.int64), np.zeros(count + 2, np.int64)
     _count_sort(np.require(keys, np.int32, ["C", "W"]), offsets, order, False)
     return order, offsets[:-1]
 
 
 def moved(values: Array, places: Array) -> Array:
-    """Each value at its place. The rows of a case lie close in time, so this keeps to the processor's cache
-    where fetching them case by case would not."""
+    """Scatter `values` to `places`. It keeps to the processor's cache, where a gather by case would not."""
     out = np.empty_like(values)
     out[places] = values
     return out
@@ -36,7 +35,7 @@ def rows_at(places: Array) -> Array:
 
 
 def in_order_of_time(places: Array, offsets: Array, times: Times) -> tuple[Array, Times]:
-    """The places with each case's rows sorted by time, and the times at those places."""
+    """Sort each case's rows by time. Returns the new `places`, and the times in that order."""
     times = _moved_times(times, places)
     if times.ties is None and _are_sorted(offsets, times.ticks, _fractions(times)):
         return places, times
@@ -46,7 +45,7 @@ def in_order_of_time(places: Array, offsets: Array, times: Times) -> tuple[Array
 
 
 def distinct_names(names: pa.Array, hashes: Array) -> tuple[Array, Array]:
-    """Where each distinct name first comes, and for each name the number of that among the first ones.
+    """Number the distinct names. Returns where each first comes, and the number of every name.
 
     The names are told apart by their hashes, which is several times quicker, unless two of those collide.
     """
@@ -121,7 +120,7 @@ def _are_sorted(offsets: Array, ticks: Array, fractions: Array) -> bool:
 
 @kernel
 def _sort_runs(order: Array, offsets: Array, ticks: Array, fractions: Array, spare: Array) -> None:
-    """A stable merge sort of each case's rows by time, which passes over what is in order already."""
+    """Merge-sort each case's rows by time, stably. Cases that are in order already are skipped."""
     for case in range(len(offsets) - 1):
         start, end = offsets[case], offsets[case + 1]
         unsorted = start + 1

@@ -1,4 +1,4 @@
-"""The order of events that have the same time: by further columns, and then by their place in the input."""
+"""Order the events that have the same time: by further columns, and then by their place in the input."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ _PART_SHIFT = 40  # the bits that number the rows of a part
 
 
 def read_times(rows: Rows, roles: Roles, parser: TimeParser) -> Times:
-    """The time of each row, with all that breaks its ties. An empty cell of such a column comes first."""
+    """Parse the time of each row, and the columns that break its ties. An empty tie comes first."""
     times = _times(rows.table, roles, parser)
     ties = _places(rows, parser) if parser.mirrored_parts else None
     for field, tie_parser in reversed(list(zip(roles.ties, parser.ties, strict=True))):
@@ -38,15 +38,15 @@ def _times(table: pa.Table, roles: Roles, parser: TimeParser) -> Times:
 
 
 def _places(rows: Rows, parser: TimeParser) -> Times:
-    """Numbers that sort the rows of a newest-first file from its bottom, and leave all else as it is."""
+    """Make tie-breakers that reverse the rows of a newest-first file, and keep all others in order."""
     part = rows.place[0]
     if part not in parser.mirrored_parts:
         return Times(np.full(len(rows), part << _PART_SHIFT))
     return Times((parser.mirrored_parts[part] << _PART_SHIFT) - np.asarray(rows.numbers, np.int64))
 
 
-class _Run(NamedTuple):
-    """How the times of one block go."""
+class _TimeTrend(NamedTuple):
+    """The first and last time of one block, and whether its times ever rise."""
 
     place: Place
     file: str
@@ -55,7 +55,7 @@ class _Run(NamedTuple):
     rises: bool
 
 
-def _run(rows: Rows, roles: Roles, parser: TimeParser) -> _Run | None:
+def _run(rows: Rows, roles: Roles, parser: TimeParser) -> _TimeTrend | None:
     times = _times(rows.table, roles, parser)
     ticks, fractions, _ = times.take(np.flatnonzero(times.ticks != UNREADABLE))
     if not len(ticks):
@@ -63,11 +63,11 @@ def _run(rows: Rows, roles: Roles, parser: TimeParser) -> _Run | None:
     fractions = np.zeros(len(ticks)) if fractions is None else fractions
     rises = (ticks[1:] > ticks[:-1]) | ((ticks[1:] == ticks[:-1]) & (fractions[1:] > fractions[:-1]))
     first, last = ((int(ticks[at]), float(fractions[at])) for at in (0, -1))
-    return _Run(rows.place, rows.origin.name, first, last, bool(rises.any()))
+    return _TimeTrend(rows.place, rows.origin.name, first, last, bool(rises.any()))
 
 
-def _runs(blocks: Iterator[Rows], roles: Roles, parser: TimeParser) -> Iterator[_Run]:
-    """Those of each file up to its first rise, which settles it."""
+def _runs(blocks: Iterator[Rows], roles: Roles, parser: TimeParser) -> Iterator[_TimeTrend]:
+    """Summarize the blocks of each file up to its first rise, which shows that it is not newest first."""
     risen = set()
     for rows in blocks:
         if rows.origin.name not in risen and (run := _run(rows, roles, parser)):

@@ -1,4 +1,4 @@
-"""The cases that lines of text name. A line may name none, or several."""
+"""Find the cases that lines of text name. A line may name none, or several."""
 
 from dataclasses import replace
 
@@ -22,7 +22,7 @@ def may_lack_case(roles: Roles, reading: Reading) -> bool:
 
 
 def row_for_each_case(rows: Rows, roles: Roles, reading: Reading) -> tuple[Rows, Coded]:
-    """Each row once for each case that it names, and those cases. Rows that name none are counted."""
+    """Repeat each row for each case that it names, and return the cases too. Others count as caseless."""
     if len(roles.case) == 1 and roles.case[0].pattern and later_rules(reading).every_case:
         owners, cases = _all_matches(rows.table, roles.case[0])
     else:
@@ -38,7 +38,7 @@ def row_for_each_case(rows: Rows, roles: Roles, reading: Reading) -> tuple[Rows,
 
 
 def _all_matches(table: pa.Table, field: Field) -> tuple[np.ndarray, Coded]:
-    """The rows in which the pattern finds a value, and the values. One that a row repeats counts once."""
+    """Find every match of the field's pattern. Returns the row and the value of each, without repeats."""
     texts = as_text(plain(table[field.column]))
     if may_hold(texts, _MARK):
         texts = pc.replace_substring(texts, _MARK, " ")

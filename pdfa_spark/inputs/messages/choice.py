@@ -1,4 +1,4 @@
-"""How the free text of one input is read, from the options and a model's `Reading`."""
+"""Choose how the free text of an input is read, from the options and a model's `Reading`."""
 
 from dataclasses import replace
 
@@ -16,7 +16,7 @@ _LEVEL_COLUMNS = "level loglevel levelname leveldisplayname severity severitytex
 
 
 def with_message_role(roles: Roles, remembered: Reading) -> Roles:
-    """Among several event columns, as in `level,message`, the message stands for its template."""
+    """If `--event` names a message among other columns, as in `level,message`, use its template."""
     is_literal_in_model = roles.names()["event"] == remembered.event and not remembered.masking
     messages = [field for field in roles.event if is_message_column(str(field))]
     if len(roles.event) < 2 or not messages or is_literal_in_model:
@@ -28,7 +28,7 @@ def with_message_role(roles: Roles, remembered: Reading) -> Roles:
 def with_text_rules(
     reading: Reading, roles: Roles, head: pa.Table, options: Options, remembered: Reading
 ) -> Reading:
-    """The reading with its fields for free text. A model's templates hold only under its own rules."""
+    """Fill in the fields of `reading` for free text. A model's templates need the model's masking."""
     keep_secrets = remembered.keep_secrets if options.keep_secrets is None else options.keep_secrets
     reading = replace(reading, keep_secrets=keep_secrets)
     if not roles.message:

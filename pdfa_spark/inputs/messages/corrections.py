@@ -24,7 +24,7 @@ _LONGEST = 4000
 
 
 def read_corrections(path: PathLike) -> tuple[str, ...]:
-    """The templates of a file, with the most specific first."""
+    """Read the templates in a file, and sort them with the most specific first."""
     try:
         lines = read_bytes(*locate(path)).decode("utf-8-sig").splitlines()
     except (OSError, UnicodeError) as error:
@@ -41,11 +41,11 @@ def read_corrections(path: PathLike) -> tuple[str, ...]:
 
 
 def first_fitting(messages: pa.Array, templates: Sequence[str]) -> Array:
-    """For each message, the index of the first template that fits it, or -1."""
+    """Find the index of the first template that fits each message, or -1."""
     found = np.full(len(messages), -1)
 
     def search(rows: Array, first: int, stop: int) -> None:
-        """One pass tries many templates at once, and the messages that fit go on to each half."""
+        """Try the templates from `first` to `stop` at once, and bisect them for the messages that fit."""
         rows = rows[found[rows] < 0]
         if len(rows) and stop - first <= _MOST_AT_ONCE:
             pattern = rf"(?s)^\s*(?:{'|'.join(map(_pattern, templates[first:stop]))})\s*$"

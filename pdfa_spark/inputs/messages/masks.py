@@ -1,4 +1,4 @@
-"""What is a value in any message, such as an id, an address or a size, and what is an outcome."""
+"""Mask the values in a message, such as ids, addresses and sizes, and leave the words for outcomes."""
 
 import numpy as np
 import pyarrow as pa
@@ -55,7 +55,7 @@ def without_colours(texts: pa.Array) -> pa.Array:
 
 
 def with_zeros(texts: pa.Array) -> Coded:
-    """The texts with 0 for each digit. No mask tells digits apart, and far fewer texts stay distinct."""
+    """Replace each digit with 0. No mask tells digits apart, and far fewer texts stay distinct."""
     (validity, offsets, _), codes = texts.buffers(), text_bytes(texts)
     digits = codes - np.uint8(ord("0"))
     zeroed = pa.py_buffer(codes - digits * (digits < 10))
@@ -63,7 +63,7 @@ def with_zeros(texts: pa.Array) -> Coded:
 
 
 def masked(messages: pa.Array, masking: Masking) -> pa.Array:
-    """The messages with a wildcard for each value, and one space between words."""
+    """Replace each value in `messages` with a wildcard, and leave one space between words."""
     if masking.longest and (pc.max(pc.binary_length(messages)).as_py() or 0) > masking.longest:
         messages = pc.utf8_slice_codeunits(messages, 0, masking.longest)
     texts, codes = encode(messages)

@@ -1,4 +1,4 @@
-"""The name of an event that is a message: a label, such as its level, and then its template.
+"""Name an event that is a message: a label, such as its level, and then its template.
 
 Templates can be mined only once all messages are masked. Until then an event has a draft name: the part that
 is settled, a line break, and the masked message.
@@ -28,7 +28,7 @@ _LABELS = {word: label for label, words in LEVELS.items() for word in words.spli
 
 
 def event_names(table: pa.Table, roles: Roles, reading: Reading) -> list[Coded]:
-    """The parts of the name of each row's event. A message has one part, its draft name."""
+    """Compute the parts of each row's event name. A message has one part, its draft name."""
     if roles.message:
         return [_draft_names(table, roles, reading)]
     parts = [encode(field.of(table)) for field in roles.event]
@@ -40,7 +40,7 @@ def event_names(table: pa.Table, roles: Roles, reading: Reading) -> list[Coded]:
 
 
 def private_columns(roles: Roles, reading: Reading) -> frozenset[str]:
-    """The columns of free text, unless secrets are to be kept."""
+    """List the columns of free text, whose secrets are masked. It is empty with `--keep-secrets`."""
     if reading.keep_secrets:
         return frozenset()
     named = [field.column for field in roles.event if field.pattern or is_message_column(field.column)]
@@ -52,7 +52,7 @@ def is_message_column(name: str) -> bool:
 
 
 def _draft_names(table: pa.Table, roles: Roles, reading: Reading) -> Coded:
-    """The draft name of each row's event. It is blank where the message is."""
+    """Compute the draft name of each row's event. It is blank if the message is."""
     assert reading.masking is not None
     messages = combine([_texts(field.of(table)) for field in roles.message])
     labels = _labels(table, roles, reading)
@@ -73,13 +73,13 @@ def _draft_names(table: pa.Table, roles: Roles, reading: Reading) -> Coded:
 
 
 def _texts(column: pa.Array | pa.ChunkedArray) -> Coded:
-    """The column as text. Messages seldom repeat, so equal ones are not looked for."""
+    """Convert a column to text. Messages seldom repeat, so equal ones are not merged."""
     texts = as_text(plain(column)).fill_null("")
     return Coded(texts, np.arange(len(texts), dtype=np.int32))
 
 
 def _labels(table: pa.Table, roles: Roles, reading: Reading) -> Coded:
-    """What comes before the template: the other columns of `--event`, or a level above the ordinary."""
+    """Compute what comes before the template: the other columns of `--event`, or a level above INFO."""
     if roles.event:
         names, codes = combine([encode(field.of(table)) for field in roles.event])
         names = join([names.fill_null(""), pa.repeat(pa.scalar("", TEXT), len(names))], JOINER)
@@ -93,7 +93,7 @@ def _labels(table: pa.Table, roles: Roles, reading: Reading) -> Coded:
 
 
 def split_drafts(drafts: pa.Array) -> tuple[pa.Array, pa.Array]:
-    """The settled part of each draft name, and its masked message."""
+    """Split each draft name into its settled part and its masked message."""
     parts = pc.split_pattern(drafts, "\n", max_splits=1, reverse=True)
     return pc.list_element(parts, 0), pc.list_element(parts, 1)
 

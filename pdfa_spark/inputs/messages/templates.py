@@ -33,13 +33,13 @@ IsOutcome = Callable[[str], object]
 
 
 def sampled(*messages: pa.Array) -> pa.Array:
-    """The distinct messages with the lowest hashes: a bounded sample that depends on content alone."""
+    """Sample the distinct messages with the lowest hashes. The result depends on content alone."""
     distinct = pa.concat_arrays(messages).unique()
     return distinct.take(np.argsort(hash_texts(distinct))[: TUNING.sample_messages])
 
 
 def mine(sample: pa.Array, masking: Masking) -> list[str]:
-    """The templates of these masked messages, sorted."""
+    """Mine the templates of a sample of masked messages, and sort them."""
     word = re.compile(masking.word)
     by_length = defaultdict[int, dict[Words, str]](dict)
     for message in sorted(filter(None, sample.to_pylist())):
@@ -63,7 +63,7 @@ def _outcome_test(masking: Masking) -> IsOutcome:
 
 
 def _places_that_vary_alone(messages: Iterable[Words], outcomes: set[str]) -> dict[Words, set[int]]:
-    """The variable places of each message, found among the messages that differ from it in one word."""
+    """Find the variable places of each message, among the messages that differ from it in one word."""
     neighbours = defaultdict[tuple[int, int], list[Words]](list)
     for words in messages:
         # A sum of hashes less one of them stands for all the other words, at no cost for their number.
@@ -81,7 +81,7 @@ def _places_that_vary_alone(messages: Iterable[Words], outcomes: set[str]) -> di
 
 
 def _places_that_vary_together(messages: Iterable[Words], outcomes: set[str]) -> dict[Words, set[int]]:
-    """The variable places of each message, found among the messages that differ from it in rare words."""
+    """Find the variable places of each message, among the messages that differ from it in rare words."""
     counts = Counter(pair for words in messages for pair in enumerate(words))
     alike = defaultdict[tuple[str | None, ...], list[Words]](list)
     for words in messages:
@@ -101,12 +101,12 @@ def _places_that_vary_together(messages: Iterable[Words], outcomes: set[str]) ->
 
 
 def _count_literals(words: Words, without: set[int]) -> int:
-    """The words with a letter, outside these places. A template needs some, to say anything."""
+    """Count the words with a letter, outside the places `without`. A template needs some."""
     return sum(any(map(str.isalpha, word)) for place, word in enumerate(words) if place not in without)
 
 
 def _is_variable(group: Sequence[Words], place: int, outcomes: set[str]) -> bool:
-    """Whether the words that these messages have in one place are many, or look like ids."""
+    """Whether the words that the messages of `group` have at `place` are many, or look like ids."""
     seen = {words[place] for words in group}
     values = seen - outcomes
     if len(values) < 2 or (WILDCARD not in seen and len(values) <= len(seen) / 2):
@@ -118,7 +118,7 @@ def _is_variable(group: Sequence[Words], place: int, outcomes: set[str]) -> bool
 
 
 def _merged(examples: dict[Words, str], places: dict[Words, set[int]]) -> dict[Words, str]:
-    """The messages with wildcards in these places, each with the text of the first that became it."""
+    """Put wildcards in `places`, and merge the messages that become equal. Each keeps its first example."""
     merged: dict[Words, str] = {}
     for words, example in examples.items():
         if free := places.get(words):
@@ -153,7 +153,7 @@ class Matcher:
         return pa.array([self._match(message, is_outcome) for message in messages.to_pylist()], TEXT)
 
     def _match(self, message: str, is_outcome: IsOutcome) -> str:
-        """Of two templates with as many wildcards, the one whose literal words come earlier wins."""
+        """Find the template of `message`. On a tie in wildcards, the one with earlier literal words wins."""
         if not message or message in self._templates:
             return message
         words = self._word.findall(message)

@@ -1,4 +1,4 @@
-"""Which kind of source some data is."""
+"""Tell which kind of source some data is, and open it."""
 
 import os
 import re
@@ -31,13 +31,13 @@ _TABLE_NAME = re.compile(r"[\w-]+(\.[\w-]+)*")
 
 
 def paths_of(data: Any) -> list[str]:
-    """The paths that `data` is, if it is any."""
+    """List the paths in `data`. The list is empty if `data` is not paths."""
     items = data if isinstance(data, list | tuple) else [data]
     return list(map(os.fspath, items)) if all(isinstance(item, str | os.PathLike) for item in items) else []
 
 
 def _is_table_name(text: str) -> bool:
-    """Whether it looks like catalog.db.table, and no file or folder has that name."""
+    """Whether `text` looks like catalog.db.table, and no file or folder has that name."""
     return bool(_TABLE_NAME.fullmatch(text)) and kind_of(*locate(text)) == pafs.FileType.NotFound
 
 
@@ -80,7 +80,7 @@ def _table_format(path: str, options: Options) -> str | None:
 
 
 def _open_table(path: str, engine: Engine, options: Options) -> Source:
-    """Through Spark where it has the table's connector, and else through the table's Python library."""
+    """Open a table through Spark if it has the connector, and else through the table's Python library."""
     if engine.frames() or options.format == "table":
         frames = _frames(engine, "A catalog table")
         from pdfa_spark.inputs.sources.frames import load, open_frame
@@ -93,7 +93,7 @@ def _open_table(path: str, engine: Engine, options: Options) -> Source:
 
 
 def _for_spark(path: str, options: Options) -> str | None:
-    """A table's name or path as Spark takes it. None for a URL that Spark's Hadoop cannot open."""
+    """Spell a table's name or path for Spark. None for a URL that Spark's Hadoop cannot open."""
     if options.format == "table" or (options.format == "iceberg" and _is_table_name(path)):
         is_plain = _TABLE_NAME.fullmatch(path) and "-" in path  # in SQL a hyphen is a minus
         return ".".join(f"`{part}`" for part in path.split(".")) if is_plain else path
@@ -139,7 +139,7 @@ def _open_paths(paths: list[str], options: Options, remembered: Reading) -> Sour
 
 
 def _refuse_parts_of_tables(files: list[File], name: str) -> None:
-    """A lake table's files still hold the rows that were deleted or updated."""
+    """Refuse files of a lake table, since they still hold the rows that were deleted or updated."""
     roots = {_LAKE_METADATA.split(file.path)[0] for file in files if _LAKE_METADATA.search(file.path)}
     # Data files lie under partition folders, Iceberg's `data`, or Delta's two-letter prefixes.
     folders = {

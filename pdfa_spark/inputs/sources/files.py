@@ -30,7 +30,7 @@ from pdfa_spark.inputs.sources.splits import prune, share_out
 from pdfa_spark.model.reading import Reading
 
 
-class _Entry(NamedTuple):
+class _ListedFile(NamedTuple):
     file: File
     options: Options  # with the format, encoding and delimiter of this file
 
@@ -39,7 +39,7 @@ class _Entry(NamedTuple):
 class FileSource(Source):
     has_files = True
 
-    files: dict[str, _Entry]  # by name
+    files: dict[str, _ListedFile]  # by name
     numbers_lines: bool = False
 
     def scan(self, engine: Engine, columns: Sequence[str]) -> Scan:
@@ -75,7 +75,7 @@ class FileSource(Source):
 
     def narrowed(self, without: Collection[str], starts: Mapping[str, int]) -> "FileSource":
         files = {
-            name: _Entry(replace(file, start=starts.get(name, 0)), options)
+            name: _ListedFile(replace(file, start=starts.get(name, 0)), options)
             for name, (file, options) in self.files.items()
             if name not in without
         }
@@ -102,7 +102,7 @@ def open_files(name: str, files: list[File], options: Options, remembered: Readi
     kept, conditions = prune([file.partition for file in files], parse_where(options.where))
     if not kept:
         raise EmptyInput(f"No partition of {name} meets --where {options.where}.")
-    listed = [_Entry(files[at], _options_of(files[at], options, remembered)) for at in kept]
+    listed = [_ListedFile(files[at], _options_of(files[at], options, remembered)) for at in kept]
     headers, listed = _with_logs_settled(listed, remembered)
     entries = {entry.file.name: entry for entry in listed}
     head_name, head = _first_rows(entries.values(), name)
@@ -120,8 +120,10 @@ def open_files(name: str, files: list[File], options: Options, remembered: Readi
     )
 
 
-def _with_logs_settled(entries: list[_Entry], remembered: Reading) -> tuple[tuple[str, ...], list[_Entry]]:
-    """The headers of the raw logs among these files, and the files as they are to be read."""
+def _with_logs_settled(
+    entries: list[_ListedFile], remembered: Reading
+) -> tuple[tuple[str, ...], list[_ListedFile]]:
+    """Learn the headers of the raw logs in `entries`. Returns them, and the files in order of reading."""
     logs = [entry for entry in entries if entry.options.format == "log"]
     if not logs:
         return remembered.headers, entries
@@ -132,11 +134,11 @@ def _with_logs_settled(entries: list[_Entry], remembered: Reading) -> tuple[tupl
     end = partial(log_files.without_half_line, options=options, templates=remembered.templates)
     with ThreadPoolExecutor(8) as threads:
         files = threads.map(end, log_files.oldest_first([entry.file for entry in logs]))
-    return headers, [_Entry(next(files), options) if e.options.format == "log" else e for e in entries]
+    return headers, [_ListedFile(next(files), options) if e.options.format == "log" else e for e in entries]
 
 
-def _first_rows(entries: Iterable[_Entry], name: str) -> tuple[str, pa.Table]:
-    """The name and head of the first file that has rows, or else of the first that has a header."""
+def _first_rows(entries: Iterable[_ListedFile], name: str) -> tuple[str, pa.Table]:
+    """Find the first file that has rows, or else the first with a header. Returns its name and head."""
     header_only = None
     for file, options in entries:
         with reading(file.name):
@@ -151,7 +153,7 @@ def _first_rows(entries: Iterable[_Entry], name: str) -> tuple[str, pa.Table]:
 
 
 def _options_of(file: File, options: Options, remembered: Reading) -> Options:
-    """The options with this file's format: the one given, else by its name, else the model's."""
+    """Settle the options for one file. Its format is the option's, else its name's, else the model's."""
     known = None if remembered.format in ("delta", "iceberg", "table") else remembered.format
     # If the model's own files had this ending, its format wins: a .log file may have been read as JSON.
     by_name = file.named_format if file.named_format != remembered.named_format else None
@@ -182,7 +184,7 @@ def _options_of(file: File, options: Options, remembered: Reading) -> Options:
 
 
 def _refuse_by_content(file: File) -> None:
-    """Say what a file of no known format is, if it is a zip archive or an object-centric log."""
+    """Refuse a file of no known format with a precise message, if it is a zip archive or an OCEL log."""
     with reading(file.name), FilePart(file, 0).open() as stream:
         start = stream.read(HEAD_BYTES)
     if start.startswith(foreign.ZIP_MAGIC):
@@ -190,7 +192,7 @@ def _refuse_by_content(file: File) -> None:
     foreign.check_not_ocel(file.name, start.decode("latin-1"))
 
 
-def _parts(entry: _Entry) -> list[tuple[FilePart, Options]]:
+def _parts(entry: _ListedFile) -> list[tuple[FilePart, Options]]:
     file, options = entry
     with reading(file.name):
         return [(part, options) for part in reader_of(options.format).parts(file, options)]
@@ -234,7 +236,7 @@ def _with_line_count(blocks: Iterator[Rows], part: FilePart, number: int) -> Ite
 
 
 def _completed(rows: Rows, file: File, columns: Sequence[str], options: Options) -> Rows:
-    """The rows with the columns of their partition. They must then have all that are wanted."""
+    """Add the partition columns to `rows`, and refuse them if one of `columns` is still missing."""
     table = _with_partition(rows.table, file, columns)
     present = table.column_names
     for name in (name for name in columns if not spelled(name, present)):

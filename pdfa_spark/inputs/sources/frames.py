@@ -1,13 +1,12 @@
 """Spark DataFrames and catalog tables."""
 
-import io
 import re
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import cast
+from typing import Any, cast
 
 import pyarrow as pa
 from pyspark.errors import AnalysisException, ParseException
@@ -101,10 +100,16 @@ def open_frame(frame: DataFrame, frames: Frames, options: Options, table: str | 
 
 def _is_shuffled(frame: DataFrame) -> bool:
     """Whether even the first row of `frame` needs all of its input, as after a join or a `groupBy`."""
-    with redirect_stdout(io.StringIO()) as plan:
-        frame.explain()
-    uncached, _, _ = plan.getvalue().partition("InMemoryRelation")
+    if _is_connect(frame):  # the public `explain` can only print
+        plan = cast(Any, frame)._explain_string()
+    else:
+        plan = frame._jdf.queryExecution().executedPlan().toString()
+    uncached, _, _ = plan.partition("InMemoryRelation")
     return bool(re.search(r"\bExchange ", uncached))
+
+
+def _is_connect(frame: DataFrame) -> bool:
+    return ".connect." in type(frame).__module__
 
 
 def _first_rows(frame: DataFrame, frames: Frames) -> pa.Table | None:
@@ -117,19 +122,21 @@ def _first_rows(frame: DataFrame, frames: Frames) -> pa.Table | None:
         lines = [line for (line,) in frame.select(F.to_json(F.struct("*"))).take(HEAD_ROWS)]
     if not lines:
         return None
-    line = F.explode(F.split(F.lit("\n".join(lines)), "\n")).alias("line")
-    rows = frames.session.range(1, numPartitions=1).select(line)
+    # Not as a literal, which would show in Spark's UI and event log.
+    batch = pa.record_batch([pa.array(lines)], ["line"])
+    one_task = frames.session.range(1, numPartitions=1)
+    rows = one_task.mapInArrow(lambda numbers: (batch for _ in numbers), "line string")
     parsed = rows.select(F.from_json("line", frame.schema).alias("row")).select("row.*")
     return pa.Table.from_batches(frames.from_frame(parsed).gather())
 
 
 def _numbered(columns: Iterable[str]) -> list[Column]:
-    """The columns as c0, c1 and so on, since Spark trips over dots and quotes in their own names."""
+    """Rename the columns c0, c1 and so on, since Spark trips over dots and quotes in their own names."""
     return [F.col(sql).alias(f"c{at}") for at, sql in enumerate(columns)]
 
 
 def load(frames: Frames, name: str, connector: str | None = None) -> DataFrame | None:
-    """A catalog table, or a table at a path. None if this Spark lacks the connector."""
+    """Load a catalog table, or a table at a path. None if this Spark lacks the `connector`."""
     try:
         frame = frames.session.read.format(connector).load(name) if connector else frames.session.table(name)
         _ = frame.schema  # Connect looks for the table only now
@@ -147,7 +154,7 @@ def _gist(error: Exception) -> str:
 
 
 def _fields(struct: T.StructType, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], T.DataType]]:
-    """The path and the type of each column, such as user.id within a struct."""
+    """List the path and the type of each column, such as user.id within a struct."""
     for field in struct.fields:
         if isinstance(field.dataType, T.StructType):
             yield from _fields(field.dataType, (*path, field.name))
@@ -156,7 +163,7 @@ def _fields(struct: T.StructType, path: tuple[str, ...]) -> Iterator[tuple[tuple
 
 
 def _leaves(struct: T.StructType) -> Iterator[tuple[str, str]]:
-    """The name and the SQL of each column that could be used."""
+    """List the name and the SQL of each column whose type could be used."""
     for path, kind in _fields(struct, ()):
         item = kind.elementType if isinstance(kind, T.ArrayType) else kind
         if isinstance(item, T.AtomicType) and not re.match("variant|geo", item.typeName()):
@@ -190,12 +197,12 @@ def _filtered(frame: DataFrame, where: str, column_sql: Mapping[str, str]) -> Da
 
 @contextmanager
 def _in_utc(frame: DataFrame, sql: str) -> Iterator[None]:
-    """A condition that is resolved in this block reads times as UTC from then on, as it does for a path."""
+    """Make a condition that is resolved in this block read times as UTC, as it does for a path."""
     settings = frame.sparkSession.conf
     zone = str(settings.get(_ZONE))
     if re.fullmatch(r"(Etc/)?(UTC|GMT)|Z|\+00:00", zone):
         yield
-    elif ".connect." in type(frame).__module__:  # Connect resolves a plan anew whenever it runs
+    elif _is_connect(frame):  # Connect resolves a plan anew whenever it runs
         instants = [path[-1] for path, kind in _fields(frame.schema, ()) if kind == T.TimestampType()]
         if any(re.search(rf"(?i)(?<!\w){re.escape(name)}(?!\w)", sql) for name in instants):
             raise InputError(
@@ -212,7 +219,7 @@ def _in_utc(frame: DataFrame, sql: str) -> Iterator[None]:
 
 
 def _rows(batches: Iterator[pa.RecordBatch], names: list[str], owner: str) -> Iterator[Rows]:
-    """Spark's batches are small, so they are joined."""
+    """Join Spark's small batches into blocks of `Rows`."""
 
     def joined() -> Rows:
         table = pa.Table.from_batches(held)

@@ -1,4 +1,4 @@
-"""From paths, folders and globs to files."""
+"""List the files that paths, folders and globs name."""
 
 import glob
 import json
@@ -19,7 +19,7 @@ _STREAM_LOG = re.compile(r"(.*/)_spark_metadata/(\d+)(\.compact)?")
 
 
 def list_files(given: str) -> list[File]:
-    """Every file that a path names, hidden ones too, with numbers in names sorted as numbers."""
+    """List every file that a path names, hidden ones too, with numbers in names sorted as numbers."""
     with reading(shown(given)):
         system, path = locate(given)
         found = system.get_file_info(path)
@@ -87,7 +87,7 @@ def data_files(found: list[File], given: str) -> list[File]:
 
 
 def _committed(found: list[File]) -> list[File]:
-    """In a folder of Structured Streaming, only the files in its log: a failed batch leaves others."""
+    """In a folder of Structured Streaming, keep only the files in its log: a failed batch leaves others."""
     logs: dict[str, dict[int, File]] = {}
     for file in found:
         if entry := _STREAM_LOG.fullmatch(file.path):
@@ -103,7 +103,7 @@ def _committed(found: list[File]) -> list[File]:
 
 
 def _logged_names(batches: dict[int, File]) -> set[str]:
-    """The names of the files that a stream committed. A compacted batch lists those of all before it too."""
+    """Read the names of the files that a stream committed. A compacted batch lists all earlier ones."""
     start = max((number for number, file in batches.items() if file.path.endswith(".compact")), default=0)
     names = set()
     for file in (file for number, file in batches.items() if number >= start):

@@ -1,4 +1,4 @@
-"""What the driver settles about the files of a raw log: their order, their headers and where they end."""
+"""Settle the order of the files of a raw log, their headers and where they end, on the driver."""
 
 import re
 from collections import defaultdict
@@ -32,7 +32,7 @@ _ROTATED = re.compile(
 
 
 def oldest_first(files: Sequence[File]) -> list[File]:
-    """The files, with those of one rotated log in the order in which they were written: a.log.1, a.log."""
+    """Sort the files of each rotated log in the order in which they were written: a.log.1, a.log."""
     families = defaultdict(list)
     for place, file in enumerate(files):
         name = _ROTATED.fullmatch(file.path)
@@ -49,7 +49,7 @@ def oldest_first(files: Sequence[File]) -> list[File]:
 
 
 def settle_headers(entries: Sequence[tuple[File, Options]], remembered: Reading) -> tuple[str, ...]:
-    """Those that `--header` gives, or else the model's and any more that a sample of the files needs."""
+    """Return the headers of `--header`, or else the model's and any that a sample of the files adds."""
     if given := listed_names(entries[0][1].header):
         return tuple(_checked(header) for header in given)
     headers = list(remembered.headers)
@@ -72,7 +72,7 @@ def _checked(header: str) -> str:
 
 
 def without_half_line(file: File, options: Options, templates: Sequence[str]) -> File:
-    """The file, ending before its last line if that is still being written. An update then reads it whole."""
+    """End `file` before its last line if that is still being written. An update then reads it whole."""
     if not can_cut(file, options):
         return file
     with reading(file.name), file.system.open_input_file(file.path) as stream:
@@ -90,7 +90,7 @@ def without_half_line(file: File, options: Options, templates: Sequence[str]) ->
 
 
 def _is_half(texts: list[str], headers: Sequence[str], templates: Sequence[str]) -> bool:
-    """Whether the last line lacks the header of the others, or its message only begins a known one."""
+    """Whether the last line lacks the header of the others, or its message is the start of a known one."""
     lines = raw_log.plain_lines(pa.array(texts, TEXT))
     numbers = raw_log.header_numbers(lines, headers)
     if numbers[-1] < 0:

@@ -104,7 +104,7 @@ def _traces(events: pa.Array) -> pa.Table:
 
 
 def _column(values: Any) -> pa.Array:
-    """Python values as a column of their own type, or as text if their types are mixed."""
+    """Convert Python values to a column of their own type, or of text if their types are mixed."""
     try:
         column = pa.array(values, from_pandas=not isinstance(values, list))
     except _MIXED:
@@ -113,7 +113,7 @@ def _column(values: Any) -> pa.Array:
 
 
 def _took_bools_for_floats(values: Any, column: pa.Array) -> bool:
-    """Arrow refuses other mixtures, but after a float it takes True for 1.0."""
+    """Whether Arrow took True for 1.0, as it does after a float. It refuses other mixtures."""
     has_lists = is_list(column.type)
     holds_objects = getattr(values, "dtype", np.dtype(object)) == np.dtype(object)
     if not (holds_objects and pa.types.is_floating(column.type.value_type if has_lists else column.type)):
@@ -123,7 +123,7 @@ def _took_bools_for_floats(values: Any, column: pa.Array) -> bool:
 
 
 def _text_column(values: list[Any]) -> pa.Array:
-    """If some values are lists, a column of lists of text, in which the other values are null."""
+    """Convert values to text. If some are lists, the column has lists, and the other values are null."""
     lists = [value if isinstance(value, list | tuple | np.ndarray) else None for value in values]
     if all(items is None for items in lists):
         return pa.array(spell(values), TEXT)

@@ -62,11 +62,11 @@ class Source(ABC):
         return self
 
     def last_head(self) -> pa.Table | None:
-        """The first rows of the last file, if there are several. It may have more columns than the first."""
+        """Fetch the first rows of the last file, if there are several. It may have further columns."""
         return None
 
     def fingerprints(self, columns: Sequence[str]) -> dict[str, Fingerprint]:
-        """One for each file or table, by the name that its rows give as their origin."""
+        """Identify each file or table, by the name that its rows give as their origin."""
         return {}
 
     def file(self, name: str) -> File | None:

@@ -1,4 +1,4 @@
-"""Which files of a source are read, and by which task."""
+"""Choose which files of a source are read, and by which task."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
@@ -22,7 +22,7 @@ _FILE_COST = 2000  # opening a file takes about as long as reading this many eve
 def prune(
     partitions: Sequence[Mapping[str, Any]], conditions: Sequence[Condition]
 ) -> tuple[list[int], list[Condition]]:
-    """The partitions that can meet the conditions, and the conditions that need the rows."""
+    """Find the partitions that can meet `conditions`. Returns their indexes, and the conditions left."""
     if not (partitions and conditions):
         return list(range(len(partitions))), list(conditions)
     common = [name for name in partitions[0] if all(name in partition for partition in partitions)]
@@ -37,7 +37,7 @@ def prune(
 
 
 def share_out(items: Sequence[T], sizes: Sequence[int], engine: Engine) -> list[list[T]]:
-    """Runs of items, about as many as give each core equal shares of a moderate size."""
+    """Divide `items` into runs of about equal cost, one for each task. `sizes` are in events."""
     costs = np.array(sizes, np.int64) + _FILE_COST
     total = int(costs.sum())
     count = count_tasks(total, engine.count_cores(), SPLIT_EVENTS)

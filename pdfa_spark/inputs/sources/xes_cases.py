@@ -1,4 +1,4 @@
-"""What the traces of XES files owe to those before them: a name of their own, and a time if they have none.
+"""Name the traces of XES files across parts, and give a time to those that have none.
 
 Parts of a file are read apart, so one pass over their results settles both.
 """
@@ -21,8 +21,8 @@ from pdfa_spark.inputs.formats.xes_traces import CASE
 from pdfa_spark.inputs.rows import Place, Rows
 
 
-class _Summary(NamedTuple):
-    """Of one block of rows."""
+class _BlockSummary(NamedTuple):
+    """What one block of rows tells the blocks after it."""
 
     place: Place
     file: str
@@ -31,7 +31,7 @@ class _Summary(NamedTuple):
 
 
 def with_traces_settled(rows: Dataset[Rows]) -> Dataset[Rows]:
-    """The rows, where a trace with no name is FILE#NUMBER, and one with an earlier one's name is NAME#2."""
+    """Keep the rows, and rename traces: one with no name is FILE#NUMBER, and a repeated name NAME#2."""
     rows, summaries = rows.keep_and_fold(lambda block: list(_summarise(block)), add)
     blocks = sorted(summaries or [], key=lambda block: block.place)
     new_names, earlier_times = _new_names(blocks), dict(_earlier_times(blocks))
@@ -50,15 +50,15 @@ def with_traces_settled(rows: Dataset[Rows]) -> Dataset[Rows]:
     return rows.map(settle)
 
 
-def _summarise(block: Rows) -> Iterator[_Summary]:
+def _summarise(block: Rows) -> Iterator[_BlockSummary]:
     if isinstance(block, TraceRows):
         time = spelled(TIME, block.table.column_names)
         last_time = block.table[time][-1].as_py() if time and len(block) else None
-        yield _Summary(block.place, block.origin.name, block.names, last_time)
+        yield _BlockSummary(block.place, block.origin.name, block.names, last_time)
 
 
-def _earlier_times(blocks: list[_Summary]) -> Iterator[tuple[Place, str | None]]:
-    """For each block, the last time in its file before it."""
+def _earlier_times(blocks: list[_BlockSummary]) -> Iterator[tuple[Place, str | None]]:
+    """For each block, find the last time before it in its file."""
     last_times: dict[str, str] = {}
     for block in blocks:
         yield block.place, last_times.get(block.file)
@@ -66,8 +66,8 @@ def _earlier_times(blocks: list[_Summary]) -> Iterator[tuple[Place, str | None]]
             last_times[block.file] = block.last_time
 
 
-def _new_names(blocks: list[_Summary]) -> dict[Place, pa.Array]:
-    """The names of the traces of each block. It is empty if every trace has a name of its own."""
+def _new_names(blocks: list[_BlockSummary]) -> dict[Place, pa.Array]:
+    """Compute the names of each block's traces. The result is empty if all names are distinct already."""
     given = pa.chunked_array([block.names for block in blocks], TEXT)
     if pc.count_distinct(given).as_py() == len(given):
         return {}

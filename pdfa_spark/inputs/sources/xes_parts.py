@@ -1,4 +1,4 @@
-"""Reading XES files in parts, and whole where a cut proves wrong."""
+"""Read XES files in parts, or whole if a cut proves wrong."""
 
 from collections.abc import Callable
 
@@ -16,7 +16,7 @@ MOST_GZIP_PARTS = 8  # with more, unpacking what comes before a part takes longe
 
 
 def scan_with_xes(parts: Parts, cores: int, scan: Callable[[Parts], Scan]) -> Scan:
-    """Scan parts of which some are XES. They are read at once, since their traces must be settled."""
+    """Scan `parts`, of which some are XES. They are read at once, since their traces must be named."""
 
     def settled(chosen: Parts) -> Scan:
         found = scan(chosen)
@@ -33,7 +33,7 @@ def scan_with_xes(parts: Parts, cores: int, scan: Callable[[Parts], Scan]) -> Sc
 
 
 def _with_gzip_cut(parts: Parts, pieces: int) -> Parts:
-    """Cutting a compressed file takes a pass over it, which pays only where cores would be idle."""
+    """Cut each gzip file into `pieces` parts. Each unpacks it again, which pays only on idle cores."""
     found = []
     for part, options in parts:
         is_cut = pieces > 1 and options.format == "xes" and part.file.compression == "gzip"

@@ -29,7 +29,7 @@ from pdfa_spark.model.reading import Reading
 
 
 class Stored(NamedTuple):
-    """How the data files know a column. One that was renamed keeps its first name there, and its id."""
+    """The name and id of a column in the data files. A renamed column keeps its first name there."""
 
     name: str
     id: int | None  # given only where the id decides
@@ -127,7 +127,7 @@ def open_table(path: str, options: Options) -> LakeSource:
 def _stored_columns(
     struct: dict[str, Any], mode: str, above: str = "", stored_above: str = ""
 ) -> Iterator[tuple[str, Stored]]:
-    """Each column that could be used. `mode` is the table's column mapping: none, name or id."""
+    """List each column that could be used. `mode` is the table's column mapping: none, name or id."""
     for field in struct["fields"]:
         mapping = {} if mode == "none" else field["metadata"]
         name, kind = above + field["name"], field["type"]
@@ -147,7 +147,7 @@ def _field_ids(fields: Iterable[pa.Field], above: str) -> Iterator[tuple[int | N
 
 
 def _deleted_rows(table: Any) -> dict[str, list[tuple[str, bytes]]]:
-    """By file name, since one write may use the same name in several partitions."""
+    """Read the deletion vectors, by file name. One write may use a name in several partitions."""
     found: dict[str, list[tuple[str, bytes]]] = {}
     for batch in pa.RecordBatchReader.from_stream(table.deletion_vectors()):
         for uri, live in zip(batch["filepath"].to_pylist(), batch["selection_vector"], strict=True):
@@ -157,5 +157,5 @@ def _deleted_rows(table: Any) -> dict[str, list[tuple[str, bytes]]]:
 
 
 def _as_suffix(path: str) -> str:
-    """A path or URI without its scheme, and with one slash first: file:/a and file:///a are both /a."""
+    """Drop the scheme of a path, and start it with one slash: file:/a and file:///a are both /a."""
     return "/" + re.sub(r"^\w+:(?=/)", "", path).lstrip("/")

@@ -53,7 +53,7 @@ class IcebergFile:
 
 
 def open_table(path: str, options: Options) -> LakeSource:
-    """`path` is a folder, a metadata file, or catalog.namespace.table in a catalog that pyiceberg knows."""
+    """Open a folder, a metadata file, or catalog.namespace.table in a catalog that pyiceberg knows."""
     name, conditions, metadata = shown(path), parse_where(options.where), metadata_file(path)
     with library("iceberg", name):
         from pyiceberg.catalog import load_catalog
@@ -84,7 +84,7 @@ def open_table(path: str, options: Options) -> LakeSource:
 
 
 def _store() -> dict[str, str]:
-    """The object store's settings, from the variables that every other path follows."""
+    """Make pyiceberg's settings for the object store, from the variables that other paths follow."""
     variables = {"s3.endpoint": "AWS_ENDPOINT_URL", "s3.region": "AWS_REGION"}
     settings = {
         setting: os.environ[variable] for setting, variable in variables.items() if variable in os.environ

@@ -1,4 +1,4 @@
-"""Which data files of an Iceberg table can hold rows that meet `--where`.
+"""Find the data files of an Iceberg table that can hold rows that meet `--where`.
 
 pyiceberg rounds a constant to its column's type, and compares text as text. So it is given only the
 comparisons that mean to it exactly what they mean on the rows.
@@ -20,7 +20,7 @@ _SQL_TYPES = {
 
 
 def plan_files(table: Any, conditions: list[Condition]) -> tuple[list[Any], list[Condition]]:
-    """The scan tasks of the files, oldest first, and the conditions that still need their rows."""
+    """Plan the scan. Returns a task for each file, oldest first, and the conditions that need the rows."""
     from pyiceberg.expressions import AlwaysTrue
 
     filters = {each.sql: found for each in conditions if (found := _filter(each, table.schema()))}
@@ -50,7 +50,7 @@ def partition_columns(table: Any) -> list[str]:
 
 
 def _partition_values(table: Any, file: Any) -> dict[str, Any]:
-    """The value that all rows of the file have, for each column by whose own value it is partitioned."""
+    """Read the values of a file's identity partitions, by column."""
     values, schema = {}, table.schema()
     for at, field in enumerate(table.specs()[file.spec_id].fields):
         name, value = schema.find_column_name(field.source_id), file.partition[at]
@@ -63,7 +63,7 @@ def _partition_values(table: Any, file: Any) -> dict[str, Any]:
 
 
 def _filter(condition: Condition, schema: Any) -> Any:
-    """The condition as pyiceberg's expression, or None if it has no exact one."""
+    """Translate `condition` to pyiceberg's expression. None if there is no exact one."""
     from pyiceberg import expressions
 
     tests = {
@@ -86,7 +86,7 @@ def _filter(condition: Condition, schema: Any) -> Any:
 
 
 def _values(comparison: Comparison, kind: str) -> list[Any] | None:
-    """The constants as values of an SQL type, or None if that would change one."""
+    """Cast the constants of `comparison` to the SQL type `kind`. None if that would change one."""
     from pdfa_spark.inputs.columns.sql import query
 
     casts = (

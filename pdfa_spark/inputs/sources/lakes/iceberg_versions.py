@@ -1,4 +1,4 @@
-"""Which metadata file in the folder of an Iceberg table is the current one."""
+"""Find the current metadata file in the folder of an Iceberg table."""
 
 import gzip
 import json
@@ -16,7 +16,7 @@ _HINT = "version-hint.text"
 
 
 def metadata_file(path: str) -> str | None:
-    """The highest-numbered metadata file, if the folder has any. Refuses one that leaves a doubt."""
+    """Find the highest-numbered metadata file, if there is any. Refuse if another may be current."""
     if _METADATA.fullmatch(posixpath.basename(path)):
         return path
     system, root = locate(path)
@@ -43,7 +43,7 @@ def metadata_file(path: str) -> str | None:
 
 
 def _hinted(hint: bytes, versions: dict[str, int]) -> list[str]:
-    """The files that a hint names, by their number or by the start of their name."""
+    """Find the files that a version hint names, by their number or by the start of their name."""
     text = hint.decode(errors="replace").strip()
     if text.isdecimal():
         return [name for name, version in versions.items() if version == int(text)]
@@ -53,7 +53,7 @@ def _hinted(hint: bytes, versions: dict[str, int]) -> list[str]:
 def _of_other_tables(
     system: pafs.FileSystem, folder: str, versions: dict[str, int], latest: str
 ) -> list[str]:
-    """The latest file of each other table that was made in this folder.
+    """Find the latest metadata file of each other table that was made in `folder`.
 
     Every table counts from the start, so another one has the lowest number or shares a number with this one.
     """

@@ -25,7 +25,7 @@ class DataFile(Protocol):
 
     @property
     def fingerprint(self) -> str:
-        """Data files never change, but rows of them can be marked as deleted."""
+        """A hash of the file's identity and its deleted rows. Its content never changes."""
 
     def read(self, columns: Sequence[str] | None) -> Iterator[Rows]:
         """Read `columns` of the live rows. With None, read all columns, and at least the first rows."""
@@ -53,7 +53,7 @@ class LakeSource(Source):
 
 
 def first_rows(files: Sequence[DataFile], name: str, where: str | None) -> pa.Table:
-    """The head of the table `name`, whose files have been pruned by `where`."""
+    """Read the head of the table `name`, whose files have been pruned by `where`."""
     first = next(filter(len, _read(list(enumerate(files)), None)), None)
     if first is None:
         raise EmptyInput(emptiness(name, where))
@@ -62,7 +62,7 @@ def first_rows(files: Sequence[DataFile], name: str, where: str | None) -> pa.Ta
 
 @contextmanager
 def library(extra: str, name: str) -> Iterator[None]:
-    """One message for whatever the table's library cannot do. Its errors share no base class."""
+    """Turn any error of the table's library into an `InputError`. Its errors share no base class."""
     try:
         yield
     except ImportError as error:
