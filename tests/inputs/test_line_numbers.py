@@ -1,8 +1,10 @@
 """The line that a result gives for an event is the line on which it stands in its file."""
 
 import gzip
+import io
 import json
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -10,6 +12,7 @@ import pdfa_spark
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.inputs import limits
 from pdfa_spark.inputs.formats import parts
+from pdfa_spark.inputs.read import open_input, read_log
 
 COUNT = 600
 
@@ -52,6 +55,25 @@ def test_lines_are_true_in_ranges_blocks_and_archives(model, tmp_path, monkeypat
     lines = text.split("\n")
     assert len(rows) == COUNT and set(rows["file"].to_pylist()) == {str(path)}
     assert all(row["event"] in lines[row["line"] - 1] for row in rows.to_pylist())
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 100])
+def test_line_breaks_are_counted_across_reads(size, monkeypatch):
+    monkeypatch.setattr(parts, "HEAD_BYTES", size)
+    text, breaks = b"a\r\n\r\nb\rc\n\r\r\nd\n", parts.LineBreaks()
+    assert b"".join(breaks.passing(io.BytesIO(text))) == text
+    assert breaks.count == len(text.splitlines())
+
+
+def test_lines_count_from_the_top_of_a_file_that_is_read_from_its_middle(tmp_path, monkeypatch):
+    monkeypatch.setattr(parts, "PART_BYTES", 500)
+    text = "case,event\n" + "".join(f"{line},x\n" for line in range(2, 1000))
+    (path := tmp_path / "a.csv").write_text(text)
+    with open_input(path) as opened:
+        source = opened.source.narrowed((), {str(path): text.index("300,")})
+        (batch,) = read_log(replace(opened, source=source), carried=[]).traces.gather()
+    lines = batch.input_rows.table["line"].take(batch.input_rows.of_events).to_pylist()
+    assert lines == list(map(int, batch.cases.to_pylist())) == list(range(300, 1000))
 
 
 def test_a_broken_row_below_a_cell_of_several_lines_is_named_by_its_line(model, tmp_path):

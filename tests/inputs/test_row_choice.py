@@ -122,6 +122,15 @@ def test_all_rows_tell_which_conditions_are_kept(tmp_path, small_tasks):
     )
 
 
+def test_a_condition_that_needs_another_to_guard_it_is_not_kept():
+    rows = [(f"c{at // 2}", "x", "pay", str(at % 2 + 1) if at > 1500 else "2") for at in range(2000)]
+    table = pa.table(list(zip(*rows, ("d", "y", "note", "n/a"), strict=True)), ["case", "event", "kind", "n"])
+    where = "kind = 'pay' AND n > 1"
+    assert reading_of(table.slice(0, 2000), where=where).where == "(n > 1)"
+    assert reading_of(table, where=where).where is None
+    assert sum(map(len, read(table, where=where).values())) == 1751
+
+
 def test_a_frame_keeps_the_same_conditions(spark):
     frame = spark.createDataFrame(late_noise().to_pylist())
     assert reading_of(frame, where=WHERE).where == reading_of(late_noise(), where=WHERE).where

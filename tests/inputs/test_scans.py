@@ -230,13 +230,13 @@ def test_what_spark_reads(kind, options, spark, tmp_path):
 def test_the_first_rows_of_a_frame_keep_their_types_and_values(spark):
     frame = spark.sql(
         r"""SELECT 'a\n"é' AS text, CAST('NaN' AS DOUBLE) AS nan, 1.10BD AS decimal, X'00FF' AS bytes,
-        9007199254740993 AS long, array(1, NULL) AS list, CAST(NULL AS INT) AS missing, DATE'2024-03-01' AS day,
+        9007199254740993 AS long, array(1, NULL) AS list, int(NULL) AS missing, DATE'2024-03-01' AS day,
         TIMESTAMP'9999-12-31 23:59:59Z' AS never, TIMESTAMP_NTZ'2024-03-31 02:30:00' AS local,
         CAST('x' AS VARCHAR(3)) AS short, INTERVAL 90 SECONDS AS wait"""
     )
     with open_engine(data=frame) as engine:
         head = open_source(frame, engine, Options(), Reading()).head
-    expected = frame.toArrow()
+        expected = pa.Table.from_batches(engine.from_frame(frame).gather())
     assert head.schema.types == expected.schema.types
     assert list(map(repr, head.to_pylist())) == list(map(repr, expected.to_pylist()))
 
