@@ -13,7 +13,8 @@ from benchmarks.logs import by_activity
 from benchmarks.timing import DAY, timed_cases, with_waits
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.inputs.read import open_log
-from pdfa_spark.questions.comparing.waits import TimedCases, compare_waits
+from pdfa_spark.questions.comparing.compare import p_values
+from pdfa_spark.questions.comparing.rank_test import compare_waits
 from pdfa_spark.traces.alphabet import Alphabet
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.cases import times_of
@@ -90,16 +91,16 @@ def excerpt(cases: Batch, start: float, stop: float) -> Batch:
 
 
 def least_p_value(before: Batch, after: Batch) -> float:
-    """That of the step whose waits differ most surely."""
-    samples = (TimedCases(cases) for cases in (before, after))
+    """The p-value of the step whose waits differ most surely."""
     alphabet = Alphabet().extended(before.names.to_pylist() + after.names.to_pylist())
-    return float(compare_waits(next(samples), next(samples), alphabet).p_values.min(initial=1))
+    tests = compare_waits(before, after, alphabet)
+    return float(p_values(tests.evidence, tests.is_tested).min(initial=1))
 
 
 def _alarms(pairs: Iterator[tuple[Batch, Batch]]) -> str:
     """How many pairs differ in a wait, at the quarter of the default rate that `diff` gives to waits."""
-    p_values = [least_p_value(before, after) for before, after in pairs]
-    return f"{np.sum(np.array(p_values) <= 0.05 / 4)} of {len(p_values)}"
+    least = [least_p_value(before, after) for before, after in pairs]
+    return f"{np.sum(np.array(least) <= 0.05 / 4)} of {len(least)}"
 
 
 def changed_waits(bench: Bench) -> Table:

@@ -58,7 +58,7 @@ def command(
 
 
 def _over_time(result: Row) -> Iterator[str]:
-    from pdfa_spark.questions.changes.over_time import FEWEST_CASES
+    from pdfa_spark.questions.changes.rounds import FEWEST_CASES
 
     changes, cases = result["changes"], counted(result["cases"], "case")
     order = "in order of start" if result["order"] == "start" else "in the order of the input"
@@ -140,13 +140,13 @@ def _horizon(found: Row) -> Iterator[str]:
 
 
 def _of_groups(result: Row) -> Iterator[str]:
-    from pdfa_spark.questions.changes.contrast import FEWEST_A_SIDE
-    from pdfa_spark.questions.changes.groups import MOST_GROUPS
+    from pdfa_spark.questions.comparing.tuning import TUNING
 
     groups, contrasts = result["groups"], result["contrasts"]
     differing = [row for row in contrasts if row["differs"]]
     if not contrasts:
-        yield f"Too few cases to tell: it takes two groups with at least {FEWEST_A_SIDE} cases to compare."
+        fewest = TUNING.fewest_a_side
+        yield f"Too few cases to tell: it takes two groups with at least {fewest} cases to compare."
     elif len(contrasts) == 1:
         names = f"{_name(contrasts[0]['against'])} and {_name(contrasts[0]['group'])}"
         yield f"{'There is a' if differing else 'Found no'} difference between {names}."
@@ -159,12 +159,12 @@ def _of_groups(result: Row) -> Iterator[str]:
     verdicts = {row["group"]: "differs" if row["differs"] else "no difference found" for row in contrasts}
     if groups:
         yield f"\nGroups by {result['by']}:"
-    for group in groups[:MOST_GROUPS]:
+    for group in groups[: TUNING.most_groups]:
         verdict = (
             verdicts.get(group["name"], "compared with each") if group["compared"] else "too few to compare"
         )
         yield f"{counted(group['cases'], 'case'):>18}  {verdict:<20}  {_name(group['name'])}"
-    if rest := groups[MOST_GROUPS:]:
+    if rest := groups[TUNING.most_groups :]:
         cases = counted(sum(group["cases"] for group in rest), "case")
         yield f"{cases:>18}  in {counted(len(rest), 'more group')}, not compared"
     for row in differing:

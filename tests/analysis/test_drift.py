@@ -11,10 +11,10 @@ from pdfa_spark.model.generators import random_pdfa
 from pdfa_spark.model.parts import Parts
 from pdfa_spark.model.record import Model
 from pdfa_spark.model.sampling import sample_batch
-from pdfa_spark.questions.comparing.g_test import Clusters, compare_shares
-from pdfa_spark.questions.diff.diff import diff
+from pdfa_spark.questions.comparing.compare import Criteria, compare
+from pdfa_spark.questions.comparing.g_test import CellCounts
+from pdfa_spark.questions.diff.diff import diff, pool
 from pdfa_spark.questions.diff.snapshot import Snapshot
-from pdfa_spark.questions.diff.verdict import find_changes
 from pdfa_spark.traces.alphabet import END
 from pdfa_spark.traces.batch import Batch
 from tests.analysis.brute_force import move, prefixes
@@ -37,12 +37,17 @@ def visitors(n, seed):
     )
 
 
+def differ(before, after):
+    first, second, pooled = pool(before, after)
+    return compare(first, second, Criteria(pooled, 0.05, 1)).p_value <= 0.05
+
+
 def alarms(pairs):
     def observed(batch):
         names = [(0, name, 1, 0) for name in batch.names.to_pylist()]
         return Snapshot(Automaton.from_arcs(names), Segments.whole(batch), True, len(batch))
 
-    return sum(find_changes(*map(observed, pair), 0.05, 1)["changed"] for pair in pairs)
+    return sum(differ(*map(observed, pair)) for pair in pairs)
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +60,7 @@ def test_models_of_one_source_are_unchanged_95_times_in_100():
     firsts = [learned(SOURCE, n, seed) for seed, n in enumerate(2 * sizes)]
     seconds = [learned(SOURCE, n, 10 + seed) for seed, n in enumerate(2 * sizes)]
     pairs = [(Snapshot.of_model(a, 0), Snapshot.of_model(b, 1)) for a in firsts for b in seconds]
-    assert sum(find_changes(a, b, 0.05, 1)["changed"] for a, b in pairs) <= 5
+    assert sum(differ(a, b) for a, b in pairs) <= 5
 
 
 def test_bursts_are_not_taken_for_change():
@@ -75,15 +80,15 @@ def test_the_design_effect_is_that_of_a_loop_over_the_traces():
         np.repeat(random.integers(3, size=100), 4),
         np.repeat(random.integers(2, size=80), 5),
     )
-    clusters = Clusters(np.arange(0, 401, 10), np.eye(2)[:, np.arange(40) // 25] * random.integers(1, 4, 40))
-    cells = compare_shares(situations, symbols, clusters)
+    copies = np.eye(2)[:, np.arange(40) // 25] * random.integers(1, 4, 40)
+    cells = CellCounts.of(situations, symbols, np.arange(0, 401, 10)).test(copies)
     for cell, (situation, symbol) in enumerate(zip(cells.situations, cells.symbols, strict=True)):
         inside, hit = (situations == situation).reshape(40, 10), (symbols == symbol).reshape(40, 10)
-        hits, totals = clusters.copies @ (inside & hit).sum(axis=1), clusters.copies @ inside.sum(axis=1)
+        hits, totals = copies @ (inside & hit).sum(axis=1), copies @ inside.sum(axis=1)
         residuals = inside * (hit - hits.sum() / totals.sum())
         scatter, independent = (
-            clusters.copies @ residuals.sum(axis=1) ** 2,
-            clusters.copies @ (residuals**2).sum(axis=1),
+            copies @ residuals.sum(axis=1) ** 2,
+            copies @ (residuals**2).sum(axis=1),
         )
         surplus = np.argmax(independent / totals)
         expected = max(scatter.sum() / independent.sum(), scatter[surplus] / independent[surplus])

@@ -27,7 +27,7 @@ from benchmarks.changes import (
 from benchmarks.cut_cases import as_table, days, orders
 from benchmarks.timing import DAY, starts_of
 from pdfa_spark.inputs.grouping import by_case
-from pdfa_spark.questions.changes import drawing
+from pdfa_spark.questions.changes import drawing, order
 from pdfa_spark.traces.batch import Batch
 
 
@@ -35,6 +35,11 @@ def choices(chances, seed=0):
     """A trace for each chance, which takes the step `b` with it and otherwise `c`."""
     takes_b = np.random.default_rng(seed).random(len(chances)) < chances
     return [["a", "b" if each else "c", "d"] for each in takes_b]
+
+
+def sample_only(steps, monkeypatch):
+    for module in drawing, order:
+        monkeypatch.setattr(module, "TUNING", module.TUNING._replace(sample_steps=steps))
 
 
 def test_a_change_is_placed_and_counted_as_by_hand():
@@ -138,7 +143,7 @@ def test_cases_that_overlap_are_not_taken_for_cut_ones():
 
 
 def test_a_sample_numbers_its_cases_as_the_whole_log_does(monkeypatch):
-    monkeypatch.setattr(drawing, "SAMPLE_STEPS", 10_000)
+    sample_only(10_000, monkeypatch)
     batch = skipping(steady(6000, seed=6), np.arange(6000) >= 4000)
     result = pdfa_spark.changes(batch)
     [change] = result["changes"]

@@ -1,14 +1,18 @@
 """Finding when the process of one log changed, or how its groups of cases differ."""
 
-from typing import Any
+from functools import partial
+from typing import Any, overload
 
 from pdfa_spark.core.files import PathLike
-from pdfa_spark.core.results import Result
 from pdfa_spark.engines.choice import start_spark_if_asked
-from pdfa_spark.questions.changes.analysis import changes_over_time
+from pdfa_spark.inputs.keywords import InputOptions, Unpack
+from pdfa_spark.questions.changes.drawing import count_lengths
+from pdfa_spark.questions.changes.group_sizes import GroupSizes
 from pdfa_spark.questions.changes.groups import compare_groups
+from pdfa_spark.questions.changes.over_time import changes_over_time
 from pdfa_spark.questions.changes.reading import open_cases
-from pdfa_spark.questions.diff.diff import FALSE_ALARM_RATE, check_listing
+from pdfa_spark.questions.changes.results import Changes, GroupChanges
+from pdfa_spark.questions.comparing.compare import FALSE_ALARM_RATE, check_listing
 from pdfa_spark.questions.reporting import check_report, write_changes_report
 from pdfa_spark.storage.guard import OutputKind, has_signature
 
@@ -18,6 +22,30 @@ CHANGES_FILE = OutputKind(
 )
 
 
+@overload
+def changes(
+    data: Any,
+    *,
+    by: None = None,
+    top: int = ...,
+    false_alarm_rate: float = ...,
+    report: PathLike | None = ...,
+    **options: Unpack[InputOptions],
+) -> Changes: ...
+
+
+@overload
+def changes(
+    data: Any,
+    *,
+    by: str,
+    top: int = ...,
+    false_alarm_rate: float = ...,
+    report: PathLike | None = ...,
+    **options: Unpack[InputOptions],
+) -> GroupChanges: ...
+
+
 def changes(
     data: Any,
     *,
@@ -25,21 +53,23 @@ def changes(
     top: int = TOP,
     false_alarm_rate: float = FALSE_ALARM_RATE,
     report: PathLike | None = None,
-    **input_options: Any,
-) -> Result:
-    """When the process of a log changed, or with `by` how the groups of cases in that column differ.
+    **options: Unpack[InputOptions],
+) -> Changes | GroupChanges:
+    """Find when the process of a log changed or, with `by`, how the groups of cases in that column differ.
 
-    `data` is any input of `learn`, and `report` the path of a page to write. `docs/changes.md` lists the keys
-    of the result.
+    `data` is any input of `learn`. `top` is the most rows in each list, `false_alarm_rate` the chance of
+    finding any change in noise, and `report` the path of a page to write.
     """
     check_listing(top, false_alarm_rate)
     check_report(report, data)
-    start_spark_if_asked(input_options.get("engine", "auto"), input_options.get("master"))
-    with open_cases(data, by, input_options) as (log, cases):
+    start_spark_if_asked(options.get("engine", "auto"), options.get("master"))
+    measure = count_lengths if by is None else partial(GroupSizes.of, by)
+    with open_cases(data, by, measure, dict(options)) as (log, cases, sizes):
+        result: Changes | GroupChanges
         if by is None:
-            result = changes_over_time(cases, log, false_alarm_rate, top)
+            result = changes_over_time(log, cases, sizes, false_alarm_rate, top)
         else:
-            result = compare_groups(cases, by, log, false_alarm_rate, top)
+            result = compare_groups(log, cases, sizes, false_alarm_rate, top)
         if report is not None:
             write_changes_report(report, data, log, cases, result, top)
-    return Result(result)
+    return result

@@ -1,8 +1,8 @@
-"""A bounded sample of a log's cases for the driver, which is the same however the log is split."""
+"""A bounded sample of a log's cases for the driver, with the place of each in the input."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
@@ -10,84 +10,81 @@ from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.hashing import mixed
 from pdfa_spark.core.progress import logger
 from pdfa_spark.engines.dataset import Dataset
-from pdfa_spark.learning.graph import NO_COUNTS, Counts
+from pdfa_spark.learning.graph import Counts
 from pdfa_spark.learning.runaways import length_limit
-from pdfa_spark.questions.comparing.pooled import LONGEST_WHOLE
+from pdfa_spark.questions.comparing.tuning import TUNING
 from pdfa_spark.traces.batch import Batch
-from pdfa_spark.traces.cases import Cases
+from pdfa_spark.traces.cases import HEADROOM, Cases
 from pdfa_spark.traces.distinct import trace_hashes
-from pdfa_spark.traces.sampling import chances_of
-
-SAMPLE_STEPS = 2_000_000
+from pdfa_spark.traces.sampling import PrioritySample, chances_of
 
 
-class Size(NamedTuple):
-    """The size of a log."""
-
-    cases: int
-    steps: int  # of the cases that may be drawn, as far as they are kept
-    longest: float  # a case with more events is a runaway, and is never drawn
-
-    @staticmethod
-    def of(cases: Dataset[Cases]) -> "Size":
-        """It takes one pass."""
-        lengths = cases.map(_count_lengths).fold(Counts.merge) or NO_COUNTS
-        longest = length_limit(lengths)
-        is_usual = lengths.keys <= longest
-        if runaways := int(lengths.values[~is_usual].sum()):
-            logger.warning(
-                "Left out %s of more than %s events, far longer than the rest.",
-                f"{runaways:,} case{'s' * (runaways > 1)}",
-                f"{longest:,.0f}",
-            )
-        steps = kept_steps(lengths.keys[is_usual]) @ lengths.values[is_usual]
-        return Size(int(lengths.values.sum()), int(steps), longest)
-
-    @property
-    def rate(self) -> float:
-        """The share of the cases that a sample can hold."""
-        return min(1.0, SAMPLE_STEPS / max(1, self.steps))
-
-
-def _count_lengths(cases: Cases) -> Counts:
-    return Counts.summed(cases.batch.lengths, cases.batch.weights)
+def count_lengths(batch: Batch) -> Counts:
+    return Counts.summed(batch.lengths, batch.weights)
 
 
 def kept_steps(lengths: Array) -> Array:
-    """How many steps a sample keeps of cases with so many events."""
-    return np.minimum(lengths, LONGEST_WHOLE) + 1
+    """Count the steps that a sample keeps of cases of these `lengths`: only the start of a very long one."""
+    return np.minimum(lengths, TUNING.longest_whole) + 1
 
 
-class Drawn(NamedTuple):
-    """Cases of a sample."""
+def positions_of(batch: Batch) -> Array | None:
+    """The position of each case's first row in the input, if the rows were numbered."""
+    rows = batch.input_rows
+    return None if rows is None else np.asarray(rows.kept[0])[rows.of_traces]
+
+
+@dataclass(frozen=True, eq=False)
+class PlacedCases:
+    """Cases, each with a number that rises in the order of the input."""
 
     batch: Batch
-    places: Array  # of each among all the cases of the input, from 0
-    chances: Array  # from 0 to 1, as if at random. Those with a chance up to r are a sample at the rate r.
+    places: Array  # the positions of their first rows, or else their own numbers from 0
+    are_positions: bool = False
+
+    def __len__(self) -> int:
+        return len(self.batch)
+
+    def take(self, rows: Array) -> "PlacedCases":
+        return replace(self, batch=self.batch.take(rows), places=self.places[rows])
+
+    @staticmethod
+    def concat(parts: Sequence["PlacedCases"]) -> "PlacedCases":
+        batch = Batch.concat([part.batch for part in parts])
+        return replace(parts[0], batch=batch, places=np.concatenate([part.places for part in parts]))
 
 
-def draw(cases: Dataset[Cases], size: Size, rates: Callable[[Batch], Array | float]) -> Drawn:
-    """A sample in the order of the input, in one pass. `rates` gives each case's chance to be in it.
+def draw(
+    cases: Dataset[Cases], lengths: Counts, rates: Callable[[Batch], Array | float]
+) -> PrioritySample[PlacedCases]:
+    """Sample the cases in one pass. `rates` gives the share of each one's kind that the sample has room for.
 
-    Of a very long case it keeps the start. Where cases have times, it has no empty one.
+    It leaves out runaways, by the `lengths` of all cases, and empty cases if the log has times.
     """
+    longest = length_limit(lengths)
+    if runaways := int(lengths.values[lengths.keys > longest].sum()):
+        some = f"{runaways:,} case{'s' * (runaways > 1)}"
+        logger.warning(f"Left out {some} of more than {longest:,.0f} events, far longer than the rest.")
 
-    def from_batch(own: Cases) -> tuple[Drawn, int]:
-        batch, hashes = own.batch, own.id_hashes + trace_hashes(own.batch)
-        is_usable = batch.lengths <= size.longest
+    def from_batch(own: Cases) -> tuple[PrioritySample[PlacedCases], int]:
+        batch, positions = own.batch, positions_of(own.batch)
+        rows = np.flatnonzero((batch.lengths <= longest) & ((batch.lengths > 0) | (batch.times is None)))
+        hashes = (own.id_hashes + trace_hashes(batch))[rows]
         if batch.times is not None:
-            is_usable &= batch.lengths > 0
-            hashes[is_usable] += mixed(batch.times[batch.offsets[:-1][is_usable]], 0)
-        chances = chances_of(hashes, salt=2)
-        rows = np.flatnonzero(is_usable & (chances <= rates(batch)))
-        starts, lengths = batch.offsets[rows], batch.lengths[rows]
-        kept = batch.stretches(rows, starts, starts + np.minimum(lengths, LONGEST_WHOLE)).trimmed()
-        return Drawn(replace(kept, ended=lengths <= LONGEST_WHOLE), rows, chances[rows]), len(batch)
+            hashes += mixed(batch.times[batch.offsets[rows]], 0)
+        priorities = np.broadcast_to(rates(batch), len(batch))[rows] / chances_of(hashes, salt=2)
+        is_offered = priorities > 1 / HEADROOM  # the others would not survive the merge
+        rows, priorities = rows[is_offered], priorities[is_offered]
+        starts, sizes = batch.offsets[rows], kept_steps(batch.lengths[rows])
+        kept = batch.stretches(rows, starts, starts + sizes - 1).trimmed()
+        kept = replace(kept, input_rows=None, ended=kept.lengths == batch.lengths[rows])
+        placed = PlacedCases(kept, rows) if positions is None else PlacedCases(kept, positions[rows], True)
+        return PrioritySample(placed, priorities, sizes, TUNING.sample_steps).fitted(), len(batch)
 
-    batches, places, chances, earlier = [], [np.empty(0, np.int64)], [np.empty(0)], 0
-    for part, count in cases.map(from_batch).gather():
-        batches.append(part.batch)
-        places.append(part.places + earlier)
-        chances.append(part.chances)
+    samples, earlier = [], 0
+    for sample, count in cases.map(from_batch).gather() or [from_batch(Cases.of(Batch.from_lists([])))]:
+        placed = sample.items
+        offset = 0 if placed.are_positions else earlier
+        samples.append(replace(sample, items=replace(placed, places=placed.places + offset)))
         earlier += count
-    return Drawn(Batch.concat(batches), np.concatenate(places), np.concatenate(chances))
+    return reduce(PrioritySample.merge, samples)

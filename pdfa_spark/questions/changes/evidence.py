@@ -1,6 +1,6 @@
 """The evidence that the cases on two sides of a place differ, from running sums over blocks of cases.
 
-It is `diff`'s G-test of one cell. But a real log has busy days and bursts of noise, which are no lasting
+It is the G-test of one cell. But a real log has busy days and bursts of noise, which are no lasting
 change. So each side is cut into parts, and where neighbouring parts differ more than chance explains, the
 evidence is divided by that factor.
 """
@@ -10,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pdfa_spark.core.compiled import Array, helper, kernel
-from pdfa_spark.questions.changes.cells import Cells
+from pdfa_spark.questions.changes.cells import WatchedCells
+from pdfa_spark.questions.comparing.g_test import log_likelihood_ratio
+from pdfa_spark.questions.comparing.tuning import TUNING
 
-PARTS = 8  # of each side
-MOST_BLOCKS = 4096
-MOST_SUMS = 8_000_000  # blocks times cells
+PARTS = TUNING.parts  # of each side
 
 
-class Sums(NamedTuple):
+class RunningSums(NamedTuple):
     """Row i holds the sums over the blocks before block i."""
 
     hits: Array
@@ -27,49 +27,41 @@ class Sums(NamedTuple):
     edges: Array  # the number of cases before each block, and then of all
 
     @staticmethod
-    def of(cells: Cells, shortest: int) -> "Sums":
-        """In blocks so small, as far as memory allows, that the `shortest` stretch has one for each part."""
+    def of(cells: WatchedCells, shortest: int) -> "RunningSums":
+        """Sum the cases in blocks. If memory allows, a stretch of `shortest` cases has one for each part."""
         from scipy.sparse import csr_array
 
         cases = cells.hits.shape[0]
-        blocks = min(cases * PARTS // shortest, MOST_BLOCKS, MOST_SUMS // max(1, len(cells)))
+        blocks = min(cases * PARTS // shortest, TUNING.most_blocks, TUNING.most_sums // max(1, len(cells)))
         edges = np.arange(blocks + 1) * cases // blocks
         # Its first row is empty, so that the running sums start at 0.
         in_block = csr_array((np.ones(cases), np.arange(cases), np.append(0, edges)))
         hits, totals = ((in_block @ each).toarray().cumsum(axis=0) for each in (cells.hits, cells.totals))
-        return Sums(hits, totals, cells.situations.astype(np.int64), cells.design_effects, edges)
+        return RunningSums(hits, totals, cells.situations.astype(np.int64), cells.design_effects, edges)
 
     @property
     def blocks(self) -> int:
         return len(self.edges) - 1
 
     def counts(self, start: int, stop: int) -> tuple[Array, Array]:
-        """The hits and the total of each cell in these blocks."""
+        """Sum the hits and the total of each cell in the blocks from `start` up to `stop`."""
         return self.hits[stop] - self.hits[start], (self.totals[stop] - self.totals[start])[self.situations]
 
     def evidence(self, start: int, middle: int, stop: int) -> Array:
-        """For each cell, in nats, that the blocks before `middle` differ from those after."""
+        """Weigh each cell's evidence, in nats, that the blocks before `middle` differ from those after."""
         nats = np.empty(len(self.situations))
         _weigh_cells(self, start, middle, stop, nats)
         return nats
 
     def strongest(self, windows: Array, least: float) -> int | None:
-        """The row (start, middle, stop) whose best cell has the most evidence, if that is over `least`."""
+        """Find the row (start, middle, stop) of `windows` with the most evidence, if that is over `least`."""
         row = _find_strongest(self, np.ascontiguousarray(windows), least)
         return None if row < 0 else row
 
 
 @helper
-def _divergence(hits: float, total: float, share: float) -> float:
-    """The log-likelihood ratio of so many hits under their own share, against under this one."""
-    misses = total - hits
-    of_hits = hits * np.log(hits / (total * share)) if hits > 1e-9 else 0.0
-    return of_hits + (misses * np.log(misses / (total * (1 - share))) if misses > 1e-9 else 0.0)
-
-
-@helper
-def _scatter(sums: Sums, cell: int, start: int, stop: int) -> float:
-    """The variance of one step's outcome that would explain how neighbouring parts of these blocks differ."""
+def _scatter(sums: RunningSums, cell: int, start: int, stop: int) -> float:
+    """Estimate the variance of one step's outcome from how neighbouring parts of some blocks differ."""
     situation = sums.situations[cell]
     squares, pairs, last_share, last_total = 0.0, 0, 0.0, 0.0
     for part in range(PARTS):
@@ -85,8 +77,8 @@ def _scatter(sums: Sums, cell: int, start: int, stop: int) -> float:
 
 
 @helper
-def _weigh(sums: Sums, cell: int, start: int, middle: int, stop: int, least: float) -> float:
-    """The evidence of one cell, or 0 if a quick bound shows that it is not over `least`."""
+def _weigh(sums: RunningSums, cell: int, start: int, middle: int, stop: int, least: float) -> float:
+    """Weigh the evidence of one cell. It is 0 if a quick bound shows that it is not over `least`."""
     situation, design_effect = sums.situations[cell], sums.design_effects[cell]
     hits_before = sums.hits[middle, cell] - sums.hits[start, cell]
     hits_after = sums.hits[stop, cell] - sums.hits[middle, cell]
@@ -98,8 +90,7 @@ def _weigh(sums: Sums, cell: int, start: int, middle: int, stop: int, least: flo
     spread = total_before * total_after * hits * (total - hits)
     if spread < 1e-6 or excess**2 * total <= least * design_effect * spread:
         return 0.0
-    nats = _divergence(hits_before, total_before, hits / total)
-    nats += _divergence(hits_after, total_after, hits / total)
+    nats = log_likelihood_ratio(hits_before, total_before, hits_after, total_after)
     if nats <= least * design_effect:
         return 0.0
 
@@ -113,13 +104,13 @@ def _weigh(sums: Sums, cell: int, start: int, middle: int, stop: int, least: flo
 
 
 @kernel
-def _weigh_cells(sums: Sums, start: int, middle: int, stop: int, nats: Array) -> None:
+def _weigh_cells(sums: RunningSums, start: int, middle: int, stop: int, nats: Array) -> None:
     for cell in range(len(nats)):
         nats[cell] = _weigh(sums, cell, start, middle, stop, 0.0)
 
 
 @kernel
-def _find_strongest(sums: Sums, windows: Array, least: float) -> int:
+def _find_strongest(sums: RunningSums, windows: Array, least: float) -> int:
     strongest = -1
     for row in range(len(windows)):
         for cell in range(len(sums.situations)):

@@ -10,16 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from pdfa_spark.censoring.edges import Edges
-from pdfa_spark.censoring.profile import sample_cases
 from pdfa_spark.censoring.survey import survey
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.inputs.log import Log
+from pdfa_spark.questions.comparing.tuning import TUNING
 from pdfa_spark.traces.batch import Batch
-from pdfa_spark.traces.cases import Cases, end_times, from_time_zero, start_times, times_of
-from pdfa_spark.traces.span import MICROSECONDS, Span
-
-MOST_DOUBT = 0.01  # the share of the searched cases that may be fragments, or be missing as if they were
+from pdfa_spark.traces.cases import end_times, from_time_zero, start_times, times_of
+from pdfa_spark.traces.span import MICROSECONDS
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,31 +39,30 @@ class Followed:
         return Followed(self.batch.take(which), self.rows[which], self.outlasts[which], self.horizon)
 
     def quick(self) -> "Followed":
-        """Those that end within the horizon."""
+        """Take the cases that end within the horizon."""
         return self.take(np.flatnonzero(~self.outlasts))
 
 
-class Window(NamedTuple):
-    """The time that a log covers, and what its edges may do to cases."""
+class Coverage(NamedTuple):
+    """How much of its cases a timed log shows."""
 
-    span: Span
+    end: int  # of the log, in microseconds
     edges: Edges | None  # None if its cases are known to be whole
 
     @staticmethod
-    def of(log: Log, cases: Dataset[Cases]) -> "Window | None":
-        """It takes one pass. None if the log has no times."""
-        sample = sample_cases(cases) if log.is_timed else None
-        if sample is None:
+    def of(log: Log) -> "Coverage | None":
+        """Survey the edges of a kept log. None if it has no times."""
+        if log.sample is None:
             return None
-        found = survey(sample, None, log.now)
-        return Window(found.span, None if log.is_complete else found.edges)
+        found = survey(log.sample, None, log.now)
+        return Coverage(found.span.end, None if log.is_complete else found.edges)
 
     @property
     def cuts_at_end(self) -> bool:
         return self.edges is not None and self.edges.end is not None
 
     def seen_from_start(self, batch: Batch) -> Array:
-        """The rows of the cases that began within the log, in order of start.
+        """Find the rows of the cases that began within the log, in order of start.
 
         Near a cut, some fragments look like whole cases and some whole cases like fragments. Either would
         look like a change, so all cases are left out until that has become rare.
@@ -75,21 +71,21 @@ class Window(NamedTuple):
         if self.edges is None:
             return rows
         starts = self.edges.starts(batch).take(rows)
-        first = np.cumsum(np.append(0, starts.doubts - MOST_DOUBT)).argmax()
+        first = np.cumsum(np.append(0, starts.doubts - TUNING.most_doubt)).argmax()
         return rows[first:][~starts.began_earlier[first:]]
 
     def follow(self, sample: Batch, rows: Array, horizon: int) -> Followed:
-        """Those of these cases that start early enough for a horizon in microseconds, up to that horizon."""
-        whole = Followed.whole(sample, rows[start_times(sample)[rows] <= self.span.end - horizon])
+        """Cut the cases in `rows` at `horizon` microseconds, and drop those that start too late for it."""
+        whole = Followed.whole(sample, rows[start_times(sample)[rows] <= self.end - horizon])
         batch, outlasts = whole.batch, durations(whole.batch) > horizon
         if not outlasts.any():
             return whole
         elapsed = times_of(from_time_zero(batch))
         return Followed(batch.only_events(elapsed <= horizon), whole.rows, outlasts, horizon / MICROSECONDS)
 
-    def horizon_without(self, starts: Array, share: float) -> int:
-        """The longest horizon for which only this share of the cases with these starts are too late."""
-        return max(0, self.span.end - int(np.quantile(starts, 1 - share, method="lower")))
+    def longest_horizon(self, starts: Array, too_late: float) -> int:
+        """Find the longest horizon for which only the share `too_late` of these `starts` come too late."""
+        return max(0, self.end - int(np.quantile(starts, 1 - too_late, method="lower")))
 
 
 def durations(batch: Batch) -> Array:

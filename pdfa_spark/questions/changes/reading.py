@@ -1,86 +1,116 @@
-"""The cases of an input, kept on its engine with all that is needed to order or to group them."""
+"""Reading a log once, and keeping its cases with all that is needed to order or to group them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from pdfa_spark.core.errors import InputError
-from pdfa_spark.core.progress import logger, phase
+from pdfa_spark.censoring.profile import read_profiled
+from pdfa_spark.core.errors import EmptyInput, InputError
+from pdfa_spark.core.progress import logger
 from pdfa_spark.engines.choice import is_spark_frame
 from pdfa_spark.engines.dataset import Dataset, Engine
+from pdfa_spark.inputs.columns.where import Condition
 from pdfa_spark.inputs.grouping.by_case import count_buckets
 from pdfa_spark.inputs.log import Log
-from pdfa_spark.inputs.read import open_input, open_log, read_log
+from pdfa_spark.inputs.read import open_empty_log, open_input, open_log, read_log
 from pdfa_spark.inputs.rows import Rows
 from pdfa_spark.inputs.sources.source import Scan, Source
-from pdfa_spark.traces.batch import Batch
-from pdfa_spark.traces.cases import Cases
+from pdfa_spark.traces.batch import Batch, InputRows
+from pdfa_spark.traces.cases import Cases, start_times
 
-ROW_NUMBER = "row of the input"
+Measure = Callable[[Batch], Any]  # an aggregate of a batch, which has a `merge` method
+
+POSITION = "position in the input"
 
 
 @contextmanager
-def open_cases(data: Any, by: str | None, options: dict[str, Any]) -> Iterator[tuple[Log, Dataset[Cases]]]:
-    """The log and its cases, whose one attribute is the column `by`.
-
-    A large table of events does not give its cases in the order of the input. If it has no times, the
-    numbers of its rows stand in for them in the cases, though the log is not `is_timed`.
-    """
+def open_cases(
+    data: Any, by: str | None, measure: Measure, options: dict[str, Any]
+) -> Iterator[tuple[Log, Dataset[Cases], Any]]:
+    """Keep a log, with the column `by` as its attribute. Gives it, its cases, and their merged `measure`."""
     if options.pop("attributes", None):
         raise InputError("changes takes no attributes. To compare the groups in a column, give it as --by.")
     with ExitStack() as stack:
         try:
-            log = stack.enter_context(open_log(data, attributes=by, **options))
+            log, sizes = _read(stack, data, by, measure, options)
         except InputError as error:
             error.args = (str(error).replace("--attributes", "--by"),)
             raise
+        if by is None and not log.is_timed and is_spark_frame(data):
+            logger.warning("The DataFrame has no times, so its rows are taken to be in order. Sort it first.")
+        assert log.kept_cases is not None
+        yield log, log.kept_cases, sizes
+
+
+def _read(
+    stack: ExitStack, data: Any, by: str | None, measure: Measure, options: dict[str, Any]
+) -> tuple[Log, Any]:
+    """Read the log. The rows of a table of events are numbered if times do not order its cases."""
+
+    def kept(log: Log) -> tuple[Log, Any]:
         if by is not None and not log.is_empty and len(log.reading.attributes) != 1:
             raise InputError(f'--by takes the name of one column, and "{by}" is not that.')
-        traces = log.traces
-        if by is None and not log.is_timed:
-            if is_spark_frame(data):
-                logger.warning(
-                    "The DataFrame has no times, so its rows are taken to be in order. Sort it first."
-                )
-            if count_buckets(log.size) > 1 and not isinstance(data, Batch):
-                opened = stack.enter_context(open_input(data, **options))
-                if not opened.plan.roles.trace:
-                    numbered = replace(opened, source=_Numbered.of(opened.source))
-                    traces = read_log(numbered, carried=[ROW_NUMBER]).traces.map(_with_rows_as_times)
-        with phase("Reading"):
-            cases = traces.map(Cases.of).keep()
-        yield log, cases
+        # Even whole cases need the sample, which tells the time that the log covers.
+        sampled = replace(log, is_complete=not log.is_timed)
+        sampled, sizes = read_profiled(sampled, _with_first_rows, describe=lambda batch, _: measure(batch))
+        return replace(sampled, is_complete=log.is_complete), sizes or measure(Batch.from_lists([]))
+
+    if by is not None or isinstance(data, Batch):
+        return kept(stack.enter_context(open_log(data, attributes=by, **options)))
+    try:
+        opened = stack.enter_context(open_input(data, **options))
+        roles, parser = opened.plan.roles, opened.plan.time_parser
+        is_grouped = bool(roles.case and not roles.trace)  # grouping mixes up the cases of a large table
+        if not is_grouped or (parser and parser.tick):
+            log, sizes = kept(read_log(opened))
+            start_at_once = log.sample is not None and np.ptp(start_times(log.sample)) == 0
+            if not (is_grouped and start_at_once and count_buckets(log.size) > 1):
+                return log, sizes
+        return kept(read_log(replace(opened, source=_Numbered.of(opened.source)), carried=[POSITION]))
+    except EmptyInput as error:
+        return kept(stack.enter_context(open_empty_log(error, data, None, **options)))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class _Numbered(Source):
-    """A source with one more column, which numbers its rows. That takes a pass."""
+    """A source with the further column `POSITION`, which rises from row to row."""
 
     inner: Source
 
     @staticmethod
     def of(source: Source) -> "_Numbered":
-        head = source.head.append_column(ROW_NUMBER, pa.array(np.arange(len(source.head))))
-        return _Numbered(name=source.name, head=head, inner=source)
+        head = source.head.append_column(POSITION, pa.array(np.arange(len(source.head))))
+        return _Numbered(name=source.name, head=head, conditions=source.conditions, inner=source)
+
+    def widened(self, scope: Sequence[Condition]) -> Source:
+        return _Numbered.of(self.inner.widened(scope))
 
     def scan(self, engine: Engine, columns: Sequence[str]) -> Scan:
-        rows, size, *_ = self.inner.read(engine, [name for name in columns if name != ROW_NUMBER], ())
-        rows, firsts, count = rows.keep(), {}, 0
-        for place, length in sorted(rows.map(lambda chunk: (chunk.place, len(chunk))).gather()):
-            firsts[place], count = count, count + length
-
-        def with_numbers(chunk: Rows) -> Rows:
-            numbers = pa.array(firsts[chunk.place] + np.arange(len(chunk)))
-            return replace(chunk, table=chunk.table.append_column(ROW_NUMBER, numbers))
-
-        return Scan(rows.map(with_numbers), size)
+        scan = self.inner.read(engine, [name for name in columns if name != POSITION], ())
+        return Scan(scan.rows.transform(_with_positions), scan.size)
 
 
-def _with_rows_as_times(batch: Batch) -> Batch:
-    assert batch.input_rows is not None
-    [numbers] = batch.input_rows.kept
-    return replace(batch, times=np.asarray(numbers)[batch.input_rows.of_events], input_rows=None)
+def _with_positions(chunks: Iterator[Rows]) -> Iterator[Rows]:
+    """Number the rows of each part of the input from a base of its own, so that no part need be counted."""
+    for part, own_chunks in groupby(chunks, lambda chunk: chunk.place[0]):
+        first = part << 33
+        for chunk in own_chunks:
+            positions = pa.array(first + np.arange(len(chunk)))
+            yield replace(chunk, table=chunk.table.append_column(POSITION, positions))
+            first += len(chunk)
+
+
+def _with_first_rows(batch: Batch, cases: Cases) -> Cases:
+    """Of the numbered rows, if there are any, keep only the first of each case."""
+    if batch.input_rows is None:
+        return cases
+    table, firsts, of_events = batch.input_rows
+    assert of_events is not None
+    firsts, has_events = firsts.copy(), batch.lengths > 0
+    firsts[has_events] = of_events[batch.offsets[:-1][has_events]]
+    return cases._replace(batch=replace(cases.batch, input_rows=InputRows(table, firsts).trimmed()))

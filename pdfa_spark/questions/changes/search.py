@@ -7,26 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.questions.changes.cells import Cells
-from pdfa_spark.questions.changes.evidence import MOST_BLOCKS, PARTS, Sums
+from pdfa_spark.questions.changes.cells import WatchedCells
+from pdfa_spark.questions.changes.evidence import PARTS, RunningSums
 from pdfa_spark.questions.changes.placing import Shift, best_ramp, likeliest_split, misfit_of_steps
-
-SHORTEST_STRETCH = 100  # cases between two changes. In a small log it is a tenth, down to the next constant.
-SHORTEST_IN_SMALL_LOG = 16
-MOST_POINTS = 200
-JUMP_PENALTY = 12.0  # by so much, in units of the noise, each further jump or a ramp must lessen the error
-OVER_NOISE = 2  # a change must have so many times the evidence of any point that is known to be false
-LONGEST_RUN = 30  # of points that are tried as one gradual change
+from pdfa_spark.questions.comparing.tuning import TUNING
 
 
 def shortest_stretch(cases: int) -> int:
-    """The fewest cases for which a change must last, in a log of so many."""
-    return int(np.clip(cases // 10, SHORTEST_IN_SMALL_LOG, SHORTEST_STRETCH))
-
-
-def shortest_in_log(sampled: int, rate: float) -> int:
-    """About how many cases of the whole log a change must last for, given a sample drawn at this rate."""
-    return round(max(shortest_stretch(sampled), PARTS * sampled / MOST_BLOCKS) / rate)
+    """The fewest cases for which a change must last, in a sample of `cases`."""
+    return int(np.clip(cases // 10, *TUNING.shortest_stretches))
 
 
 class Point(NamedTuple):
@@ -46,17 +35,17 @@ class Point(NamedTuple):
         return self.last - self.first >= 2 * PARTS
 
 
-class Search:
-    """Change points among cases that are in order. Places are counted in blocks."""
+class PointSearch:
+    """A search for change points among cases that are in order. Places are counted in blocks."""
 
-    def __init__(self, cells: Cells, shortest: int, false_alarm_rate: float) -> None:
-        self.cells, self.sums = cells, Sums.of(cells, shortest)
+    def __init__(self, cells: WatchedCells, shortest: int, false_alarm_rate: float) -> None:
+        self.cells, self.sums = cells, RunningSums.of(cells, shortest)
         self._start = 0
         self._tests = 2 * len(cells) * self.sums.blocks  # up or down, in each cell, at each place
         self._threshold = float(np.log(self._tests / false_alarm_rate))
 
     def points(self, last_change: int = 0, known_until: int = 0) -> list[Point]:
-        """The changes, in order.
+        """Find the changes, in order.
 
         An earlier search may have settled the cases up to `known_until`, and found none after the case
         `last_change`. What looks like a change between those is noise, and a new one must stand out from it.
@@ -70,25 +59,25 @@ class Search:
         for number, point in enumerate(points):
             if start + PARTS <= point.first < known:
                 noise = self._evidence(*self.around(points, number))
-                self._threshold = max(self._threshold, OVER_NOISE * noise)
+                self._threshold = max(self._threshold, TUNING.over_noise * noise)
         self._start = start
         points = self._without_weak([point for point in points if point.first >= known])
         return self._with_ramps(self._without_weak(self._joined(self._moved(points))))
 
     def around(self, points: list[Point], number: int) -> tuple[int, int, int]:
-        """The start of the stretch before one of the points, its middle, and the end of the one after it."""
+        """Give the window (start, middle, stop) of `points[number]`, which reaches to its neighbours."""
         start = points[number - 1].last if number else self._start
         stop = points[number + 1].first if number + 1 < len(points) else self.sums.blocks
         return start, points[number].middle, stop
 
     def p_value(self, points: list[Point], number: int) -> float:
-        """That of one of the points, with its noise allowed for. A ramp stands for points that passed: 0."""
+        """Bound the p-value of `points[number]`. A ramp replaces points that passed, so it has 0."""
         if points[number].is_gradual:
             return 0.0
         return min(1.0, self._tests * float(np.exp(-self._evidence(*self.around(points, number)))))
 
     def in_cases(self, points: list[Point], number: int) -> Point:
-        """One of the points, with its places counted in cases."""
+        """Convert `points[number]` from blocks to cases. An abrupt one moves to its likeliest case."""
         point, edges = points[number], self.sums.edges
         if point.is_gradual:
             return Point(*edges[list(point)].tolist())
@@ -106,7 +95,7 @@ class Search:
         return start + likeliest_split(ratios)
 
     def _splits(self) -> list[int]:
-        """Binary segmentation, which splits the stretch with the strongest evidence first."""
+        """Split by binary segmentation, always in the stretch with the strongest evidence."""
         splits: list[int] = []
         waiting: list[tuple[float, int, int, int]] = []
 
@@ -117,7 +106,7 @@ class Search:
                 heappush(waiting, (-self._evidence(*window), start, self._best_block(*window), stop))
 
         look_into(0, self.sums.blocks)
-        while waiting and len(splits) < MOST_POINTS:
+        while waiting and len(splits) < TUNING.most_points:
             _, start, middle, stop = heappop(waiting)
             splits.append(middle)
             look_into(start, middle)
@@ -125,7 +114,7 @@ class Search:
         return sorted(splits)
 
     def _moved(self, points: list[Point]) -> list[Point]:
-        """Each abrupt point at its best place between its neighbours."""
+        """Move each abrupt point to its best place between its neighbours."""
         points = list(points)
         for number, point in enumerate(points):
             if point.first == point.last:
@@ -134,7 +123,7 @@ class Search:
         return points
 
     def _joined(self, points: list[Point]) -> list[Point]:
-        """Close points as one, and none close to an end. Cases in flight blur a change, and bursts pass."""
+        """Join close points, and drop those near an end. Cases in flight blur a change, and bursts pass."""
         joined: list[Point] = []
         for point in points:
             if joined and point.first - joined[-1].last < PARTS:
@@ -143,7 +132,7 @@ class Search:
         return [point for point in joined if point.last >= PARTS and point.first <= self.sums.blocks - PARTS]
 
     def _without_weak(self, points: list[Point]) -> list[Point]:
-        """Only those at which the two whole stretches differ. The weakest is dropped first."""
+        """Drop the points whose two whole stretches do not differ, the weakest first."""
         points = list(points)
         evidence = cache(self._evidence)
         while points:
@@ -154,11 +143,13 @@ class Search:
         return points
 
     def _with_ramps(self, points: list[Point]) -> list[Point]:
-        """Each run of points that is one gradual change, as one point. The longest run is tried first."""
+        """Replace each run of points that is one gradual change by one point. Long runs are tried first."""
         points, first = list(points), 0
         while first < len(points):
             last = first
-            while last + 1 < min(len(points), first + LONGEST_RUN) and self._go_one_way(points, last):
+            while last + 1 < min(len(points), first + TUNING.longest_ramp) and (
+                self._go_one_way(points, last)
+            ):
                 last += 1
             for end in range(last, first - 1, -1):
                 if ramp := self._as_ramp(points, first, end):
@@ -168,7 +159,7 @@ class Search:
         return points
 
     def _go_one_way(self, points: list[Point], number: int) -> bool:
-        """Whether this point and the next each move the other's leading cells on in the same direction."""
+        """Whether `points[number]` and the next move each other's leading cells in the same direction."""
         windows = self.around(points, number), self.around(points, number + 1)
         for own, (start, middle, stop) in (windows, windows[::-1]):
             ratios = Shift.at(self.sums, *own).of_blocks(self.sums, start, stop)
@@ -179,21 +170,21 @@ class Search:
         return True
 
     def _as_ramp(self, points: list[Point], first: int, last: int) -> Point | None:
-        """These points as one gradual change, if that fits better than their jumps."""
+        """Fit one ramp to the points from `first` to `last`. None if their jumps fit better."""
         start, stop = self.around(points, first)[0], self.around(points, last)[2]
         middle = (points[first].middle + points[last].middle) // 2
         series = Shift.at(self.sums, start, middle, stop).of_blocks(self.sums, start, stop)
         series /= np.diff(self.sums.edges[start : stop + 1])
         jumps = [point.middle - start for point in points[first : last + 1]]
         misfit, begins, ends = best_ramp(series)
-        penalty = JUMP_PENALTY * (len(jumps) - 1 if first < last else -1)
+        penalty = TUNING.jump_penalty * (len(jumps) - 1 if first < last else -1)
         if misfit < misfit_of_steps(series, jumps) + penalty and (first < last or ends - begins >= 2 * PARTS):
             return Point.between(start + begins, start + ends)
         return None
 
 
 def _windows_within(start: int, stop: int) -> Array:
-    """Rows (start, middle, stop), whose sides are as wide as a power of two, or reach to an end."""
+    """List windows (start, middle, stop) whose sides are as wide as a power of two or reach to an end."""
     middles = np.arange(start + PARTS, stop - PARTS + 1)
     rows = [np.column_stack(np.broadcast_arrays(start, middles, stop))]
     width = PARTS

@@ -2,126 +2,123 @@
 
 from itertools import groupby, pairwise
 from operator import attrgetter
-from typing import Any
 
 import numpy as np
 
 from pdfa_spark.core.compiled import Array
+from pdfa_spark.learning.segments import Segments
 from pdfa_spark.questions.changes.horizons import Followed
-from pdfa_spark.questions.changes.order import Ordered
-from pdfa_spark.questions.changes.over_time import Change
+from pdfa_spark.questions.changes.order import OrderedSample
+from pdfa_spark.questions.changes.results import ChangePoint, StepSeries, Stretch
+from pdfa_spark.questions.changes.rounds import Confirmed
 from pdfa_spark.questions.comparing.pooled import PooledGraph, PooledSteps
-from pdfa_spark.traces.alphabet import END, Alphabet
+from pdfa_spark.questions.comparing.rank_test import StepWaits
+from pdfa_spark.questions.comparing.results import (
+    ChangedPair,
+    ChangedShare,
+    ChangedStep,
+    ChangedWait,
+    Differences,
+    surest_share,
+)
+from pdfa_spark.traces.alphabet import END
 from pdfa_spark.traces.batch import Batch
-from pdfa_spark.traces.wait_bins import waits_of
 
 MOST_BINS = 100
 SMALLEST_BIN = 20  # cases, roughly
 
-Row = dict[str, Any]
 
-
-def changes_as_rows(changes: list[Change], ordered: Ordered, pooled: PooledGraph) -> list[Row]:
-    """The list `changes` of the result."""
-    rows = []
+def describe_changes(
+    changes: list[Confirmed], sample: OrderedSample, pooled: PooledGraph
+) -> list[ChangePoint]:
+    """Give each change its case number and time in the whole log, and its series."""
+    points = []
     for followed, of_round in groupby(changes, attrgetter("followed")):
-        tracks = _Tracks(followed, _bin_edges(len(ordered.batch)), pooled)
-        rows += [_row(change, ordered) | {"series": tracks.series(change.found)} for change in of_round]
-    return rows
+        binned = _BinnedSteps(followed, bin_edges(len(sample.batch)), pooled)
+        for change in of_round:
+            first, middle, last = change.point
+            gradual = _stretch((first, last), sample.numbers[[first, last]].tolist(), sample)
+            points.append(
+                ChangePoint(
+                    case_number=int(sample.numbers[middle]),
+                    time=sample.time(middle),
+                    **change.differences | {"p_value": change.p_value},
+                    cases=change.cases,
+                    gradual=gradual if first < last else None,
+                    horizon=followed.horizon,
+                    series=binned.series(change.differences),
+                )
+            )
+    return points
 
 
-def stretches_and_bins(changes: list[Change], ordered: Ordered, cases: int) -> Row:
-    """Those two keys of the result, for a log of so many cases."""
-    sampled = len(ordered.batch)
-    splits = [0, *(change.point.middle for change in changes), sampled] if sampled else []
-    return {
-        "stretches": _stretches(splits, ordered, cases),
-        "bins": _stretches(_bin_edges(sampled).tolist(), ordered, cases),
-    }
-
-
-def _bin_edges(sampled: int) -> Array:
+def bin_edges(sampled: int) -> Array:
     """The rows of the sample at which the bins of a series start, and then its size."""
     bins = min(-(-sampled // SMALLEST_BIN), MOST_BINS)
     return np.arange(bins + 1) * sampled // max(1, bins)
 
 
-def _row(change: Change, ordered: Ordered) -> Row:
-    first, middle, last = change.point
-    gradual = _stretch(first, last, int(ordered.numbers[first]), int(ordered.numbers[last]), ordered)
-    return {
-        "case_number": int(ordered.numbers[middle]),
-        "time": ordered.time(middle),
-        **change.found,
-        "gradual": gradual if first < last else None,
-        "horizon": change.followed.horizon,
-    }
+def stretches_between(splits: list[int], sample: OrderedSample) -> list[Stretch]:
+    """Describe the stretches between the sample's rows `splits`. They cover all the cases of the log."""
+    numbers = [1, *sample.numbers[splits[1:-1]].tolist(), sample.all_cases + 1]
+    return [_stretch(*each, sample) for each in zip(pairwise(splits), pairwise(numbers), strict=False)]
 
 
-def _stretches(splits: list[int], ordered: Ordered, cases: int) -> list[Row]:
-    """The stretches between these rows of the sample, which cover all the cases of the log."""
-    numbers = [1, *ordered.numbers[splits[1:-1]].tolist(), cases + 1]
-    return [
-        _stretch(*rows, *own_numbers, ordered)
-        for rows, own_numbers in zip(pairwise(splits), pairwise(numbers), strict=False)
-    ]
+def _stretch(rows: tuple[int, int], numbers: tuple[int, int], sample: OrderedSample) -> Stretch:
+    """Each pair gives the first case and the one after the last: in the sample, and in the log."""
+    return Stretch(
+        first_case=numbers[0],
+        last_case=numbers[1] - 1,
+        cases=numbers[1] - numbers[0],
+        start=sample.time(rows[0]),
+        end=sample.time(rows[1] - 1),
+    )
 
 
-def _stretch(first: int, stop: int, first_number: int, stop_number: int, ordered: Ordered) -> Row:
-    return {
-        "first_case": first_number,
-        "last_case": stop_number - 1,
-        "cases": stop_number - first_number,
-        "start": ordered.time(first),
-        "end": ordered.time(stop - 1),
-    }
-
-
-class _Tracks:
-    """The share or the usual wait of a step, in each bin of cases. It is None in a bin without the step."""
+class _BinnedSteps:
+    """The steps and waits of one round, by the bin of their case."""
 
     def __init__(self, followed: Followed, edges: Array, pooled: PooledGraph) -> None:
-        self._batch, self._pooled, self._count = followed.batch, pooled, len(edges) - 1
-        self._steps = PooledSteps.of_cases(followed.batch, pooled)
-        bins = np.searchsorted(edges, followed.rows, side="right") - 1
-        self._bins_of_events = np.repeat(bins, self._batch.lengths)
-        self._bins_of_steps = np.repeat(bins, self._batch.lengths + self._batch.has_ended)
+        batch, self._pooled, self._count = followed.batch, pooled, len(edges) - 1
+        self._steps = PooledSteps([Segments.whole(batch)], pooled)
+        self._waits = None if batch.times is None else StepWaits.of(batch, pooled.alphabet)
+        self._bins_of_cases = np.searchsorted(edges, followed.rows, side="right") - 1
+        self._bins_of_steps = np.repeat(self._bins_of_cases, batch.lengths + batch.has_ended)
 
-    def series(self, found: Row) -> list[Row]:
-        """One for the step whose share changed most surely, and one for the wait that did."""
-        shares = (found["changes"] or found["changed_pairs"] or found["changed_events"])[:1]
-        waits = (found["changed_waits"] or [])[:1]
-        return [
-            *({"kind": "share", **_step_of(row), "values": self._shares(row)} for row in shares),
-            *({"kind": "wait", **_step_of(row), "values": self._waits(row)} for row in waits),
-        ]
+    def series(self, found: Differences) -> list[StepSeries]:
+        """Follow the surest changed share, and the surest changed wait. A bin without the step has None."""
+        share = surest_share(found)
+        series = [StepSeries(kind="share", **_step_of(share), values=self._shares(share))] if share else []
+        for wait in (found.changed_waits or [])[:1]:
+            series.append(StepSeries(kind="wait", **_step_of(wait), values=self._median_waits(wait)))
+        return series
 
-    def _shares(self, row: Row) -> list[float | None]:
-        steps, alphabet = self._steps, self._pooled.alphabet
+    def _shares(self, share: ChangedShare) -> list[float | None]:
+        steps = self._steps
         arises = np.ones(len(steps.symbols), bool)
-        if "prefix" in row:
-            arises = (
-                steps.states
-                == PooledSteps.of_cases(Batch.from_lists([row["prefix"]]), self._pooled).states[-1]
+        if isinstance(share, ChangedStep):
+            arises = steps.states == self._pooled.last_states(
+                Segments.whole(Batch.from_lists([share.prefix]))
             )
-        elif "previous" in row:
-            arises = steps.previous_symbols == _symbol(row["previous"], alphabet)
-        is_hit = arises & (steps.symbols == _symbol(row["event"], alphabet))
+        elif isinstance(share, ChangedPair):
+            arises = steps.previous_symbols == self._symbol(share.previous)
+        is_hit = arises & (steps.symbols == self._symbol(share.event))
         hits, totals = (np.bincount(self._bins_of_steps, each, self._count) for each in (is_hit, arises))
         return [float(hit / total) if total else None for hit, total in zip(hits, totals, strict=True)]
 
-    def _waits(self, row: Row) -> list[float | None]:
-        alphabet = self._pooled.alphabet
-        symbols, seconds = self._batch.symbols(alphabet), waits_of(self._batch)
-        is_step = (symbols == _symbol(row["event"], alphabet)) & ~np.isnan(seconds)
-        is_step &= np.roll(symbols, 1) == _symbol(row["previous"], alphabet)
-        splits = np.searchsorted(self._bins_of_events[is_step], np.arange(1, self._count))
-        return [float(np.median(each)) if len(each) else None for each in np.split(seconds[is_step], splits)]
+    def _median_waits(self, wait: ChangedWait) -> list[float | None]:
+        waits = self._waits
+        assert waits is not None
+        is_step = waits.previous_symbols == self._symbol(wait.previous)
+        is_own = (is_step & (waits.symbols == self._symbol(wait.event)))[waits.steps]
+        splits = np.searchsorted(self._bins_of_cases[waits.cases[is_own]], np.arange(1, self._count))
+        return [
+            float(np.median(each)) if len(each) else None for each in np.split(waits.seconds[is_own], splits)
+        ]
+
+    def _symbol(self, event: str | None) -> int:
+        return END if event is None else int(self._pooled.alphabet.encode([event])[0])
 
 
-def _step_of(row: Row) -> Row:
+def _step_of(row: ChangedShare | ChangedWait) -> dict[str, object]:
     return {key: row[key] for key in ("prefix", "previous", "event") if key in row}
-
-
-def _symbol(event: str | None, alphabet: Alphabet) -> int:
-    return END if event is None else int(alphabet.encode([event])[0])

@@ -1,1 +1,1 @@
-"""Two-sample tests of steps and waits, which `diff` and `changes` share."""
+"""The comparison of two samples of cases, which `diff` and `changes` share."""

@@ -1,4 +1,4 @@
-"""A two-sample test of how often each symbol comes next in each situation, such as a state.
+"""The G-test of how often each symbol comes next in each situation, such as a state.
 
 A cell is one pair of a situation and a symbol. Events of one trace are not independent: one visitor may click
 the same page 500 times. So a cell's G-test is divided by its design effect, which is how much more whole
@@ -9,18 +9,39 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pdfa_spark.core.compiled import Array
+from pdfa_spark.core.compiled import Array, helper, kernel
 from pdfa_spark.core.hashing import arc_keys, numbered, split_keys
-from pdfa_spark.traces.alphabet import END
-
-MOST_HIDDEN_FACTOR = 4  # a step is hidden at most so many times as often as the average one in its place
+from pdfa_spark.questions.comparing.tuning import TUNING
 
 
-class Clusters(NamedTuple):
-    """The independent units of the test: runs of steps, each a trace or a stretch of a long one."""
+@helper
+def log_likelihood_ratio(hits: float, total: float, other_hits: float, other_total: float) -> float:
+    """Compute G / 2 for two shares, against their pooled share."""
+    if total <= 0 or other_total <= 0:
+        return 0.0
+    share = (hits + other_hits) / (total + other_total)
+    return max(0.0, _divergence(hits, total, share) + _divergence(other_hits, other_total, share))
 
-    offsets: Array  # the steps of cluster i are those from `offsets[i]` up to `offsets[i + 1]`
-    copies: Array  # two rows, before and after: how many copies of each cluster that sample has
+
+@helper
+def _divergence(hits: float, total: float, share: float) -> float:
+    """Compute the log-likelihood ratio of `hits` in `total` under their own share, against `share`."""
+    misses = total - hits
+    of_hits = hits * np.log(hits / (total * share)) if hits > 1e-9 else 0.0
+    return of_hits + (misses * np.log(misses / (total * (1 - share))) if misses > 1e-9 else 0.0)
+
+
+@kernel
+def _fill_ratios(hits: Array, totals: Array, nats: Array) -> None:
+    for cell in range(len(nats)):
+        nats[cell] = log_likelihood_ratio(hits[0, cell], totals[0, cell], hits[1, cell], totals[1, cell])
+
+
+def log_likelihood_ratios(hits: Array, totals: Array) -> Array:
+    """Compute G / 2 for each column. Both arrays have a row for each of two samples."""
+    nats = np.empty(hits.shape[1])
+    _fill_ratios(np.array(hits, float, order="C"), np.array(totals, float, order="C"), nats)
+    return nats
 
 
 class ShareTests(NamedTuple):
@@ -28,84 +49,80 @@ class ShareTests(NamedTuple):
 
     situations: Array
     symbols: Array
-    hits: Array  # two rows, before and after: how often the symbol came next
+    hits: Array  # a row for each sample: how often the symbol came next
     totals: Array  # likewise: how often the situation arose
     design_effects: Array
-    evidence: Array  # in nats; noise alone reaches so many with a chance of at most about 2·exp(-evidence)
+    evidence: Array  # in nats; noise alone reaches it with a chance of at most about 2·exp(-evidence)
 
     @property
     def shares(self) -> Array:
         return np.asarray(self.hits / self.totals.clip(1e-300))
 
+    @property
+    def is_tested(self) -> Array:
+        return np.asarray(self.hits.sum(axis=0) >= TUNING.fewest_hits)
 
-def log_likelihood_ratio(hits: Array, totals: Array) -> Array:
-    """G / 2, of two shares against their pooled one."""
-    from scipy.special import rel_entr
-
-    expected = totals * hits.sum(axis=0) / totals.sum(axis=0)
-    nats = rel_entr(hits, expected) + rel_entr(totals - hits, np.maximum(totals - expected, 0))
-    return np.maximum(nats.sum(axis=0), 0)
-
-
-def compare_shares(situations: Array, symbols: Array, clusters: Clusters) -> ShareTests:
-    """The test of each cell that occurs. `situations` and `symbols` have an entry for each step."""
-    cell_keys, cells = numbered(arc_keys(situations, symbols))
-    cell_situations, cell_symbols = split_keys(cell_keys)
-    cluster_hits, cluster_totals = count_by_cluster(cells, clusters), count_by_cluster(situations, clusters)
-    hits = clusters.copies @ cluster_hits
-    totals = (clusters.copies @ cluster_totals)[:, cell_situations]
-    share = hits.sum(axis=0) / totals.sum(axis=0)
-
-    # Σ (hits - share · total)² over each sample's clusters, multiplied out so that it stays sparse:
-    # Σ hits · (hits - 2 · share · total) + share² · Σ total².
-    entries = cluster_hits.tocoo()
-    entry_totals = cluster_totals[entries.row, cell_situations[entries.col]]
-    hit_terms = cluster_hits.copy()
-    hit_terms.data = entries.data * (entries.data - 2 * share[entries.col] * entry_totals)
-    squared_totals = (clusters.copies @ cluster_totals.power(2))[:, cell_situations]
-    scatter = clusters.copies @ hit_terms + share**2 * squared_totals
-    scatter_of_steps = hits * (1 - share) ** 2 + (totals - hits) * share**2  # if each step were a cluster
-
-    effects = _design_effects(scatter, scatter_of_steps, totals)
-    evidence = log_likelihood_ratio(hits, totals) / effects
-    return ShareTests(cell_situations, cell_symbols, hits, totals, effects, evidence)
+    def only(self, is_trusted: Array) -> "ShareTests":
+        """Keep the evidence of the trusted cells, and set that of the others to 0."""
+        return self._replace(evidence=np.where(is_trusted, self.evidence, 0))
 
 
-def allowing_for_cuts(tests: ShareTests, hidden: Array, doubtful: Array) -> ShareTests:
-    """The tests, with every doubt that the edges of an input raise counted against a change.
+class CellCounts(NamedTuple):
+    """The counts of each cell that occurs, by cluster. A cluster is a trace, or a part of a long one."""
 
-    Both arrays have a row for each sample and a column for each situation. So many more steps are `hidden`
-    past the end. Slow steps are hidden most, so they may be any event, up to `MOST_HIDDEN_FACTOR` times its
-    share of the other sample's. So many steps are `doubtful`: they may be there, or missing, by mistake.
-    """
-    hidden = hidden[:, tests.situations]
-    doubtful = doubtful[:, tests.situations]
-    is_end = tests.symbols == END
-    ends = np.array([np.bincount(tests.situations, hits * is_end)[tests.situations] for hits in tests.hits])
-    event_shares = np.where(is_end, 0, tests.hits / (tests.totals - ends).clip(1e-300))
-    totals = tests.totals + hidden
-    lacking = (tests.hits / totals.clip(1e-300))[::-1] * totals - tests.hits
-    most_hidden = hidden * np.minimum(1, MOST_HIDDEN_FACTOR * event_shares[::-1])
-    nats = log_likelihood_ratio(tests.hits + lacking.clip(-doubtful, doubtful + most_hidden), totals)
-    return tests._replace(evidence=np.minimum(tests.evidence, nats / tests.design_effects))
+    hits: Any  # a sparse matrix with a row for each cluster, and a column for each cell
+    totals: Any  # likewise, with a column for each situation
+    situations: Array  # of each cell
+    symbols: Array
+
+    @staticmethod
+    def of(situations: Array, symbols: Array, offsets: Array) -> "CellCounts":
+        """Count steps by situation and symbol. Cluster i has the steps from `offsets[i]` to the next."""
+        keys, cells = numbered(arc_keys(situations, symbols))
+        return CellCounts(_by_cluster(cells, offsets), _by_cluster(situations, offsets), *split_keys(keys))
+
+    def test(self, copies: Array) -> ShareTests:
+        """Test each cell. `copies` has a row for each of two samples: how often it has each cluster."""
+        (hits, totals), effects = self._summed(copies), self.design_effects(copies)
+        evidence = log_likelihood_ratios(hits, totals) / effects
+        return ShareTests(self.situations, self.symbols, hits, totals, effects, evidence)
+
+    def design_effects(self, copies: Array) -> Array:
+        """Estimate each cell's design effect in two ways, and take the larger, or 1 if that is more.
+
+        One estimate is from all the samples in `copies`. The other is from the sample that has most of the
+        rarer outcome, since a large sample would hide that a small one owes its surplus to a single trace.
+        """
+        hits, totals = self._summed(copies)
+        share = hits.sum(axis=0) / totals.sum(axis=0)
+        scatter = self._scatter(copies, share)
+        if_independent = hits * (1 - share) ** 2 + (totals - hits) * share**2
+
+        of_all = scatter.sum(axis=0) / if_independent.sum(axis=0).clip(1e-3)
+        of_each = scatter / if_independent.clip(1e-3)
+        with_surplus = (if_independent / totals.clip(1e-300)).argmax(axis=0)
+        return np.maximum(of_all, of_each[with_surplus, np.arange(len(share))]).clip(1)
+
+    def _summed(self, copies: Array) -> tuple[Array, Array]:
+        """Sum the hits and the total of each cell in each sample."""
+        return copies @ self.hits, (copies @ self.totals)[:, self.situations]
+
+    def _scatter(self, copies: Array, share: Array) -> Array:
+        """Compute Σ (hits - share · total)² over each sample's clusters.
+
+        To stay sparse, it is multiplied out: Σ hits · (hits - 2 · share · total) + share² · Σ total².
+        """
+        entries = self.hits.tocoo()
+        entry_totals = self.totals[entries.row, self.situations[entries.col]]
+        hit_terms = self.hits.copy()
+        hit_terms.data = entries.data * (entries.data - 2 * share[entries.col] * entry_totals)
+        return np.asarray(copies @ hit_terms + share**2 * (copies @ self.totals.power(2))[:, self.situations])
 
 
-def count_by_cluster(values: Array, clusters: Clusters) -> Any:
-    """A sparse matrix of how often each cluster (row) has each value (column)."""
+def _by_cluster(values: Array, offsets: Array) -> Any:
+    """Count how often each cluster (row) has each value (column), in a sparse matrix."""
     from scipy.sparse import csr_array
 
-    counts = csr_array((np.ones(len(values)), values, clusters.offsets), copy=True)
+    counts = csr_array((np.ones(len(values)), values, offsets), copy=True)
     counts.sum_duplicates()
     return counts
-
-
-def _design_effects(scatter: Array, scatter_of_steps: Array, totals: Array) -> Array:
-    """For each cell, the larger of two estimates, and at least 1.
-
-    One is from both samples. The other is from the sample that has more of the rarer outcome, since a large
-    sample would hide that a small one owes its surplus to a single trace.
-    """
-    of_both = scatter.sum(axis=0) / scatter_of_steps.sum(axis=0).clip(1e-3)
-    with_surplus = (scatter_of_steps / totals.clip(1e-300)).argmax(axis=0)
-    of_each = scatter / scatter_of_steps.clip(1e-3)
-    return np.maximum(of_both, of_each[with_surplus, np.arange(len(of_both))]).clip(1)

@@ -1,1 +1,1 @@
-"""What changed from one model to another, to new data, or within one log."""
+"""What changed from one model to another, or to new data."""

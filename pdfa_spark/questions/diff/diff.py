@@ -8,21 +8,29 @@ import numpy as np
 from pdfa_spark.core import files
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.progress import phase
-from pdfa_spark.core.results import Result
+from pdfa_spark.inputs.keywords import InputOptions, Unpack
 from pdfa_spark.inputs.options import parse_options
 from pdfa_spark.inputs.read import open_log
 from pdfa_spark.inputs.sources.choice import paths_of
+from pdfa_spark.model.automaton import NOWHERE, Automaton
 from pdfa_spark.model.distances import prefix_distance
 from pdfa_spark.model.divergence import kl_divergence
 from pdfa_spark.model.record import Model
+from pdfa_spark.model.walk import walk
+from pdfa_spark.questions.comparing.cohort import Cohort
+from pdfa_spark.questions.comparing.compare import FALSE_ALARM_RATE, Criteria, check_listing, compare
+from pdfa_spark.questions.comparing.pooled import PooledGraph
+from pdfa_spark.questions.comparing.results import ChangedStep
+from pdfa_spark.questions.diff.results import ChangedPrefix, Diff
 from pdfa_spark.questions.diff.snapshot import Snapshot
-from pdfa_spark.questions.diff.verdict import find_changes
 from pdfa_spark.storage.guard import OutputKind, has_signature
 from pdfa_spark.storage.manifest import find_manifest, looks_like_manifest
 from pdfa_spark.storage.store import load_model
+from pdfa_spark.traces.alphabet import Alphabet
+from pdfa_spark.traces.batch import Batch
 
-FALSE_ALARM_RATE = 0.05
 TOP = 10
+DIFF_FILE = OutputKind("an earlier diff", has_signature(rb'^\{"distance":'), (".json",))
 
 
 def diff(
@@ -31,28 +39,32 @@ def diff(
     *,
     top: int = TOP,
     false_alarm_rate: float = FALSE_ALARM_RATE,
-    engine: str = "auto",
-    master: str | None = None,
-    **options: Any,
-) -> Result:
-    """Compare a model with another, with the path of one, or with data. `docs/drift.md` lists the keys."""
+    **options: Unpack[InputOptions],
+) -> Diff:
+    """Say what changed from `model` to `other`, which is a model, the path of one, or data.
+
+    `top` is the most rows in each list, and `false_alarm_rate` the chance of calling noise a change.
+    """
     check_listing(top, false_alarm_rate)
-    parse_options(options)  # a misspelt option is refused even where no log is read
-    shown = _snapshot_of(other, model, engine=engine, master=master, **options)
+    # A misspelt option is refused even where no log is read.
+    parse_options({name: value for name, value in options.items() if name not in ("engine", "master")})
+    shown = _snapshot_of(other, model, options)
     after = shown or Snapshot.of_model(model, seed=0)  # an empty input shows no change
     with phase("Testing for change"), ThreadPoolExecutor(1) as background:
         measuring = background.submit(kl_divergence, after.automaton, model.automaton)
         distance = prefix_distance(model.automaton, after.automaton, top=top)
         before = Snapshot.of_model(model, seed=0)
-        found = find_changes(before, after, false_alarm_rate, top)
+        first, second, pooled = pool(before, after)
+        found = compare(first, second, Criteria(pooled, false_alarm_rate, top))
     divergence = measuring.result()
-    return Result(
+    return Diff(
         distance=distance.value,
         witness=distance.witnesses[0].events if distance.witnesses else [],
-        **found,
+        changed=found.p_value <= false_alarm_rate,
+        **found | {"changes": [_with_state(step, model.automaton) for step in found.changes]},
         new_events=_only_in(after, before),
         vanished_events=_only_in(before, after),
-        prefixes=[{"prefix": events, "before": p, "after": q} for events, p, q in distance.witnesses],
+        prefixes=[ChangedPrefix(prefix=events, before=p, after=q) for events, p, q in distance.witnesses],
         distance_error=distance.error,
         kl_bits_per_event=divergence.per_event,
         kl_bits_per_trace=divergence.per_trace,
@@ -63,19 +75,33 @@ def diff(
     )
 
 
-DIFF_FILE = OutputKind("an earlier diff", has_signature(rb'^\{"distance":'), (".json",))
+def pool(before: Snapshot, after: Snapshot) -> tuple[Cohort, Cohort, PooledGraph]:
+    """Prepare two snapshots for `compare`, with a graph that is learned from both."""
+    alphabet = Alphabet().extended(before.events + after.events)
+    is_sampled = not (before.complete and after.complete)
+    first, second = (
+        Cohort(
+            side.traces,
+            side.timed_cases,
+            side.symbol_counts(alphabet) if is_sampled else None,
+            side.variance_factor,
+            side.fragments,
+            side.doubtful_starts,
+        )
+        for side in (before, after)
+    )
+    return first, second, PooledGraph.learn([before.traces, after.traces], alphabet)
 
 
-def check_listing(top: int, false_alarm_rate: float) -> None:
-    """Refuse options that would list no difference, or every one."""
-    if top < 1:
-        raise InputError(f"Cannot list the top {top} differences. Ask for 1 or more.")
-    if not 0 < false_alarm_rate < 1:
-        raise InputError(f"--false-alarm-rate must be above 0 and below 1, not {false_alarm_rate}.")
+def _with_state(step: ChangedStep, automaton: Automaton) -> ChangedStep:
+    """Add the state of `automaton` that the step's prefix leads to."""
+    node = walk(automaton, Batch.from_lists([step.prefix])).last_states[0]
+    state = None if node == NOWHERE else int(automaton.homes[node])
+    return ChangedStep({"prefix": step.prefix, "state": state} | step)
 
 
-def _snapshot_of(other: Any, model: Model, **options: Any) -> Snapshot | None:
-    """What a model, the path of one, or data shows. Data is read as `model` read its own; None if empty."""
+def _snapshot_of(other: Any, model: Model, options: InputOptions) -> Snapshot | None:
+    """Take the snapshot of a model or of data, which is read as `model` read its own. None if it is empty."""
     paths = paths_of(other)
     if any(map(is_model, paths)):
         if len(paths) > 1:
@@ -98,7 +124,7 @@ def is_model(path: str) -> bool:
 
 
 def _only_in(side: Snapshot, other: Snapshot) -> list[str]:
-    """The events that only one side has, commonest first."""
+    """List the events that `side` has and `other` lacks, commonest first."""
     alphabet = side.automaton.alphabet.extended(side.events)
     counts = side.symbol_counts(alphabet)
     if side.fragments is not None:

@@ -21,7 +21,6 @@ from pdfa_spark.model.analysis import expected_lengths
 from pdfa_spark.model.automaton import START, Automaton
 from pdfa_spark.model.record import Model
 from pdfa_spark.model.sampling import sample_batch
-from pdfa_spark.questions.comparing.waits import TimedCases
 from pdfa_spark.traces.alphabet import END, FIRST_EVENT, UNKNOWN, Alphabet
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.cases import Cases, CaseSample, draw_cases
@@ -38,7 +37,7 @@ class Snapshot(NamedTuple):
     complete: bool  # whether nothing is known beyond `traces`
     size: int | None  # the number of training traces
     variance_factor: float = 1.0  # how much more counts on `traces` vary than those on a plain sample
-    timed_cases: TimedCases | None = None  # None if training had no times
+    timed_cases: Batch | None = None  # None if training had no times
     # Where the edges of a log cut its cases: a sample of all its fragments, and how many cases were cut.
     fragments: Batch | None = None
     began_earlier: int = 0
@@ -118,7 +117,7 @@ class Snapshot(NamedTuple):
         return np.bincount(in_alphabet, automaton.symbol_counts, alphabet.size)
 
 
-def _sample_cases(timed: Dataset[Cases], longest: float, budget: int, all_events: int) -> TimedCases | None:
+def _sample_cases(timed: Dataset[Cases], longest: float, budget: int, all_events: int) -> Batch | None:
     """The timed cases that a model would keep, of those with at most `longest` events."""
 
     def draw(cases: Cases) -> Iterator[CaseSample]:
@@ -131,5 +130,5 @@ def _sample_cases(timed: Dataset[Cases], longest: float, budget: int, all_events
     return _timed_cases(KeptCases.of(sample, Alphabet())) if sample else None
 
 
-def _timed_cases(kept: KeptCases | None) -> TimedCases | None:
-    return TimedCases(kept.batch) if kept and len(kept.batch) else None
+def _timed_cases(kept: KeptCases | None) -> Batch | None:
+    return kept.batch if kept and len(kept.batch) else None
