@@ -14,7 +14,7 @@ from pdfa_spark.learning.graph import Counts
 from pdfa_spark.learning.runaways import length_limit
 from pdfa_spark.questions.comparing.tuning import TUNING
 from pdfa_spark.traces.batch import Batch
-from pdfa_spark.traces.cases import HEADROOM, Cases
+from pdfa_spark.traces.cases import Cases
 from pdfa_spark.traces.distinct import trace_hashes
 from pdfa_spark.traces.sampling import PrioritySample, chances_of
 
@@ -73,7 +73,7 @@ def draw(
         if batch.times is not None:
             hashes += mixed(batch.times[batch.offsets[rows]], 0)
         priorities = np.broadcast_to(rates(batch), len(batch))[rows] / chances_of(hashes, salt=2)
-        is_offered = priorities > 1 / HEADROOM  # the others would not survive the merge
+        is_offered = priorities > 1 / TUNING.headroom  # the others would not survive the merge
         rows, priorities = rows[is_offered], priorities[is_offered]
         starts, sizes = batch.offsets[rows], kept_steps(batch.lengths[rows])
         kept = batch.stretches(rows, starts, starts + sizes - 1).trimmed()
