@@ -17,7 +17,7 @@ _FINGERPRINT = "__fingerprint__"
 
 
 class Checkpoints:
-    """Named sets of arrays. `fingerprint` stands for the input and the settings that they came from."""
+    """Named sets of arrays. `fingerprint` identifies the input and the settings that they came from."""
 
     def __init__(self, model_path: files.PathLike, fingerprint: str) -> None:
         self._system, model = files.locate(model_path)

@@ -21,7 +21,7 @@ class OutputKind:
     description: str  # for messages, as in "an earlier diff"
     is_earlier: Callable[[PathLike], bool]  # whether an existing path holds an output of this kind
     endings: tuple[str, ...] = ()  # one of which the name must have; with none, any name will do
-    types: Callable[[str], Collection[FileType]] = lambda name: [FileType.File]  # what such a name may be
+    types: Callable[[str], Collection[FileType]] = lambda name: [FileType.File]  # file or folder
     type_advice: str = "Name a file to write."
 
 
@@ -40,7 +40,7 @@ def check_output(path: PathLike | None, kind: OutputKind, inputs: Any = ()) -> N
     check_not_input(path, inputs)
     try:
         _check_replaceable(path, system.get_file_info(within), kind)
-    except OSError:  # a store that will not even be looked at: the trial below says why
+    except OSError:  # the store cannot be listed, and a trial write gives the clearer error
         files.check_writable(path)
         raise
     files.check_writable(path, is_folder=FileType.File not in kind.types(within))
@@ -60,12 +60,12 @@ def _check_replaceable(path: PathLike, found: FileInfo, kind: OutputKind) -> Non
 
 
 def has_signature(pattern: bytes) -> Callable[[PathLike], bool]:
-    """An `is_earlier` for files whose first bytes hold a match of this regular expression."""
+    """Make an `is_earlier` that looks for the regular expression `pattern` in the first bytes of a file."""
     return lambda path: bool(re.search(pattern, files.read_bytes(*files.locate(path), _SIGNATURE_BYTES)))
 
 
 def check_not_input(path: PathLike, inputs: Any) -> None:
-    """Refuse to write over an input. `inputs` is a path or several; data of any other kind is let by."""
+    """Refuse to write over an input. `inputs` is a path or several; data of any other kind is ignored."""
     sources: Iterable[Any] = inputs if isinstance(inputs, list | tuple) else [inputs]
     target = files.full_name(path)
     for source in sources:

@@ -41,7 +41,7 @@ _MASKING_1 = Masking(
 
 
 def migrated_reading(reading: Reading, version: int) -> Reading:
-    """The reading with all that an earlier format left to the code, so that it gives the same events."""
+    """Add to `reading` what an earlier format left to the code, so that it gives the same events."""
     if version > 1:
         return reading
     return replace(
@@ -57,7 +57,7 @@ def migrated_reading(reading: Reading, version: int) -> Reading:
 
 
 def migrated(tables: dict[str, pa.Table], version: int) -> dict[str, pa.Table]:
-    """The tables of a model's parts, as the present format has them."""
+    """Convert the tables of a model's parts to today's format."""
     return _from_format_1(tables) if version == 1 else tables
 
 
@@ -71,11 +71,11 @@ def _from_format_1(tables: dict[str, pa.Table]) -> dict[str, pa.Table]:
         tables[name] = others.append_column("pending", [pending]).append_column(
             "threshold", [np.where(pending, 0.0, thresholds)]
         )
-    return tables | (_history_from_format_1(tables["inputs"]) if "inputs" in tables else {})
+    return tables | (_ledger_from_format_1(tables["inputs"]) if "inputs" in tables else {})
 
 
-def _history_from_format_1(inputs: pa.Table) -> dict[str, pa.Table]:
-    """Each source had the digest of its run's traces, and one with no name stood for data in memory."""
+def _ledger_from_format_1(inputs: pa.Table) -> dict[str, pa.Table]:
+    """Split the table into runs and files. A row had its run's digest, and no name if from memory."""
     is_named = [bool(source) for source in inputs["source"].to_pylist()]
     keys = list(zip(inputs["digest"].to_pylist(), is_named, strict=True))
     numbers = {key: number for number, key in enumerate(dict.fromkeys(keys), 1)}
@@ -94,7 +94,7 @@ def _history_from_format_1(inputs: pa.Table) -> dict[str, pa.Table]:
 
 
 def migrated_state(manifest: dict[str, Any], version: int) -> dict[str, Any]:
-    """The manifest of a state in today's format."""
+    """Convert the manifest of a state to today's format."""
     if version > 1:
         return manifest
 

@@ -60,7 +60,7 @@ class StateFolder:
 
     @staticmethod
     def open(path: PathLike, others: Sequence[PathLike] = ()) -> "StateFolder":
-        """`others` are the inputs and outputs of the run, none of which may lie in the folder."""
+        """Check and open the folder. `others` are the inputs and outputs, none of which may lie in it."""
         for other in others:
             if files.lies_in(files.full_name(other), files.full_name(path)):
                 raise InputError(
@@ -71,7 +71,7 @@ class StateFolder:
         return StateFolder(shown(path), system, within, content_of(system, f"{within}/{MANIFEST}"))
 
     def manifest(self) -> dict[str, Any] | None:
-        """What was last committed, or None if nothing was."""
+        """Parse the manifest into today's format. None if no run has committed."""
         if not self.revision:
             return None
         try:
@@ -103,7 +103,7 @@ class StateFolder:
             )
 
     def read(self, engine: Engine, parts: Sequence[str]) -> Dataset[pa.Table]:
-        """The rows of these parts, in order. The executors read them."""
+        """Read the rows of `parts` in order, on the executors."""
         return engine.distribute(parts).flat_map(replace(self, revision=b"")._read_part)
 
     def schema_of(self, part: str) -> pa.Schema:
@@ -113,7 +113,7 @@ class StateFolder:
             raise self.damaged(f"{part} cannot be read") from error
 
     def write(self, rows: Dataset[pa.RecordBatch], schema: pa.Schema, kind: str) -> list[str]:
-        """Write parts that nothing points to yet, as private as the manifest is; returns their names."""
+        """Write parts for a later `commit`, with the manifest's permissions. Returns their names."""
         subfolder = f"_{kind}-{files.stamp()}"
         try:
             parts = write_parts(rows, schema, self.system, f"{self.path}/{subfolder}")
@@ -125,7 +125,7 @@ class StateFolder:
         return [f"{subfolder}/{posixpath.basename(part)}" for part in parts]
 
     def write_model(self, model: Model) -> str:
-        """Keep a copy of a model, which nothing points to yet; returns its name."""
+        """Write a copy of a model for a later `commit`. Returns its name."""
         subfolder = f"_model-{files.stamp()}"
         files.make_folder(self.system, f"{self.path}/{subfolder}")
         name = f"{subfolder}/model.json"
@@ -139,7 +139,7 @@ class StateFolder:
             raise self.damaged(f"{name} cannot be read") from error
 
     def commit(self, manifest: dict[str, Any], parts: Collection[str]) -> None:
-        """Replace the manifest unless another run has, and remove all parts but these."""
+        """Replace the manifest unless another run has, and remove all but `parts`."""
         text = json.dumps({"format": FORMAT, "format_version": FORMAT_VERSION} | manifest)
         # Listed first. Whoever wrote one of these began before this commit, and so can no longer commit.
         subfolders = set(filter(SUBFOLDER.fullmatch, files.names_in(self.system, self.path)))

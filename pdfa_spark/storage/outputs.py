@@ -60,7 +60,7 @@ def _write_text(rows: Dataset[pa.RecordBatch], schema: pa.Schema, format: str, s
 
 
 def rows_file(schema: pa.Schema) -> OutputKind:
-    """The kind of output that holds such rows. Options add columns at the end, so the first few tell it."""
+    """The kind of output with this `schema`. Options add columns at the end, so it is known by the first."""
     return rows_starting(schema.names[:3])
 
 

@@ -75,7 +75,7 @@ def _holds_only_remains(system: pafs.FileSystem, path: str) -> bool:
 
 
 def revision_of(path: PathLike) -> bytes:
-    """What tells the model now at a path from any later one. Empty if there is none."""
+    """Read the manifest at `path`, by which `save_model` notices a later write. Empty if there is none."""
     system, within = files.locate(path)
     return content_of(system, within if is_one_file(within) else f"{within}/{MANIFEST}")
 
@@ -94,7 +94,7 @@ def save_model(model: Model, path: PathLike, replaces: bytes | None = None) -> N
 
 
 def model_as_json(model: Model) -> bytes:
-    """The whole model as one file."""
+    """Serialise the whole model as one file."""
     inline = {
         name: base64.b64encode(_parquet(table)).decode() if name.startswith(EXTRA) else table.to_pydict()
         for name, table in _named_tables(model).items()
@@ -118,7 +118,7 @@ def _manifest_of(model: Model) -> dict[str, Any]:
 
 
 def _named_tables(model: Model) -> dict[str, pa.Table]:
-    """All its tables by the names of their files, the documented ones first."""
+    """All the tables of a model by the names of their files, the documented ones first."""
     tables = {**tables_of(model.automaton), **model.parts.tables}
     plain = {name: table for name, table in tables.items() if _plain_schema(name)}
     return plain | {EXTRA + name: table for name, table in tables.items() if name not in plain}

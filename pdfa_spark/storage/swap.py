@@ -20,7 +20,7 @@ class Conflict(OSError):
 
 
 def content_of(system: pafs.FileSystem, path: str) -> bytes:
-    """What a file holds now, to be given to `compare_and_swap` later. Empty if there is no file."""
+    """Read a file, for a later `compare_and_swap`. Empty if there is no file."""
     return files.read_bytes(system, path) if files.kind_of(system, path) == pafs.FileType.File else b""
 
 

@@ -26,7 +26,7 @@ def header(schema: pa.Schema, format: str) -> bytes:
 
 
 def lines(batches: Iterator[pa.RecordBatch], format: str) -> Iterator[pa.Buffer]:
-    """The rows of each batch, with no header."""
+    """Format the rows of each batch, with no header."""
     for batch in batches:
         for start in range(0, len(batch), _ROWS):
             columns = [_spelled(column) for column in batch.slice(start, _ROWS).columns]
@@ -35,7 +35,7 @@ def lines(batches: Iterator[pa.RecordBatch], format: str) -> Iterator[pa.Buffer]
 
 
 def _spelled(column: pa.Array) -> pa.Array:
-    """Timestamps as ISO 8601, in UTC if they have a zone, and bytes as text. Other values stay."""
+    """Turn timestamps into ISO 8601, in UTC if they have a zone, and bytes into text."""
     kind = getattr(column.type, "storage_type", column.type)
     if pa.types.is_timestamp(kind):
         texts = pc.binary_replace_slice(column.view(pa.timestamp(kind.unit)).cast(pa.string()), 10, 11, "T")

@@ -1,4 +1,4 @@
-"""The subfolders of a model, one for each time that it was written: their writing, reading and removal."""
+"""Write, read and remove the subfolders that hold a model's tables. Each save makes a new one."""
 
 import hashlib
 import json
@@ -24,7 +24,7 @@ def checksum(data: bytes | pa.Buffer) -> str:
 
 
 def write_version(system: pafs.FileSystem, version: str, contents: Mapping[str, pa.Buffer]) -> None:
-    """Write the files, no more readable than those of the version that they will replace."""
+    """Write the files, with the permissions of the version that they will replace."""
     model = posixpath.dirname(version)
     current = current_version(system, model)
     earlier = f"{model}/{current}"
@@ -38,7 +38,7 @@ def write_version(system: pafs.FileSystem, version: str, contents: Mapping[str, 
 
 
 def read_current(path: files.PathLike) -> tuple[dict[str, Any], dict[str, bytes]]:
-    """A model's manifest, and the files that it names, checked. A model in one file names none."""
+    """Read a model's manifest, and check and read the files that it names. One in a single file has none."""
     manifest = read_manifest(path)
     while True:
         try:

@@ -12,7 +12,7 @@ from pdfa_spark.traces.distinct import content_digest, trace_hashes
 
 
 class Digests(NamedTuple):
-    """Of a whole log, in any order. Those of its parts add up."""
+    """Sums of hashes of a log's traces. They do not depend on the order, and those of its parts add up."""
 
     traces: int = 0
     cases: int | None = 0  # of the traces with their ids and times; None if the log has neither
@@ -45,7 +45,7 @@ def _hash_events(ids: Array, names: Array, codes: Array, offsets: Array, times: 
 
 
 def event_hashes(batch: Batch, id_hashes: Array | None = None) -> Array:
-    """A hash of each event's case, name and time. By default the cases are the batch's own."""
+    """Hash each event's case, name and time. `id_hashes` stand in for the batch's own case ids."""
     ids = Cases.of(batch).id_hashes if id_hashes is None else id_hashes
     hashes = np.empty(len(batch.codes), np.uint64)
     _hash_events(ids, hash_texts(batch.names), batch.codes, batch.offsets, times_of(batch), hashes)

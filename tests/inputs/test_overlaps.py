@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv as pacsv
 import pyarrow.parquet as pq
 import pytest
@@ -57,6 +58,13 @@ def test_overlapping_exports_are_refused(options, tmp_path):
                 traces_after(model, data)
     assert traces_after(model, cases(101, 800), where="time >= '2024-03-01 11:41'") == 800
     assert traces_after(model, cases(1, 700)) == 700
+
+
+def test_an_export_whose_ties_are_in_another_order_is_the_same(tmp_path):
+    events = cases(1, 100)
+    events = events.set_column(2, "time", pc.floor_temporal(events["time"], unit="minute"))
+    pdfa_spark.learn(events, complete=True, output=tmp_path / "model")
+    assert traces_after(tmp_path / "model", events.sort_by("event"), complete=True) == 100
 
 
 def test_late_events_are_new():

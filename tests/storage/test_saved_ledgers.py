@@ -82,9 +82,8 @@ def save_current(folder):
     with TemporaryDirectory() as work:
         log = Path(work, "log.csv")
         log.write_text(dated(1))
-        options = {"complete": True} if hasattr(pdfa_spark, "audit") else {}
-        first = pdfa_spark.learn(log, **options)
-        pdfa_spark.learn(in_memory(dated(2)), from_model=first, **options).save(folder / "dated.json")
+        first = pdfa_spark.learn(log, complete=True)
+        pdfa_spark.learn(in_memory(dated(2)), from_model=first, complete=True).save(folder / "dated.json")
         log.write_text(undated(1, 2))
         pdfa_spark.learn(log, where="day = 1").save(folder / "filtered.json")
 

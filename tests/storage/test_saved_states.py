@@ -35,6 +35,24 @@ def test_score_goes_on_with_every_held_event(saved):
         model.score(days(EVENTS, 11, 12), **options)
 
 
+def test_score_takes_no_saved_event_twice(saved):
+    model, state = pdfa_spark.load(saved / "model.json"), saved / "score"
+    with pytest.raises(pdfa_spark.InputError, match="would count twice"):
+        model.score(days(EVENTS, 11.2, 13), state=state)
+    rerun = model.score(days(EVENTS, 11, 12), state=state, now=moment(12)).select(["case", "length"])
+    at_once = model.score(days(EVENTS, 0, 12), now=moment(12)).select(rerun.column_names).to_pylist()
+    assert len(rerun) > 100 and all(row in at_once for row in rerun.to_pylist())
+
+
+def test_learn_takes_no_saved_event_twice(saved):
+    earlier = pdfa_spark.load(saved / "model.json")
+    options = {"from_model": earlier, "state": saved / "learn"}
+    assert pdfa_spark.learn(days(EVENTS, 11, 12), **options).summary == earlier.summary
+    for first, stop, reason in (0, 11, "before its last run"), (11.2, 13, "would count twice"):
+        with pytest.raises(pdfa_spark.InputError, match=reason):
+            pdfa_spark.learn(days(EVENTS, first, stop), **options)
+
+
 def test_score_can_redo_the_last_saved_run(saved):
     model = pdfa_spark.load(saved / "model.json")
     rows = model.score(days(EVENTS, 11, 11.5), state=saved / "score", redo=True)

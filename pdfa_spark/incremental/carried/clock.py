@@ -11,10 +11,10 @@ from pdfa_spark.traces.wait_bins import EDGES, MICROSECONDS
 
 
 def span_of(timeline: Timeline, now: int | None) -> Span | None:
-    """The span of an input without its stray times, or None if all of them are.
+    """Find the span of an input without its stray times. None if all of them are stray.
 
-    A small input cannot show by itself which times are stray. So those are too that lie beyond a year of
-    silence from the state's `now`, or in a first run from the input's median.
+    A small input cannot show by itself which times are stray. So a time also counts as stray if a year
+    without events parts it from the state's `now`, or in a first run from the input's median.
     """
     if now is None:
         marks = np.cumsum(timeline.counts)
@@ -35,7 +35,10 @@ def check_state_options(state: object, timeout: Duration, redo: bool) -> None:
 
 
 def timeout_for(given: Duration, waits: Array | None, gap: float | None) -> float:
-    """In seconds. By default, twice the time by which nearly all `waits` (counts by bin) were over."""
+    """Parse the `given` timeout into seconds. The default is twice the longest usual wait.
+
+    `waits` counts the waits in each bin.
+    """
     if given is None:
         by_bin = np.zeros(1) if waits is None else np.cumsum(waits)
         longest = EDGES[1 + np.searchsorted(by_bin, (1 - TUNING.surely_over) * by_bin[-1])]

@@ -1,4 +1,4 @@
-"""The rows that a state holds, and their meeting with the new events of the same cases.
+"""The rows that a state holds, and how they are joined with the new events of the same cases.
 
 There is a row for each event of an open case. A row with no event is a note, which outlives the events: it
 tells how many visits a case has had, or that it has raised its alarm.
@@ -39,7 +39,7 @@ _BEFORE_ALL = np.iinfo(np.int64).min  # a note sorts first in its case
 
 
 def origin_schema(kept: pa.Schema) -> pa.Schema:
-    """The columns that lead back to the input, as `InputRows.table` has them."""
+    """The file, the line and the kept columns of an event, as `InputRows.table` has them."""
     columns = {KEPT_PREFIX + each.name: TEXT if is_text(each.type) else each.type for each in kept}
     return pa.schema({"file": NAMES, "line": pa.int64(), **columns})
 
@@ -61,9 +61,10 @@ def kept_in(held: pa.Schema) -> pa.Schema:
 def joined_cases(
     held: Dataset[pa.Table], new: Dataset[Batch], size: int, kept: pa.Schema, attributes: Sequence[str]
 ) -> Dataset[Batch]:
-    """Each case's events in order of time, the held ones first in a tie. `size` is their number.
+    """Group `held` and `new` events by case, in order of time. In a tie the held one is first.
 
-    The table of each batch's `input_rows` starts with the `MARKS` and `LEARNED`. A case's note is its row.
+    `size` is about the number of events. The table of each batch's `input_rows` starts with the `MARKS` and
+    `LEARNED`. The row of a case is its note, if it has one.
     """
     carried = pa.schema([*MARKS, LEARNED, *origin_schema(kept)])
     events = held.map(partial(_from_rows, carried, attributes)).union(
@@ -96,7 +97,7 @@ def _from_batch(carried: pa.Schema, batch: Batch) -> Iterator[Events]:
 
 
 def _fitted(rows: pa.Table, schema: pa.Schema) -> pa.Table:
-    """These columns of the rows. One that was not kept in an earlier run is empty."""
+    """Select and cast the columns of `schema`. One that was not kept in an earlier run is empty."""
     columns = []
     for name, kind in zip(schema.names, schema.types, strict=True):
         cells = rows[name] if name in rows.column_names else pa.nulls(len(rows))

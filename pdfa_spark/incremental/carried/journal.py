@@ -76,6 +76,8 @@ class TakenInput:
 
 @dataclass(frozen=True)
 class Journal:
+    """What `_state.json` holds. The snapshot before the last lets that run be repeated or redone."""
+
     command: str  # score or learn
     current: StateSnapshot = StateSnapshot()
     previous: StateSnapshot = StateSnapshot()  # from which the last run started

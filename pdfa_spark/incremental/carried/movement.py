@@ -30,7 +30,7 @@ class Movement:
 
     @staticmethod
     def of(visits: Visits, steps: Walk, process: Process, since: int | None, now: int | None) -> "Movement":
-        """Between two times of the state, for visits that took these steps. Flagged ones are left out."""
+        """Count the unflagged held cases that moved from `since` to `now`. `steps` is their walk."""
         if since is None or now is None or not isinstance(process, ModelledProcess) or not process.waits:
             return Movement()
         batch, new_lengths = visits.batch, visits.new_lengths

@@ -31,7 +31,10 @@ def warn_of_odd_times(
     reached: int | None,
     timeout: float,
 ) -> None:
-    """`repeated` is the last run's input if this is a rerun, and `reached` the state's time before it."""
+    """Warn of a source that has stopped, of a `--now` that is too early, and of an input that is too old.
+
+    `repeated` is the last run's input if this is a rerun. `reached` is the state's time before this run.
+    """
     if timeline is None:
         return
     span = timeline.span()

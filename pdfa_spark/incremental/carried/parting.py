@@ -43,12 +43,12 @@ class Turnover:
 
 
 def add_sums(one: tuple[Any, ...], other: tuple[Any, ...]) -> tuple[Any, ...]:
-    """To fold the turnover in the same pass as the caller's sums."""
+    """Add two tuples item by item, so that one pass folds the turnover and the caller's sums."""
     return tuple(map(add, one, other))
 
 
 class Fates(NamedTuple):
-    """One entry for each visit."""
+    """For each visit, whether it leaves the state, and its chance of more events."""
 
     leaves: Array
     chances_open: Array
@@ -73,13 +73,15 @@ class Staying(NamedTuple):
 
 @dataclass(frozen=True)
 class Parting:
+    """Parts the visits of one run into those that leave and those that stay."""
+
     edges: Edges  # with no end, every case leaves
     gap: float | None  # seconds
     schema: pa.Schema  # of the held rows
     undecided_start: int | None  # the start, while it may yet turn out to be cut
 
     def fates(self, visits: Visits, ends: Ends | None = None) -> Fates:
-        """`ends` are those of the visits, if the caller has them already."""
+        """Decide which visits leave. A caller who has their `ends` gives them, to save the work."""
         batch, edges = visits.batch, self.edges
         if edges.end is None or not len(batch):
             return Fates(np.ones(len(batch), bool), np.zeros(len(batch)))
@@ -92,6 +94,7 @@ class Parting:
         return Fates((chances_open < TUNING.surely_over) | has_timed_out, chances_open)
 
     def staying(self, visits: Visits, fates: Fates) -> Staying:
+        """Make the rows of the next state: the events that stay, and the notes that are still needed."""
         stay, leave, notes = np.flatnonzero(~fates.leaves), np.flatnonzero(fates.leaves), visits.notes_now()
         is_noted = np.zeros(len(visits.cases), bool)
         if self.edges.end is not None:
@@ -100,16 +103,17 @@ class Parting:
         noted = np.flatnonzero(is_noted)
         rows = [note_rows(visits.cases.take(noted), notes.take(noted), self.schema)]
         rows.append(visits.event_rows(stay, self.schema))
-        left_hashes = pa.record_batch([visits.event_hashes(leave)], HASHES)
 
-        alarms = np.repeat(visits.marks.alarmed[stay], visits.batch.lengths[stay])
+        hashes, lengths = visits.event_hashes(), visits.batch.lengths
+        is_leaving, alarms = np.repeat(fates.leaves, lengths), np.repeat(visits.marks.alarmed, lengths)
+        left_hashes = pa.record_batch([hashes[is_leaving]], HASHES)
         latest = end_times(visits.batch)
         turnover = Turnover(
             held=len(stay),
             left=len(leave),
             timed_out=int(np.sum(fates.timed_out)),
             rows=sum(map(len, rows)),
-            digest=int(np.sum(visits.event_hashes(stay) + alarms)),
+            digest=int(np.sum((hashes + alarms)[~is_leaving])),
             left_events=len(left_hashes),
             latest_held=int(latest[stay].max(initial=NEVER)),
             latest_left=int(latest[leave].max(initial=NEVER)),

@@ -1,4 +1,8 @@
-"""Events that an input delivers again. A state knows those that it holds, and hashes of those that left."""
+"""Leave out the events that an input delivers again.
+
+The ledger refuses a large overlap from a sample. A small one is found exactly, since a state has the events
+that it holds, and hashes of those that left.
+"""
 
 from collections.abc import Iterator
 from functools import partial
@@ -30,7 +34,7 @@ class Repeats(NamedTuple):
 def leave_out_repeats(
     new: Dataset[Batch], held: Dataset[pa.Table], left: Dataset[pa.Table], size: int
 ) -> tuple[Dataset[Batch], Repeats]:
-    """The new cases without the events that are held or have left, and those events.
+    """Drop from `new` the events that are `held` or have `left`. Returns the rest, and what was dropped.
 
     `size` is about the number of all these events. It takes one shuffle, of hashes alone.
     """
@@ -45,16 +49,20 @@ def leave_out_repeats(
     return new.map(partial(_without, repeats.hashes)), repeats
 
 
+def uncancelled(keys: Array, cancelled: Array) -> Array:
+    """Whether each item remains once the first copies of its key are gone. `cancelled` says how many."""
+    rows = np.flatnonzero(cancelled)
+    rows = rows[np.argsort(keys[rows], kind="stable")]
+    copies_before = np.arange(len(rows)) - np.searchsorted(keys[rows], keys[rows])
+    remains = np.ones(len(keys), bool)
+    remains[rows] = copies_before >= cancelled[rows]
+    return remains
+
+
 def _without(repeats: Array, batch: Batch) -> Batch:
-    """Each hash cancels one copy of its event, so a further copy is new."""
+    """Each hash in `repeats` cancels one copy of its event, so a further copy is new."""
     hashes = event_hashes(batch)
-    known_copies = _copies(repeats, hashes)
-    suspects = np.flatnonzero(known_copies)
-    suspects = suspects[np.argsort(hashes[suspects], kind="stable")]
-    copies_before = np.arange(len(suspects)) - np.searchsorted(hashes[suspects], hashes[suspects])
-    is_new = np.ones(len(hashes), bool)
-    is_new[suspects] = copies_before >= known_copies[suspects]
-    return batch.only_events(is_new)
+    return batch.only_events(uncancelled(hashes, _copies(repeats, hashes)))
 
 
 def _hashes_of_held(rows: pa.Table) -> Array:
@@ -78,6 +86,7 @@ def _split(parts: int, marked: Array, width: int) -> Iterator[tuple[int, Array]]
 
 
 def _known_and_new(pieces: list[Array]) -> Repeats:
+    """Find the hashes of one bucket that are marked both as known and as new."""
     marked = np.concatenate(pieces)
     known, new = marked["hash"][~marked["is_new"]], np.sort(marked["hash"][marked["is_new"]])
     known = known[mask(pc.is_in(known, pa.array(new)))]
@@ -86,4 +95,5 @@ def _known_and_new(pieces: list[Array]) -> Repeats:
 
 
 def _copies(ascending: Array, values: Array) -> Array:
+    """Count how often each of `values` occurs in `ascending`."""
     return np.searchsorted(ascending, values, "right") - np.searchsorted(ascending, values)

@@ -42,7 +42,7 @@ class State(NamedTuple):
 
 @contextmanager
 def open_state(path: PathLike, command: str, others: Sequence[PathLike] = ()) -> Iterator[State]:
-    """The state of `score` or `learn`. `others` are the paths that the run reads and writes.
+    """Open the state of `score` or `learn`. `others` are the paths that the run reads and writes.
 
     It takes no lock, so a killed job leaves none. Of two jobs, the second to commit is refused.
     """
@@ -94,6 +94,8 @@ class RunInput(NamedTuple):
 
 @dataclass(frozen=True)
 class StateRun:
+    """A run that has joined its input with the held cases, and has written nothing yet."""
+
     state: State
     new: RunInput
     before: StateSnapshot
@@ -105,7 +107,7 @@ class StateRun:
     survey: Survey | None  # of the first input that has events
 
     def version(self, turnover: Turnover) -> str:
-        """That of the state which this run makes."""
+        """The version of the state after this run: a hash of all that decides its content."""
         facts = (
             self.before.version,
             self.new.taken.name,
@@ -119,7 +121,7 @@ class StateRun:
     def commit(
         self, staying: Dataset[Staying], turnover: Turnover, learned_from: Model | None = None
     ) -> None:
-        """Make the state that of after this run, in one step. A rerun that ends the same writes nothing.
+        """Save the state after this run, in one step. A rerun that ends the same writes nothing.
 
         `learned_from` is the model that this run updated, which a later `--redo` starts from again.
         """
@@ -201,7 +203,7 @@ def begin_run(state: State, new: RunInput, model: Model | None, timeout: Duratio
 def _without_repeats(
     folder: StateFolder, before: StateSnapshot, new: RunInput
 ) -> tuple[Dataset[Batch], Repeats]:
-    """The new cases without the events that the state has taken, and those events.
+    """Drop the events that the state has taken. Returns the other new events, and what was dropped.
 
     It reads only the parts that reach into the time of the input, which on most nights is none.
     """
@@ -220,7 +222,7 @@ def _without_repeats(
 
 
 def _advanced(before: StateSnapshot, new: RunInput) -> StateSnapshot:
-    """The time and the gap of the state after a run. Its time never goes back."""
+    """Start the next snapshot, with its time and its gap. The time never goes back."""
     log, timeline = new.log, new.arrival.content.timeline
     gap = log.gap if math.isfinite(log.gap) else None
     if before.start is not None and timeline is None:

@@ -1,4 +1,7 @@
-"""The edges of all that a state has taken. Its end always cuts, and its start is weighed from run to run."""
+"""The two edges of all that a state has taken.
+
+The end always cuts cases. The evidence on whether the start does adds up from run to run.
+"""
 
 import math
 from dataclasses import dataclass, replace
@@ -50,7 +53,7 @@ class StateEdges:
     def weighing(
         self, visits: Dataset[Visits], end: int | None, timeout: Duration, gap: float | None
     ) -> "StateEdges":
-        """With the evidence of the cases that are new in a run. One pass. With no `end` they are whole."""
+        """Add the evidence of the cases that are new in a run, in one pass. With no `end` they are whole."""
         sample = sample_cases(visits.map(_new_cases))
         if sample is None:
             return self

@@ -43,7 +43,7 @@ class Visits:
 
     @staticmethod
     def of(gap: float | None, now: int, joined: Batch) -> "Visits":
-        """From a batch of `joined_cases`. `gap` is in seconds."""
+        """Cut a batch of `joined_cases` at silences of over `gap` seconds."""
         assert joined.input_rows is not None and joined.cases is not None
         table, of_cases, of_events = joined.input_rows
         assert of_events is not None
@@ -88,9 +88,9 @@ class Visits:
     def with_alarms(self, anomalies: Array) -> "Visits":
         return replace(self, marks=self.marks._replace(alarmed=self.marks.alarmed | anomalies))
 
-    def event_hashes(self, visits: Array) -> Array:
-        """A hash of each event of these visits, by the name of its case."""
-        return event_hashes(self.batch.take(visits), hash_texts(self.cases.take(self.owners[visits])))
+    def event_hashes(self) -> Array:
+        """Hash each event with the name of its case, which lacks the visit's number."""
+        return event_hashes(self.batch, hash_texts(self.cases)[self.owners])
 
     def notes_now(self) -> Marks:
         """For each case: its highest visit number, whether it has raised an alarm, and its latest time."""
@@ -101,7 +101,7 @@ class Visits:
         return notes
 
     def event_rows(self, visits: Array, schema: pa.Schema) -> pa.RecordBatch:
-        """The rows that hold these visits."""
+        """Make the state's rows for the events of these `visits`."""
         batch = self.batch.take(visits).trimmed()
         assert batch.input_rows is not None
         of_events = np.repeat(visits, batch.lengths)
@@ -124,7 +124,7 @@ def note_rows(cases: pa.Array, notes: Marks, schema: pa.Schema) -> pa.RecordBatc
 
 
 def _numbered(of_events: Array, starts: Array, owners: Array, counters: Array) -> Array:
-    """A visit that was held keeps its number. The others take the next ones of their case."""
+    """Number the visits. One that was held keeps its number, and others take the next of their case."""
     unnumbered = np.iinfo(np.int32).max
     held = np.minimum.reduceat(np.where(of_events > 0, of_events, unnumbered), starts)
     is_fresh = held == unnumbered

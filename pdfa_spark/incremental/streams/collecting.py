@@ -1,4 +1,4 @@
-"""What arrives in one micro-batch. It is brought to the driver, so that the source is read only once."""
+"""Bring the rows of a micro-batch to the driver, so that the source is read only once."""
 
 from contextlib import closing, suppress
 from typing import NamedTuple
@@ -23,7 +23,7 @@ class Collected(NamedTuple):
 
 
 def prepare(stream: DataFrame, heartbeat: bool) -> DataFrame:
-    """The stream with the columns that `collect` needs, and with `heartbeat` a further row each second.
+    """Select the columns that `collect` needs. With `heartbeat`, add a row each second.
 
     Spark runs no micro-batch while nothing arrives. It replays these rows like any others.
     """
@@ -42,7 +42,7 @@ def prepare(stream: DataFrame, heartbeat: bool) -> DataFrame:
 
 
 def collect(micro_batch: DataFrame) -> Collected:
-    """The rows of one micro-batch of a prepared stream."""
+    """Fetch one micro-batch of a prepared stream, and count its heartbeats."""
     rows = _to_arrow(micro_batch)
     if _BEAT not in rows.column_names:
         return Collected(rows, 0)

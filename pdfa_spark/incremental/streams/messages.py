@@ -58,7 +58,7 @@ def _format(options: Options, remembered: Reading) -> str:
 
 
 def open_messages(messages: pa.Table, options: Options, remembered: Reading, keep: Sequence[str]) -> Source:
-    """`messages` has the columns `value` and `SENDER`, and from Kafka `NUMBER`."""
+    """Parse `messages`, which has the columns `value` and `SENDER`, and from Kafka `NUMBER`."""
     lines = [_as_lines(rows, options.encoding or "utf-8") for rows in placed(_by_sender(messages), 0)]
     named, format = _named_columns(options, remembered, keep), _format(options, remembered)
     if format == "log":
@@ -100,7 +100,7 @@ def _by_sender(messages: pa.Table) -> Iterator[Rows]:
 
 
 def _as_lines(rows: Rows, encoding: str) -> Rows:
-    """As `read_lines` gives them. A message with no value, like a blank line, is no event."""
+    """Decode messages into lines, as `read_lines` gives them. A message with no value is dropped."""
     texts = _decoded(whole(rows.table["value"]).fill_null(b""), encoding)
     indented = pc.or_(pc.starts_with(texts, " "), pc.starts_with(texts, "\t"))
     rows = replace(rows, table=pa.table({"line": pc.utf8_trim_whitespace(texts), "indented": indented}))
@@ -109,7 +109,7 @@ def _as_lines(rows: Rows, encoding: str) -> Rows:
 
 
 def _decoded(values: pa.Array, encoding: str) -> pa.Array:
-    """Null where a value is not text."""
+    """Decode bytes into text, with null where that fails."""
 
     def text(value: bytes) -> str | None:
         with suppress(UnicodeError):
@@ -128,7 +128,7 @@ def _first_rows(blocks: list[Rows]) -> Rows:
 
 
 def _log_entries(blocks: list[Rows], named: list[str], options: Options) -> list[Rows]:
-    """A message is one entry of a log. Its further lines, such as a stack trace, are left out."""
+    """Parse each message as one entry of a log. Further lines, as of a stack trace, are left out."""
 
     def first_lines(rows: Rows) -> Rows:
         lines = pc.list_element(pc.split_pattern(whole(rows.table["line"]), "\n", max_splits=1), 0)
@@ -143,7 +143,7 @@ def _log_entries(blocks: list[Rows], named: list[str], options: Options) -> list
 
 
 def _json_records(blocks: list[Rows], named: list[str]) -> list[Rows]:
-    """With the keys of the first records and the named ones, each read as one value and never as a trace."""
+    """Extract the keys of the first records and the `named` ones, each as one value and not as a trace."""
     first = _first_rows(blocks)
     single = [name for name, (_, holds_arrays) in find_keys(first).items() if not holds_arrays]
     keys = {name: (path, False) for name, (path, _) in wanted_keys(first, [*single, *named]).items()}

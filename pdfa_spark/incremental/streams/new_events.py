@@ -44,7 +44,7 @@ class MicroBatchLog(NamedTuple):
 def read_new_events(
     rows: pa.Table, engine: Engine, options: Options, remembered: Reading, keep: Sequence[str]
 ) -> MicroBatchLog:
-    """The rows of `Collected` as a log on `engine`. The driver reads them, as the model read."""
+    """Read the collected `rows` on the driver, with the `remembered` options, into a log on `engine`."""
     nothing = Log(engine, engine.distribute([]), 0, remembered, is_timed=True, is_dated=True)
     log = replace(nothing, is_complete=False, is_empty=True)
     times: list[Array] = []
@@ -83,7 +83,7 @@ def _open(
 
 
 def _times_by_partition(blocks: Dataset[Rows], plan: Plan, is_partitioned: bool) -> list[Array]:
-    """The times that can be read, in microseconds."""
+    """Parse the times of each partition into microseconds, without those that cannot be read."""
     clock, found = plan.time_parser, defaultdict(list)
     if clock is None or not clock.is_dated:
         return []
@@ -133,7 +133,7 @@ def _events_of(block: Rows, plan: Plan) -> Events:
 
 
 def _report(tally: RowCounts, skip_bad_rows: bool) -> None:
-    """Unlike a file, a micro-batch may well hold nothing but a bad row, and a topic cannot be mended."""
+    """Refuse bad rows, or warn of them. Unlike a file, a micro-batch may hold nothing else."""
     if tally.caseless:
         logger.info("Left out lines with no case: %s.", f"{tally.caseless:,}")
     if (fault := tally.first) is None:

@@ -29,7 +29,7 @@ class MicroBatch(NamedTuple):
 
 
 def snapshot_before(batch: MicroBatch, state: State, checkpoint: str) -> StateSnapshot:
-    """What the micro-batch starts from. It must be the state's last one again, or the one after that.
+    """Find the snapshot that `batch` starts from. Refuses all but the state's last batch and the next.
 
     A new query may also take over from a run of `score --state`.
     """

@@ -70,7 +70,7 @@ class Scorer:
     def run(
         self, batch: MicroBatch, arrivals: Collected, engine: Engine, session: SparkSession
     ) -> dict[str, Any]:
-        """Returns the summary of `score`, with the number of the micro-batch's `events`."""
+        """Score one micro-batch and commit. Returns the summary of `score`, with the number of `events`."""
         with open_state(self.state, "score") as state:
             before = snapshot_before(batch, state, shown(self.checkpoint))
             with _telling_once(self._told):
@@ -108,7 +108,7 @@ class Scorer:
 
 
 def _changed_rows(scores: CarriedScores, log: Log) -> pa.Table:
-    """The rows of the cases that have new events or raise their alarm. Others have only waited longer."""
+    """Keep the rows of cases that have new events or a new alarm. Others have only waited longer."""
     # Sorted once, where Arrow's `is_in` would build its table again for each batch of rows.
     hashes = log.traces.map(lambda batch: hash_texts(case_names(batch))).gather()
     with_news, has_visits = np.sort(np.concatenate([np.zeros(1, np.uint64), *hashes])), math.isfinite(log.gap)
@@ -142,7 +142,7 @@ def verdict_line(number: int, summary: dict[str, Any], seconds: float) -> str:
 
 @contextmanager
 def _telling_once(told: set[str]) -> Iterator[None]:
-    """Drop what this thread logs that is among the `told`, as how the rows are read would be each time."""
+    """Log each message on how the rows are read once, and not in every micro-batch. `told` collects them."""
     thread = get_ident()
 
     def is_news(record: logging.LogRecord) -> bool:

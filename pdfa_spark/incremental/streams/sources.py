@@ -17,7 +17,7 @@ _FILES_SCHEMA = "path string, modificationTime timestamp, length long, content b
 def open_stream(
     session: SparkSession, name: str, format: str | None, settings: Mapping[str, str]
 ) -> DataFrame:
-    """A topic (kafka://host:port/topic), a table, or the files that appear in a folder.
+    """Open a topic (kafka://host:port/topic), a table, or the files that appear in a folder.
 
     `settings` are options of Spark's source. They override those that are set here.
     """

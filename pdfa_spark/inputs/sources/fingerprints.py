@@ -27,7 +27,7 @@ _TASK_BYTES = 1 << 30
 @dataclass(frozen=True)
 class Fingerprint:
     address: str
-    content: str  # a hash
+    content: str  # a hash of its length and its ends; a catalog table has none
     filter: str = ""  # the condition that chose the rows that were read
     table: str = ""  # the identity of the lake or catalog table that it is, or belongs to
     size: int = 0  # of a file, in bytes
@@ -42,7 +42,7 @@ class Fingerprint:
 
 
 def fingerprint_of(file: File) -> Fingerprint:
-    """Hashes the file's length and both of its ends, so a large file costs no more than a small one."""
+    """Hash the file's length and both of its ends, so a large file costs no more than a small one."""
     with reading(file.name), file.system.open_input_file(file.path) as stream:
         start = stream.read_at(min(file.size, _END_BYTES), 0)
         end_length = min(file.size - len(start), _END_BYTES)
@@ -59,6 +59,7 @@ def fingerprint_of(file: File) -> Fingerprint:
 
 
 def has_middle(file: File) -> bool:
+    """Whether it has bytes between the two ends that `fingerprint_of` hashes."""
     return file.size > 2 * _END_BYTES
 
 
@@ -70,7 +71,7 @@ class _Stretch(NamedTuple):
 
 
 def checksums(engine: Engine, files: Sequence[File], columns: Sequence[str]) -> list[str]:
-    """Of each file up to its `size`, made on the engine. Of a Parquet file, only these columns are read."""
+    """Checksum each file up to its `size`, on the engine. Of a Parquet file, only `columns` are read."""
     if not files:
         return []
     with ThreadPoolExecutor(8) as threads:
@@ -93,7 +94,7 @@ def checksums(engine: Engine, files: Sequence[File], columns: Sequence[str]) -> 
 
 
 def _spans(file: File, columns: Sequence[str]) -> list[tuple[int, int]]:
-    """The ranges of bytes that hold these columns."""
+    """The ranges of bytes that hold `columns`."""
     if file.named_format != "parquet":
         return [(0, file.size)]
     with reading(file.name):
