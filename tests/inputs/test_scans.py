@@ -159,24 +159,45 @@ def iceberg_appender(folder):
     return table.location().removeprefix("file://"), table.append
 
 
+def appended(folder, append, month):
+    """Append several files, each far larger than its footer. Gives the function that counts their reads."""
+    before, table = set(folder.rglob("*.parquet")), events(month).select(LAKE_COLUMNS)
+    noise = np.random.default_rng(month).bytes(CASES * 500).hex()
+    cases = [noise[at * 1000 : (at + 1) * 1000] for at in range(CASES)]
+    table = table.set_column(0, "case", pa.array(cases).take(np.arange(len(table)) // len(STEPS)))
+    for batch in table.to_batches(len(table) // 8):
+        append(pa.table(batch))
+    files = set(folder.rglob("*.parquet")) - before
+    return lambda: take_times_read(files)
+
+
 @pytest.mark.parametrize("appender", [delta_appender, iceberg_appender])
 @pytest.mark.parametrize("where", [None, "level <> 'DEBUG'"])
 def test_lake_tables(appender, where, engine, tmp_path):
     path, append = appender(tmp_path)
 
-    def appended(month):
-        """Several files, each far larger than its footer."""
-        before, table = set(tmp_path.rglob("*.parquet")), events(month).select(LAKE_COLUMNS)
-        noise = np.random.default_rng(month).bytes(CASES * 500).hex()
-        cases = [noise[at * 1000 : (at + 1) * 1000] for at in range(CASES)]
-        table = table.set_column(0, "case", pa.array(cases).take(np.arange(len(table)) // len(STEPS)))
-        for batch in table.to_batches(len(table) // 8):
-            append(pa.table(batch))
-        files = set(tmp_path.rglob("*.parquet")) - before
-        return path, lambda: take_times_read(files)
+    take_count, options = appended(tmp_path, append, 3), {"where": where, "engine": engine}
+    assert run_all(path, lambda: (path, appended(tmp_path, append, 5)), take_count, **options) == ALL_ONCE
 
-    first, take_count = appended(3)
-    assert run_all(first, lambda: appended(5), take_count, where=where, engine=engine) == ALL_ONCE
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "score MODEL LOG -o rows.parquet",
+        "score MODEL LOG --rows events --keep level --top 5",
+        "score MODEL LOG -o rows.csv --state state",
+        "audit LOG -o rows.csv --report audit.html",
+        "learn LOG -o other --state state --attributes level",
+        "learn LOG -o other --clean --counts",
+    ],
+)
+def test_the_commands(command, run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    path, append = delta_appender(tmp_path / "log")
+    take_count = appended(tmp_path, append, 3)
+    pdfa_spark.learn(events(2).select(LAKE_COLUMNS)).save("model")
+    result = run(*command.replace("MODEL", "model").replace("LOG", path).split())
+    assert (result.code, take_count()) == (0, ONCE), result.err
 
 
 def counted_frame(spark, folder, month):

@@ -38,7 +38,7 @@ class TraceRows(Rows):
     lengths: Array  # the rows of each trace
 
 
-class _Layout(NamedTuple):
+class _FileStart(NamedTuple):
     """What the start of a file tells each of its parts."""
 
     envelope: Envelope
@@ -78,11 +78,11 @@ def _usable(declared: dict[str, str], names: list[str]) -> dict[str, list[str]]:
     return usable | {"": first} if first and (EVENT in first or EVENT not in names) else usable
 
 
-def _layout_of(file: File) -> _Layout:
+def _layout_of(file: File) -> _FileStart:
     envelope = envelope_of(file)
     first = _head(file, envelope)
     first_time = first[TIME].drop_null()[0].as_py() if TIME in first.column_names else None
-    return _Layout(envelope, first.column_names, first_time)
+    return _FileStart(envelope, first.column_names, first_time)
 
 
 def parts(file: File, options: Options) -> list[FilePart]:
@@ -108,7 +108,7 @@ def cut(file: File, most_parts: int | None = None) -> list[FilePart]:
 
 
 def read(part: FilePart, columns: Sequence[str], options: Options) -> Iterator[Rows]:
-    layout: _Layout = part.layout or _layout_of(part.file)
+    layout: _FileStart = part.layout or _layout_of(part.file)
     keys = {
         name: spelled(name, layout.columns) or name for name in columns if name not in part.file.partition
     }

@@ -45,7 +45,7 @@ class _KeyValues(NamedTuple):
 
 
 @dataclass
-class _Attributes:
+class _KeyValueCollector:
     """Collects the attributes of events, or those of traces."""
 
     sizes: list[int] = field(default_factory=list)  # how many each owner has
@@ -79,8 +79,8 @@ class XesTraces:
     lines: list[int] = field(default_factory=list)  # of each row
     _lengths: list[int] = field(default_factory=list)
     _empty_rows: list[int] = field(default_factory=list)
-    _of_traces: _Attributes = field(default_factory=_Attributes)
-    _of_events: _Attributes = field(default_factory=_Attributes)
+    _of_traces: _KeyValueCollector = field(default_factory=_KeyValueCollector)
+    _of_events: _KeyValueCollector = field(default_factory=_KeyValueCollector)
 
     def __len__(self) -> int:
         return len(self.lines)
