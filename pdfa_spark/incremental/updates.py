@@ -9,7 +9,8 @@ from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import PathLike
 from pdfa_spark.core.progress import logger
 from pdfa_spark.incremental.carried.clock import check_state_options
-from pdfa_spark.incremental.carried.learning import model_before_last_run, train_carried
+from pdfa_spark.incremental.carried.learning import train_carried
+from pdfa_spark.incremental.carried.matching import model_before_last_run, updated_without_state
 from pdfa_spark.incremental.carried.run import State, open_state
 from pdfa_spark.incremental.ledger.comparison import Arrival
 from pdfa_spark.incremental.ledger.ledger import Ledger
@@ -79,7 +80,9 @@ def _train_without_state(log: Log, pipeline: Pipeline, arrival: Arrival) -> Mode
         logger.warning("The model has already learned from this input, so it stays as it is.")
         return earlier
     ledger.check_new(arrival)
-    return train(log, pipeline, [ledger.extended(arrival)])
+    model = train(log, pipeline, [ledger.extended(arrival)])
+    has_learned_nothing = earlier and model.automaton is earlier.automaton
+    return model if has_learned_nothing else updated_without_state(model, earlier)
 
 
 def _origin(log: Log, arrival: Arrival) -> dict[str, Any]:

@@ -58,8 +58,6 @@ def fit(data: TrainingData, pipeline: Pipeline, reading: Reading, records: Seque
     summary["traces"] += intake.traces - corpus.traces
     summary["events"] += intake.events - corpus.census.events
     summary |= {"began_earlier": intake.began_earlier, "open": intake.open}
-    if earlier and "state" in earlier.summary:  # an update without --state does not part the two
-        summary["state"] = {"version": earlier.summary["state"]["version"]}
     return replace(model, summary=summary, reading=reading, parts=model.parts.adding(*records))
 
 

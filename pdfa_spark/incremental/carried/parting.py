@@ -80,7 +80,7 @@ class Parting:
     schema: pa.Schema  # of the held rows
     undecided_start: int | None  # the start, while it may yet turn out to be cut
 
-    def fates(self, visits: Visits, ends: Ends | None = None) -> Fates:
+    def fates(self, visits: Visits, ends: Ends | None) -> Fates:
         """Decide which visits leave. A caller who has their `ends` gives them, to save the work."""
         batch, edges = visits.batch, self.edges
         if edges.end is None or not len(batch):

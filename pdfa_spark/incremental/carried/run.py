@@ -16,19 +16,16 @@ from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import PathLike
 from pdfa_spark.core.progress import logger, phase
 from pdfa_spark.engines.dataset import Dataset
-from pdfa_spark.incremental.carried.clock import shown_time, span_of
+from pdfa_spark.incremental.carried.clock import shown_time
 from pdfa_spark.incremental.carried.held import held_schema, joined_cases, kept_in
-from pdfa_spark.incremental.carried.journal import Journal, LeftEvents, StateSnapshot, TakenInput
+from pdfa_spark.incremental.carried.journal import Journal, LeftEvents, StateSnapshot
 from pdfa_spark.incremental.carried.odd_times import check_now, warn_of_odd_times
 from pdfa_spark.incremental.carried.parting import Parting, Staying, Turnover
 from pdfa_spark.incremental.carried.repeats import HASHES, Repeats, leave_out_repeats
+from pdfa_spark.incremental.carried.run_input import RunInput
 from pdfa_spark.incremental.carried.state_edges import StateEdges
 from pdfa_spark.incremental.carried.visits import Visits
-from pdfa_spark.incremental.ledger.comparison import Arrival
-from pdfa_spark.incremental.ledger.content import read_content
-from pdfa_spark.incremental.tuning import TUNING
-from pdfa_spark.inputs.log import Log
-from pdfa_spark.inputs.options import Duration, parse_extent
+from pdfa_spark.inputs.options import Duration
 from pdfa_spark.model.record import Model
 from pdfa_spark.storage.open_cases import StateFolder
 from pdfa_spark.traces.batch import Batch
@@ -52,44 +49,6 @@ def open_state(path: PathLike, command: str, others: Sequence[PathLike] = ()) ->
     except (OSError, InputError):
         folder.check_unchanged()  # the other job removes the parts that this one reads and writes
         raise
-
-
-class RunInput(NamedTuple):
-    """The input of a run, read and compared with those that the state has taken."""
-
-    log: Log  # uncut, and kept on its engine
-    arrival: Arrival
-    taken: TakenInput
-    is_rerun: bool  # whether it is the input of the state's last run
-    is_redo: bool  # whether it is to take that run's place, whatever it is
-
-    @staticmethod
-    def of(
-        log: Log,
-        journal: Journal,
-        name: str | None = None,
-        redo: bool = False,
-        arrival: Arrival | None = None,
-    ) -> "RunInput":
-        """Read the log in one pass, unless the caller has done so and gives its `arrival`.
-
-        Refuses an input that the state cannot carry, or took before its last run.
-        """
-        _check_can_carry(log)
-        if arrival is None:
-            sought = journal.sampled_events if name is None else []
-            log, content = read_content(log, sought, with_times=True, for_state=True)
-            arrival = Arrival(content)
-        content, reached = arrival.content, (journal.previous if redo else journal.current).now
-        span = span_of(content.timeline, reached) if content.timeline else None
-        sketch = content.uniform_sketch(TUNING.short_sketch_events)
-        end = span.end if span else None
-        taken = TakenInput(name, content.event_digest, sketch, log.now, log.is_complete, end)
-        return RunInput(log, arrival, taken, not redo and journal.is_rerun(taken, arrival), redo)
-
-    @property
-    def replaces_last(self) -> bool:
-        return self.is_rerun or self.is_redo
 
 
 @dataclass(frozen=True)
@@ -187,17 +146,8 @@ def begin_run(state: State, new: RunInput, model: Model | None, timeout: Duratio
     after = replace(after, start=seen.start, start_evidence=seen.evidence, left=left)
     schema = held_schema(kept, log.reading.attributes)
     parting = Parting(seen.edges(end), after.gap, schema, seen.undecided_start)
-    return StateRun(
-        state,
-        new,
-        before,
-        after,
-        visits,
-        kept,
-        parting,
-        repeats,
-        None if log.is_complete else seen.survey,
-    )
+    survey = None if log.is_complete else seen.survey
+    return StateRun(state, new, before, after, visits, kept, parting, repeats, survey)
 
 
 def _without_repeats(
@@ -236,16 +186,3 @@ def _advanced(before: StateSnapshot, new: RunInput) -> StateSnapshot:
     return StateSnapshot(
         now=max((time for time in (before.now, end) if time is not None), default=None), gap=gap
     )
-
-
-def _check_can_carry(log: Log) -> None:
-    gap = parse_extent(log.reading.gap, "gap")
-    if parse_extent(log.reading.window, "window"):
-        raise InputError("--state does not go with --window: a window is whole, so nothing stays open.")
-    if not log.is_dated:
-        raise InputError(
-            "--state needs an input whose times tell the date, to know which cases are still open. Name "
-            "the column with --time, and the unit of plain numbers with --time-format."
-        )
-    if gap and not gap.is_duration:
-        raise InputError(f"With --state, --gap needs a unit, such as {gap.amount:g}s.")

@@ -17,7 +17,8 @@ from pdfa_spark.detectors.verdicts import BaseJudge, Verdicts
 from pdfa_spark.engines.choice import start_spark_if_asked
 from pdfa_spark.incremental.carried.movement import Movement
 from pdfa_spark.incremental.carried.parting import Parting, Turnover
-from pdfa_spark.incremental.carried.run import RunInput, State, StateRun, begin_run, open_state
+from pdfa_spark.incremental.carried.run import State, StateRun, begin_run, open_state
+from pdfa_spark.incremental.carried.run_input import RunInput
 from pdfa_spark.incremental.carried.visits import Visits
 from pdfa_spark.incremental.ledger.ledger import Ledger
 from pdfa_spark.inputs.columns.attributes import check_learned

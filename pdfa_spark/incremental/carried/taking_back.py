@@ -12,6 +12,7 @@ from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.hashing import numbered
 from pdfa_spark.detectors.waits.cases import KeptCases
 from pdfa_spark.engines.dataset import Dataset
+from pdfa_spark.incremental.carried.repeats import uncancelled
 from pdfa_spark.learning.updates.kept_traces import KeptTraces
 from pdfa_spark.model.record import Model
 from pdfa_spark.traces.batch import Batch
@@ -21,7 +22,7 @@ from pdfa_spark.training.data import Intake
 
 
 def taken_back(model: Model, cases: Dataset[Batch], intake: Intake) -> Model:
-    """The model, to be updated, without these cases as it learned them. `intake` counts them.
+    """Remove `cases`, in the form in which they were learned, from `model`. `intake` counts them.
 
     An update counts the kept traces anew, so that is exact for a log within the budget. The histograms of
     waits and the counts of values keep the early steps, which gives those more weight but no bias.
@@ -37,9 +38,7 @@ def taken_back(model: Model, cases: Dataset[Batch], intake: Intake) -> Model:
     if timed and len(timed.batch):
         hashes, places = numbered(timed_hashes(timed.batch))
         copies = _count_copies(cases.map(from_time_zero).map(timed_hashes), hashes)
-        order = np.argsort(places, kind="stable")
-        copies_before = np.arange(len(order)) - np.searchsorted(places[order], places[order])
-        kept = np.sort(order[copies_before >= copies[places[order]]])
+        kept = np.flatnonzero(uncancelled(places, copies[places]))
         parts = parts.adding(replace(timed, batch=timed.batch.take(kept)))
     # The model lacks what --clean left out and what has decayed, so less than the intake may have gone.
     least = Intake.of(rest.batch)
@@ -51,7 +50,7 @@ def taken_back(model: Model, cases: Dataset[Batch], intake: Intake) -> Model:
 
 
 def _count_copies(hashes: Dataset[Array], sought: Array) -> Array:
-    """How often each of some distinct hashes occurs. One pass."""
+    """Count how often each of the distinct `sought` hashes occurs, in one pass."""
     copies = hashes.map(partial(_copies_in, pa.array(sought))).fold(add)
     return np.zeros(len(sought), np.int64) if copies is None else copies
 
