@@ -1,5 +1,7 @@
 """`learn`, `score` and `audit` read their source once. The source itself counts what is taken from it."""
 
+import json
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,7 +16,7 @@ from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.sources.choice import open_source
 from pdfa_spark.model.reading import Reading
 from tests.inputs.counted_files import noting_system, take_times_read
-from tests.inputs.helpers import refusal
+from tests.inputs.helpers import read, refusal
 
 CASES = 12_000
 STEPS = ["open", "check", "pay", "pack", "ship"]
@@ -141,6 +143,23 @@ def test_a_csv_file(reading, tmp_path):
 )
 def test_files_on_each_engine(write, name, options, engine, tmp_path):
     check_files(write, tmp_path / name, engine=engine, **options)
+
+
+@pytest.mark.parametrize("ending", ["csv", "csv.gz", "jsonl", "log"])
+def test_a_folder_of_small_files(ending, tmp_path):
+    table, files = events().select(["case", "event", "time"]), []
+    for number, batch in enumerate(table.to_batches(len(table) // 500)):
+        files.append(tmp_path / f"{number}.{ending}")
+        if ending == "log":
+            write_log(batch, files[-1])
+        elif ending == "jsonl":
+            files[-1].write_text("".join(f"{json.dumps(row, default=str)}\n" for row in batch.to_pylist()))
+        else:
+            with pa.output_stream(files[-1]) as stream:
+                pacsv.write_csv(batch, stream)
+    traces = read(str(tmp_path), **{"case": r"order=(\S+)"} if ending == "log" else {})
+    assert (len(traces), set(map(len, traces.values()))) == (CASES, {len(STEPS)})
+    assert take_times_read(files) == ONCE
 
 
 def delta_appender(folder):

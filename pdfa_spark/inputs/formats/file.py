@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import pyarrow as pa
@@ -32,11 +32,23 @@ class File:
     size: int
     partition: dict[str, str | None] = field(default_factory=dict)
     start: int = 0  # the byte at which reading starts
+    content: bytes | None = field(default=None, repr=False)  # as it is stored, if it has been loaded
+
+    def open(self) -> pa.NativeFile:
+        """Open the stored bytes for reading at any offset."""
+        return (
+            self.system.open_input_file(self.path) if self.content is None else pa.BufferReader(self.content)
+        )
+
+    def loaded(self) -> "File":
+        """Read a small file into memory, so that a look at its start takes no further request."""
+        with reading(self.name), self.open() as stream:
+            return replace(self, content=stream.read(self.size))
 
     @cached_property
     def signature(self) -> bytes:
         """The first four bytes, as they are stored."""
-        with reading(self.name), self.system.open_input_file(self.path) as stream:
+        with reading(self.name), self.open() as stream:
             return stream.read(4)
 
     @property

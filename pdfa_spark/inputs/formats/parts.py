@@ -56,6 +56,7 @@ class FilePart:
     end: int | None = None
     breaks: LineBreaks | None = None  # it sees the bytes as they are read
     layout: Any = None  # what its reader settled about the file, on the driver
+    is_unseen: bool = False  # a small file that the driver has not opened; its task finds the layout
     cost: int = 1  # of reading an event, where a row of a table costs 1
 
     @staticmethod
@@ -70,16 +71,13 @@ class FilePart:
 
     @contextmanager
     def _open(self) -> Iterator[pa.NativeFile]:
-        file = self.file
-        if file.compression in HADOOP_CODECS:
-            with file.system.open_input_stream(file.path, compression=None) as stream:
-                yield stream_of(hadoop_chunks(stream, str(file.compression)))
-        elif self.end is None or file.compression:
-            with file.system.open_input_stream(file.path, compression=file.compression) as stream:
-                yield stream if self.end is None else stream_of(chunks_between(stream, self.start, self.end))
-        else:
-            with file.system.open_input_file(file.path) as whole:
-                yield whole.get_stream(self.start, self.end - self.start)
+        compression, start, end = self.file.compression, self.start, self.end
+        with self.file.open() as stored:
+            if compression or end is None:
+                stream = _unpacked(stored, compression)
+                yield stream if end is None else stream_of(chunks_between(stream, start, end))
+            else:
+                yield stored.get_stream(start, end - start)
 
     @contextmanager
     def open_text(self, options: Options) -> Iterator[io.TextIOWrapper]:
@@ -93,7 +91,7 @@ class FilePart:
         return not self.start and not self.file.compression and self.file.size < HEAD_BYTES // 4
 
     def origin(self, unit: str) -> Origin:
-        return Origin(self.file.name, unit, partial(getattr, self, "lines_before"))
+        return Origin(self.file.name, unit, partial(getattr, self, "lines_before") if self.start else int)
 
     @cached_property
     def lines_before(self) -> int:
@@ -103,6 +101,12 @@ class FilePart:
             with reading(self.file.name), FilePart(self.file, 0, 0, self.start).open() as stream:
                 deque(breaks.passing(stream), maxlen=0)
         return breaks.count
+
+
+def _unpacked(stored: pa.NativeFile, compression: str | None) -> pa.NativeFile:
+    if compression in HADOOP_CODECS:
+        return stream_of(hadoop_chunks(stored, str(compression)))
+    return pa.CompressedInputStream(stored, compression) if compression else stored
 
 
 class Reader(Protocol):
@@ -130,6 +134,11 @@ def encoding_of(file: File, options: Options) -> str:
     return UTF8 if name == "utf-8" else name
 
 
+def is_one_look(file: File) -> bool:
+    """Whether `file` is to be read whole, and is no larger than a look at the start of a file."""
+    return not file.start and 0 < file.size <= min(HEAD_BYTES, PART_BYTES)
+
+
 def can_cut(file: File, options: Options) -> bool:
     return not file.compression and encoding_of(file, options) == UTF8
 
@@ -150,7 +159,7 @@ def byte_ranges(
     cuts = {file.start, file.size}  # what is appended meanwhile is left for the next update
     size = min(PART_BYTES, max(BLOCK_BYTES, (file.size - file.start) // wanted))
     for offset in range(file.start + size, file.size - size // 2, size):
-        with file.system.open_input_file(file.path) as whole:
+        with file.open() as whole:
             lines = whole.read_at(HEAD_BYTES, offset).split(b"\n")[:-1]
         for at, line in enumerate(lines):
             offset += len(line) + 1

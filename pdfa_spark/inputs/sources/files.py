@@ -21,7 +21,7 @@ from pdfa_spark.inputs.formats import foreign, lines
 from pdfa_spark.inputs.formats.dialect import DELIMITERS
 from pdfa_spark.inputs.formats.file import File, reading
 from pdfa_spark.inputs.formats.parts import HEAD_BYTES, FilePart, LineBreaks, can_cut
-from pdfa_spark.inputs.formats.readers import APPENDABLE, read_parts, reader_of
+from pdfa_spark.inputs.formats.readers import APPENDABLE, plan_parts, read_parts, reader_of
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.rows import PartLines, RowCounts, Rows
 from pdfa_spark.inputs.sources.fingerprints import Fingerprint, fingerprint_of
@@ -43,8 +43,7 @@ class FileSource(Source):
     numbers_lines: bool = False
 
     def scan(self, engine: Engine, columns: Sequence[str]) -> Scan:
-        with ThreadPoolExecutor(8) as threads:
-            parts = [part for found in threads.map(_parts, self.files.values()) for part in found]
+        parts = plan_parts(list(self.files.values()))
         if not any(options.format == "xes" for _, options in parts):
             return self._scan(parts, engine, columns)
         from pdfa_spark.inputs.sources.xes_parts import scan_with_xes
@@ -190,12 +189,6 @@ def _refuse_by_content(file: File) -> None:
     if start.startswith(foreign.ZIP_MAGIC):
         raise foreign.refusal(file.name, "zip")
     foreign.check_not_ocel(file.name, start.decode("latin-1"))
-
-
-def _parts(entry: _ListedFile) -> list[tuple[FilePart, Options]]:
-    file, options = entry
-    with reading(file.name):
-        return [(part, options) for part in reader_of(options.format).parts(file, options)]
 
 
 def _cut_between_lines(parts: list[tuple[FilePart, Options]]) -> set[str]:

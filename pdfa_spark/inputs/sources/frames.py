@@ -77,10 +77,13 @@ def open_frame(frame: DataFrame, frames: Frames, options: Options, table: str | 
         raise InputError("A streaming DataFrame has no end. To score one, use model.score_stream.")
     name = table or "the DataFrame"
     column_sql = dict(_leaves(frame.schema))
-    if _is_shuffled(frame):
+    engine = cast(SparkEngine, frames)
+    if (
+        _is_shuffled(frame) and not engine.work_folder()
+    ):  # a work folder stands in for a cache that is refused
         # The constant keeps Spark from taking the cache of an earlier call, or of the caller, for this one.
         frame = frame.withColumn(_TOKEN, F.lit(uuid.uuid4().hex))
-        cast(SparkEngine, frames).cache(frame)
+        engine.cache(frame)
     filtered = _filtered(frame, options.where, column_sql) if options.where else frame
     head = _first_rows(frame.select(*_numbered(column_sql.values())), frames)
     if head is None:
