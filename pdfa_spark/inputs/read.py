@@ -231,6 +231,7 @@ def _from_event_rows(opened: Input, scan: Scan, carrying: Carrying, with_times: 
 
 
 def _sized(grouping: CaseGrouper, plan: Plan, size: int) -> CaseGrouper:
+    """Give `grouping` the buckets for about `size` events."""
     return replace(grouping, buckets=count_buckets(size) if plan.roles.case else 1)
 
 
@@ -246,10 +247,8 @@ def _settle_times(
         return scan, None, None
     if needs_all_dates(head, plan.roles, parser, plan.is_date_order_told):
         scan = scan.kept()
-    grouping, order = (
-        _sized(grouping, plan, scan.size or 0),
-        (plan.is_date_order_told, plan.earlier_time_format),
-    )
+    grouping = _sized(grouping, plan, scan.size or 0)
+    order = plan.is_date_order_told, plan.earlier_time_format
     parser, date_order = settle_dates(scan.rows, head, plan.roles, parser, grouping, plan.reading, *order)
     has_direction = opened.source.has_files and later_rules(plan.reading).newest_first
     if has_direction and may_run_newest_first(_heads(opened), plan.roles, parser):
