@@ -6,10 +6,12 @@ from typing import Any
 
 import click
 
-from pdfa_spark.cli.differences import Row, differences, surest_difference
+from pdfa_spark.cli.differences import differences, surest_difference
 from pdfa_spark.cli.display import printable
 from pdfa_spark.cli.input_options import input_options
 from pdfa_spark.cli.wording import counted, duration
+from pdfa_spark.questions.changes.results import ChangePoint, Changes, Contrast, GroupChanges, Stretch
+from pdfa_spark.questions.comparing.tuning import TUNING
 
 LISTED, DESCRIBED = 20, 5  # changes in the text: with a line each, and with their tables
 
@@ -51,49 +53,49 @@ def command(
     result = changes(list(inputs), **options)
     if output:
         write_atomically(output, f"{to_json(result)}\n".encode())
-    lines = _of_groups(result) if "by" in result else _over_time(result)
+    lines = _of_groups(result) if isinstance(result, GroupChanges) else _over_time(result)
     click.echo(to_json(result) if as_json else printable("\n".join(lines)))
-    if fail_on_change and result["changed"]:
+    if fail_on_change and result.changed:
         sys.exit(3)
 
 
-def _over_time(result: Row) -> Iterator[str]:
+def _over_time(result: Changes) -> Iterator[str]:
     from pdfa_spark.questions.changes.rounds import FEWEST_CASES
 
-    changes, cases = result["changes"], counted(result["cases"], "case")
-    order = "in order of start" if result["order"] == "start" else "in the order of the input"
-    order += " (times in UTC)" if changes and changes[0]["time"] else ""
-    if result["changed"] is None:
-        yield (f"Too few cases to tell: {result['searched']:,} can be compared, and it takes {FEWEST_CASES}.")
-        if result["cases"] < FEWEST_CASES:
+    changes, cases = result.changes, counted(result.cases, "case")
+    order = "in order of start" if result.order == "start" else "in the order of the input"
+    order += " (times in UTC)" if changes and changes[0].time else ""
+    if result.changed is None:
+        yield f"Too few cases to tell: {result.searched:,} can be compared, and it takes {FEWEST_CASES}."
+        if result.cases < FEWEST_CASES:
             yield "If the log is a few long cases, cut them with --window or --gap."
     else:
         yield f"{counted(len(changes), 'change') if changes else 'No change found'} in {cases}, {order}."
-    if result["changed"] is False:
-        yield _reach(result["visible_shift"], result["shortest_stretch"])
-    if result["sampled"] < result["cases"]:
-        yield f"This rests on {result['sampled']:,} of the cases."
-    if left_out := result["sampled"] - result["searched"]:
+    if not changes and result.visible_shift and result.shortest_stretch:
+        yield _reach(result.visible_shift, result.shortest_stretch)
+    if result.sampled < result.cases:
+        yield f"This rests on {result.sampled:,} of the cases."
+    if left_out := result.sampled - result.searched:
         yield f"Left out {counted(left_out, 'case')} that the edges of the input may have cut."
-    surest_first = sorted(range(len(changes)), key=lambda number: changes[number]["p_value"])
+    surest_first = sorted(range(len(changes)), key=lambda number: changes[number].p_value)
     if len(changes) > 1:
         yield from _overview(changes, sorted(surest_first[:LISTED]))
     if len(changes) > DESCRIBED:
         yield f"\nThe {DESCRIBED} surest follow. --json has all."
     for number in sorted(surest_first[:DESCRIBED]):
-        change, (before, after) = changes[number], result["stretches"][number : number + 2]
+        change, (before, after) = changes[number], result.stretches[number : number + 2]
         yield f"\n== Change {number + 1}: {_place(change)} ({_sureness(change)})"
-        if change["gradual"]:
-            yield "Compared {:,} cases before it with {:,} after it.".format(*change["cases"])
+        if change.gradual:
+            yield "Compared {:,} cases before it with {:,} after it.".format(*change.cases)
         else:
-            yield f"Before: {_stretch(before, change['cases'][0])}"
-            yield f"After:  {_stretch(after, change['cases'][1])}"
+            yield f"Before: {_stretch(before, change.cases[0])}"
+            yield f"After:  {_stretch(after, change.cases[1])}"
         yield from _horizon(change)
         yield from differences(change)
 
 
 def _reach(shift: float, shortest: int) -> str:
-    """What a search that found nothing could have found."""
+    """Say how large and how long a change would have had to be, where none was found."""
     warning = "So few cases show only a drastic change. " if shift > 0.5 else ""
     points = f"{100 * shift:.{int(shift < 0.1)}f}"
     return (
@@ -102,73 +104,73 @@ def _reach(shift: float, shortest: int) -> str:
     )
 
 
-def _overview(changes: list[Row], numbers: list[int]) -> Iterator[str]:
-    """A line for each of these changes."""
+def _overview(changes: list[ChangePoint], numbers: list[int]) -> Iterator[str]:
+    """Write a line for each of the `changes` whose index is in `numbers`."""
     yield f"\nThe {len(numbers)} surest:" if len(numbers) < len(changes) else ""
     for number in numbers:
         change = changes[number]
-        case, time = f"case {change['case_number']:,}", _moment(change["time"] or "")
+        case, time = f"case {change.case_number:,}", _moment(change.time)
         yield f"{number + 1:>4}{case:>17}  {time}{'  ' * bool(time)}{surest_difference(change)}"
 
 
-def _stretch(row: Row, compared: int) -> str:
-    times = f", started {_moment(row['start'])} to {_moment(row['end'])}" if row["start"] else ""
-    of_all = f" compared, of {row['cases']:,}" if compared != row["cases"] else ""
+def _stretch(row: Stretch, compared: int) -> str:
+    times = f", started {_period(row)}" if row.start else ""
+    of_all = f" compared, of {row.cases:,}" if compared != row.cases else ""
     return f"{counted(compared, 'case')}{of_all}{times}"
 
 
-def _place(change: Row) -> str:
-    if ramp := change["gradual"]:
-        times = f", {_moment(ramp['start'])} to {_moment(ramp['end'])}" if ramp["start"] else ""
-        return f"gradually, over cases {ramp['first_case']:,} to {ramp['last_case']:,}{times}"
-    return f"from case {change['case_number']:,}" + (f", {_moment(change['time'])}" if change["time"] else "")
+def _place(change: ChangePoint) -> str:
+    if ramp := change.gradual:
+        times = f", {_period(ramp)}" if ramp.start else ""
+        return f"gradually, over cases {ramp.first_case:,} to {ramp.last_case:,}{times}"
+    return f"from case {change.case_number:,}" + (f", {_moment(change.time)}" if change.time else "")
 
 
-def _moment(time: str) -> str:
-    return time[:19].replace("T", " ")
+def _period(row: Stretch) -> str:
+    return f"{_moment(row.start)} to {_moment(row.end)}"
 
 
-def _sureness(found: Row) -> str:
-    return "p < 1e-12" if found["p_value"] < 1e-12 else f"p = {found['p_value']:.2g}"
+def _moment(time: str | None) -> str:
+    return (time or "")[:19].replace("T", " ")
 
 
-def _horizon(found: Row) -> Iterator[str]:
-    if found["horizon"] is not None:
-        yield f"Cases are compared on their first {duration(found['horizon'])}, so late ones count alike."
-        if any(row["event"] is None for row in found["changes"] or found["changed_pairs"]):
+def _sureness(found: ChangePoint | Contrast) -> str:
+    return "p < 1e-12" if found.p_value < 1e-12 else f"p = {found.p_value:.2g}"
+
+
+def _horizon(found: ChangePoint | Contrast) -> Iterator[str]:
+    if found.horizon is not None:
+        yield f"Cases are compared on their first {duration(found.horizon)}, so late ones count alike."
+        if any(row.event is None for row in found.changes or found.changed_pairs):
             yield "Here <end> means that no more came in that time."
 
 
-def _of_groups(result: Row) -> Iterator[str]:
-    from pdfa_spark.questions.comparing.tuning import TUNING
-
-    groups, contrasts = result["groups"], result["contrasts"]
-    differing = [row for row in contrasts if row["differs"]]
+def _of_groups(result: GroupChanges) -> Iterator[str]:
+    groups, contrasts = result.groups, result.contrasts
+    differing = [row for row in contrasts if row.differs]
     if not contrasts:
         fewest = TUNING.fewest_a_side
         yield f"Too few cases to tell: it takes two groups with at least {fewest} cases to compare."
     elif len(contrasts) == 1:
-        names = f"{_name(contrasts[0]['against'])} and {_name(contrasts[0]['group'])}"
+        names = f"{_name(contrasts[0].against)} and {_name(contrasts[0].group)}"
         yield f"{'There is a' if differing else 'Found no'} difference between {names}."
     else:
         verb = "differs" if len(differing) == 1 else "differ"
-        yield f"{len(differing)} of {len(contrasts)} groups {verb} from {_name(contrasts[0]['against'])}."
-    if result["mixed_cases"]:
-        yield f"{counted(result['mixed_cases'], 'case')} with more than one value went by the first."
+        yield f"{len(differing)} of {len(contrasts)} groups {verb} from {_name(contrasts[0].against)}."
+    if result.mixed_cases:
+        yield f"{counted(result.mixed_cases, 'case')} with more than one value went by the first."
 
-    verdicts = {row["group"]: "differs" if row["differs"] else "no difference found" for row in contrasts}
+    verdicts = {row.group: "differs" if row.differs else "no difference found" for row in contrasts}
     if groups:
-        yield f"\nGroups by {result['by']}:"
+        yield f"\nGroups by {result.by}:"
     for group in groups[: TUNING.most_groups]:
-        verdict = (
-            verdicts.get(group["name"], "compared with each") if group["compared"] else "too few to compare"
-        )
-        yield f"{counted(group['cases'], 'case'):>18}  {verdict:<20}  {_name(group['name'])}"
+        verdict = verdicts.get(group.name, "compared with each") if group.compared else "too few to compare"
+        yield f"{counted(group.cases, 'case'):>18}  {verdict:<20}  {_name(group.name)}"
     if rest := groups[TUNING.most_groups :]:
-        cases = counted(sum(group["cases"] for group in rest), "case")
+        cases = counted(sum(group.cases for group in rest), "case")
         yield f"{cases:>18}  in {counted(len(rest), 'more group')}, not compared"
     for row in differing:
-        sides = _name(row["against"]), _name(row["group"])
+        sides = _name(row.against), _name(row.group)
         yield f"\n== {sides[1]} against {sides[0]} ({_sureness(row)})"
         yield from _horizon(row)
         yield from differences(row, sides)

@@ -6,10 +6,11 @@ from typing import Any
 
 import click
 
-from pdfa_spark.cli.differences import Row, differences, share_table
+from pdfa_spark.cli.differences import differences, share_table
 from pdfa_spark.cli.display import printable
 from pdfa_spark.cli.input_options import input_options
 from pdfa_spark.cli.wording import cut_cases, percent, way
+from pdfa_spark.questions.diff.results import Diff
 
 
 @click.command("diff")
@@ -55,34 +56,34 @@ def command(
     if output:
         write_atomically(output, f"{to_json(result)}\n".encode())
     click.echo(to_json(result) if as_json else printable("\n".join(_lines(result, options["top"]))))
-    if fail_on_change and result["changed"]:
+    if fail_on_change and result.changed:
         sys.exit(3)
 
 
-def _lines(result: Row, top: int) -> Iterator[str]:
+def _lines(result: Diff, top: int) -> Iterator[str]:
     yield (
         "Changed: the difference is more than sampling noise."
-        if result["changed"]
+        if result.changed
         else "Unchanged, within sampling noise."
     )
     yield from cut_cases(result, "Each is compared on the steps that it shows.")
     # The sizes are those of a model of the data, which learns little where most cases are cut.
-    has_sizes = result["began_earlier"] + result["open"] <= (result["traces"][1] or 0) / 2
+    has_sizes = result.began_earlier + result.open <= (result.traces[1] or 0) / 2
     if has_sizes:
         yield from _sizes(result)
-    for title, key in ("New events", "new_events"), ("Vanished events", "vanished_events"):
-        if names := result[key]:
+    for title, names in ("New events", result.new_events), ("Vanished events", result.vanished_events):
+        if names:
             more = f" and {len(names) - top:,} more" if len(names) > top else ""
             yield f"{title}: {', '.join(names[:top])}{more}"
     yield from differences(result)
     if has_sizes:
         title = "Beginnings whose share of cases differs most"
-        yield from share_table(title, result["prefixes"], lambda row: way(row["prefix"]))
+        yield from share_table(title, result.prefixes, lambda row: way(row.prefix))
 
 
-def _sizes(result: Row) -> Iterator[str]:
-    bound = "at least " if result["distance_error"] > 1e-5 else ""
-    yield f"Largest shift in how cases begin: {bound}{percent(result['distance'])} of cases"
-    about = "about " if result["kl_standard_error"] else ""
-    bits = round(result["kl_bits_per_event"], 12)
+def _sizes(result: Diff) -> Iterator[str]:
+    bound = "at least " if result.distance_error > 1e-5 else ""
+    yield f"Largest shift in how cases begin: {bound}{percent(result.distance)} of cases"
+    about = "about " if result.kl_standard_error else ""
+    bits = round(result.kl_bits_per_event, 12)
     yield f"Extra surprise for the first model: {about}{bits:.4g} bits per event"

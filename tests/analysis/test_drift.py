@@ -11,10 +11,11 @@ from pdfa_spark.model.generators import random_pdfa
 from pdfa_spark.model.parts import Parts
 from pdfa_spark.model.record import Model
 from pdfa_spark.model.sampling import sample_batch
+from pdfa_spark.questions.comparing.cohort import Cohort
 from pdfa_spark.questions.comparing.compare import Criteria, compare
 from pdfa_spark.questions.comparing.g_test import CellCounts
-from pdfa_spark.questions.diff.diff import diff, pool
-from pdfa_spark.questions.diff.snapshot import Snapshot
+from pdfa_spark.questions.diff.diff import diff
+from pdfa_spark.questions.diff.snapshot import Snapshot, pool
 from pdfa_spark.traces.alphabet import END
 from pdfa_spark.traces.batch import Batch
 from tests.analysis.brute_force import move, prefixes
@@ -45,7 +46,7 @@ def differ(before, after):
 def alarms(pairs):
     def observed(batch):
         names = [(0, name, 1, 0) for name in batch.names.to_pylist()]
-        return Snapshot(Automaton.from_arcs(names), Segments.whole(batch), True, len(batch))
+        return Snapshot(Automaton.from_arcs(names), Cohort(Segments.whole(batch)), len(batch))
 
     return sum(differ(*map(observed, pair)) for pair in pairs)
 

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from dataclasses import replace
+from datetime import datetime
 from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import pdfa_spark
@@ -26,6 +28,7 @@ from benchmarks.changes import (
 )
 from benchmarks.cut_cases import as_table, days, orders
 from benchmarks.timing import DAY, starts_of
+from pdfa_spark.engines.embedded import EmbeddedEngine
 from pdfa_spark.inputs.grouping import by_case
 from pdfa_spark.questions.changes import drawing, order
 from pdfa_spark.traces.batch import Batch
@@ -156,11 +159,42 @@ def test_a_sample_numbers_its_cases_as_the_whole_log_does(monkeypatch):
     assert all(one["last_case"] + 1 == other["first_case"] for one, other in pairwise(result["bins"]))
 
 
-def test_a_table_with_no_times_keeps_its_order_although_it_is_shuffled_by_case(monkeypatch):
-    traces = choices(np.repeat([1, 0], [700, 300]))
-    rows = [{"case": f"c{number}", "event": event} for number, trace in enumerate(traces) for event in trace]
+def rows_of(traces, first=0):
+    """A table of events, in which every case starts at the same time."""
+    return pa.Table.from_pylist(
+        [
+            {"case": f"c{number}", "event": event, "time": datetime(2024, 1, 1, step)}
+            for number, trace in enumerate(traces, first)
+            for step, event in enumerate(trace)
+        ]
+    )
+
+
+@pytest.mark.parametrize("columns", [["case", "event"], ["case", "event", "time"]])
+def test_a_table_keeps_its_order_although_it_is_shuffled_by_case(monkeypatch, columns):
     monkeypatch.setattr(by_case, "BUCKET_EVENTS", 64)
-    assert found_in(pa.Table.from_pylist(rows)) == [700]
+    assert found_in(rows_of(choices(np.repeat([1, 0], [700, 300]))).select(columns)) == [700]
+
+
+def test_a_sample_of_several_untimed_files_numbers_its_cases_as_they_do(monkeypatch, tmp_path, engine):
+    sample_only(2000, monkeypatch)
+    traces = choices(np.repeat([1, 0], [2100, 900]))
+    for first in 0, 1000, 2000:
+        table = rows_of(traces[first : first + 1000], first).drop_columns("time")
+        pq.write_table(table, tmp_path / f"{first}.parquet")
+    result = pdfa_spark.changes(tmp_path, engine=engine)
+    assert 450 < result.sampled <= 500 and 2101 <= result.changes[0].case_number < 2140
+
+
+@pytest.mark.parametrize(("steps", "passes"), [(10**6, 3), (2000, 4)])
+def test_a_table_is_grouped_kept_and_sampled_in_a_pass_each(monkeypatch, steps, passes):
+    """A sample that lacks some cases takes one more, to number them."""
+    sample_only(steps, monkeypatch)
+    counts, close = [], EmbeddedEngine.close
+    monkeypatch.setattr(EmbeddedEngine, "close", lambda engine: (counts.append(engine.passes), close(engine)))
+    for table in as_table(orders(0, 2)), rows_of(choices(np.ones(1000))).drop_columns("time"):
+        pdfa_spark.changes(table)
+    assert counts == [passes, passes]
 
 
 def test_cases_that_all_start_at_once_go_in_the_order_of_the_input():

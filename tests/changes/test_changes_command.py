@@ -70,3 +70,10 @@ def test_spark_gives_the_same_for_any_partitioning(spark, tmp_path, capsys):
         run_job("changes", [str(path), "--by", "half", "--json", "--engine", "spark"])
     expected = pdfa_spark.changes(table, by="half")
     assert expected["changed"] and json.loads(capsys.readouterr().out) == expected
+
+
+def test_an_untimed_frame_keeps_its_order_and_its_where(spark):
+    rows = [(f"c{n}", event, n % 2) for n in range(600) for event in ("a", "bc"[n >= 400])]
+    frame = spark.createDataFrame(rows, ["case", "event", "odd"])
+    result = pdfa_spark.changes(frame, where="odd = 1")
+    assert (result.cases, [change.case_number for change in result.changes]) == (300, [201])

@@ -17,6 +17,7 @@ from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.cases import Cases
 from pdfa_spark.traces.distinct import trace_hashes
 from pdfa_spark.traces.sampling import PrioritySample, chances_of
+from pdfa_spark.traces.tuning import TUNING as SAMPLING
 
 
 def count_lengths(batch: Batch) -> Counts:
@@ -73,7 +74,7 @@ def draw(
         if batch.times is not None:
             hashes += mixed(batch.times[batch.offsets[rows]], 0)
         priorities = np.broadcast_to(rates(batch), len(batch))[rows] / chances_of(hashes, salt=2)
-        is_offered = priorities > 1 / TUNING.headroom  # the others would not survive the merge
+        is_offered = priorities > 1 / SAMPLING.headroom  # the others would not survive the merge
         rows, priorities = rows[is_offered], priorities[is_offered]
         starts, sizes = batch.offsets[rows], kept_steps(batch.lengths[rows])
         kept = batch.stretches(rows, starts, starts + sizes - 1).trimmed()

@@ -37,8 +37,6 @@ class Tuning(NamedTuple):
 
     # The rest is for `changes`. Its sample has at most so many steps, which bounds the driver's memory.
     sample_steps: int = 2_000_000
-    # Batches offer so many times as much between them, so that the sample is seldom short of full.
-    headroom: float = 1.2
     # Among fewer cases a side, not even a difference in every case stands out from noise.
     fewest_a_side: int = 20
     # A wait must change by this share of the mean case, or by so many seconds if that is less. Otherwise the

@@ -17,16 +17,13 @@ from pdfa_spark.model.distances import prefix_distance
 from pdfa_spark.model.divergence import kl_divergence
 from pdfa_spark.model.record import Model
 from pdfa_spark.model.walk import walk
-from pdfa_spark.questions.comparing.cohort import Cohort
 from pdfa_spark.questions.comparing.compare import FALSE_ALARM_RATE, Criteria, check_listing, compare
-from pdfa_spark.questions.comparing.pooled import PooledGraph
 from pdfa_spark.questions.comparing.results import ChangedStep
 from pdfa_spark.questions.diff.results import ChangedPrefix, Diff
-from pdfa_spark.questions.diff.snapshot import Snapshot
+from pdfa_spark.questions.diff.snapshot import Snapshot, pool
 from pdfa_spark.storage.guard import OutputKind, has_signature
 from pdfa_spark.storage.manifest import find_manifest, looks_like_manifest
 from pdfa_spark.storage.store import load_model
-from pdfa_spark.traces.alphabet import Alphabet
 from pdfa_spark.traces.batch import Batch
 
 TOP = 10
@@ -75,24 +72,6 @@ def diff(
     )
 
 
-def pool(before: Snapshot, after: Snapshot) -> tuple[Cohort, Cohort, PooledGraph]:
-    """Prepare two snapshots for `compare`, with a graph that is learned from both."""
-    alphabet = Alphabet().extended(before.events + after.events)
-    is_sampled = not (before.complete and after.complete)
-    first, second = (
-        Cohort(
-            side.traces,
-            side.timed_cases,
-            side.symbol_counts(alphabet) if is_sampled else None,
-            side.variance_factor,
-            side.fragments,
-            side.doubtful_starts,
-        )
-        for side in (before, after)
-    )
-    return first, second, PooledGraph.learn([before.traces, after.traces], alphabet)
-
-
 def _with_state(step: ChangedStep, automaton: Automaton) -> ChangedStep:
     """Add the state of `automaton` that the step's prefix leads to."""
     node = walk(automaton, Batch.from_lists([step.prefix])).last_states[0]
@@ -127,8 +106,8 @@ def _only_in(side: Snapshot, other: Snapshot) -> list[str]:
     """List the events that `side` has and `other` lacks, commonest first."""
     alphabet = side.automaton.alphabet.extended(side.events)
     counts = side.symbol_counts(alphabet)
-    if side.fragments is not None:
-        counts = np.bincount(side.fragments.symbols(alphabet), minlength=alphabet.size)
+    if side.cohort.fragments is not None:
+        counts = np.bincount(side.cohort.fragments.symbols(alphabet), minlength=alphabet.size)
     names = alphabet.names.take(np.argsort(-counts, kind="stable")).to_pylist()
     shared = {None, *other.events}
     return [name for name in names if name not in shared]
