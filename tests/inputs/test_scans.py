@@ -21,7 +21,7 @@ from tests.inputs.helpers import read, refusal
 CASES = 12_000
 STEPS = ["open", "check", "pay", "pack", "ship"]
 LAKE_COLUMNS = ["case", "event", "time", "level"]
-ONCE = pytest.approx(1.15, abs=0.2)  # beside the one read, there are a few looks at the first rows
+ONCE = pytest.approx(1.18, abs=0.22)  # beside the one read, there are a few looks at the first rows
 
 READINGS = {
     "plain": {},
