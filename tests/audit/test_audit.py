@@ -8,8 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pdfa_spark
-from benchmarks.audit import dirty_scores
-from benchmarks.bench import Bench
+from benchmarks.audit import dirty_f1
 from benchmarks.clean_sources import SOURCES
 from benchmarks.cut_cases import as_table, days, orders
 from pdfa_spark.engines import shuffle, sorting
@@ -136,7 +135,7 @@ def test_too_few_cases_are_said(caplog):
 
 @pytest.mark.parametrize(("name", "least"), [("medium", 0.97), ("Receipt", 0.82)])
 def test_it_finds_the_labelled_slips_of_public_logs(shared, name, least):
-    assert dirty_scores(Bench(shared / "data", None, None), name, "0.25")[0] > least
+    assert dirty_f1(shared / "data" / "dirty", name, "0.25")[0] > least
 
 
 def test_spark_gives_the_same_rows_in_the_same_order(spark, dirty, rows, tmp_path):
