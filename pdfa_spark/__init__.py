@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from pdfa_spark.questions.analysis import Analysis
     from pdfa_spark.questions.audit import audit
     from pdfa_spark.questions.changes.changes import changes
+    from pdfa_spark.questions.changes.results import Changes, GroupChanges
+    from pdfa_spark.questions.diff.results import Diff
     from pdfa_spark.questions.evaluation import Evaluation
     from pdfa_spark.questions.info import ModelInfo
     from pdfa_spark.questions.prediction.forecast import Prediction
@@ -24,7 +26,10 @@ if TYPE_CHECKING:
 __all__ = [
     "Analysis",
     "Bounds",
+    "Changes",
+    "Diff",
     "Evaluation",
+    "GroupChanges",
     "InputError",
     "InputOptions",
     "ModelInfo",
@@ -46,7 +51,10 @@ __all__ = [
 _MODULES = {
     "Analysis": "questions.analysis",
     "Bounds": "theory.bounds",
+    "Changes": "questions.changes.results",
+    "Diff": "questions.diff.results",
     "Evaluation": "questions.evaluation",
+    "GroupChanges": "questions.changes.results",
     "InputOptions": "inputs.keywords",
     "ModelInfo": "questions.info",
     "Pdfa": "pdfa",

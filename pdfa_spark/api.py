@@ -1,6 +1,7 @@
-"""The functions that `import pdfa_spark` gives."""
+"""Learning a model and loading one, as Python users call them."""
 
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
 from pdfa_spark.core.errors import InputError
@@ -10,12 +11,13 @@ from pdfa_spark.detectors.counts.detector import Counts
 from pdfa_spark.detectors.order.detector import Order
 from pdfa_spark.engines.choice import start_spark_if_asked
 from pdfa_spark.incremental.updates import open_update
-from pdfa_spark.inputs.options import Duration
+from pdfa_spark.inputs.keywords import InputOptions, Unpack, given_options
 from pdfa_spark.learning.adact.learner import StagedAdaCT
 from pdfa_spark.learning.learner import Learner
 from pdfa_spark.learning.updates.kept_graph import KeptGraph
 from pdfa_spark.model.record import Model
 from pdfa_spark.pdfa import Pdfa
+from pdfa_spark.questions.public import public
 from pdfa_spark.storage.checkpoints import Checkpoints
 from pdfa_spark.storage.guard import check_output
 from pdfa_spark.storage.store import MODEL_OUTPUT, load_model, revision_of, save_model
@@ -23,11 +25,13 @@ from pdfa_spark.training.calibrating import calibrated
 from pdfa_spark.training.pipeline import Pipeline
 
 
+@public
 def load(path: PathLike) -> Pdfa:
-    """Open a saved model."""
+    """Open the model that is saved at `path`."""
     return Pdfa.of(load_model(path))
 
 
+@public
 def learn(
     data: Any,
     *,
@@ -46,16 +50,36 @@ def learn(
     test: str | None = None,
     mu: float | None = None,
     state: PathLike | None = None,
-    timeout: Duration = None,
+    timeout: str | timedelta | None = None,
     redo: bool = False,
-    **input_options: Any,
+    **options: Unpack[InputOptions],
 ) -> Pdfa:
     """Learn a model from a path, a list of lists, an Arrow, pandas or Polars table, or a Spark DataFrame.
 
-    The keywords are the options of `pdfa-spark learn`. With `output` the model is saved there, and a run that
-    was cut short resumes from its last stage.
+    Args:
+        output: Where to save the model: a folder, or one file if it ends in .json. With it, a run that was
+            cut short resumes from its last stage.
+        method: "adact" is the default learner, and "paper" is AdaCT as published.
+        clean: Leave out the cases that `audit` flags and, in an update, those that `score` would. Updates
+            keep this, and False turns it off for one run.
+        counts: Also learn how often each event comes in a trace.
+        untimed: Use times only to sort events, and learn no waits.
+        from_model: A model, or the path of one, to which `data` is added.
+        decay: With `from_model`, first multiply the old counts by this.
+        max_states: The most safe states to learn. The paper's method assumes 100 by default.
+        outliers: Make no state that this share of the traces could cause. It leaves no case out.
+        budget: The events in the driver's sample. By default 2,000,000.
+        delta: For the paper's method, the chance of failure allowed. By default 0.05.
+        epsilon: For the paper's method, the accuracy in bits, which sets the smoothing. By default 0.1.
+        test: For the paper's method, the similarity test: "paper", "uniform", "bootstrap" or "sketch".
+        mu: For those last three tests, the smallest prefix distance between states. By default 0.1.
+        state: A folder in which open cases are carried from run to run. It holds case ids.
+        timeout: With `state`, drop a case that is silent this long. By default 30 days, or more for a
+            model with long waits.
+        redo: With `state`, let this input and its `now` replace those of the last run.
     """
-    start_spark_if_asked(input_options.get("engine", "auto"), input_options.get("master"))
+    options = given_options(**options)
+    start_spark_if_asked(options.get("engine", "auto"), options.get("master"))
     # Taken before the earlier model is read, so that an update cannot overwrite one that it has not seen.
     replaces = None if from_model is None or output is None else revision_of(output)
     given = from_model if from_model is None or isinstance(from_model, Model) else load_model(from_model)
@@ -78,12 +102,12 @@ def learn(
         counts = counts or bool(earlier and earlier.part(Counts))
         untimed = untimed or bool(earlier and earlier.settings.get("untimed"))
         detectors = (Order, Counts) if counts else (Order,)
-        # --no-clean is for one run
+        # The model records `clean` once it was set, since False turns it off for this run alone.
         keeps_clean = bool(clean or earlier and earlier.settings.get("clean"))
         clean = keeps_clean if clean is None else clean
         pipeline = Pipeline(learner, detectors, earlier, decay or 1.0, output, untimed, clean)
         check_output(output, MODEL_OUTPUT)
-        model = update.learn(pipeline, input_options)
+        model = update.learn(pipeline, options)
     if model is not earlier:
         settings = model.settings | {"counts": counts, "untimed": untimed, "clean": keeps_clean}
         model = replace(model, settings=settings, summary=model.summary | {"seconds": dict(seconds)})
@@ -96,13 +120,14 @@ def learn(
 
 
 def _refuse(options: dict[str, Any], reason: str) -> None:
+    """Raise an error with `reason` for the first of `options` that is not None."""
     for name, value in options.items():
         if value is not None:
             raise InputError(f"--{name} {reason}.")
 
 
 def _default_learner(earlier: Model | None, **options: Any) -> StagedAdaCT:
-    """In an update, options that are not given stay as they were."""
+    """Make the default learner. In an update, options that are not given stay as `earlier` had them."""
     given = {name: value for name, value in options.items() if value is not None}
     return replace(StagedAdaCT.like(earlier.settings if earlier else {}), **given)
 

@@ -16,6 +16,7 @@ from pdfa_spark.inputs.keywords import (
     Unpack,
     given_options,
     warn_if_unused,
+    warn_of_attributes,
     warn_of_input_options,
 )
 from pdfa_spark.model.likelihood import log_probs
@@ -29,8 +30,8 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
     from pyspark.sql.streaming import StreamingQuery
 
-    from pdfa_spark.core.results import Result as Diff
     from pdfa_spark.questions.analysis import Analysis
+    from pdfa_spark.questions.diff.results import Diff
     from pdfa_spark.questions.evaluation import Evaluation
     from pdfa_spark.questions.prediction.forecast import Prediction
 
@@ -330,9 +331,15 @@ class Pdfa(Model):
             top: How many differences of each kind to list.
             false_alarm_rate: The highest chance of calling noise a change.
         """
-        from pdfa_spark.questions.diff.diff import diff
+        from pdfa_spark.inputs.sources.choice import paths_of
+        from pdfa_spark.questions.diff.diff import diff, is_model
 
-        return diff(self, other, top=top, false_alarm_rate=false_alarm_rate, **given_options(**options))
+        options, paths = given_options(**options), paths_of(other)
+        if isinstance(other, Model) or (len(paths) == 1 and is_model(paths[0])):
+            warn_of_input_options(options)
+        else:
+            warn_of_attributes(options)
+        return diff(self, other, top=top, false_alarm_rate=false_alarm_rate, **options)
 
     @public
     def analyze(self, *, top: int = 10, states: int | None = None) -> Analysis:

@@ -27,7 +27,7 @@ TRACES = [["open", "pay", "ship"]] * 90 + [["open", "cancel"]] * 10
 
 # Each command, and the function or method that does the same.
 CALLS = {
-    **{name: getattr(pdfa_spark, name) for name in ["templates", "compare", "bounds"]},
+    **{name: getattr(pdfa_spark, name) for name in ["learn", "changes", "templates", "compare", "bounds"]},
     **{
         name: getattr(Pdfa, name)
         for name in ["score", "evaluate", "predict", "sample", "diff", "analyze", "report", "export", "info"]
@@ -136,6 +136,9 @@ def test_an_option_that_changes_nothing_is_told(model, log, tmp_path, caplog):
         ("--case", lambda: model.predict(["open"], case="x")),
         ("--time-format", lambda: model.report(tmp_path / "page.html", time_format="ms")),
         ("--where", lambda: pdfa_spark.bounds(model, where="a = 1")),
+        ("--case", lambda: model.diff(model, case="x")),
+        ("--attributes", lambda: model.diff(log, attributes="user")),
+        ("--attributes", lambda: pdfa_spark.changes(log, attributes="user")),
         ("--gap", lambda: pdfa_spark.templates(messages, gap="1h")),
         ("--attributes", lambda: model.evaluate(log, attributes="user")),
         ("--attributes", lambda: model.predict(log, attributes="user")),

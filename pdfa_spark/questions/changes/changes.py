@@ -1,11 +1,12 @@
 """Finding when the process of one log changed, or how its groups of cases differ."""
 
 from functools import partial
-from typing import Any, overload
+from typing import Any
+from typing import overload as variant  # under its own name, Jedi would not find the input options
 
 from pdfa_spark.core.files import PathLike
 from pdfa_spark.engines.choice import start_spark_if_asked
-from pdfa_spark.inputs.keywords import InputOptions, Unpack
+from pdfa_spark.inputs.keywords import InputOptions, Unpack, given_options, warn_of_attributes
 from pdfa_spark.questions.changes.drawing import count_lengths
 from pdfa_spark.questions.changes.group_sizes import GroupSizes
 from pdfa_spark.questions.changes.groups import compare_groups
@@ -13,6 +14,7 @@ from pdfa_spark.questions.changes.over_time import changes_over_time
 from pdfa_spark.questions.changes.reading import open_cases
 from pdfa_spark.questions.changes.results import Changes, GroupChanges
 from pdfa_spark.questions.comparing.compare import FALSE_ALARM_RATE, check_listing
+from pdfa_spark.questions.public import public
 from pdfa_spark.questions.reporting import check_report, write_changes_report
 from pdfa_spark.storage.guard import OutputKind, has_signature
 
@@ -22,7 +24,7 @@ CHANGES_FILE = OutputKind(
 )
 
 
-@overload
+@variant
 def changes(
     data: Any,
     *,
@@ -34,7 +36,7 @@ def changes(
 ) -> Changes: ...
 
 
-@overload
+@variant
 def changes(
     data: Any,
     *,
@@ -46,6 +48,7 @@ def changes(
 ) -> GroupChanges: ...
 
 
+@public
 def changes(
     data: Any,
     *,
@@ -57,9 +60,16 @@ def changes(
 ) -> Changes | GroupChanges:
     """Find when the process of a log changed or, with `by`, how the groups of cases in that column differ.
 
-    `data` is any input of `learn`. `top` is the most rows in each list, `false_alarm_rate` the chance of
-    finding any change in noise, and `report` the path of a page to write.
+    Args:
+        data: Any input of `learn`.
+        by: A column whose values make the groups of cases to compare.
+        top: The most rows in each list.
+        false_alarm_rate: The highest chance of finding any change in noise.
+        report: The path of a web page to write too.
     """
+    options = given_options(**options)
+    warn_of_attributes(options)
+    options.pop("attributes", None)  # `by` is read in their place
     check_listing(top, false_alarm_rate)
     check_report(report, data)
     start_spark_if_asked(options.get("engine", "auto"), options.get("master"))
