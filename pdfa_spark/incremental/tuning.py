@@ -8,7 +8,7 @@ _DAY = 86_400.0
 class Tuning(NamedTuple):
     # An input's sketch has an event from this many instants at each end, where two periods overlap first.
     end_instants: int = 4
-    # It also has a uniform sample of this many events, which finds 99% of overlaps of 0.7% elsewhere.
+    # It also has a uniform sample of this many events, which finds 99% of overlaps of 0.7%.
     sketch_events: int = 1024
     # A model refuses sampled events at this many instants. One may lie on both sides of a cut.
     overlap_instants: int = 2
@@ -27,14 +27,17 @@ class Tuning(NamedTuple):
     # It refuses this many events of a short sketch. Fewer were delivered twice, and it leaves them out.
     overlap_events: int = 4
 
-    # A case leaves the state under this chance of more events. It is small, as one that returns is flagged.
+    # A case leaves the state under this chance of more events. It is small, as one that returns is flagged:
+    # at 5%, 109 of 87,361 verdicts on the real logs differed from those of one run, and not 4.
     surely_over: float = 2e-4
-    # `learn` takes a case under this chance. With much less, the model would lag behind on slow cases.
+    # `learn` takes a case under this chance. Waiting for `surely_over` makes the model lag behind on slow
+    # cases, which cost 25% more bits on the slowest real log.
     likely_over: float = 0.05
     # In seconds, the shortest default timeout. A short history does not show how long a case can pause.
     least_timeout: float = 30 * _DAY
 
-    # The state's time stops where events come at under this share of their usual rate.
+    # The state's time stops where events come at under this share of their usual rate. At 1/256, late rows
+    # carried it too far on the real logs, and changed up to a quarter of the other verdicts.
     thin_rate: float = 1 / 4
     # In seconds. Times beyond so long a silence are wrong dates, even in an input too small to show it.
     longest_jump: float = 365 * _DAY

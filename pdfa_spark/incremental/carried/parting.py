@@ -78,7 +78,6 @@ class Parting:
     edges: Edges  # with no end, every case leaves
     gap: float | None  # seconds
     schema: pa.Schema  # of the held rows
-    undecided_start: int | None  # the start, while it may yet turn out to be cut
 
     def fates(self, visits: Visits, ends: Ends | None) -> Fates:
         """Decide which visits leave. A caller who has their `ends` gives them, to save the work."""
@@ -88,9 +87,6 @@ class Parting:
         has_timed_out = self._has_timed_out(visits.marks.heard)
         silences, chances = ends or edges.ends(batch)
         chances_open = chances.unfinished if self.gap is None else np.where(silences > self.gap, 0.0, 1.0)
-        if self.undecided_start is not None:
-            may_be_cut = replace(edges, start=self.undecided_start).starts(batch).began_earlier
-            chances_open[may_be_cut & ~has_timed_out] = 1.0
         return Fates((chances_open < TUNING.surely_over) | has_timed_out, chances_open)
 
     def staying(self, visits: Visits, fates: Fates) -> Staying:

@@ -145,7 +145,7 @@ def begin_run(state: State, new: RunInput, model: Model | None, timeout: Duratio
     left = [each for each in before.left if seconds_between(each.left_at, after.now or 0) < seen.timeout]
     after = replace(after, start=seen.start, start_evidence=seen.evidence, left=left)
     schema = held_schema(kept, log.reading.attributes)
-    parting = Parting(seen.edges(end), after.gap, schema, seen.undecided_start)
+    parting = Parting(seen.edges(end), after.gap, schema)
     survey = None if log.is_complete else seen.survey
     return StateRun(state, new, before, after, visits, kept, parting, repeats, survey)
 

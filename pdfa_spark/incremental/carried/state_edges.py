@@ -80,11 +80,6 @@ class StateEdges:
         assert process is not None, "a first model needs events"
         return Edges(process, self.start if self.evidence > TUNING.convincing else None, end, self.timeout)
 
-    @property
-    def undecided_start(self) -> int | None:
-        """The start, while it may yet turn out to cut."""
-        return None if self.is_settled or abs(self.evidence) > TUNING.convincing else self.start
-
 
 def _new_cases(visits: Visits) -> Cases:
     return Cases.of(visits.batch.take(np.flatnonzero(visits.new_lengths == visits.batch.lengths)))
