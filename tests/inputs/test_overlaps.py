@@ -60,6 +60,13 @@ def test_overlapping_exports_are_refused(options, tmp_path):
     assert traces_after(model, cases(1, 700)) == 700
 
 
+def test_an_overlap_of_one_case_at_either_end_of_a_large_input_is_refused():
+    model = pdfa_spark.learn(cases(1, 20_000))
+    for first, last in (20_000, 20_100), (-100, 1):
+        with pytest.raises(InputError, match="count twice"):
+            traces_after(model, cases(first, last))
+
+
 def test_an_export_whose_ties_are_in_another_order_is_the_same(tmp_path):
     events = cases(1, 100)
     events = events.set_column(2, "time", pc.floor_temporal(events["time"], unit="minute"))

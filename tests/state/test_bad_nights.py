@@ -37,6 +37,20 @@ def test_a_night_on_which_every_case_stalls_is_told_and_can_fail_the_job(run, sa
     assert run(*call, "--fail-on-standstill").code == 2
 
 
+def test_a_few_cases_that_do_not_move_are_no_standstill(model, events, tmp_path):
+    options = {"state": tmp_path / "state", "allow_empty": True}
+    model.score(days(events, 0, 0.002), now=moment(0.002), **options)
+    summary = write_scores(model, [], tmp_path / "scores.csv", now=moment(1), **options)["state"]
+    assert summary["moved"] == 0 and summary["expected_to_move"] > 1 and not summary["standstill"]
+
+
+def test_three_events_of_a_small_input_that_come_again_are_left_out(model, events, tmp_path):
+    first, options = days(events, 0, 1)[:16], {"state": tmp_path / "state"}
+    model.score(first, **options)
+    summary = write_scores(model, days(events, 0, 1)[13:], tmp_path / "scores.csv", **options)
+    assert summary["state"]["repeated_events"] == 3
+
+
 def test_a_standstill_at_one_step_is_named(model, events, state, tmp_path):
     night = days(events, 0, 1)
     late_steps = ["Shipped", "Delivered", "Delivery missed", "Invoice sent", "Returned"]

@@ -2,8 +2,10 @@
 
 import logging
 import shutil
+import time
 from collections import Counter
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
@@ -12,7 +14,7 @@ from pdfa_spark.core.errors import InputError
 from pdfa_spark.engines.embedded import EmbeddedEngine
 from pdfa_spark.incremental.streams.collecting import Collected
 from pdfa_spark.incremental.streams.messages import NUMBER, SENDER
-from pdfa_spark.incremental.streams.position import MicroBatch
+from pdfa_spark.incremental.streams.position import MicroBatch, time_reached
 from pdfa_spark.incremental.streams.scorer import Scorer, verdict_line
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.scoring.layout import Layout
@@ -168,3 +170,8 @@ def test_raw_lines_get_the_templates_of_the_model(folders, tmp_path):
         (row["length"], row["log_prob"], 0) for row in whole
     ]
     assert not rows[0]["anomaly"] and rows[1]["anomaly"] and rows[1]["event"] == "session <*> was closed"
+
+
+def test_an_event_of_next_week_does_not_move_the_time():
+    now, week = int(time.time() * 1e6), 7 * 86_400 * 10**6
+    assert time_reached([np.array([now, now + week])], now) == now
