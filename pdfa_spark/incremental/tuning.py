@@ -28,7 +28,7 @@ class Tuning(NamedTuple):
     overlap_events: int = 4
 
     # A case leaves the state under this chance of more events. It is small, as one that returns is flagged:
-    # at 5%, 109 of 87,361 verdicts on the real logs differed from those of one run, and not 4.
+    # at 5%, 105 of 87,361 verdicts on the real logs differed from those of one run, and not 4.
     surely_over: float = 2e-4
     # `learn` takes a case under this chance. Waiting for `surely_over` makes the model lag behind on slow
     # cases, which cost 25% more bits on the slowest real log.
