@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 T = TypeVar("T")
-Changes = Mapping[str, Mapping[str, Any]]  # such as {"censoring": {"crossing_cost": 0.0}}
+Changes = Mapping[str, Mapping[str, Any]]  # such as {"censoring": {"most_faulty": 0.0}}
 
 
 def retuned(changes: Changes, check: Callable[..., T], *arguments: Any) -> T:

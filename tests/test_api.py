@@ -27,7 +27,10 @@ TRACES = [["open", "pay", "ship"]] * 90 + [["open", "cancel"]] * 10
 
 # Each command, and the function or method that does the same.
 CALLS = {
-    **{name: getattr(pdfa_spark, name) for name in ["learn", "changes", "templates", "compare", "bounds"]},
+    **{
+        name: getattr(pdfa_spark, name)
+        for name in ["learn", "audit", "changes", "templates", "compare", "bounds"]
+    },
     **{
         name: getattr(Pdfa, name)
         for name in ["score", "evaluate", "predict", "sample", "diff", "analyze", "report", "export", "info"]

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 import pdfa_spark
-from benchmarks import hdfs
+from benchmarks import hdfs, verdicts
 from benchmarks.attributes import outcomes_of_values
 from benchmarks.audit import RATES, dirty_f1
 from benchmarks.real import checks
@@ -139,6 +139,14 @@ def wrong_values(folder: Path, name: str) -> Figures:
 def repairs(folder: Path, name: str) -> Figures:
     """The share of labelled slips whose repair is the labelled one."""
     return {"right repairs": 100 * float(labelled_outcomes(folder, name)["All"])}
+
+
+def long_visits(folder: Path) -> Figures:
+    """False alarms on FIFA's clicks, whose longest visits are far longer than the usual one."""
+    seen, held_out = verdicts.split(verdicts.read(folder / "FIFA.dat", format="lines"), 0)
+    rows = pdfa_spark.learn(seen).score(held_out, false_alarm_rate=0.01)
+    alarms, lengths = 100 * rows["anomaly"].to_numpy(), rows["length"].to_numpy()
+    return {"false alarms among FIFA's longest visits": alarms[lengths >= np.quantile(lengths, 0.99)].mean()}
 
 
 def blocks(folder: Path, split: int) -> Figures:

@@ -37,21 +37,17 @@ CUTS = (measures.cut_logs,)
 RULES = [
     rule("Slack in calibration", "detectors", *ORDER, slack=0.0),
     rule("Least spread of a statistic", "detectors", *ORDER, least_spread=1e-6),
-    rule("Fading of a stretch", "detectors", *ORDER, fading=1.0),
-    rule("The stretch statistic", "detectors", *ORDER, allowance_margin=1e9),
     rule("Padding of the mean", "detectors", *ORDER, least_padding=1.0, padding_share=0.0),
-    rule("Discount of late surprises", "detectors", *ORDER, discount_bits=0.0),
+    rule("Discount of late surprises", "detectors", *ORDER, measures.long_visits, discount_bits=0.0),
+    rule("Shrinking a long trace's mean", "detectors", *ORDER, measures.long_visits, long_trace=1e9),
     rule("Its limit", "detectors", *ORDER, most_step_discount=1e9),
-    rule("Shrinking a long trace's mean", "detectors", *ORDER, long_trace=1e9),
     rule("Recovery after an odd event", "detectors", measures.repairs, max_recoveries=0),
     rule(
         "Audit: rare by standard errors",
         "detectors",
         measures.audited_slips,
-        errors_if_clean=1e9,
-        errors_if_dirty=1e9,
+        standard_errors=1e9,
     ),
-    rule("Audit: fewer errors if dirty", "detectors", measures.audited_slips, errors_if_dirty=3.5),
     rule("Audit: rare beside the slips", "detectors", measures.audited_slips, slip_multiple=0.0),
     rule("Audit: lower odds if dirty", "detectors", measures.audited_slips, odds_times_share=1e9),
     rule("Audit: noise as a slip", "detectors.order", measures.audited_slips, noise_odds=1e-300),
@@ -92,15 +88,11 @@ RULES = [
     ),
     rule("Audit: a least margin for waits", "detectors.waits", measures.audited_waits, least_doublings=0.0),
     rule("Audit: higher limits for long cases", "detectors.waits", measures.audited_waits, short_case=NEVER),
-    rule("Audit: enough waits for a limit", "detectors.waits", measures.audited_waits, fewest_waits=0),
     rule("Edges where events thin out", "traces", *CUTS, thin_rates=(1 / 256,)),
-    rule("Least shortfall at an edge", "traces", *CUTS, least_shortfall=0),
     rule("Edges that cut fewer cases", "censoring", *CUTS, cut_shares=(1.0,)),
     rule("No excuse among faulty cases", "censoring", *CUTS, most_faulty=1.0),
     rule("Cost of crossing an edge", "censoring", *CUTS, crossing_cost=0.0),
     rule("Contexts in the curves", "censoring", *CUTS, most_contexts=0),
-    rule("Prior events at risk", "censoring", *CUTS, prior_at_risk=1e-9),
-    rule("Learning a young model again", "learning.updates", measures.updates, young_growth=1.0),
     rule("Pending traces", "learning.updates", measures.updates, pending_divisor=NEVER),
     rule("Deciding thin merges again", "learning.updates", measures.updates, settled_traces=0),
 ]
@@ -110,6 +102,8 @@ def on_each_log(measure: Measure, data: Path, logs: Path, work: Path) -> dict[st
     logging.getLogger("pdfa_spark").setLevel(logging.ERROR)
     if measure is measures.blocks:
         return {f"split {split}": measure(data / "hdfs", split) for split in range(5)}
+    if measure is measures.long_visits:
+        return {"FIFA": measure(data / "clicks")}
     if measure in ON_DIRTY_LOGS:
         return {name: measure(data / "dirty", name) for name in DIRTY_LOGS}
     return {log.name: measure(measures.thinned(log)) for log in real_logs(logs, work)}

@@ -25,15 +25,6 @@ class Dirt(NamedTuple):
         return min(TUNING.odds_if_clean, TUNING.odds_times_share / max(self.of_cases, 1e-9))
 
     @property
-    def standard_errors(self) -> float:
-        """By how many of them a step's share must fall short of `usual_share` to be rare."""
-        return float(
-            np.interp(
-                self.of_cases, [0, TUNING.dirty_share], [TUNING.errors_if_clean, TUNING.errors_if_dirty]
-            )
-        )
-
-    @property
     def rare_share(self) -> float:
         """A step that is taken less often than this may be a slip, whatever `usual_share` says."""
         return TUNING.slip_multiple * self.of_steps
@@ -46,7 +37,7 @@ class Dirt(NamedTuple):
 
 def rare_below(visits: Array, dirt: Dirt) -> Array:
     """The share under which a choice counts as rare, in a place that was visited `visits` times."""
-    surely_below = TUNING.usual_share - dirt.standard_errors * np.sqrt(
+    surely_below = TUNING.usual_share - TUNING.standard_errors * np.sqrt(
         TUNING.usual_share / np.maximum(visits, 1)
     )
     return np.asarray(np.maximum(surely_below, max(TUNING.usual_share / 2, dirt.rare_share)))

@@ -1,11 +1,10 @@
-"""How the surprises of a trace's steps add up: three statistics, in bits.
+"""How the surprises of a trace's steps add up: two statistics, in bits.
 
-- step: the largest surprise.
-- stretch: the largest running sum of surprise above an allowance, in which earlier steps fade.
-- mean: the mean surprise above the usual, times the usual length.
+- step: the largest surprise. It never falls as a trace grows.
+- mean: the mean surprise above the usual, times the usual length. It waits for the trace's end.
 
-A trace's one least likely step tops out at the first that was never seen, so seven wrong steps would score
-like one. The first two statistics never fall as a trace grows. The mean waits for its end.
+The least likely step tops out at the first that was never seen, so without the mean, seven wrong steps would
+score like one.
 """
 
 import math
@@ -20,7 +19,7 @@ from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.walk import Walk, walk
 from pdfa_spark.traces.batch import Batch
 
-STATISTICS = ("step", "stretch", "mean")
+STATISTICS = ("step", "mean")
 
 
 class Baseline(NamedTuple):
@@ -49,24 +48,20 @@ class Baseline(NamedTuple):
 
 @kernel
 def _add_up(steps: Walk, running: Array, usual: Baseline, out: Array) -> None:
-    allowance = TUNING.allowance_factor * usual.bits + TUNING.allowance_margin
     padding = max(TUNING.least_padding, TUNING.padding_share * usual.steps)
     for trace in range(len(running)):
         first, stop = steps.offsets[trace], steps.offsets[trace + 1] - running[trace]
-        worst_step, worst_stretch, stretch, excess = 0.0, 0.0, 0.0, 0.0
+        worst, excess = 0.0, 0.0
         for at in range(first, stop):
             bits = min(-steps.log_probs[at] * (1 / math.log(2)), TUNING.most_bits)
             excess += bits - usual.bits
-            stretch = max(0.0, TUNING.fading * stretch + bits - allowance)
-            discount, position = 0.0, at - first + 1
-            if position > usual.steps and (bits > worst_step or stretch > worst_stretch):
-                discount = TUNING.discount_bits * math.log2(position / usual.steps)
-            worst_step = max(worst_step, bits - min(discount, TUNING.most_step_discount))
-            worst_stretch = max(worst_stretch, stretch - discount)
+            if bits > worst:
+                discount = TUNING.discount_bits * math.log2(max(1.0, (at - first + 1) / usual.steps))
+                worst = max(worst, bits - min(discount, TUNING.most_step_discount))
         count = stop - first
         mean = excess / (count - 1 + padding) / max(1.0, count / (TUNING.long_trace * usual.steps))
-        out[0, trace], out[1, trace] = worst_step, worst_stretch
-        out[2, trace] = -np.inf if running[trace] else mean * (usual.steps + padding)
+        out[0, trace] = worst
+        out[1, trace] = -np.inf if running[trace] else mean * (usual.steps + padding)
 
 
 def add_up(steps: Walk, running: Array, usual: Baseline) -> Array:

@@ -35,21 +35,15 @@ class Tuning(NamedTuple):
     # --- How surprises add up. The report's script reads these too.
     # An impossible step counts as this.
     most_bits: float = 100.0
-    # A stretch sums the bits above this factor times the usual surprise, plus a margin. With less, it would
-    # only measure length.
-    allowance_factor: float = 1.5
-    allowance_margin: float = 2.0
-    # Of a stretch at each step, so that a long trace that is a little odd throughout is no outlier.
-    fading: float = 0.75
     # The mean divides by the length plus a padding, so that one rare step does not make a short trace
     # extreme. It is this share of the usual length, and at least this many steps.
     least_padding: float = 5.0
     padding_share: float = 0.25
-    # A long trace has more chances to surprise. Beyond the usual length, evidence loses `discount_bits` for
-    # each doubling of its position, though that of one step only up to the limit.
+    # A long trace has more chances to surprise. Beyond the usual length, a step loses `discount_bits`
+    # for each doubling of its position, up to the limit.
     discount_bits: float = 2.5
     most_step_discount: float = 5.0
-    # Times the usual length. The mean of a longer trace shrinks in proportion.
+    # Times the usual length. The mean of a longer trace shrinks in proportion, or long ones would alarm most.
     long_trace: float = 3.0
 
     # --- Which step gets the blame
@@ -64,11 +58,8 @@ class Tuning(NamedTuple):
     # --- The limits of an audit
     # A step that this share of the cases take, of those that get there, is part of the process.
     usual_share: float = 0.02
-    # A step is rare under half of that share, or under it by some standard errors. Fewer errors suffice in a
-    # log where `dirty_share` of the cases have evident slips.
-    errors_if_clean: float = 3.5
-    errors_if_dirty: float = 1.5
-    dirty_share: float = 0.01
+    # A step is rare under half of that share, or under it by this many standard errors.
+    standard_errors: float = 3.5
     # The odds from which a case is a slip. Under even, since the log's own model makes each slip look
     # likelier.
     odds_if_clean: float = 0.7

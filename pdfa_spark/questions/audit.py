@@ -5,7 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from operator import attrgetter
-from typing import Any
+from typing import TYPE_CHECKING, Any
+from typing import overload as variant  # under its own name, Jedi would not find the input options
+
+import pyarrow as pa
 
 from pdfa_spark.censoring.finding import LONGER_TIME
 from pdfa_spark.censoring.profile import read_profiled, with_ids
@@ -20,11 +23,13 @@ from pdfa_spark.engines.choice import start_spark_if_asked
 from pdfa_spark.engines.results import deliver
 from pdfa_spark.engines.sorting import sorted_rows
 from pdfa_spark.inputs.columns.names import listed_names
+from pdfa_spark.inputs.keywords import InputOptions, Unpack, given_options
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.inputs.options import Columns
 from pdfa_spark.inputs.read import open_log
 from pdfa_spark.learning.adact.learner import StagedAdaCT
 from pdfa_spark.model.record import Model
+from pdfa_spark.questions.public import public
 from pdfa_spark.questions.reporting import check_report, write_audit_report
 from pdfa_spark.scoring.causes import Causes
 from pdfa_spark.scoring.destination import SCORES_FILE
@@ -41,16 +46,64 @@ from pdfa_spark.training.cleaning import self_judged
 from pdfa_spark.training.data import read_training_data
 from pdfa_spark.training.pipeline import Pipeline
 
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
 FEWEST_CASES = 100  # in fewer, a slip that came once is a step of 1 case in 100, which is not rare
 
 
-def audit(data: Any, **options: Any) -> Any:
-    """A row for each case of one log, worst first, with the deviant ones flagged. It needs no model.
+@variant
+def audit(
+    data: "DataFrame",
+    *,
+    only_anomalies: bool = False,
+    keep: Columns = None,
+    top: int | None = None,
+    untimed: bool = False,
+    report: PathLike | None = None,
+    **options: Unpack[InputOptions],
+) -> "DataFrame": ...
+@variant
+def audit(
+    data: Any,
+    *,
+    only_anomalies: bool = False,
+    keep: Columns = None,
+    top: int | None = None,
+    untimed: bool = False,
+    report: PathLike | None = None,
+    **options: Unpack[InputOptions],
+) -> pa.Table: ...
+@public
+def audit(
+    data: Any,
+    *,
+    only_anomalies: bool = False,
+    keep: Columns = None,
+    top: int | None = None,
+    untimed: bool = False,
+    report: PathLike | None = None,
+    **options: Unpack[InputOptions],
+) -> "pa.Table | DataFrame":
+    """Flag the deviant cases of one log, with no model. Gives a row for each case, worst first.
 
-    The keywords are the options of `pdfa-spark audit`. The result is a Spark DataFrame if `data` is one,
-    otherwise an Arrow table.
+    The rows are a Spark DataFrame if `data` is one, or else an Arrow table.
+
+    Args:
+        only_anomalies: Leave out the rows of normal cases.
+        keep: Columns of the input to copy into the rows.
+        top: Give only this many of the worst cases.
+        untimed: Judge no waits.
+        report: The path of an HTML report to write.
     """
-    with open_audit(data, **options) as (judged, _):
+    own: dict[str, Any] = {
+        "only_anomalies": only_anomalies,
+        "keep": keep,
+        "top": top,
+        "untimed": untimed,
+        "report": report,
+    }
+    with open_audit(data, **own, **given_options(**options)) as (judged, _):
         return deliver(judged.rows, judged.schema, data)
 
 

@@ -83,7 +83,7 @@ def _edge(times: Array, beyond: Array, rate: float) -> int:
     That is the likeliest change point of a Poisson process. `beyond` counts the events beyond each time.
     """
     shortfalls = rate * np.abs(times - float(times[0])) - beyond[: len(times)]
-    return int(times[shortfalls.argmax() if shortfalls.max() > TUNING.least_shortfall else 0])
+    return int(times[shortfalls.argmax()])
 
 
 def _width_bits(times: Array) -> int:

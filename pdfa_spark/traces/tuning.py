@@ -15,8 +15,6 @@ class Tuning(NamedTuple):
     # Events are stray where they come at under such a share of the usual rate. The first finds only wrong
     # dates.
     thin_rates: tuple[float, ...] = (1 / 256, 1 / 16, 1 / 4, 3 / 4)
-    # In events. A thin stretch that lacks fewer is chance.
-    least_shortfall: int = 3
 
     # --- Smoothing
     # Each count is spread over its neighbours, with weights that fall by a factor e over a width. As in

@@ -39,7 +39,9 @@ def test_counts_are_bounded_and_the_same_for_any_partitioning(cases, parts, most
     sizes = Counter(event for event, _ in exact)
     for (event, value), count in exact.items():
         expected[event, value if sizes[event] <= max(1, min(3, most_rows // len(sizes))) else None] += count
-    with patch.multiple(value_counts, MOST_VALUES=3, MOST_ROWS=most_rows):
+    with patch.object(
+        value_counts, "TUNING", value_counts.TUNING._replace(most_values=3, most_rows=most_rows)
+    ):
         each = [ValueCounts.of(batch_of(cases[part::parts]), "c") for part in range(parts)]
         merged, whole = reduce(ValueCounts.merge, each), ValueCounts.of(batch_of(cases), "c")
     assert as_counter(merged) == expected

@@ -46,11 +46,10 @@ class SlowSteps:
         return [self.time.waits.quantiles(rows, share) for share in (0.5, TUNING.high_quantile)]
 
     def _long_waits(self, traces: Traces) -> OddWaits:
-        waits, times, odd = self.time.waits, traces.batch.times, self.time.odd_waits(traces)
+        times, odd = traces.batch.times, self.time.odd_waits(traces)
         assert times is not None, "the batch has no times"
-        rows = self.time.rows_before(traces, odd.owners, odd.events)
-        is_judged = odd.is_slow & (waits.sizes[rows] >= TUNING.fewest_waits)
-        long, rows = odd.take(is_judged), rows[is_judged]
+        long = odd.take(odd.is_slow)
+        rows = self.time.rows_before(traces, long.owners, long.events)
         before, after = times[long.events - 1], times[long.events]
         # The step's usual waits may have been a tick of the clock longer than they show.
         ticks = (true_wait_between(before, after)[1] - (after - before) + 1) / SECOND

@@ -47,8 +47,6 @@ class Tuning(NamedTuple):
     # A long case has more chances to wait long. Past this many events, its limits rise with the root of its
     # length.
     short_case: int = 10
-    # Of a step, for it to have such a quantile.
-    fewest_waits: int = 20
 
     # --- Time left
     # The cases that a broader histogram counts as: that of all situations for one of a last event, that for

@@ -6,27 +6,20 @@ const ROUNDING = 1e-4; // of a deviation, at most: the page's probabilities have
 
 let unpackedHeldOut, unpackedCounts;
 
-/** The statistics `step`, `stretch` and `mean` of these surprises. */
+/** The statistics `step` and `mean` of these surprises. */
 function addUp(surprises, usual) {
   const rule = judge.evidence;
-  const allowance = rule.allowance_factor * usual.bits + rule.allowance_margin;
   const padding = Math.max(rule.least_padding, rule.padding_share * usual.steps);
-  let [worstStep, worstStretch, stretch, excess] = [0, 0, 0, 0];
+  let [worstStep, excess] = [0, 0];
   surprises.forEach((surprise, at) => {
     const bits = Math.min(surprise, rule.most_bits);
     const discount = rule.discount_bits * Math.log2(Math.max(1, (at + 1) / usual.steps));
     excess += bits - usual.bits;
-    stretch = Math.max(0, rule.fading * stretch + bits - allowance);
     worstStep = Math.max(worstStep, bits - Math.min(discount, rule.most_step_discount));
-    worstStretch = Math.max(worstStretch, stretch - discount);
   });
   const count = surprises.length,
     mean = excess / (count - 1 + padding) / Math.max(1, count / (rule.long_trace * usual.steps));
-  return {
-    step: worstStep,
-    stretch: worstStretch,
-    mean: judge.running ? -Infinity : mean * (usual.steps + padding),
-  };
+  return { step: worstStep, mean: judge.running ? -Infinity : mean * (usual.steps + padding) };
 }
 
 function deviationOf(statistic, value) {
