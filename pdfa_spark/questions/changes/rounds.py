@@ -65,10 +65,8 @@ def search_rounds(rounds: list[Followed], criteria: Criteria, shortest: int) -> 
         since, settled = np.searchsorted(followed.rows, [last_change, known_until]).tolist()
         searches = 2 ** min(number, len(rounds) - 1)
         changes += _search_round(followed, since, settled, criteria, shortest, searches)
-        # Near its end a round has had few cases to go by. So the next may also find changes among its last
-        # cases: as many as come after it, and at least two stretches.
-        reach = rounds[-1].rows.max(initial=0) - followed.rows[-1]
-        known_until = followed.rows[-1] - max(reach, 2 * shortest)
+        # Near its end a round has had few cases to go by, so the next may find changes there too.
+        known_until = followed.rows[-1] - 2 * shortest
     return changes
 
 

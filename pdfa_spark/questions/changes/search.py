@@ -51,8 +51,7 @@ class PointSearch:
         `last_change`. What looks like a change between those is noise, and a new one must stand out from it.
         """
         points = [Point.between(split, split) for split in self._splits()]
-        for _ in range(2):
-            points = self._without_weak(self._joined(self._moved(points)))
+        points = self._without_weak(self._joined(self._moved(points)))
 
         start, known = np.searchsorted(self.sums.edges, [last_change, known_until]).tolist()
         known = max(known, start + PARTS) if last_change else known

@@ -58,15 +58,12 @@ def _cut_alike(first: Cohort, second: Cohort) -> tuple[Cohort, Cohort]:
 def _with_hidden_steps(tests: ShareTests, cohorts: tuple[Cohort, Cohort], pooled: PooledGraph) -> ShareTests:
     """Count every doubt that an edge raises against a change in the states.
 
-    Each open case hides a step in its last state. Slow steps are hidden most, so that may be any event, up to
-    a multiple of its share in the other cohort. A doubtful start may be there, or be missing, by mistake.
+    Each open case hides a step in its last state. That may be any event which the other cohort has there.
+    A doubtful start may be there, or be missing, by mistake.
     """
     hidden = np.array([_open_by_state(cohort.traces, pooled)[tests.situations] for cohort in cohorts])
     doubtful = np.outer([cohort.doubtful_starts for cohort in cohorts], tests.situations == START)
-    is_end = tests.symbols == END
-    ends = np.array([np.bincount(tests.situations, hits * is_end)[tests.situations] for hits in tests.hits])
-    event_shares = np.where(is_end, 0, tests.hits / (tests.totals - ends).clip(1e-300))
-    most_hidden = hidden * np.minimum(1, TUNING.most_hidden_factor * event_shares[::-1])
+    most_hidden = hidden * ((tests.symbols != END) & (tests.hits[::-1] > 0))
 
     totals = tests.totals + hidden
     lacking = (tests.hits / totals.clip(1e-300))[::-1] * totals - tests.hits  # to reach the other's share

@@ -23,8 +23,6 @@ class Tuning(NamedTuple):
 
     # Two samples are cut alike if their shares of open cases differ by no more.
     like_open_shares: float = 0.01
-    # An edge hides a step at most so many times as often as the average step of its state.
-    most_hidden_factor: float = 4.0
 
     # A wait that either sample has in fewer cases is not tested, and does not raise the bar.
     fewest_timed_cases: int = 5
