@@ -1,11 +1,13 @@
 """The result of reading an input: its traces on an engine, and how they were made."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import pyarrow as pa
 
 from pdfa_spark.engines.dataset import Dataset, Engine
+from pdfa_spark.inputs.rows import Crcs
 from pdfa_spark.model.reading import Reading
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.cases import Cases
@@ -26,4 +28,5 @@ class Log:
     kept_cases: Dataset[Cases] | None = None  # the same traces, if the engine keeps them
     sample: Batch | None = None  # of the kept cases, if their edges are to be placed
     gap: float = math.inf  # the seconds of silence that end a visit
+    crcs: Callable[[], Crcs] = tuple  # those that its source was asked for, once all traces have been read
     is_empty: bool = False  # it has no traces, which only --allow-empty permits

@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from operator import add, attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -218,16 +219,20 @@ def _from_event_rows(opened: Input, scan: Scan, carrying: Carrying, with_times: 
         _check_not_empty(opened, table.counts)
     counts = table.counts or RowCounts()
     size = scan.size or counts.good
+    events, all_counts = table.events, lambda: table.counts
+    if scan.has_crcs and not table.counts:
+        events, all_counts = events.fold_aside(attrgetter("tally"), add)
 
     # 4. The traces: the events of each case in order, and cut at gaps or into windows.
     timing = parser if with_times and parser and parser.tick else None  # step numbers have no tick
     grouping = replace(grouping, parser=timing, choice=plan.choice, case_to_check=plan.case_to_check)
-    traces = _sized(grouping, plan, size).traces(table.events)
+    traces = _sized(grouping, plan, size).traces(events)
 
     time_format = date_order or plan.reading.time_format
     reading = replace(plan.reading, time_format=time_format, templates=table.templates)
     is_timed, is_dated = bool(timing), bool(timing and timing.is_dated)
-    return Log(opened.engine, traces, size, reading, counts.bad, is_timed, is_dated)
+    log = Log(opened.engine, traces, size, reading, counts.bad, is_timed, is_dated)
+    return replace(log, crcs=lambda: (all_counts() or counts).crcs)
 
 
 def _sized(grouping: CaseGrouper, plan: Plan, size: int) -> CaseGrouper:
@@ -284,4 +289,4 @@ def _from_trace_rows(opened: Input, scan: Scan, carrying: Carrying) -> Log:
     )
     tally.check(plan.skip_bad_rows, plan.when_empty)
     _check_not_empty(opened, tally)
-    return Log(opened.engine, traces, events, plan.reading, tally.bad)
+    return Log(opened.engine, traces, events, plan.reading, tally.bad, crcs=lambda: tally.crcs)

@@ -15,6 +15,7 @@ from pdfa_spark.inputs.tuning import TUNING
 HEAD_ROWS = TUNING.head_rows
 CHUNK_ROWS = 1 << 20
 
+Crcs = tuple[tuple[tuple[str, int, int], int], ...]  # pairs of (file, first byte, end) and their CRC
 Place = tuple[int, ...]  # sorts in the order of the input
 
 
@@ -59,6 +60,7 @@ class RowCounts:
     caseless: int = 0  # lines that name no case, which is no fault in a raw log
     picking: int = 0  # good rows that meet `--cases-where`
     parts: tuple[PartLines, ...] = ()
+    crcs: Crcs = ()
 
     def __add__(self, other: "RowCounts") -> "RowCounts":
         faults = [fault for fault in (self.first, other.first) if fault]
@@ -69,6 +71,7 @@ class RowCounts:
             self.caseless + other.caseless,
             self.picking + other.picking,
             self.parts + other.parts,
+            self.crcs + other.crcs,
         )
 
     @property

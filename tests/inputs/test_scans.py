@@ -1,6 +1,8 @@
 """`learn`, `score` and `audit` read their source once. The source itself counts what is taken from it."""
 
 import json
+import zlib
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -11,8 +13,9 @@ import pytest
 
 import pdfa_spark
 from pdfa_spark.engines.choice import open_engine
-from pdfa_spark.inputs.formats import parts, xes_blocks
+from pdfa_spark.inputs.formats import crcs, parts
 from pdfa_spark.inputs.options import Options
+from pdfa_spark.inputs.read import open_input, read_log
 from pdfa_spark.inputs.sources.choice import open_source
 from pdfa_spark.model.reading import Reading
 from tests.inputs.counted_files import noting_system, take_times_read
@@ -81,12 +84,11 @@ def noted_files(monkeypatch):
         "pdfa_spark.inputs.sources.lakes.iceberg._store",
         lambda: {"py-io-impl": "tests.inputs.counted_files.NotingIcebergIO"},
     )
-    monkeypatch.setattr(parts, "PART_BYTES", 3 << 20)
-    monkeypatch.setattr(xes_blocks, "PART_BYTES", 5 << 20)
+    monkeypatch.setattr(parts, "PART_BYTES", crcs.STRETCH_BYTES)
 
 
 def write_csv(table, path):
-    pacsv.write_csv(table.append_column("note", pa.repeat("x" * 60, len(table))), path)
+    pacsv.write_csv(table.append_column("note", pa.repeat("x" * 120, len(table))), path)
 
 
 def write_parquet(table, path):
@@ -121,10 +123,7 @@ def check_files(write, path, **options):
         return str(file), lambda: take_times_read([file])
 
     first, take_count = written(3)
-    with_checksum = dict.fromkeys(
-        ["learn", "update"], pytest.approx(2.2, abs=0.2)
-    )  # which reads the bytes too
-    assert run_all(first, lambda: written(5), take_count, **options) == ALL_ONCE | with_checksum
+    assert run_all(first, lambda: written(5), take_count, **options) == ALL_ONCE
 
 
 @pytest.mark.parametrize("reading", READINGS)
@@ -160,6 +159,20 @@ def test_a_folder_of_small_files(ending, tmp_path):
     traces = read(str(tmp_path), **{"case": r"order=(\S+)"} if ending == "log" else {})
     assert (len(traces), set(map(len, traces.values()))) == (CASES, {len(STEPS)})
     assert take_times_read(files) == ONCE
+
+
+@pytest.mark.parametrize("name", ["log.csv", "log.csv.gz", "log.parquet"])
+def test_a_checksum_from_the_read_is_that_of_the_stored_bytes(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(parts, "PART_BYTES", 3_000_000)  # so that parts start in the middle of stretches
+    path = tmp_path / name
+    with pa.output_stream(path) as stream:
+        (write_parquet if name == "log.parquet" else write_csv)(events(), stream)
+    with open_input(str(path), time="time") as opened:
+        log = read_log(replace(opened, source=opened.source.with_crcs([str(path)])))
+        log.traces.gather()
+        crcs_read, data = dict(log.crcs()), path.read_bytes()
+    assert crcs_read == {key: zlib.crc32(data[key[1] : key[2]]) for key in crcs_read}
+    assert sum(end - start for _, start, end in crcs_read) > 0.99 * len(data)
 
 
 def delta_appender(folder):

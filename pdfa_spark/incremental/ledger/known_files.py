@@ -8,6 +8,7 @@ from pdfa_spark.core.progress import logger
 from pdfa_spark.incremental.ledger.entry import FileRecord
 from pdfa_spark.inputs.columns.where import joined
 from pdfa_spark.inputs.formats.file import File
+from pdfa_spark.inputs.log import Log
 from pdfa_spark.inputs.read import Input
 from pdfa_spark.inputs.sources.fingerprints import (
     OPENING_BYTES,
@@ -16,6 +17,7 @@ from pdfa_spark.inputs.sources.fingerprints import (
     fingerprint_of,
     has_middle,
 )
+from pdfa_spark.inputs.sources.source import Source
 
 _Index = defaultdict[str, list[FileRecord]]
 
@@ -32,12 +34,10 @@ class FileMatches:
     read_again: set[FileRecord] = field(default_factory=set)  # those that will be, under another filter
 
     def new_part(self, whole: Input) -> tuple[Input, dict[str, Fingerprint]]:
-        """The input without its known files and lines, and the fingerprints of the rest with checksums."""
+        """The input without its known files and lines, and the fingerprints of the rest."""
         source = whole.source
         new = {name: each for name, each in self.fingerprints.items() if name not in self.known}
-        large = {name: file for name in new if (file := source.file(name)) and has_middle(file)}
-        sums = checksums(whole.engine, list(large.values()), whole.plan.roles.columns)
-        new |= {name: replace(new[name], checksum=each) for name, each in zip(large, sums, strict=True)}
+        source = source.with_crcs(_large_files(source, new))
         for name in self.grown:
             logger.info("Reading only the lines that were appended to %s.", name)
         if self.known:
@@ -46,6 +46,17 @@ class FileMatches:
         if self.known or self.grown:
             source = source.narrowed(self.known, self.grown)
         return replace(whole, source=source), new
+
+
+def new_checksums(opened: Input, log: Log, names: Iterable[str]) -> dict[str, str]:
+    """Compute the checksum of each large file in `names`, from the CRCs that reading `log` gave."""
+    large = _large_files(opened.source, names)
+    sums = checksums(opened.engine, list(large.values()), opened.plan.roles.columns, log.crcs())
+    return dict(zip(large, sums, strict=True))
+
+
+def _large_files(source: Source, names: Iterable[str]) -> dict[str, File]:
+    return {name: file for name in names if (file := source.file(name)) and has_middle(file)}
 
 
 def match_files(opened: Input, earlier: Iterable[FileRecord]) -> FileMatches:

@@ -9,7 +9,7 @@ from pdfa_spark.core.errors import EmptyInput
 from pdfa_spark.incremental.ledger.comparison import Arrival
 from pdfa_spark.incremental.ledger.content import read_content
 from pdfa_spark.incremental.ledger.entry import FileRecord
-from pdfa_spark.incremental.ledger.known_files import match_files
+from pdfa_spark.incremental.ledger.known_files import match_files, new_checksums
 from pdfa_spark.incremental.ledger.ledger import Ledger
 from pdfa_spark.incremental.ledger.row_samples import RowSampler
 from pdfa_spark.inputs.log import Log
@@ -48,7 +48,7 @@ def open_new_input(
             log, content = read_content(log, sought, with_times, for_state)
             arrival = replace(arrival, content=content)
         if sampler:
-            files, found_rows = sampler.result()
+            files, found_rows = sampler.result(new_checksums(whole, log, sampler.files))
             arrival = replace(arrival, files=files, found_rows=found_rows)
         yield log, arrival
 

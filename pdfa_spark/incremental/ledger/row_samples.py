@@ -6,6 +6,7 @@ are sampled from each file of a table, and from each file that is read under a f
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from operator import add
 from typing import NamedTuple
@@ -54,7 +55,7 @@ class RowSampler:
         for old in self._earlier:
             sought[old.columns] += old.row_hashes
         is_sampled = any(each.table or each.filter for each in files.values())
-        self._files, self._conditions = files, new.plan.choice.cases_where
+        self.files, self._conditions = files, new.plan.choice.cases_where
         self._columns = _identifying_columns(new) if is_sampled else ()
         self._sought = {names: pa.array(hashes, pa.uint64()) for names, hashes in sought.items()}
         self._blocks: Callable[[], list[_BlockHashes] | None] = list
@@ -64,15 +65,19 @@ class RowSampler:
         wanted = [name for names in (self._columns, *self._sought) for name in names]
         return RowTap(wanted, self._through) if wanted else RowTap()
 
-    def result(self) -> tuple[tuple[FileRecord, ...], dict[FileRecord, int]]:
+    def result(self, checksums: Mapping[str, str]) -> tuple[tuple[FileRecord, ...], dict[FileRecord, int]]:
         """The records of the new files, and how many sampled rows of each earlier file they hold."""
-        files, sampled, found = self._files, defaultdict[str, list[int]](list), set[int]()
+        files, sampled, found = self.files, defaultdict[str, list[int]](list), set[int]()
         for block in self._blocks() or ():
             # A catalog table is one source, though its blocks name their partitions.
             sampled[block.origin if len(files) > 1 else next(iter(files), "")] += block.sampled
             found.update(block.found)
         records = tuple(
-            FileRecord(**vars(each), columns=self._columns, row_hashes=tuple(sampled[name]))
+            FileRecord(
+                **vars(replace(each, checksum=checksums.get(name, ""))),
+                columns=self._columns,
+                row_hashes=tuple(sampled[name]),
+            )
             for name, each in files.items()
         )
         return records, {old: len(found.intersection(old.row_hashes)) for old in self._earlier}

@@ -7,6 +7,7 @@ import pyarrow.parquet as pq
 
 from pdfa_spark.inputs.columns.names import spelled
 from pdfa_spark.inputs.columns.values import flattened
+from pdfa_spark.inputs.formats.crcs import column_stretches, watched
 from pdfa_spark.inputs.formats.file import File
 from pdfa_spark.inputs.formats.parts import FilePart
 from pdfa_spark.inputs.options import Options
@@ -52,8 +53,9 @@ def read_blocks(part: FilePart, columns: Sequence[str], block_values: int) -> It
         wanted = [name for column in columns if (name := spelled(column, names))]
         # Text stays in the file's own dictionaries, so that it is neither copied nor hashed for each row.
         texts = [column.path for column in metadata.schema if column.physical_type == "BYTE_ARRAY"]
+        groups = range(part.start, part.end or metadata.num_row_groups)
         parquet = pq.ParquetFile(
-            source,
+            watched(source, column_stretches(metadata, groups, columns), part.crcs),
             metadata=metadata,
             read_dictionary=texts,
             buffer_size=max(_LEAST_BUFFER, 4 * block_values),
@@ -61,7 +63,7 @@ def read_blocks(part: FilePart, columns: Sequence[str], block_values: int) -> It
             coerce_int96_timestamp_unit="us",  # Spark's old type; as nanoseconds it overflows after 2262
         )
         number = 1 + sum(metadata.row_group(at).num_rows for at in range(part.start))
-        for at in range(part.start, part.end or metadata.num_row_groups):
+        for at in groups:
             group = metadata.row_group(at)
             size = max(1, block_values * group.num_rows // max(1, _values(group)))
             for batch in parquet.iter_batches(size, [at], wanted, use_threads=False):

@@ -18,6 +18,7 @@ from pdfa_spark.core.arrow import TEXT, mask
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.inputs import limits
 from pdfa_spark.inputs.formats import foreign
+from pdfa_spark.inputs.formats.crcs import STRETCH_BYTES, ByteRange, stretches_of, watched
 from pdfa_spark.inputs.formats.file import File, reading
 from pdfa_spark.inputs.formats.streams import HADOOP_CODECS, chunks_between, hadoop_chunks, stream_of
 from pdfa_spark.inputs.options import Options
@@ -55,6 +56,7 @@ class FilePart:
     start: int = 0  # in unpacked bytes, or in row groups
     end: int | None = None
     breaks: LineBreaks | None = None  # it sees the bytes as they are read
+    crcs: dict[ByteRange, int] | None = None  # it receives those of the stretches that end in this part
     layout: Any = None  # what its reader settled about the file, on the driver
     is_unseen: bool = False  # a small file that the driver has not opened; its task finds the layout
     cost: int = 1  # of reading an event, where a row of a table costs 1
@@ -74,10 +76,14 @@ class FilePart:
         compression, start, end = self.file.compression, self.start, self.end
         with self.file.open() as stored:
             if compression or end is None:
-                stream = _unpacked(stored, compression)
+                stream = _unpacked(self._watched(stored, 0, self.file.size), compression)
                 yield stream if end is None else stream_of(chunks_between(stream, start, end))
             else:
-                yield stored.get_stream(start, end - start)
+                yield self._watched(stored, start, end).get_stream(start, end - start)
+
+    def _watched(self, stored: pa.NativeFile, start: int, end: int) -> pa.NativeFile:
+        stretches = stretches_of(start - start % STRETCH_BYTES, self.file.size)
+        return watched(stored, [each for each in stretches if each[1] <= end], self.crcs)
 
     @contextmanager
     def open_text(self, options: Options) -> Iterator[io.TextIOWrapper]:
@@ -152,12 +158,12 @@ def byte_ranges(
 ) -> list[FilePart]:
     """Cut a large plain file between lines, where `is_start` accepts the lines that follow.
 
-    It gets the `wanted` number of parts, if each of those has a block or more, and no more than PART_BYTES.
+    It gets the `wanted` number of parts, if each has from STRETCH_BYTES to PART_BYTES.
     """
     if not can_cut(file, options):
         return [FilePart.whole(file, event_bytes)]
     cuts = {file.start, file.size}  # what is appended meanwhile is left for the next update
-    size = min(PART_BYTES, max(BLOCK_BYTES, (file.size - file.start) // wanted))
+    size = min(PART_BYTES, max(1, (file.size - file.start) // wanted // STRETCH_BYTES) * STRETCH_BYTES)
     for offset in range(file.start + size, file.size - size // 2, size):
         with file.open() as whole:
             lines = whole.read_at(HEAD_BYTES, offset).split(b"\n")[:-1]

@@ -41,6 +41,7 @@ class FileSource(Source):
 
     files: dict[str, _ListedFile]  # by name
     numbers_lines: bool = False
+    summed: frozenset[str] = frozenset()  # the files whose CRCs are wanted
 
     def scan(self, engine: Engine, columns: Sequence[str]) -> Scan:
         parts = plan_parts(list(self.files.values()))
@@ -53,11 +54,18 @@ class FileSource(Source):
     def _scan(self, parts: list[tuple[FilePart, Options]], engine: Engine, columns: Sequence[str]) -> Scan:
         cut = _cut_between_lines(parts) if self.numbers_lines else set()
         splits = share_out(list(enumerate(parts)), [part.events * part.cost for part, _ in parts], engine)
-        rows = engine.distribute(splits).flat_map(partial(_read, columns=columns, counted=cut))
-        return Scan(rows, sum(part.events for part, _ in parts), counts_lines=bool(cut))
+        rows = engine.distribute(splits).flat_map(
+            partial(_read, columns=columns, counted=cut, summed=self.summed)
+        )
+        return Scan(
+            rows, sum(part.events for part, _ in parts), counts_lines=bool(cut), has_crcs=bool(self.summed)
+        )
 
     def numbering_lines(self) -> "FileSource":
         return replace(self, numbers_lines=True)
+
+    def with_crcs(self, names: Collection[str]) -> "FileSource":
+        return replace(self, summed=frozenset(names))
 
     def last_head(self) -> pa.Table | None:
         if list(self.files) in ([], [self.head_name]):
@@ -199,33 +207,45 @@ def _cut_between_lines(parts: list[tuple[FilePart, Options]]) -> set[str]:
 
 
 def _read(
-    split: list[tuple[int, tuple[FilePart, Options]]], columns: Sequence[str], counted: set[str]
+    split: list[tuple[int, tuple[FilePart, Options]]],
+    columns: Sequence[str],
+    counted: set[str],
+    summed: frozenset[str],
 ) -> Iterator[Rows]:
-    """Read the numbered parts of one task. Those of the files in `counted` report their lines."""
+    """Read the numbered parts of one task. Files in `counted` report lines, and those in `summed` CRCs."""
     for options, entries in groupby(split, key=lambda entry: entry[1][1]):
         parts = {
-            number: replace(part, breaks=LineBreaks()) if part.file.name in counted else part
+            number: replace(
+                part,
+                breaks=LineBreaks() if part.file.name in counted else None,
+                crcs={} if part.file.name in summed else None,
+            )
             for number, (part, _) in entries
         }
         blocks_by_part = read_parts([*parts.values()], columns, options)
         for (number, part), blocks in zip(parts.items(), blocks_by_part, strict=True):
             with reading(part.file.name):
-                for rows in placed(_with_line_count(blocks, part, number), number):
+                for rows in placed(_with_report(blocks, part, number), number):
                     yield _completed(rows, part.file, columns, options)
 
 
-def _with_line_count(blocks: Iterator[Rows], part: FilePart, number: int) -> Iterator[Rows]:
-    """Pass on the blocks of a part. If its lines are counted, the last block carries the count."""
-    if part.breaks is None:
+def _with_report(blocks: Iterator[Rows], part: FilePart, number: int) -> Iterator[Rows]:
+    """Pass on the blocks of a part. The last one carries its line count and its CRCs, if it has any."""
+    if part.breaks is None and part.crcs is None:
         yield from blocks
         return
     for rows, following in pairwise(chain(blocks, [None])):
         assert rows is not None
-        if following is None:
-            unread = part.lines_before if part.start == part.file.start else 0
-            lines = PartLines(number, part.file.name, unread, part.breaks.count)
-            rows = replace(rows, dropped=rows.dropped + RowCounts(parts=(lines,)))
-        yield rows
+        yield rows if following is not None else replace(rows, dropped=rows.dropped + _report(part, number))
+
+
+def _report(part: FilePart, number: int) -> RowCounts:
+    name = part.file.name
+    crcs = tuple(((name, *stretch), crc) for stretch, crc in (part.crcs or {}).items())
+    if part.breaks is None:
+        return RowCounts(crcs=crcs)
+    unread = part.lines_before if part.start == part.file.start else 0
+    return RowCounts(parts=(PartLines(number, name, unread, part.breaks.count),), crcs=crcs)
 
 
 def _completed(rows: Rows, file: File, columns: Sequence[str], options: Options) -> Rows:

@@ -1,26 +1,24 @@
 """What identifies a file or a table, so that it is recognised later under any name."""
 
 import hashlib
-import re
 import zlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby
-from operator import attrgetter
-from typing import NamedTuple
+from itertools import chain, groupby
+from operator import itemgetter
 
 import pyarrow.parquet as pq
 
 from pdfa_spark.engines.dataset import Engine
 from pdfa_spark.engines.shuffle import count_tasks
-from pdfa_spark.inputs.columns.names import spelled
+from pdfa_spark.inputs.formats.crcs import ByteRange, column_stretches, stretches_of
 from pdfa_spark.inputs.formats.file import File, reading
+from pdfa_spark.inputs.rows import Crcs
 
 OPENING_BYTES = 1024  # a shorter file may start another by chance
 _END_BYTES = 128 << 10
-_STRETCH_BYTES = 8 << 20
 _TASK_BYTES = 1 << 30
 
 
@@ -63,55 +61,35 @@ def has_middle(file: File) -> bool:
     return file.size > 2 * _END_BYTES
 
 
-class _Stretch(NamedTuple):
-    owner: int  # the number of the file
-    file: File
-    start: int
-    length: int
+def checksums(engine: Engine, files: Sequence[File], columns: Sequence[str], known: Crcs = ()) -> list[str]:
+    """Compute the checksum of each file up to its `size`; of a Parquet file, that of `columns`.
 
-
-def checksums(engine: Engine, files: Sequence[File], columns: Sequence[str]) -> list[str]:
-    """Checksum each file up to its `size`, on the engine. Of a Parquet file, only `columns` are read."""
-    if not files:
-        return []
+    The stretches whose CRCs are not `known` are read on the engine.
+    """
     with ThreadPoolExecutor(8) as threads:
-        spans = threads.map(partial(_spans, columns=columns), files)
-    stretches = [
-        _Stretch(owner, files[owner], start, min(_STRETCH_BYTES, end - start))
-        for owner, of_file in enumerate(spans)
-        for first, end in of_file
-        for start in range(first, end, _STRETCH_BYTES)
-    ]
-    tasks = count_tasks(sum(each.length for each in stretches), engine.count_cores(), _TASK_BYTES)
-    shares = [
-        stretches[len(stretches) * at // tasks : len(stretches) * (at + 1) // tasks] for at in range(tasks)
-    ]
-    sums: list[list[int]] = [[] for _ in files]
-    for found in engine.distribute(shares).map(lambda share: list(_crcs(share))).gather():
-        for owner, crc in found:
-            sums[owner].append(crc)
-    return [_hash(repr(each).encode()) for each in sums]
+        by_file = list(zip(files, threads.map(partial(_stretches, columns=columns), files), strict=True))
+    crcs = dict(known)
+    unread = [(file, each) for file, own in by_file for each in own if (file.name, *each) not in crcs]
+    if unread:
+        tasks = count_tasks(sum(end - start for _, (start, end) in unread), engine.count_cores(), _TASK_BYTES)
+        shares = [unread[len(unread) * at // tasks : len(unread) * (at + 1) // tasks] for at in range(tasks)]
+        crcs.update(chain(*engine.distribute(shares).map(lambda share: list(_crcs(share))).gather()))
+    return [_hash(repr([crcs[(file.name, *each)] for each in own]).encode()) for file, own in by_file]
 
 
-def _spans(file: File, columns: Sequence[str]) -> list[tuple[int, int]]:
-    """The ranges of bytes that hold `columns`."""
+def _stretches(file: File, columns: Sequence[str]) -> list[ByteRange]:
     if file.named_format != "parquet":
-        return [(0, file.size)]
+        return stretches_of(0, file.size)
     with reading(file.name):
         metadata = pq.read_metadata(file.path, filesystem=file.system)
-    paths = [re.sub(r"\.list\.\w+$", "", column.path) for column in metadata.schema]
-    used = [at for at, path in enumerate(paths) if spelled(path, columns)]
-    chunks = [metadata.row_group(group).column(at) for group in range(metadata.num_row_groups) for at in used]
-    starts = [chunk.dictionary_page_offset or chunk.data_page_offset for chunk in chunks]
-    return [(start, start + chunk.total_compressed_size) for start, chunk in zip(starts, chunks, strict=True)]
+    return column_stretches(metadata, range(metadata.num_row_groups), columns)
 
 
-def _crcs(stretches: list[_Stretch]) -> Iterator[tuple[int, int]]:
-    for _, (first, *rest) in groupby(stretches, attrgetter("owner")):
-        file = first.file
+def _crcs(stretches: list[tuple[File, ByteRange]]) -> Iterator[tuple[tuple[str, int, int], int]]:
+    for file, of_file in groupby(stretches, itemgetter(0)):
         with reading(file.name), file.system.open_input_file(file.path) as stream:
-            for each in (first, *rest):
-                yield each.owner, zlib.crc32(stream.read_at(each.length, each.start))
+            for _, (start, end) in of_file:
+                yield (file.name, start, end), zlib.crc32(stream.read_at(end - start, start))
 
 
 def _hash(data: bytes) -> str:

@@ -25,6 +25,7 @@ class Scan(NamedTuple):
     size: int | None  # roughly how many events; None if only a read can tell
     is_kept: bool = False
     counts_lines: bool = False  # whether rows are numbered within parts of files, which report their lines
+    has_crcs: bool = False  # whether parts of files report the CRCs of their bytes
 
     def kept(self) -> "Scan":
         """Keep the rows on the engine, for a caller that needs several passes. The size is then known."""
@@ -55,6 +56,10 @@ class Source(ABC):
 
     def numbering_lines(self) -> "Source":
         """Return a source that counts the lines of each part of a file as it reads them."""
+        return self
+
+    def with_crcs(self, names: Collection[str]) -> "Source":
+        """Return a source that computes the CRCs of the files in `names` as it reads them."""
         return self
 
     def widened(self, scope: Sequence[Condition]) -> "Source":
