@@ -12,10 +12,15 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 _METAVARS = {
     "format": "FORMAT",
+    "table": "NAME",
+    "columns": "NAMES",
+    "query": "SQL",
     "case": "COLUMN",
     "event": "COLUMN",
     "time": "COLUMN",
     "time_format": "FORMAT",
+    "time_zone": "ZONE",
+    "days_off": "LIST",
     "trace": "COLUMN",
     "message": "COLUMN",
     "templates": "FILE",

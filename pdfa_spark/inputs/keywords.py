@@ -20,10 +20,15 @@ class InputOptions(TypedDict, total=False):
     """How an input is read, and on which engine. `MEANINGS` describes each. None means not given."""
 
     format: str | None
+    table: str | None
+    columns: str | Sequence[str] | None
+    query: str | None
     case: str | Sequence[str] | None
     event: str | Sequence[str] | None
     time: str | Sequence[str] | None
     time_format: str | None
+    time_zone: str | None
+    days_off: str | Sequence[str] | None
     trace: str | None
     message: str | None
     attributes: str | Sequence[str] | None
@@ -49,10 +54,15 @@ class InputOptions(TypedDict, total=False):
 # Both --help and help() show these.
 MEANINGS = {
     "format": f"The input's format, where its name does not tell: {', '.join(FORMATS)}.",
+    "table": "The table or view to read, where the input is a database.",
+    "columns": "The names (a,b,c) of the columns of a file that has no header row.",
+    "query": "Reshape each row first, by SELECT ... FROM input in DuckDB's dialect; or none.",
     "case": "The case: a column, several (a,b), or a pattern over a log line or message.",
     "event": "The event: a column, several (a,b), or an XES classifier.",
     "time": "The column of times or step numbers. In a,b ties go by b; none keeps the file's order.",
     "time_format": "day-first, month-first, year-first, a pattern (%d/%m/%Y) or a unit (ms).",
+    "time_zone": "Where times with no zone were taken, such as Europe/Berlin; or none.",
+    "days_off": "Days on which waits do not run: weekdays, countries and dates (sat,sun,NL); or none.",
     "trace": "A column that holds whole traces as arrays.",
     "message": "A column of free text, whose templates become the events.",
     "attributes": "The columns (a,b) whose values are learned or judged, such as the user; or none.",

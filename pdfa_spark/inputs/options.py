@@ -25,10 +25,15 @@ class Options:
     """None means not given."""
 
     format: str | None = None
+    table: str | None = None
+    columns: Columns = None  # of a file with no header row
+    query: str | None = None
     case: Columns = None
     event: Columns = None
     time: Columns = None
     time_format: str | None = None
+    time_zone: str | None = None
+    days_off: Columns = None
     trace: str | None = None
     message: str | None = None
     attributes: Columns = None

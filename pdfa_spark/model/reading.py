@@ -25,6 +25,8 @@ class Reading:
     encoding: str | None = None  # only models of format 1 have one
     named_format: str | None = None  # the format that the file's name suggested, which may have been wrong
     as_parsed: bool = False  # as in format 1: Spark's quotes in CSV are not mended, and 1.10 in JSON is 1.1
+    columns: tuple[str, ...] = ()  # the names, for files with no header row
+    query: str | None = None
     # The columns or patterns of each role.
     case: tuple[str, ...] = ()
     event: tuple[str, ...] = ()
@@ -34,6 +36,8 @@ class Reading:
     lifecycle: tuple[str, ...] = ()  # turned off in format 1, which knew no transition and no classifier
     attributes: tuple[str, ...] = ()  # a later input must have these columns, unlike those above
     time_format: str | None = None
+    time_zone: str | None = None
+    days_off: tuple[str, ...] = ()
     ties_from_top: bool = False  # as in format 1: ties keep the file's order, even if it runs newest first
     gap: str | None = None
     window: str | None = None
