@@ -87,7 +87,7 @@ def _from_batch(carried: pa.Schema, batch: Batch) -> Iterator[Events]:
         return
     if not batch.lengths.all():
         batch = batch.take(np.flatnonzero(batch.lengths))
-    rows = pa.table({each.name: np.zeros(len(batch.codes), each.type.to_pandas_dtype()) for each in MARKS})
+    rows = pa.table({each.name: pa.repeat(pa.scalar(0).cast(each.type), len(batch.codes)) for each in MARKS})
     if batch.input_rows is not None:
         origins = batch.input_rows.table.take(batch.input_rows.of_events)
         rows = pa.table([*rows.columns, *origins.columns], [*rows.column_names, *origins.column_names])
