@@ -7,8 +7,8 @@ from typing import Any
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import PathLike
 from pdfa_spark.core.progress import phase, timings
-from pdfa_spark.detectors.counts.detector import Counts
-from pdfa_spark.detectors.order.detector import Order
+from pdfa_spark.detectors.counts.detector import CountsDetector
+from pdfa_spark.detectors.order.detector import OrderDetector
 from pdfa_spark.engines.choice import start_spark_if_asked
 from pdfa_spark.incremental.updates import open_update
 from pdfa_spark.inputs.keywords import InputOptions, Unpack, given_options
@@ -99,9 +99,9 @@ def learn(
         else:
             raise InputError(f'There is no method "{method}". Choose adact or paper.')
         _check_update(earlier, counts, decay)
-        counts = counts or bool(earlier and earlier.part(Counts))
+        counts = counts or bool(earlier and earlier.part(CountsDetector))
         untimed = untimed or bool(earlier and earlier.settings.get("untimed"))
-        detectors = (Order, Counts) if counts else (Order,)
+        detectors = (OrderDetector, CountsDetector) if counts else (OrderDetector,)
         # The model records `clean` once it was set, since False turns it off for this run alone.
         keeps_clean = bool(clean or earlier and earlier.settings.get("clean"))
         clean = keeps_clean if clean is None else clean
@@ -139,7 +139,7 @@ def _check_update(earlier: Model | None, counts: bool, decay: float | None) -> N
         raise InputError(
             "--from needs a model that the default method learned, and this one was made another way."
         )
-    elif counts and earlier.part(Counts) is None:
+    elif counts and earlier.part(CountsDetector) is None:
         raise InputError("--counts cannot be added in an update. Learn a first model with --counts.")
     elif decay is not None and not 0 < decay <= 1:
         raise InputError(f"--decay must be above 0 and at most 1, not {decay}.")

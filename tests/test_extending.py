@@ -13,7 +13,7 @@ from pdfa_spark.detectors.calibration import HeldOut
 from pdfa_spark.detectors.case_pass import Fitter
 from pdfa_spark.detectors.detector import Blame, Detector, Evidence
 from pdfa_spark.detectors.judge import Judge
-from pdfa_spark.detectors.order.detector import Order
+from pdfa_spark.detectors.order.detector import OrderDetector
 from pdfa_spark.detectors.registry import DETECTORS, FITTERS
 from pdfa_spark.detectors.self_calibrated import SelfCalibrated
 from pdfa_spark.detectors.validation import Fold, held_out_of
@@ -136,7 +136,7 @@ def trained(pipeline, folder):
 
 
 def test_a_toy_detector_is_fitted_calibrated_saved_and_heard(tmp_path):
-    model = trained(Pipeline(StagedAdaCT(), (Order, TooLong)), tmp_path)
+    model = trained(Pipeline(StagedAdaCT(), (OrderDetector, TooLong)), tmp_path)
     traces = Batch.from_lists([["poll"] * 5 + ["done"], ["poll"] * 300 + ["done"]])
     rows = score_batch(Judge(model, kinds=(*DETECTORS, TooLong)), traces).select(["reason", "flagged_by"])
     assert rows.to_pydict() == {"reason": [None, "too long"], "flagged_by": [None, "length"]}
@@ -153,7 +153,7 @@ def test_a_toy_detector_of_cases_shares_the_pass_and_adds_its_column():
 
     model = learned([*FITTERS, Lasting.fitter])
     assert model.summary["passes"] == learned(FITTERS).summary["passes"]
-    rows = score_batch(Judge(model, kinds=(Order, Lasting)), cases([200, 5000]))
+    rows = score_batch(Judge(model, kinds=(OrderDetector, Lasting)), cases([200, 5000]))
     assert rows.select(["reason", "flagged_by", "longest_seen"]).to_pydict() == {
         "reason": [None, "lasted long"],
         "flagged_by": [None, "duration"],

@@ -3,23 +3,23 @@
 from collections.abc import Sequence
 from typing import Any
 
-from pdfa_spark.detectors.attributes.detector import Attributes
+from pdfa_spark.detectors.attributes.detector import AttributeDetector
 from pdfa_spark.detectors.attributes.fitting import value_fitter
 from pdfa_spark.detectors.attributes.wrong_values import WrongValues
 from pdfa_spark.detectors.case_pass import MakeFitter
 from pdfa_spark.detectors.checks import Check
-from pdfa_spark.detectors.counts.detector import Counts
+from pdfa_spark.detectors.counts.detector import CountsDetector
 from pdfa_spark.detectors.counts.runaways import Runaways
 from pdfa_spark.detectors.detector import BaseDetector
-from pdfa_spark.detectors.order.detector import Order
+from pdfa_spark.detectors.order.detector import OrderDetector
 from pdfa_spark.detectors.order.slips import Slips
-from pdfa_spark.detectors.waits.detector import Time
+from pdfa_spark.detectors.waits.detector import WaitDetector
 from pdfa_spark.detectors.waits.fitting import wait_fitter
 from pdfa_spark.detectors.waits.slow_steps import SlowSteps
 from pdfa_spark.model.record import Model
 
 # Where several object to a trace, the first explains it.
-DETECTORS: Sequence[type[BaseDetector]] = (Order, Counts, Time, Attributes)
+DETECTORS: Sequence[type[BaseDetector]] = (OrderDetector, CountsDetector, WaitDetector, AttributeDetector)
 CHECKS: Sequence[type[Check]] = (Slips, Runaways, SlowSteps, WrongValues)  # of an audit
 FITTERS: Sequence[MakeFitter] = (wait_fitter, value_fitter)
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from pdfa_spark.detectors import surprise
-from pdfa_spark.detectors.counts.detector import Counts
+from pdfa_spark.detectors.counts.detector import CountsDetector
 from pdfa_spark.detectors.counts.sorted_events import event_ranks
 from pdfa_spark.detectors.judge import Judge
-from pdfa_spark.detectors.order.detector import Order
+from pdfa_spark.detectors.order.detector import OrderDetector
 from pdfa_spark.detectors.tuning import TUNING as DETECTORS_TUNING
 from pdfa_spark.inputs.options import parse_extent
 from pdfa_spark.model.automaton import Automaton
@@ -46,11 +46,11 @@ def pack_walker(automaton: Automaton) -> dict[str, Any]:
 def pack_judge(judge: Judge, reading: Reading, max_arcs: int) -> dict[str, Any] | None:
     """Pack what judges a trace with no times or attributes. None if the page cannot reproduce `judge`."""
     calibration, detectors = judge.calibration, {type(each): each for each in judge.detectors}
-    order, counts = detectors.get(Order), detectors.get(Counts)
-    known = {*Order.statistics, *Counts.statistics}
-    if not isinstance(order, Order) or not known.issuperset(calibration.scales):
+    order, counts = detectors.get(OrderDetector), detectors.get(CountsDetector)
+    known = {*OrderDetector.statistics, *CountsDetector.statistics}
+    if not isinstance(order, OrderDetector) or not known.issuperset(calibration.scales):
         return None
-    if isinstance(counts, Counts) and len(counts.model.automaton.probs) > max_arcs:
+    if isinstance(counts, CountsDetector) and len(counts.model.automaton.probs) > max_arcs:
         return None
     window = parse_extent(reading.window, "window")
     return {
@@ -63,11 +63,11 @@ def pack_judge(judge: Judge, reading: Reading, max_arcs: int) -> dict[str, Any] 
         "heldOut": packed(levels=calibration.levels, reaching=calibration.reaching),
         "usual": order.baseline._asdict(),
         "evidence": DETECTORS_TUNING._asdict(),
-        "counts": _pack_counts(counts) if isinstance(counts, Counts) else None,
+        "counts": _pack_counts(counts) if isinstance(counts, CountsDetector) else None,
     }
 
 
-def _pack_counts(counts: Counts) -> dict[str, Any]:
+def _pack_counts(counts: CountsDetector) -> dict[str, Any]:
     automaton = counts.model.automaton
     return {
         "events": automaton.alphabet.events,

@@ -5,10 +5,10 @@ from weakref import WeakKeyDictionary
 
 from pdfa_spark.core.progress import logger, phase
 from pdfa_spark.detectors.calibration import HeldOut
-from pdfa_spark.detectors.counts.detector import Counts
+from pdfa_spark.detectors.counts.detector import CountsDetector
 from pdfa_spark.detectors.evidence import Baseline
 from pdfa_spark.detectors.judge import Judge
-from pdfa_spark.detectors.order.detector import Order
+from pdfa_spark.detectors.order.detector import OrderDetector
 from pdfa_spark.learning.adact.learner import StagedAdaCT
 from pdfa_spark.learning.updates.kept_graph import KeptGraph
 from pdfa_spark.learning.updates.kept_traces import KeptTraces
@@ -34,13 +34,15 @@ def calibrated(model: Model) -> Model:
 
 
 def _calibrate(model: Model) -> Model:
-    automaton, kept, counts = model.automaton, model.part(KeptTraces), model.part(Counts)
+    automaton, kept, counts = model.automaton, model.part(KeptTraces), model.part(CountsDetector)
     learner, validation = StagedAdaCT.like(model.settings), None
     sample = kept.sample(learner.budget) if kept else own_sample(automaton)
     if model.part(KeptGraph):  # the default method learned it
         logger.info("This model is of format 1. To calibrate it once and for all, load it and save it.")
-        validation = Pipeline(learner, (Order, Counts) if counts else (Order,)).cross_validate(sample)
+        validation = Pipeline(
+            learner, (OrderDetector, CountsDetector) if counts else (OrderDetector,)
+        ).cross_validate(sample)
     traces = sample.copies().batch
-    order = Order(Baseline.of(automaton, traces))
+    order = OrderDetector(Baseline.of(automaton, traces))
     validation = validation or validate_on_itself(automaton, [order, counts] if counts else [order], traces)
     return replace(model, parts=model.parts.adding(order, validation.held_out))

@@ -9,7 +9,7 @@ from pdfa_spark.core.files import PathLike
 from pdfa_spark.core.progress import phase
 from pdfa_spark.detectors.case_pass import CaseFitting, MakeFitter, fit_to_cases
 from pdfa_spark.detectors.detector import Detector, Fitting
-from pdfa_spark.detectors.order.detector import Order
+from pdfa_spark.detectors.order.detector import OrderDetector
 from pdfa_spark.detectors.registry import FITTERS
 from pdfa_spark.detectors.validation import Validation
 from pdfa_spark.learning.corpus import Corpus
@@ -35,7 +35,7 @@ from pdfa_spark.training.resuming import checkpoint_for
 @dataclass(frozen=True)
 class Pipeline:
     learner: Learner
-    detectors: Sequence[type[Detector]] = (Order,)
+    detectors: Sequence[type[Detector]] = (OrderDetector,)
     earlier: Model | None = None  # the model to update
     decay: float = 1.0
     output: PathLike | None = None  # where checkpoints go

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import pdfa_spark
-from pdfa_spark.detectors.counts.detector import Counts
+from pdfa_spark.detectors.counts.detector import CountsDetector
 from pdfa_spark.model.automaton import SAFE
 from pdfa_spark.model.generators import random_pdfa
 from pdfa_spark.model.likelihood import bits_per_event
@@ -90,7 +90,7 @@ def test_the_same_day_twice_counts_once(run, tmp_path):
         assert "already" in run("learn", tmp_path / again, "-o", model, "--from", model).err
     assert pdfa_spark.load(model).info()["traces"] == once.info()["traces"] == 1000
     assert_same_automaton(pdfa_spark.load(model).automaton, once.automaton)
-    assert once.part(Counts) is not None
+    assert once.part(CountsDetector) is not None
 
 
 def test_unnamed_data_is_known_by_its_content():

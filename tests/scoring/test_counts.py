@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 import pdfa_spark
 from benchmarks.hdfs import measure
-from pdfa_spark.detectors.counts.detector import Counts
+from pdfa_spark.detectors.counts.detector import CountsDetector
 from pdfa_spark.detectors.counts.sorted_events import event_order, sort_events
 from pdfa_spark.detectors.detector import Traces
 from pdfa_spark.engines.embedded import EmbeddedEngine
@@ -87,7 +87,7 @@ def test_hdfs_reaches_its_targets_on_the_published_split_and_on_most_others(shar
 def test_a_surplus_is_not_told_as_a_lack_of_the_same_event():
     # Three copies are usual and seven are not rare, so after a fourth the automaton expects a fifth.
     model = pdfa_spark.learn([[*"o", *"x" * 3, "c"]] * 3000 + [[*"o", *"x" * 7, "c"]] * 300, counts=True)
-    detector, traces = model.part(Counts), Batch.from_lists([[*"oxxxxc"], [*"oxc"]])
+    detector, traces = model.part(CountsDetector), Batch.from_lists([[*"oxxxxc"], [*"oxc"]])
     blame = detector.blame(Traces.of(model.automaton, traces))
     assert blame.reasons.to_pylist() == ["too many", "too few"]
     assert blame.repairs.to_pylist() == ["extra x", "skipped x (2 times)"]

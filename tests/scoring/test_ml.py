@@ -5,7 +5,7 @@ from pyspark.ml.feature import RegexTokenizer, VectorAssembler
 from pyspark.sql import functions as F
 
 from pdfa_spark import InputError, learn
-from pdfa_spark.detectors.counts.detector import Counts
+from pdfa_spark.detectors.counts.detector import CountsDetector
 from pdfa_spark.ml import PdfaEstimator, PdfaModel
 
 TRACES = {"good": "open pay pack ship", "bad": "open pay ship", "empty": ""}
@@ -35,7 +35,7 @@ def test_a_pipeline_is_fitted_saved_and_loaded(spark, tmp_path):
     loaded = PipelineModel.load(str(tmp_path / "fitted"))
     model = loaded.stages[1]
     assert (model.uid, model.getOrDefault("falseAlarmRate")) == (stages[1].uid, 0.01)
-    assert model.pdfa.part(Counts) is not None
+    assert model.pdfa.part(CountsDetector) is not None
     scored = loaded.transform(spark.createDataFrame(list(TRACES.items()), "case string, text string"))
     assert scored.columns[:4] == ["case", "text", "steps", "length"]
     assert_verdicts(spark, scored)

@@ -11,7 +11,7 @@ from benchmarks import timing
 from benchmarks.timing import DAY, found_at_event, stretched, timed_cases, with_waits
 from benchmarks.verdicts import flagged
 from pdfa_spark.detectors.detector import Traces
-from pdfa_spark.detectors.waits.detector import Time
+from pdfa_spark.detectors.waits.detector import WaitDetector
 from pdfa_spark.detectors.waits.time_lost import blamed_services
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.wait_bins import waits_of
@@ -67,7 +67,7 @@ def test_the_evidence_never_falls_as_a_case_grows(model):
     for case in np.argsort(faulty.lengths)[-5:]:
         rows, lengths = np.full(faulty.lengths[case], case), np.arange(faulty.lengths[case]) + 1
         prefixes = faulty.stretches(rows, faulty.offsets[rows], faulty.offsets[rows] + lengths)
-        [bits] = model.part(Time).measure(Traces.of(model.automaton, prefixes, running=True))
+        [bits] = model.part(WaitDetector).measure(Traces.of(model.automaton, prefixes, running=True))
         assert (np.diff(bits) >= 0).all() and bits[-1] > bits[0]
 
 

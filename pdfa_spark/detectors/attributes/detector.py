@@ -59,7 +59,7 @@ def _is_at_home(seen: Seen) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Attributes(SelfCalibrated):
+class AttributeDetector(SelfCalibrated):
     """Its statistic is the oddest value of a trace, so it never falls as the trace grows."""
 
     name = "attributes"
@@ -78,19 +78,21 @@ class Attributes(SelfCalibrated):
         return held_out | {"attribute_turnover": stacked(self.turnover)}
 
     @classmethod
-    def from_tables(cls, tables: Tables, automaton: Automaton) -> "Attributes | None":
+    def from_tables(cls, tables: Tables, automaton: Automaton) -> "AttributeDetector | None":
         if "attribute_turnover" not in tables and "attribute_held_out" not in tables:
             return None
         counts, held_out = AttributeCounts.from_tables(tables, automaton), tables.get("attribute_held_out")
         turnover = unstacked(tables["attribute_turnover"])
         return (
-            Attributes(counts, turnover, None if held_out is None else HeldOut(held_out)) if counts else None
+            AttributeDetector(counts, turnover, None if held_out is None else HeldOut(held_out))
+            if counts
+            else None
         )
 
     @classmethod
     def facts(cls, model: Model) -> dict[str, Any]:
         """Each column's kept values, and the share of the events at which it is judged."""
-        counts, detector = model.part(AttributeCounts), model.part(Attributes)
+        counts, detector = model.part(AttributeCounts), model.part(AttributeDetector)
         if counts is None:
             return {}
         facts = {

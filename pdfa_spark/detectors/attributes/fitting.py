@@ -6,7 +6,7 @@ import numpy as np
 
 from pdfa_spark.detectors.attributes.cases import KeptValues
 from pdfa_spark.detectors.attributes.counts import AttributeCounts
-from pdfa_spark.detectors.attributes.detector import Attributes
+from pdfa_spark.detectors.attributes.detector import AttributeDetector
 from pdfa_spark.detectors.attributes.validation import calibrated, with_turnover
 from pdfa_spark.detectors.case_pass import CaseFitting, Fitter
 from pdfa_spark.detectors.tuning import TUNING as DETECTORS_TUNING
@@ -34,7 +34,7 @@ def _parts(
     """An earlier model's counts are added for the columns that the new cases have."""
     old_counts, old_cases = fitting.earlier_part(AttributeCounts), fitting.earlier_part(KeptValues)
     if counts is None or sample is None:
-        return [part for part in (old_counts, old_cases, fitting.earlier_part(Attributes)) if part]
+        return [part for part in (old_counts, old_cases, fitting.earlier_part(AttributeDetector)) if part]
     if only_ended:
         sample = sample.only(np.flatnonzero(sample.items.has_ended), sample.threshold)
     kept = KeptValues.of(sample)

@@ -8,7 +8,7 @@ import pyarrow as pa
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.detectors.attributes.cases import KeptValues
 from pdfa_spark.detectors.attributes.counts import AttributeCounts
-from pdfa_spark.detectors.attributes.detector import Attributes
+from pdfa_spark.detectors.attributes.detector import AttributeDetector
 from pdfa_spark.detectors.attributes.value_counts import ValueCounts, places_in
 from pdfa_spark.detectors.tuning import TUNING as DETECTORS_TUNING
 from pdfa_spark.detectors.validation import Fold, held_out_of
@@ -16,16 +16,16 @@ from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.traces.batch import Batch
 
 
-def with_turnover(counts: AttributeCounts, cases: Batch) -> Attributes:
+def with_turnover(counts: AttributeCounts, cases: Batch) -> AttributeDetector:
     """The detector of these counts. The last of the sampled cases tell how often new values come."""
     *earlier, latest = _periods(cases)
     before, recent = cases.take(np.concatenate(earlier)), cases.take(latest)
-    return Attributes(
+    return AttributeDetector(
         counts, {column: _turnover(own, column, before, recent) for column, own in counts.columns.items()}
     )
 
 
-def calibrated(detector: Attributes, automaton: Automaton, kept: KeptValues) -> Attributes:
+def calibrated(detector: AttributeDetector, automaton: Automaton, kept: KeptValues) -> AttributeDetector:
     """Calibrate the detector on the kept cases. Each fold is measured by the counts less its own."""
 
     def fold(rows: Array) -> Fold:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.detectors.attributes.detector import Attributes, OddValues
+from pdfa_spark.detectors.attributes.detector import AttributeDetector, OddValues
 from pdfa_spark.detectors.attributes.tuning import TUNING
 from pdfa_spark.detectors.attributes.value_counts import ValueCounts, places_in
 from pdfa_spark.detectors.checks import Dirt, rare_below
@@ -18,15 +18,15 @@ from pdfa_spark.traces.batch import Batch
 
 @dataclass(frozen=True)
 class WrongValues:
-    name = Attributes.name
+    name = AttributeDetector.name
     needs_history = False
 
-    attributes: Attributes
+    attributes: AttributeDetector
     dirt: Dirt
 
     @classmethod
     def of(cls, model: Model, dirt: Dirt, longest: float) -> "WrongValues | None":
-        return cls(attributes, dirt) if (attributes := model.part(Attributes)) else None
+        return cls(attributes, dirt) if (attributes := model.part(AttributeDetector)) else None
 
     def examine(self, traces: Traces) -> Evidence:
         """The evidence is the bits by which a value passes the closest of its tests."""

@@ -31,7 +31,7 @@ from pdfa_spark.traces.batch import Batch
 
 
 @dataclass(frozen=True, eq=False)
-class Counts(Detector):
+class CountsDetector(Detector):
     name = "counts"
     statistics = ("counts_step",)
 
@@ -39,29 +39,29 @@ class Counts(Detector):
     order: pa.Table  # in which they are sorted
 
     @classmethod
-    def fit(cls, fitting: Fitting) -> "Counts":
-        earlier = fitting.earlier.part(Counts) if fitting.earlier else None
+    def fit(cls, fitting: Fitting) -> "CountsDetector":
+        earlier = fitting.earlier.part(CountsDetector) if fitting.earlier else None
         if not fitting.corpus.census.sample.segments.ended.any() and earlier:  # no count is final
             return earlier
         with phase("Sorting events"):
             order = earlier.order if earlier else event_order(fitting.corpus)
             corpus = _sorted_corpus(fitting.corpus, order)
-        return Counts(fitting.learn(corpus, earlier.model if earlier else None), order)
+        return CountsDetector(fitting.learn(corpus, earlier.model if earlier else None), order)
 
     def to_tables(self) -> Tables:
         own = {**tables_of(self.model.automaton), **self.model.parts.tables}
         return {COUNT + name: table for name, table in own.items()} | {"event_order": self.order}
 
     @classmethod
-    def from_tables(cls, tables: Tables, automaton: Automaton) -> "Counts | None":
+    def from_tables(cls, tables: Tables, automaton: Automaton) -> "CountsDetector | None":
         own = {name.removeprefix(COUNT): table for name, table in tables.items() if name.startswith(COUNT)}
         if not own:
             return None
         parts = Parts({name: table for name, table in own.items() if name not in SCHEMAS})
-        return Counts(Model(automaton_of(own), parts=parts), tables["event_order"])
+        return CountsDetector(Model(automaton_of(own), parts=parts), tables["event_order"])
 
-    def for_scoring(self) -> "Counts":
-        return Counts(Model(self.model.automaton), self.order)
+    def for_scoring(self) -> "CountsDetector":
+        return CountsDetector(Model(self.model.automaton), self.order)
 
     def measure(self, traces: Traces) -> Array:
         steps = self._evidence(sort_events(traces.batch, self.order))

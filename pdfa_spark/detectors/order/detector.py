@@ -16,22 +16,22 @@ from pdfa_spark.model.parts import Tables
 
 
 @dataclass(frozen=True)
-class Order(Detector):
+class OrderDetector(Detector):
     name = "order"
     statistics = tuple(f"order_{name}" for name in STATISTICS)
 
     baseline: Baseline
 
     @classmethod
-    def fit(cls, fitting: Fitting) -> "Order":
-        return Order(Baseline.of(fitting.automaton, fitting.corpus.sample.copies().batch))
+    def fit(cls, fitting: Fitting) -> "OrderDetector":
+        return OrderDetector(Baseline.of(fitting.automaton, fitting.corpus.sample.copies().batch))
 
     def to_tables(self) -> Tables:
         return {"baseline": self.baseline.to_table()}
 
     @classmethod
-    def from_tables(cls, tables: Tables, automaton: Automaton) -> "Order | None":
-        return Order(Baseline.from_table(tables["baseline"])) if "baseline" in tables else None
+    def from_tables(cls, tables: Tables, automaton: Automaton) -> "OrderDetector | None":
+        return OrderDetector(Baseline.from_table(tables["baseline"])) if "baseline" in tables else None
 
     def measure(self, traces: Traces) -> Array:
         statistics = add_up(traces.steps, traces.running, self.baseline)

@@ -59,7 +59,7 @@ def _mark_odd(times: Array, rows: Array, shortest: Array, longest: Array, is_odd
 
 
 @dataclass(frozen=True, eq=False)
-class Time(SelfCalibrated):
+class WaitDetector(SelfCalibrated):
     """Its statistic is the oddest wait of a trace, so it never falls as the trace grows."""
 
     name = "time"
@@ -75,16 +75,20 @@ class Time(SelfCalibrated):
         return held_out | {"time_baseline": pa.table({"events": [self.usual_length]})}
 
     @classmethod
-    def from_tables(cls, tables: Tables, automaton: Automaton) -> "Time | None":
+    def from_tables(cls, tables: Tables, automaton: Automaton) -> "WaitDetector | None":
         if "time_baseline" not in tables and "time_held_out" not in tables:
             return None
         waits, held_out = Waits.from_tables(tables, automaton), tables.get("time_held_out")
         usual_length = tables["time_baseline"]["events"][0].as_py()
-        return Time(waits, usual_length, None if held_out is None else HeldOut(held_out)) if waits else None
+        return (
+            WaitDetector(waits, usual_length, None if held_out is None else HeldOut(held_out))
+            if waits
+            else None
+        )
 
     @classmethod
     def facts(cls, model: Model) -> dict[str, Any]:
-        return {"judges_time": model.part(Time) is not None}
+        return {"judges_time": model.part(WaitDetector) is not None}
 
     def applies_to(self, batch: Batch) -> bool:
         return batch.times is not None

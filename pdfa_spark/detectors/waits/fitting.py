@@ -14,7 +14,7 @@ from pdfa_spark.detectors.waits.counting import (
     full_weight_length,
     rounded,
 )
-from pdfa_spark.detectors.waits.detector import Time
+from pdfa_spark.detectors.waits.detector import WaitDetector
 from pdfa_spark.detectors.waits.histograms import Waits
 from pdfa_spark.detectors.waits.steps import WaitSteps
 from pdfa_spark.detectors.waits.time_left_fitting import cases_that_count, cases_too_late, fit_time_left
@@ -60,7 +60,7 @@ def _with_detector(fitting: CaseFitting, waits: Waits, kept: KeptCases, too_late
     """The waits and the kept cases, with their detector and the time left if there are enough of them."""
     automaton, cases, waits = fitting.automaton, kept.batch, rounded(waits)
     has_enough = len(cases) >= DETECTORS_TUNING.fewest_cases and waits.counts.any()
-    detector = Time(waits, float(cases.lengths.mean())) if has_enough else None
+    detector = WaitDetector(waits, float(cases.lengths.mean())) if has_enough else None
     time_left = None
     if fitting.calibrates:
         with ThreadPoolExecutor(1) as background:

@@ -14,21 +14,21 @@ from pdfa_spark.core.compiled import Array
 from pdfa_spark.detectors.checks import Dirt
 from pdfa_spark.detectors.detector import Blame, Evidence, Traces
 from pdfa_spark.detectors.self_calibrated import largest_bits, oddest_of_each
-from pdfa_spark.detectors.waits.detector import SECOND, OddWaits, Time, true_wait_between
+from pdfa_spark.detectors.waits.detector import SECOND, OddWaits, WaitDetector, true_wait_between
 from pdfa_spark.detectors.waits.tuning import TUNING
 from pdfa_spark.model.record import Model
 
 
 @dataclass(frozen=True)
 class SlowSteps:
-    name = Time.name
+    name = WaitDetector.name
     needs_history = True
 
-    time: Time
+    time: WaitDetector
 
     @classmethod
     def of(cls, model: Model, dirt: Dirt, longest: float) -> "SlowSteps | None":
-        return cls(time) if (time := model.part(Time)) else None
+        return cls(time) if (time := model.part(WaitDetector)) else None
 
     def examine(self, traces: Traces) -> Evidence:
         """The evidence is the number of doublings by which a wait passes its limit."""

@@ -8,14 +8,14 @@ import numpy as np
 from pdfa_spark.detectors.tuning import TUNING as DETECTORS_TUNING
 from pdfa_spark.detectors.validation import Fold, held_out_of
 from pdfa_spark.detectors.waits.counting import count_waits, full_weight_length
-from pdfa_spark.detectors.waits.detector import Time
+from pdfa_spark.detectors.waits.detector import WaitDetector
 from pdfa_spark.detectors.waits.histograms import Waits
 from pdfa_spark.learning.graph import Counts
 from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.traces.batch import Batch
 
 
-def calibrated(detector: Time, automaton: Automaton, cases: Batch) -> Time:
+def calibrated(detector: WaitDetector, automaton: Automaton, cases: Batch) -> WaitDetector:
     """The detector with the statistics of a sample of cases.
 
     Each fold is measured by the waits of the other folds alone. The model's own counts would not do, even
