@@ -1,7 +1,7 @@
 """What the pipeline and the judge ask of a detector."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
@@ -17,7 +17,7 @@ from pdfa_spark.model.parts import Part
 from pdfa_spark.model.reading import Reading
 from pdfa_spark.model.record import Model
 from pdfa_spark.model.walk import Walk, walk
-from pdfa_spark.traces.batch import Batch
+from pdfa_spark.traces.batch import Batch, gather_runs
 
 D = TypeVar("D", bound="BaseDetector")
 
@@ -43,6 +43,8 @@ class Traces(NamedTuple):
     # These are None where the input cuts no cases.
     starts: Starts | None = None
     ends: Ends | None = None
+    # By the name of a detector: for each step, whether an accepted cause of that detector's explains it.
+    excuses: Mapping[str, Array] | None = None
 
     @staticmethod
     def of(
@@ -62,9 +64,22 @@ class Traces(NamedTuple):
     def take(self, rows: Array) -> "Traces":
         batch, starts = self.batch.take(rows), self.starts and self.starts.take(rows)
         steps = walk(self.automaton, batch, starts.origins if starts else START)
-        return Traces(
-            self.automaton, batch, self.running[rows], steps, starts, self.ends and self.ends.take(rows)
-        )
+        excuses = self.excuses and {
+            name: gather_runs(marks, self.steps.offsets[rows], batch.lengths + 1)[0]
+            for name, marks in self.excuses.items()
+        }
+        ends = self.ends and self.ends.take(rows)
+        return Traces(self.automaton, batch, self.running[rows], steps, starts, ends, excuses)
+
+    def excused(self, *detectors: str) -> Array | None:
+        """For each step, whether an accepted cause of these detectors explains it; None if none does."""
+        marks = [self.excuses[name] for name in detectors if self.excuses and name in self.excuses]
+        return np.any(marks, axis=0) if marks else None
+
+    def without_excused(self, odd: Any, *detectors: str) -> Any:
+        """Drop the `odd` events, as in `Evidence`, that accepted causes of these detectors explain."""
+        excused = self.excused(*detectors)
+        return odd if excused is None else odd.take(~excused[odd.events + odd.owners])
 
     @property
     def began_earlier(self) -> Array:
@@ -89,6 +104,10 @@ class Blame(NamedTuple):
     reasons: pa.Array
     expected: pa.Array | None = None  # by default, the likeliest events at that place
     repairs: pa.Array | None = None
+    # What cases with the same fault share, in words. Ids are made from these, so their wording is fixed.
+    causes: pa.Array | None = None  # by default the reason, "at", and the event
+    spans: tuple[Array, Array] | None = None  # the first and last step of the fault; by default its place
+    is_surplus: Array | None = None  # whether the blamed event should not have come at all
 
 
 class Evidence(NamedTuple):

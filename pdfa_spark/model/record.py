@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from pdfa_spark.model.acceptance import Acceptance
 from pdfa_spark.model.automaton import CONTEXT, GROUND, SAFE, Automaton
 from pdfa_spark.model.parts import P, Parts
 from pdfa_spark.model.reading import Reading
@@ -18,6 +19,7 @@ class Model:
     summary: dict[str, Any] = field(default_factory=dict)  # its size and its run, as `info` shows them
     reading: Reading = Reading()
     parts: Parts = field(default_factory=Parts)  # detectors, calibration, and what an update needs
+    accepted: tuple[Acceptance, ...] = ()
 
     def part(self, kind: type[P]) -> P | None:
         """The model's part of this type, if it has one."""

@@ -18,6 +18,7 @@ from pdfa_spark.detectors.attributes.tuning import TUNING
 from pdfa_spark.detectors.attributes.value_counts import Seen, places_in
 from pdfa_spark.detectors.attributes.wording import VALUE_SCHEMA, value_columns, value_repairs
 from pdfa_spark.detectors.calibration import HeldOut
+from pdfa_spark.detectors.causes import phrase
 from pdfa_spark.detectors.detector import Blame, Evidence, Findings, Traces
 from pdfa_spark.detectors.self_calibrated import (
     SelfCalibrated,
@@ -25,6 +26,7 @@ from pdfa_spark.detectors.self_calibrated import (
     oddest_of_each,
 )
 from pdfa_spark.model.automaton import Automaton
+from pdfa_spark.model.likeliest import events_at
 from pdfa_spark.model.parts import Tables
 from pdfa_spark.model.record import Model
 from pdfa_spark.traces.batch import Batch
@@ -109,17 +111,20 @@ class AttributeDetector(SelfCalibrated):
         return any(column in batch.attributes for column in self.counts.columns)
 
     def examine(self, traces: Traces) -> Evidence:
-        odd = self.odd_values(traces.batch)
+        odd = traces.without_excused(self.odd_values(traces.batch), self.name)
         return Evidence(largest_bits(odd, len(traces.batch), TUNING.ordinary_bits), odd)
 
     def blame(self, traces: Traces) -> Blame:
-        return self.blame_oddest(traces.batch, self.odd_values(traces.batch))
+        return self.blame_oddest(
+            traces.batch, traces.without_excused(self.odd_values(traces.batch), self.name)
+        )
 
     def blame_oddest(self, batch: Batch, odd: OddValues) -> Blame:
         """Blame the oddest of the `odd` values in each trace. Every trace has one."""
         oddest = oddest_of_each(odd)
-        repairs = value_repairs(self._in_words(batch, oddest))
-        return Blame(oddest.events - batch.offsets[:-1], oddest.reasons(), repairs=repairs)
+        described, places = self._in_words(batch, oddest), oddest.events - batch.offsets[:-1]
+        causes = phrase("unusual", whole(described["attribute"]), "at", events_at(batch, places))
+        return Blame(places, oddest.reasons(), repairs=value_repairs(described), causes=causes)
 
     def odd_values(self, batch: Batch) -> OddValues:
         """Find the events whose value is rare for them in some column."""

@@ -30,11 +30,13 @@ class WrongValues:
 
     def examine(self, traces: Traces) -> Evidence:
         """The evidence is the bits by which a value passes the closest of its tests."""
-        rare = self._rare_values(traces.batch)
+        rare = traces.without_excused(self._rare_values(traces.batch), self.name)
         return Evidence(largest_bits(rare, len(traces.batch), -np.inf), rare)
 
     def blame(self, traces: Traces) -> Blame:
-        return self.attributes.blame_oddest(traces.batch, self._rare_values(traces.batch))
+        return self.attributes.blame_oddest(
+            traces.batch, traces.without_excused(self._rare_values(traces.batch), self.name)
+        )
 
     def _rare_values(self, batch: Batch) -> OddValues:
         """The events with a rare value, each with its oddest column."""

@@ -67,7 +67,10 @@ class CountsDetector(Detector):
         steps = self._evidence(sort_events(traces.batch, self.order))
         baseline = Baseline(0.0, float(self.per_trace.sum()))
         largest = add_up(steps, traces.running, baseline)[:1]
-        return np.where(traces.are_partial, -np.inf, largest)
+        is_unjudged = traces.are_partial
+        if (excused := traces.excused("order", self.name)) is not None:  # such a fault shifts the counts
+            is_unjudged |= np.logical_or.reduceat(excused, steps.offsets[:-1])
+        return np.where(is_unjudged, -np.inf, largest)
 
     def blame(self, traces: Traces) -> Blame:
         automaton, batch = self.model.automaton, traces.batch
@@ -86,7 +89,8 @@ class CountsDetector(Detector):
             copies
         )
         repairs = pc.binary_join_element_wise(worded("skipped", "extra"), how_often, "")
-        return Blame(places, pc.if_else(is_lack, "too few", "too many"), worded("more", "fewer"), repairs)
+        reasons, causes = pc.if_else(is_lack, "too few", "too many"), worded("too few", "too many")
+        return Blame(places, reasons, worded("more", "fewer"), repairs, causes, is_surplus=~is_lack)
 
     def _evidence(self, counted: Batch) -> Walk:
         """The walk of sorted traces, with each step made less likely by the rarity of its event."""

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from pdfa_spark.detectors.causes import phrase
 from pdfa_spark.detectors.checks import Dirt
 from pdfa_spark.detectors.detector import Blame, Evidence, Traces
+from pdfa_spark.model.likeliest import events_at
 from pdfa_spark.model.record import Model
 
 
@@ -32,4 +34,5 @@ class Runaways:
         for codes in np.split(traces.batch.codes, traces.batch.offsets[1:-1]):
             copies = np.bincount(codes)[codes]
             places.append(np.flatnonzero(copies == copies.max())[-1])
-        return Blame(np.array(places), pa.repeat("too many", len(places)))
+        causes = phrase("far too many events, most often", events_at(traces.batch, np.array(places)))
+        return Blame(np.array(places), pa.repeat("too many", len(places)), causes=causes)

@@ -6,13 +6,17 @@ import numpy as np
 import pyarrow.compute as pc
 
 from pdfa_spark.core.compiled import Array
+from pdfa_spark.detectors.causes import phrase
 from pdfa_spark.detectors.detector import Blame, Detector, Fitting, Traces
 from pdfa_spark.detectors.evidence import STATISTICS, Baseline, add_up
+from pdfa_spark.detectors.order.repair.edits import EXTRA, NONE, REPLACED
 from pdfa_spark.detectors.order.repair.search import find_repairs
 from pdfa_spark.detectors.order.repair.wording import describe
 from pdfa_spark.detectors.surprise import least_likely, recovered
 from pdfa_spark.model.automaton import Automaton
+from pdfa_spark.model.likeliest import events_at
 from pdfa_spark.model.parts import Tables
+from pdfa_spark.model.walk import Walk
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ class OrderDetector(Detector):
         return OrderDetector(Baseline.from_table(tables["baseline"])) if "baseline" in tables else None
 
     def measure(self, traces: Traces) -> Array:
-        statistics = add_up(traces.steps, traces.running, self.baseline)
+        statistics = add_up(unexcused_steps(traces), traces.running, self.baseline)
         statistics[STATISTICS.index("mean"), traces.began_earlier] = -np.inf  # it is that of a whole trace
         return statistics
 
@@ -44,8 +48,36 @@ class OrderDetector(Detector):
 
 def blame_with_repairs(traces: Traces, odd_nats: float | None = None) -> Blame:
     """Each trace's least likely step, and the edit that leaves no surprise above `odd_nats` near it."""
-    automaton, batch, running, steps = traces.automaton, traces.batch, traces.running, traces.steps
-    places = least_likely(recovered(automaton, steps, running), running).places
-    reasons = pc.if_else(places == batch.lengths, "stopped early", "unexpected event")
-    repairs = describe(find_repairs(automaton, batch, places, running, odd_nats), batch, automaton.alphabet)
-    return Blame(places, reasons, repairs=pc.if_else(traces.began_earlier, None, repairs))
+    automaton, batch, running = traces.automaton, traces.batch, traces.running
+    places = least_likely(_recovered_steps(traces), running).places
+    is_end = places == batch.lengths
+    edits = find_repairs(automaton, batch, places, running, odd_nats)
+    edits.kinds[traces.began_earlier] = NONE  # an edit is tried from the start state
+    repairs, has_repair = describe(edits, batch, automaton.alphabet), edits.kinds != NONE
+
+    fault = pc.if_else(is_end, "stopped early", phrase("unexpected", events_at(batch, places)))
+    place = phrase("after", events_at(batch, places - 1)).fill_null("at the start")
+    # An edit also changes the step after it. So does an event that no edit mends.
+    firsts = np.where(has_repair, np.minimum(edits.starts, places), places)
+    lasts = np.where(has_repair, np.maximum(edits.starts + edits.lengths, places), places + 1)
+    is_removed = np.isin(edits.kinds, (EXTRA, REPLACED)) & (edits.starts <= places) & (places < lasts)
+    return Blame(
+        places,
+        pc.if_else(is_end, "stopped early", "unexpected event"),
+        repairs=repairs,
+        causes=pc.coalesce(repairs, phrase(fault, place)),
+        spans=(firsts, lasts),
+        is_surplus=is_removed | ~has_repair,
+    )
+
+
+def unexcused_steps(traces: Traces) -> Walk:
+    """The walk of the traces, in which a step that an accepted cause explains is no surprise."""
+    return traces.steps if traces.excused(OrderDetector.name) is None else _recovered_steps(traces)
+
+
+def _recovered_steps(traces: Traces) -> Walk:
+    steps = recovered(traces.automaton, traces.steps, traces.running)
+    if (excused := traces.excused(OrderDetector.name)) is not None:
+        steps.log_probs[excused] = 0.0
+    return steps

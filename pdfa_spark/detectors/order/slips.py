@@ -12,7 +12,7 @@ import numpy as np
 from pdfa_spark.core.compiled import Array, kernel
 from pdfa_spark.detectors.checks import NO_EVIDENCE, Dirt, rare_below
 from pdfa_spark.detectors.detector import Blame, Evidence, Traces
-from pdfa_spark.detectors.order.detector import blame_with_repairs
+from pdfa_spark.detectors.order.detector import blame_with_repairs, unexcused_steps
 from pdfa_spark.detectors.order.repair.edits import NONE
 from pdfa_spark.detectors.order.repair.search import best_edits
 from pdfa_spark.detectors.order.tuning import TUNING
@@ -47,7 +47,8 @@ class Slips:
         automaton = traces.automaton
         rarity, noise = np.empty((2, len(traces.batch)))
         rare_log_probs = np.log(rare_below(_visits(automaton), self.dirt))
-        _weigh(traces.steps, traces.running, rare_log_probs, math.log(automaton.alphabet.size), rarity, noise)
+        steps = unexcused_steps(traces)
+        _weigh(steps, traces.running, rare_log_probs, math.log(automaton.alphabet.size), rarity, noise)
         rarity /= math.log(2)
 
         log_odds = noise + math.log(TUNING.noise_odds)
@@ -61,7 +62,7 @@ class Slips:
         return blame_with_repairs(traces, self.dirt.odd_nats)
 
     def _edit_log_odds(self, traces: Traces) -> Array:
-        places = least_likely(traces.steps, traces.running).places
+        places = least_likely(unexcused_steps(traces), traces.running).places
         edits = best_edits(traces.automaton, traces.batch, places, traces.running, self.dirt.odd_nats)
         # An edit is tried from the start state, where a case that began earlier was not.
         return np.where((edits.kinds == NONE) | traces.began_earlier, -np.inf, edits.log_odds)

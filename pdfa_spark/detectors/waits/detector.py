@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from pdfa_spark.core.compiled import Array, kernel
 from pdfa_spark.detectors.calibration import HeldOut
+from pdfa_spark.detectors.causes import phrase
 from pdfa_spark.detectors.detector import Blame, Evidence, Findings, Traces
 from pdfa_spark.detectors.self_calibrated import (
     SelfCalibrated,
@@ -21,7 +22,7 @@ from pdfa_spark.detectors.waits.steps import NO_WAIT
 from pdfa_spark.detectors.waits.time_lost import TimeLost, service_column
 from pdfa_spark.detectors.waits.tuning import TUNING
 from pdfa_spark.model.automaton import Automaton
-from pdfa_spark.model.likeliest import likeliest_symbols
+from pdfa_spark.model.likeliest import events_at, likeliest_symbols
 from pdfa_spark.model.parts import Tables
 from pdfa_spark.model.reading import Reading
 from pdfa_spark.model.record import Model
@@ -106,7 +107,7 @@ class WaitDetector(SelfCalibrated):
         blamed = oddest.take((bits >= self.overdue_bits(traces))[oddest.owners])
         places[blamed.owners] = blamed.events - batch.offsets[blamed.owners]
         reasons[blamed.owners] = blamed.reasons().to_pylist()
-        return Blame(places, pa.array(reasons, pa.string()))
+        return blame_waits(batch, places, pa.array(reasons, pa.string()))
 
     def describe(
         self, traces: Traces, findings: Findings | None, owners: Array, places: Array
@@ -130,7 +131,8 @@ class WaitDetector(SelfCalibrated):
             return np.zeros(len(traces.batch))
         none, hidden = traces.ends.chances
         bits = -np.log2(np.maximum(none + hidden, 1e-300)) - self._discounts(traces.batch.lengths)
-        return np.where(traces.ends.open, bits, 0.0)
+        excused = traces.excused(self.name)
+        return np.where(traces.ends.open & (excused is None or ~excused[traces.steps.ends]), bits, 0.0)
 
     def _discounts(self, places: Array) -> Array:
         return np.minimum(
@@ -167,7 +169,8 @@ class WaitDetector(SelfCalibrated):
         owners = np.searchsorted(batch.offsets, events, side="right") - 1
         discounts = self._discounts(events - batch.offsets[owners]) + TUNING.fast_discount * ~is_slow
         excess = (after - before) / SECOND - self.waits.medians[rows]
-        return OddWaits(events, owners, -np.log2(tail) - discounts, is_slow, excess)
+        odd = OddWaits(events, owners, -np.log2(tail) - discounts, is_slow, excess)
+        return traces.without_excused(odd, "order", self.name)  # a step out of order has no usual wait
 
     @cached_property
     def _ordinary_range(self) -> tuple[Array, Array]:
@@ -176,6 +179,14 @@ class WaitDetector(SelfCalibrated):
         first = np.minimum((tails.log_before_edge < limit).sum(axis=1), len(EDGES) - 1)
         last = (tails.log_from_edge >= limit).sum(axis=1) - 1
         return EDGES[first] * SECOND, EDGES[last] * SECOND
+
+
+def blame_waits(batch: Batch, places: Array, reasons: pa.Array) -> Blame:
+    """Blame the wait that ends at each place, or at the end the silence."""
+    length = pc.if_else(pc.equal(reasons, "too slow"), "too long", "too short")
+    of_waits = phrase(length, "a wait for", events_at(batch, places))
+    of_silences = phrase("overdue after", events_at(batch, places - 1))
+    return Blame(places, reasons, causes=pc.if_else(places == batch.lengths, of_silences, of_waits))
 
 
 def true_wait_between(before: Array, after: Array) -> tuple[Array, Array]:

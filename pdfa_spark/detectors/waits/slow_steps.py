@@ -14,7 +14,7 @@ from pdfa_spark.core.compiled import Array
 from pdfa_spark.detectors.checks import Dirt
 from pdfa_spark.detectors.detector import Blame, Evidence, Traces
 from pdfa_spark.detectors.self_calibrated import largest_bits, oddest_of_each
-from pdfa_spark.detectors.waits.detector import SECOND, OddWaits, WaitDetector, true_wait_between
+from pdfa_spark.detectors.waits.detector import SECOND, OddWaits, WaitDetector, blame_waits, true_wait_between
 from pdfa_spark.detectors.waits.tuning import TUNING
 from pdfa_spark.model.record import Model
 
@@ -37,7 +37,7 @@ class SlowSteps:
 
     def blame(self, traces: Traces) -> Blame:
         slowest = oddest_of_each(self._long_waits(traces))
-        return Blame(slowest.events - traces.batch.offsets[:-1], slowest.reasons())
+        return blame_waits(traces.batch, slowest.events - traces.batch.offsets[:-1], slowest.reasons())
 
     @cached_property
     def _quantiles(self) -> list[Array]:
