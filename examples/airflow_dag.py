@@ -9,12 +9,21 @@ from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOpe
 from airflow.sdk import DAG
 from airflow.timetables.interval import CronDataIntervalTimetable
 
-HOME = "/opt/pdfa-spark"  # holds jobs/, conf/ and the packed environment
+HOME = "/opt/pdfa-spark"  # holds jobs/, and the environment both as a folder and packed
 LAKE = "s3a://example-bucket"
 MODEL = LAKE + "/models/orders"
 EVENTS = LAKE + "/events/day={{ ds }}"
 SCORES = LAKE + "/scores/{{ ds }}.parquet"
 MIDNIGHT = "{{ macros.ds_add(ds, 1) }}"  # so that time also passes on a day with no events
+# These add to the cluster's spark-defaults.conf, which `properties_file` would switch off.
+SETTINGS = {
+    "spark.pyspark.python": "./environment/bin/python",
+    "spark.pyspark.driver.python": f"{HOME}/environment/bin/python",
+    "spark.executor.cores": "4",
+    "spark.executor.memory": "4g",
+    "spark.executor.memoryOverhead": "5g",
+    "spark.driver.memory": "2g",
+}
 
 
 def job(name: str, *arguments: str) -> SparkSubmitOperator:
@@ -23,7 +32,9 @@ def job(name: str, *arguments: str) -> SparkSubmitOperator:
         name=f"pdfa-spark-{name}",
         application=f"{HOME}/jobs/{name}.py",
         application_args=[*arguments, "--state", f"{LAKE}/state/{name}", "--now", MIDNIGHT, "--allow-empty"],
-        properties_file=f"{HOME}/conf/cluster.conf",
+        conn_id="spark_default",  # its host is the master: yarn, or spark://HOST:PORT
+        deploy_mode="client",  # in cluster mode, the job's exit code is lost
+        conf=SETTINGS,
         archives=f"{HOME}/environment.tar.gz#environment",
     )
 

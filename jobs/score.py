@@ -1,7 +1,7 @@
 """Score traces on Spark. It takes the options of `pdfa-spark score`, and `--config FILE`.
 
 spark-submit jobs/score.py model events.parquet -o scores.parquet
-spark-submit --properties-file conf/local.conf jobs/score.py --config conf/score.json
+conf/submit conf/local.conf jobs/score.py --config conf/score.json
 """
 
 from pdfa_spark.cli.job import run_job

@@ -1,7 +1,7 @@
 """Score a stream of events on Spark. It takes the options of `pdfa-spark stream`, and `--config FILE`.
 
 spark-submit jobs/stream.py model kafka://broker:9092/orders --state state --checkpoint checkpoint -o scores
-spark-submit --properties-file conf/local.conf jobs/stream.py --config conf/stream.json
+conf/submit conf/local.conf jobs/stream.py --config conf/stream.json
 """
 
 from pdfa_spark.cli.job import run_job

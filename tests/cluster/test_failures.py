@@ -16,7 +16,7 @@ from pdfa_spark.cli.failures import describe
 from pdfa_spark.cli.job import run_job
 from pdfa_spark.core import progress
 from pdfa_spark.storage.store import save_model
-from tests.cluster.processes import COMMAND, ROOT, call, read_until, running, slow, spark_program
+from tests.cluster.processes import COMMAND, ROOT, call, read_until, running, slow
 from tests.storage.models import model_number, snapshot
 
 
@@ -123,8 +123,8 @@ def test_a_job_takes_its_options_from_a_file_and_the_command_line(undisturbed, t
 def test_the_settings_in_conf_run_on_the_demo(tmp_path):
     call(*COMMAND, "demo", cwd=tmp_path)
     for name in ("learn", "score"):
-        settings = "--properties-file", ROOT / "conf/local.conf", "--conf", "spark.ui.enabled=false"
+        settings = ROOT / "conf/local.conf", "--conf", "spark.ui.enabled=false"
         job = ROOT / f"jobs/{name}.py", "--config", ROOT / f"conf/{name}.json"
-        call(spark_program("spark-submit"), *settings, *job, cwd=tmp_path)
+        call(ROOT / "conf/submit", *settings, *job, cwd=tmp_path)
     assert pdfa_spark.load(tmp_path / "demo/spark-model").summary["states"] > 1
     assert (tmp_path / "demo/spark-scores.parquet").is_file()

@@ -25,7 +25,6 @@ from tests.cluster.processes import (
     read_until,
     running,
     slow,
-    spark_program,
 )
 from tests.storage.models import assert_same_model
 
@@ -73,8 +72,8 @@ class Cluster:
     def submission(self, *arguments):
         small = ["--executor-cores", 1, "--executor-memory", "1g", "--conf", "spark.ui.enabled=false"]
         both = ["--conf", "spark.cores.max=2", "--conf", "spark.scheduler.minRegisteredResourcesRatio=1"]
-        settings = ["--master", self.master, "--properties-file", ROOT / "conf/cluster.conf", *small, *both]
-        return [spark_program("spark-submit"), *settings, *arguments]
+        settings = [ROOT / "conf/cluster.conf", "--master", self.master, *small, *both]
+        return [ROOT / "conf/submit", *settings, *arguments]
 
     def executors(self):
         family = psutil.Process(self.process.pid).children(recursive=True)

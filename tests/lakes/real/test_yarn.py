@@ -8,7 +8,7 @@ import pytest
 
 import pdfa_spark
 from pdfa_spark.core import files
-from tests.cluster.processes import ROOT, call, environment, spark_program
+from tests.cluster.processes import ROOT, call, environment
 from tests.lakes.checks import EVENTS, TRACES, as_csv
 from tests.lakes.real.servers import SPARK_JARS, start_yarn, write_site_file
 from tests.storage.models import assert_same_model
@@ -42,7 +42,7 @@ def submit(hadoop_jvm, hdfs, tmp_path_factory):
     }
     for name, value in variables.items():
         settings |= {f"spark.yarn.appMasterEnv.{name}": value, f"spark.executorEnv.{name}": value}
-    command = [spark_program("spark-submit"), "--properties-file", ROOT / "conf/yarn.conf"]
+    command = [ROOT / "conf/submit", ROOT / "conf/yarn.conf"]
     command += ["--archives", "environment.tar.gz#environment"]
     command += [part for name, value in settings.items() for part in ("--conf", f"{name}={value}")]
 
