@@ -27,6 +27,7 @@ from pdfa_spark.core.files import local_url
 from pdfa_spark.detectors.judge import Judge
 from pdfa_spark.inputs.columns.attributes import attribute_columns, check_learned, read_trace_values
 from pdfa_spark.inputs.columns.names import spelled
+from pdfa_spark.inputs.columns.privacy import Privacy
 from pdfa_spark.inputs.columns.roles import RoleFinder
 from pdfa_spark.inputs.columns.values import encode
 from pdfa_spark.inputs.grouping.cutting import Cutting
@@ -122,7 +123,7 @@ class PdfaModel(_PdfaParams, Model, DefaultParamsReadable["PdfaModel"]):
             asked = self._columns().get("attributes")
             attributes = attribute_columns(dataset.columns, "The DataFrame", asked, reading.attributes)
             check_learned(attributes, reading.attributes)
-            return _with_scores(dataset, column, attributes, judge, cutting, prefix)
+            return _with_scores(dataset, column, attributes, judge, cutting, prefix, Privacy(reading))
         if dataset.isStreaming and not keeps_every_row:
             raise InputError(
                 "A stream gets one verdict for each of its rows. "
@@ -195,7 +196,13 @@ def _added_columns(
 
 
 def _with_scores(
-    dataset: DataFrame, column: str, attributes: Sequence[str], judge: Judge, cutting: Cutting, prefix: str
+    dataset: DataFrame,
+    column: str,
+    attributes: Sequence[str],
+    judge: Judge,
+    cutting: Cutting,
+    prefix: str,
+    privacy: Privacy,
 ) -> DataFrame:
     fields = _added_columns(dataset.columns, bool(cutting), judge.columns, prefix)
     own_names = {name: spelled(name, dataset.columns) for name in attributes}
@@ -204,7 +211,7 @@ def _with_scores(
     def score_rows(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for rows in filter(len, batches):
             traces = rows[column]
-            kinds = encode(traces.flatten()).distinct()
+            kinds = privacy.masked_events(encode(traces.flatten()).distinct())
             if traces.null_count or kinds.missing().any():
                 raise InputError(
                     f'The column "{column}" lacks a trace or an event. Filter such rows out first.'
@@ -212,7 +219,8 @@ def _with_scores(
             offsets = offsets_of(np.asarray(pc.list_value_length(traces)))
             batch = Batch(kinds.names, np.array(kinds.codes, np.int32), offsets, np.ones(len(rows), np.int64))
             values = {
-                name: read_trace_values(rows[own], name, batch.lengths) for name, own in own_names.items()
+                name: read_trace_values(rows[own], name, batch.lengths, privacy)
+                for name, own in own_names.items()
             }
             batch = replace(batch, attributes=values)
             scores = score_worst_windows(judge, batch, cutting) if cutting else score_batch(judge, batch)

@@ -12,9 +12,9 @@ from pdfa_spark.core.arrow import TEXT, is_text, plain, whole
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.inputs.columns.names import missing_column, spelled
+from pdfa_spark.inputs.columns.privacy import Privacy
 from pdfa_spark.inputs.row_choice import RowChoice
 from pdfa_spark.inputs.rows import PartLines, Rows
-from pdfa_spark.inputs.secrets import without_secrets
 
 _LINE_BITS = 40  # until the lines of all parts are known, the bits above these hold the number of the part
 
@@ -26,7 +26,7 @@ class Carrying:
     kept: pa.Schema  # columns of the input, with the types that its first rows have
     has_files: bool
     choice: RowChoice = RowChoice()  # whose marks are carried too, until the rows are chosen
-    private: frozenset[str] = frozenset()  # the columns of free text, whose secrets are masked
+    privacy: Privacy = Privacy()
     is_by_part: bool = False  # whether lines count from the start of a part, until `with_lines_of_files`
 
     def __bool__(self) -> bool:
@@ -46,7 +46,7 @@ class Carrying:
             numbers = np.arange(numbers.start, numbers.stop) if isinstance(numbers, range) else numbers
             above = rows.place[0] << _LINE_BITS if self.is_by_part else origin.earlier()
             lines = pa.array(numbers + above, pa.int64())
-        kept = {f"kept {field.name}": _cells(rows, field, field.name in self.private) for field in self.kept}
+        kept = {f"kept {field.name}": _cells(rows, field, self.privacy) for field in self.kept}
         return {"file": files, "line": lines, **kept}
 
 
@@ -79,10 +79,10 @@ def kept_columns(head: pa.Table, owner: str, asked: Sequence[str]) -> pa.Schema:
     return pa.schema(kinds)
 
 
-def _cells(rows: Rows, field: pa.Field, is_private: bool) -> pa.Array:
+def _cells(rows: Rows, field: pa.Field, privacy: Privacy) -> pa.Array:
     cells = plain(rows.table[field.name])
-    if is_private and is_text(cells.type):
-        cells = without_secrets(cells)
+    if is_text(cells.type):
+        cells = privacy.masked(cells, field.name)
     try:
         return cells.cast(TEXT if is_text(field.type) else field.type)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:

@@ -1,7 +1,7 @@
-"""What a model of format 1 needs: its inputs are read without the rules that came later.
+"""What a model of an earlier release needs: its inputs are read without the rules that came later.
 
-Those rules would rename or reorder its events. `storage/migrations.py` marks the model's `Reading`, and only
-this module interprets the marks.
+Those rules would rename or reorder its events. Its `Reading` has an earlier edition and, in format 1, marks
+from `storage/migrations.py`. Only this module interprets them.
 """
 
 from dataclasses import replace
@@ -19,6 +19,9 @@ class LaterRules(NamedTuple):
     newest_first: bool = True  # the ties of a file whose times fall are read from the bottom
     every_case: bool = True  # a line that names several cases belongs to each
     lifecycle: bool = True  # transitions and classifiers are part of an event's name
+    # Since edition 2.
+    more_secrets: bool = True  # secrets are masked in every column, and of more kinds
+    hex_ids: bool = True  # the ids of spans are hexadecimal, even if the file has them in base64
 
 
 def later_rules(reading: Reading) -> LaterRules:
@@ -30,6 +33,8 @@ def later_rules(reading: Reading) -> LaterRules:
         newest_first=not reading.ties_from_top,
         every_case=not reading.first_case_only,
         lifecycle=reading.lifecycle != TURNED_OFF,
+        more_secrets=reading.edition > 1,
+        hex_ids=reading.edition > 1,
     )
 
 
@@ -42,6 +47,7 @@ def with_marks(reading: Reading, remembered: Reading, asked_encoding: str | None
     """Copy the marks of the model's reading to that of a new input, so that an update keeps them."""
     return replace(
         reading,
+        edition=remembered.edition,
         encoding=None if asked_encoding else remembered_encoding(remembered, reading.format),
         as_parsed=remembered.as_parsed,
         ties_from_top=remembered.ties_from_top,

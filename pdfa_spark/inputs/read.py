@@ -20,6 +20,7 @@ from pdfa_spark.engines.dataset import Dataset, Engine
 from pdfa_spark.inputs.carrying import Carrying, kept_columns
 from pdfa_spark.inputs.columns.attributes import attribute_columns
 from pdfa_spark.inputs.columns.names import spelled
+from pdfa_spark.inputs.columns.privacy import Privacy
 from pdfa_spark.inputs.columns.times import TimeParser, read_moment
 from pdfa_spark.inputs.columns.values import numerals
 from pdfa_spark.inputs.columns.where import joined
@@ -32,7 +33,6 @@ from pdfa_spark.inputs.grouping.event_table import read_event_table
 from pdfa_spark.inputs.grouping.ties import may_run_newest_first, with_newest_first
 from pdfa_spark.inputs.lasting import Lasting, read_and_decide
 from pdfa_spark.inputs.log import Log
-from pdfa_spark.inputs.messages.naming import private_columns
 from pdfa_spark.inputs.options import Options, parse_extent, parse_options
 from pdfa_spark.inputs.plan import Plan, make_plan
 from pdfa_spark.inputs.rows import RowCounts, Rows
@@ -172,8 +172,8 @@ def read_log(
     opened, scan = _read_rows(opened, [*plan.columns, *kept.names, *plan.choice.columns, *tap.columns])
     if (tapped := tap.through(scan.rows)) is not scan.rows:
         scan = scan._replace(rows=tapped, is_kept=False)
-    private = private_columns(plan.roles, plan.reading)
-    carrying = Carrying(kept, has_files, plan.choice, private, is_by_part=scan.counts_lines)
+    privacy = Privacy(plan.reading, plan.roles)
+    carrying = Carrying(kept, has_files, plan.choice, privacy, is_by_part=scan.counts_lines)
     if plan.roles.trace:
         log = _from_trace_rows(opened, scan, carrying)
     else:
@@ -284,9 +284,7 @@ def _heads(opened: Input) -> list[pa.Table]:
 def _from_trace_rows(opened: Input, scan: Scan, carrying: Carrying) -> Log:
     """Take steps 3 and 4 at once, where each row holds the events of a whole trace."""
     plan = opened.plan
-    traces, tally, events = read_arrays(
-        scan.rows, plan.roles, plan.reading.attributes, plan.cutting, carrying
-    )
+    traces, tally, events = read_arrays(scan.rows, plan.roles, plan.reading, plan.cutting, carrying)
     tally.check(plan.skip_bad_rows, plan.when_empty)
     _check_not_empty(opened, tally)
     return Log(opened.engine, traces, events, plan.reading, tally.bad, crcs=lambda: tally.crcs)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple
 
 TURNED_OFF = ("none",)  # in place of columns: the user asked for no case, or no time
+EDITION = 2  # of the rules of reading; it goes up when a release would give an input other events
 
 
 class Masking(NamedTuple):
@@ -53,6 +54,7 @@ class Reading:
     masking: Masking | None = None
     corrections: tuple[str, ...] = ()  # the user's templates, which come before the mined ones
     templates: tuple[str, ...] = ()
+    edition: int = EDITION  # a model is read by the rules under which it was first learned
 
     def without_attributes(self) -> "Reading":
         """Forget the attributes, so that a command that uses only events and times needs no other column."""
@@ -67,6 +69,7 @@ class Reading:
         known = {field.name: _frozen(saved[field.name]) for field in fields(Reading) if field.name in saved}
         if masking := known.get("masking"):
             known["masking"] = Masking(**{name: _frozen(value) for name, value in masking.items()})
+        known.setdefault("edition", 1)
         return Reading(**known)
 
 

@@ -10,6 +10,7 @@ from pdfa_spark.core.arrow import TEXT, whole
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.inputs import limits
 from pdfa_spark.inputs.carrying import Carrying, kept_columns
+from pdfa_spark.inputs.columns.privacy import Privacy
 from pdfa_spark.inputs.grouping.by_case import CaseGrouper
 from pdfa_spark.inputs.grouping.event_table import read_event_table
 from pdfa_spark.inputs.grouping.events import Events
@@ -21,7 +22,6 @@ from pdfa_spark.inputs.keywords import (
     warn_of_attributes,
 )
 from pdfa_spark.inputs.messages.masks import without_colours
-from pdfa_spark.inputs.messages.naming import private_columns
 from pdfa_spark.inputs.read import open_input
 from pdfa_spark.questions.public import public
 
@@ -47,7 +47,7 @@ def templates(data: Any, **options: Unpack[InputOptions]) -> pa.Table:
         if plan.choice:
             raise InputError("Templates are listed for rows, not cases. Choose the rows with --where.")
         examples = kept_columns(source.head, source.name, [plan.roles.message[0].column])
-        carrying = Carrying(examples, has_files=False, private=private_columns(plan.roles, plan.reading))
+        carrying = Carrying(examples, has_files=False, privacy=Privacy(plan.reading, plan.roles))
         rows = source.read(opened.engine, plan.columns, plan.conditions).rows
         grouping = CaseGrouper(1, plan.cutting, plan.skip_bad_rows, plan.when_empty, None)
         untimed = replace(plan.roles, time=())

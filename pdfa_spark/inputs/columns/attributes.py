@@ -10,9 +10,9 @@ from pdfa_spark.core.arrow import TEXT, is_list, plain
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.inputs.columns.names import listed_names, missing_column, spelled
+from pdfa_spark.inputs.columns.privacy import Privacy
 from pdfa_spark.inputs.columns.values import as_text, encode
 from pdfa_spark.inputs.options import Columns
-from pdfa_spark.inputs.secrets import without_secrets
 from pdfa_spark.model.reading import TURNED_OFF
 from pdfa_spark.traces.attributes import MISSING, Values
 
@@ -54,7 +54,7 @@ def check_learned(attributes: Sequence[str], learned: Sequence[str]) -> None:
         )
 
 
-def read_values(cells: pa.Array | pa.ChunkedArray, column: str, is_private: bool = False) -> Values:
+def read_values(cells: pa.Array | pa.ChunkedArray, column: str, privacy: Privacy) -> Values:
     """Read a value from each cell, alike for any format: 2.50 is 2.5, and null or blank is `MISSING`."""
     if pa.types.is_nested(cells.type):
         raise InputError(
@@ -69,13 +69,15 @@ def read_values(cells: pa.Array | pa.ChunkedArray, column: str, is_private: bool
         names = pc.replace_with_mask(names, is_fraction, numbers)
     if (is_truth := pc.is_in(names, _TRUTHS)).true_count:
         names = pc.if_else(is_truth, pc.utf8_lower(names), names)
-    return Values.of(without_secrets(names) if is_private else names).take(codes)
+    return Values.of(privacy.masked(names, column)).take(codes)
 
 
-def read_trace_values(cells: pa.Array | pa.ChunkedArray, column: str, lengths: Array) -> Values:
+def read_trace_values(
+    cells: pa.Array | pa.ChunkedArray, column: str, lengths: Array, privacy: Privacy
+) -> Values:
     """Read the values of rows that hold traces of `lengths`. A cell is an array, or one value for all."""
     if not is_list(cells.type):
-        return read_values(cells, column).take(np.repeat(np.arange(len(lengths)), lengths))
+        return read_values(cells, column, privacy).take(np.repeat(np.arange(len(lengths)), lengths))
     arrays = plain(cells)
     sizes = np.asarray(pc.list_value_length(arrays).fill_null(0))
     if (misfits := np.flatnonzero(sizes != lengths)).size:
@@ -83,4 +85,4 @@ def read_trace_values(cells: pa.Array | pa.ChunkedArray, column: str, lengths: A
             f'The column "{column}" has {sizes[misfits[0]]:,} values in a row with {lengths[misfits[0]]:,} '
             "events. Give it one for each event, or leave it out of --attributes."
         )
-    return read_values(arrays.flatten(), column)
+    return read_values(arrays.flatten(), column, privacy)

@@ -58,6 +58,10 @@ def usual(keys: str, names: Sequence[str]) -> str | None:
     return next((each if each in names else by_key[each] for each in keys.split() if each in by_key), None)
 
 
+def is_message_column(name: str) -> bool:
+    return key(name) in USUAL["message"].split()
+
+
 def missing_column(owner: str, name: str, names: Sequence[str], advice: str) -> InputError:
     listed = ", ".join(names[:40]) + (", ..." if len(names) > 40 else "")
     return InputError(f"{owner} has no {name}. Its columns are: {listed[:1000]}. {advice}")

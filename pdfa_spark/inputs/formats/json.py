@@ -24,36 +24,37 @@ def head(file: File, options: Options) -> pa.Table:
     foreign.check_not_ocel(file.name, "".join(_top(first))[:HEAD_BYTES])
     if _is_document(first, file, options):
         first = next(_blocks(file, json_document.records(file, options), HEAD_ROWS))
+        if spans.holds_spans([first], options):
+            return spans.head([first], options)
+    elif spans.holds_spans(_lines_from_the_top(file, first, options), options):
+        return spans.head(_lines_from_the_top(file, first, options), options)
     first = replace(first, table=first.table.slice(0, HEAD_ROWS), numbers=first.numbers[:HEAD_ROWS])
-    if _holds_spans(first):
-        table = spans.head(first)
-        found = spans.read(first, []) if not len(table) else None
-    else:
-        found = extract(first, find_keys(first, options))
-        table = found.table
-    if found is not None and not len(found) and found.dropped.bad:
+    found = extract(first, find_keys(first, options))
+    if not len(found) and found.dropped.bad:
         found.dropped.check(False, "")
+    table = found.table
     if len(first) and not table.num_columns and first.table["line"][0].as_py().count(":") > limits.MAX_DEPTH:
         raise limits.too_deep(file.name)
     return table
 
 
 def parts(file: File, options: Options) -> list[FilePart]:
+    """Cut a file of lines into parts. Their layout is whether it holds spans; a document tells when read."""
     first = first_lines(file, options)
     if _is_document(first, file, options):
         return [FilePart.whole(file, 50)]
     if not len(first):
         return []
-    return byte_ranges(
-        file, options, 400 if _holds_spans(first) else max(1, first.table.nbytes // len(first))
-    )
+    holds_spans = spans.holds_spans(_lines_from_the_top(file, first, options), options)
+    event_bytes = 400 if holds_spans else max(1, first.table.nbytes // len(first))
+    return [replace(part, layout=holds_spans) for part in byte_ranges(file, options, event_bytes)]
 
 
 def read(part: FilePart, columns: Sequence[str], options: Options) -> Iterator[Rows]:
     first, blocks = _records(part, options)
-    if _holds_spans(first):
+    if _holds_spans(part, first, options):
         own = [name for name in columns if name not in part.file.partition]
-        return (spans.read(rows, own) for rows in blocks)
+        return (spans.read(rows, own, options) for rows in blocks)
     keys = wanted_keys(first, columns, list(part.file.partition))
     return (extract(rows, keys, options.rules.numbers_as_written) for rows in blocks)
 
@@ -68,7 +69,7 @@ def read_small(parts: Sequence[FilePart], columns: Sequence[str], options: Optio
         with reading(part.file.name):
             records, _ = _records(part, options)
         own_keys = wanted_keys(records, columns, list(part.file.partition))
-        if _holds_spans(records) or keys not in (None, own_keys):
+        if _holds_spans(part, records, options) or keys not in (None, own_keys):
             return None
         files.append(records)
         keys = own_keys
@@ -103,8 +104,14 @@ def _is_document(first: Rows, file: File, options: Options) -> bool:
     return json_document.is_document(_top(first), is_one_line)
 
 
-def _holds_spans(records: Rows) -> bool:
-    return any(map(spans.holds_spans, _top(records)[: TUNING.span_records]))
+def _holds_spans(part: FilePart, first: Rows, options: Options) -> bool:
+    return spans.holds_spans([first], options) if part.layout is None else bool(part.layout)
+
+
+def _lines_from_the_top(file: File, first: Rows, options: Options) -> Iterator[Rows]:
+    """Yield the `first` lines of a file, and read on only if more are asked for."""
+    yield first
+    yield from islice(filter(len, read_lines(FilePart(file, 0), options, HEAD_BYTES)), 1, None)
 
 
 def _blocks(file: File, records: Iterator[str], size: int) -> Iterator[Rows]:

@@ -1,20 +1,22 @@
-"""Spans as OpenTelemetry (OTLP JSON) and Jaeger export them. A span is a row, and its trace the case."""
+"""Spans as OpenTelemetry (OTLP), Jaeger and Zipkin export them. A span is a row, and its trace the case."""
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from pdfa_spark.core.arrow import TEXT
 from pdfa_spark.inputs import limits
-from pdfa_spark.inputs.columns.names import spelled, with_classifiers
+from pdfa_spark.inputs.columns.names import listed_names, spelled, with_classifiers
 from pdfa_spark.inputs.columns.values import spell
+from pdfa_spark.inputs.formats.span_records import OTHER_SIGNALS, OTLP_SCOPES, Span, spans_in, with_hex_ids
+from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.rows import HEAD_ROWS, BadRow, RowCounts, Rows, quoted
+from pdfa_spark.inputs.tuning import TUNING
 
 COLUMNS = (
     "trace_id",
@@ -24,37 +26,53 @@ COLUMNS = (
     "operation",
     "start_time",
     "duration",
+    "kind",
     "status",
 )
 
-Span = dict[str, Any]
-
-_OTLP_RESOURCES = ("resourceSpans", "resource_spans", "batches")  # the last is Tempo's
-_OTLP_SCOPES = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans")
-_OTLP = re.compile(rf'"({"|".join(_OTLP_SCOPES)})"\s*:\s*\[')
+_OTLP = re.compile(rf'"({"|".join(OTLP_SCOPES)})"\s*:\s*\[')
 _JAEGER = (re.compile(r'"spans"\s*:\s*\['), re.compile(r'"(processID|processes)"\s*:'))
-_NO_SERVICE = "unknown_service"  # as OpenTelemetry names it
-_ERROR_CODES = (2, "STATUS_CODE_ERROR")
+_ZIPKIN = (re.compile(r'"traceId"\s*:'), re.compile(r'"(localEndpoint|binaryAnnotations)"\s*:'))
+_OTHER_SIGNAL = re.compile(rf'"{OTHER_SIGNALS.pattern}"\s*:')
 
 
-def holds_spans(record: str) -> bool:
-    """Whether the text of a JSON record is an export of spans."""
-    return bool(_OTLP.search(record)) or all(mark.search(record) for mark in _JAEGER)
+def holds_spans(blocks: Iterable[Rows], options: Options) -> bool:
+    """Whether JSON records are an export of spans. A collector's metrics and logs do not tell."""
+    kinds = [(_OTLP,), _JAEGER] if _names_other_events(options) else [(_OTLP,), _JAEGER, _ZIPKIN]
+    for rows in blocks:
+        records = (cell.as_py() for cell in rows.table["line"])
+        telling = (text for text in records if _OTLP.search(text) or not _OTHER_SIGNAL.search(text))
+        if texts := list(islice(telling, TUNING.span_records)):
+            return any(all(mark.search(text) for mark in marks) for text in texts for marks in kinds)
+    return False
 
 
-def head(records: Rows) -> pa.Table:
-    spans = [span for _, span in islice(_spans(records, []), HEAD_ROWS)]
+def _names_other_events(options: Options) -> bool:
+    """Whether the events are to come from Zipkin's own keys, such as `name`. Its spans are plain records."""
+    names = ",".join([*listed_names(options.event), *listed_names(options.message)]).split(",")
+    return any(
+        name.partition(".")[0] in ("name", "localEndpoint", "remoteEndpoint", "tags") for name in names
+    )
+
+
+def head(blocks: Iterable[Rows], options: Options) -> pa.Table:
+    """Read the first spans, from the first block that has any. If none has, a broken record is an error."""
+    faults: list[BadRow] = []
+    by_block = ([span for _, span in islice(_spans(rows, faults, options), HEAD_ROWS)] for rows in blocks)
+    spans: list[Span] = next(filter(None, by_block), [])
+    if faults and not spans:
+        RowCounts(0, len(faults), faults[0]).check(False, "")
     names = list(dict.fromkeys([*COLUMNS, *(name for span in spans for name in span)]))
     table = _table(spans, {name: name for name in names[: limits.MAX_KEYS]})
     return with_classifiers(table, {"": ["service", "operation"]})
 
 
-def read(records: Rows, columns: Sequence[str]) -> Rows:
+def read(records: Rows, columns: Sequence[str], options: Options) -> Rows:
     """Make a row for each span. Its number is that of the record that holds it."""
     faults: list[BadRow] = []
     keys: dict[str, None] = dict.fromkeys(COLUMNS)
     numbers, spans = [], []
-    for number, span in _spans(records, faults):
+    for number, span in _spans(records, faults, options):
         numbers.append(number)
         spans.append(span)
         keys.update(dict.fromkeys(span))
@@ -68,16 +86,14 @@ def _table(spans: list[Span], keys: dict[str, str]) -> pa.Table:
     return pa.table({name: pa.array(texts, TEXT) for name, texts in columns.items()})
 
 
-def _spans(records: Rows, faults: list[BadRow]) -> Iterator[tuple[int, Span]]:
+def _spans(records: Rows, faults: list[BadRow], options: Options) -> Iterator[tuple[int, Span]]:
     """Yield each span with the number of its record. A broken record is added to `faults`."""
     for number, cell in zip(records.numbers, records.table["line"], strict=True):
         try:
-            record = json.loads(cell.as_py())
-            spans = list(
-                _from_jaeger(record) if "spans" in record or "data" in record else _from_otlp(record)
-            )
+            found = spans_in(json.loads(cell.as_py()))
+            spans = list(map(with_hex_ids, found) if options.rules.hex_ids else found)
         except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError):
-            reason = f"is not a record of OTLP or Jaeger spans: {quoted(cell)}"
+            reason = f"is not a record of OTLP, Jaeger or Zipkin spans: {quoted(cell)}"
             faults.append(BadRow(records.place, int(number), records.origin, reason))
         else:
             yield from ((number, span) for span in _parents_first(spans))
@@ -88,50 +104,3 @@ def _parents_first(spans: list[Span]) -> list[Span]:
     return sorted(
         spans, key=lambda span: (span["start_time"], bool(span["parent_span_id"]), -span["duration"])
     )
-
-
-def _first(record: dict[str, Any], *names: str) -> Any:
-    return next((record[name] for name in names if name in record), None)
-
-
-def _from_otlp(record: dict[str, Any]) -> Iterator[Span]:
-    for resource in _first(record, *_OTLP_RESOURCES) or [record]:
-        shared = _otlp_attributes(resource.get("resource") or {})
-        for scope in _first(resource, *_OTLP_SCOPES) or ():
-            for span in scope.get("spans") or ():
-                start = int(_first(span, "startTimeUnixNano", "start_time_unix_nano"))
-                end = int(_first(span, "endTimeUnixNano", "end_time_unix_nano") or start)
-                yield (shared | _otlp_attributes(span)) | {
-                    "trace_id": _first(span, "traceId", "trace_id"),
-                    "span_id": _first(span, "spanId", "span_id"),
-                    "parent_span_id": _first(span, "parentSpanId", "parent_span_id"),
-                    "service": shared.get("attributes.service.name", _NO_SERVICE),
-                    "operation": span.get("name"),
-                    "start_time": start,
-                    "duration": (end - start) / 1e9,
-                    "status": "error" if (span.get("status") or {}).get("code") in _ERROR_CODES else "ok",
-                }
-
-
-def _otlp_attributes(owner: dict[str, Any]) -> Span:
-    """Read the attributes of a span or a resource. Each value is an object whose one key is its type."""
-    pairs = ((pair["key"], pair.get("value") or {}) for pair in owner.get("attributes") or ())
-    return {f"attributes.{key}": next(iter(value.values()), None) for key, value in pairs}
-
-
-def _from_jaeger(record: dict[str, Any]) -> Iterator[Span]:
-    for trace in [record] if "spans" in record else record["data"] or ():
-        for span in trace["spans"] or ():
-            process = span.get("process") or trace["processes"][span["processID"]]
-            tags = [*(process.get("tags") or ()), *(span.get("tags") or ())]
-            attributes = {f"attributes.{tag['key']}": tag.get("value") for tag in tags}
-            yield attributes | {
-                "trace_id": span.get("traceID") or trace["traceID"],
-                "span_id": span.get("spanID"),
-                "parent_span_id": next((each["spanID"] for each in span.get("references") or ()), None),
-                "service": process["serviceName"] or _NO_SERVICE,
-                "operation": span.get("operationName"),
-                "start_time": int(span["startTime"]) * 1000,
-                "duration": float(span.get("duration") or 0) / 1e6,
-                "status": "error" if attributes.get("attributes.error") in (True, "true") else "ok",
-            }

@@ -1,6 +1,6 @@
 """Read rows that each hold a whole trace."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from operator import add
 from typing import NamedTuple
@@ -17,10 +17,12 @@ from pdfa_spark.inputs import limits
 from pdfa_spark.inputs.carrying import Carrying, line_shifts, with_lines_of_files
 from pdfa_spark.inputs.columns.attributes import read_trace_values
 from pdfa_spark.inputs.columns.names import Roles, read_cases
+from pdfa_spark.inputs.columns.privacy import Privacy
 from pdfa_spark.inputs.columns.values import as_text, encode, numerals
 from pdfa_spark.inputs.grouping.cutting import Cutting
 from pdfa_spark.inputs.row_choice import identified, repeated_numbers, unmarked
 from pdfa_spark.inputs.rows import Place, RowCounts, Rows
+from pdfa_spark.model.reading import Reading
 from pdfa_spark.traces.batch import Batch, InputRows, offsets_of
 
 # A cell that is meant as an array, though it may be broken. One like "[start] a b" is not.
@@ -38,13 +40,13 @@ class _TraceBlock(NamedTuple):
 
 
 def read_arrays(
-    rows: Dataset[Rows], roles: Roles, attributes: Sequence[str], cutting: Cutting, carrying: Carrying | None
+    rows: Dataset[Rows], roles: Roles, reading: Reading, cutting: Cutting, carrying: Carrying | None
 ) -> tuple[Dataset[Batch], RowCounts, int]:
     """Read the traces. Returns them, the counts of rows and the number of events.
 
     A first pass counts the rows, since a trace with no case is named by its number.
     """
-    parsed = rows.map(lambda rows: _block(rows, roles, attributes, carrying))
+    parsed = rows.map(lambda rows: _block(rows, roles, reading, carrying))
     blocks, found = parsed.keep_and_fold(
         lambda block: [(block.place, block.tally, len(block.batch.codes))], add
     )
@@ -91,10 +93,11 @@ def _without(batch: Batch, rows: Array) -> Batch:
     return batch.take(np.flatnonzero(~np.isin(np.arange(len(batch)), rows))).trimmed()
 
 
-def _block(rows: Rows, roles: Roles, attributes: Sequence[str], carrying: Carrying | None) -> _TraceBlock:
+def _block(rows: Rows, roles: Roles, reading: Reading, carrying: Carrying | None) -> _TraceBlock:
     traces = _as_lists(plain(roles.trace[0].of(rows.table)))
     lengths = np.asarray(pc.list_value_length(traces).fill_null(0))
-    kinds = encode(traces.flatten()).distinct()
+    privacy = Privacy(reading)
+    kinds = privacy.masked_events(encode(traces.flatten()).distinct())
     cases, no_case = read_cases(rows.table, roles.case)
     batch = Batch(
         kinds.names,
@@ -120,7 +123,9 @@ def _block(rows: Rows, roles: Roles, attributes: Sequence[str], carrying: Carryi
                 else "has a missing event"
             ),
         )
-    values = {name: read_trace_values(rows.table[name], name, batch.lengths) for name in attributes}
+    values = {
+        name: read_trace_values(rows.table[name], name, batch.lengths, privacy) for name in reading.attributes
+    }
     batch = replace(batch, attributes=values)
     if carrying:
         batch = replace(batch, input_rows=InputRows(carrying.table(rows), np.arange(len(batch))))

@@ -14,12 +14,13 @@ from pdfa_spark.inputs.carrying import Carrying
 from pdfa_spark.inputs.columns.attributes import read_values
 from pdfa_spark.inputs.columns.date_formats import UNREADABLE
 from pdfa_spark.inputs.columns.names import Field, Roles, read_cases
+from pdfa_spark.inputs.columns.privacy import Privacy
 from pdfa_spark.inputs.columns.times import TimeParser, Times
 from pdfa_spark.inputs.columns.values import NO_EVENT, Coded, combine
 from pdfa_spark.inputs.grouping.event_parts import row_for_each_listed_case, with_transitions
 from pdfa_spark.inputs.grouping.ties import read_times
 from pdfa_spark.inputs.messages.cases import may_lack_case, row_for_each_case
-from pdfa_spark.inputs.messages.naming import event_names, private_columns
+from pdfa_spark.inputs.messages.naming import event_names
 from pdfa_spark.inputs.row_choice import count_picking
 from pdfa_spark.inputs.rows import CHUNK_ROWS, RowCounts, Rows, quoted
 from pdfa_spark.model.reading import Reading
@@ -149,7 +150,7 @@ def _events(
         cases, kinds, times = cases.only(~bad), kinds.only(~bad), times and times.take(~bad)
         rows = rows.without(bad, reason)
     carried = carrying.table(rows) if carrying else None
-    private = private_columns(roles, reading)
-    attributes = {name: read_values(rows.table[name], name, name in private) for name in reading.attributes}
+    privacy = Privacy(reading, roles)
+    attributes = {name: read_values(rows.table[name], name, privacy) for name in reading.attributes}
     counts = rows.dropped + RowCounts(len(rows), picking=count_picking(carried))
     return Events(cases, kinds, times, counts, carried, attributes)

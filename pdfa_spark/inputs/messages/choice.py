@@ -5,10 +5,9 @@ from dataclasses import replace
 import pyarrow as pa
 
 from pdfa_spark.core.errors import InputError
-from pdfa_spark.inputs.columns.names import Roles, spelled, usual
+from pdfa_spark.inputs.columns.names import Roles, is_message_column, spelled, usual
 from pdfa_spark.inputs.messages.corrections import read_corrections
 from pdfa_spark.inputs.messages.masks import MASKING
-from pdfa_spark.inputs.messages.naming import is_message_column
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.model.reading import Reading
 

@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pdfa_spark.core.arrow import TEXT, plain
-from pdfa_spark.inputs.columns.names import USUAL, Roles, key
+from pdfa_spark.inputs.columns.names import Roles
+from pdfa_spark.inputs.columns.privacy import Privacy
 from pdfa_spark.inputs.columns.values import JOINER, Coded, as_text, combine, encode, join
 from pdfa_spark.inputs.messages.corrections import first_fitting
 from pdfa_spark.inputs.messages.masks import masked, with_zeros, without_colours
 from pdfa_spark.inputs.messages.templates import Matcher
-from pdfa_spark.inputs.secrets import without_secrets
 from pdfa_spark.model.reading import Reading
 
 LEVELS = {
@@ -31,24 +31,8 @@ def event_names(table: pa.Table, roles: Roles, reading: Reading) -> list[Coded]:
     """Compute the parts of each row's event name. A message has one part, its draft name."""
     if roles.message:
         return [_draft_names(table, roles, reading)]
-    parts = [encode(field.of(table)) for field in roles.event]
-    private = private_columns(roles, reading)
-    return [
-        part.renamed(without_secrets).distinct() if field.column in private else part
-        for field, part in zip(roles.event, parts, strict=True)
-    ]
-
-
-def private_columns(roles: Roles, reading: Reading) -> frozenset[str]:
-    """List the columns of free text, whose secrets are masked. It is empty with `--keep-secrets`."""
-    if reading.keep_secrets:
-        return frozenset()
-    named = [field.column for field in roles.event if field.pattern or is_message_column(field.column)]
-    return frozenset({"line", *named, *(field.column for field in roles.message), "message"})
-
-
-def is_message_column(name: str) -> bool:
-    return key(name) in USUAL["message"].split()
+    privacy = Privacy(reading, roles)
+    return [privacy.masked_events(encode(field.of(table)), field.column) for field in roles.event]
 
 
 def _draft_names(table: pa.Table, roles: Roles, reading: Reading) -> Coded:
@@ -58,7 +42,7 @@ def _draft_names(table: pa.Table, roles: Roles, reading: Reading) -> Coded:
     labels = _labels(table, roles, reading)
     texts, codes = with_zeros(messages.names)
     texts = without_colours(texts)
-    texts = masked(texts if reading.keep_secrets else without_secrets(texts), reading.masking)
+    texts = masked(Privacy(reading).masked_text(texts), reading.masking)
     names, recode = encode(join([pa.repeat(pa.scalar("", TEXT), len(texts)), texts], "\n"))
     codes = recode[codes]
     if reading.corrections:
@@ -83,7 +67,7 @@ def _labels(table: pa.Table, roles: Roles, reading: Reading) -> Coded:
     if roles.event:
         names, codes = combine([encode(field.of(table)) for field in roles.event])
         names = join([names.fill_null(""), pa.repeat(pa.scalar("", TEXT), len(names))], JOINER)
-        return Coded(names if reading.keep_secrets else without_secrets(names), codes)
+        return Coded(Privacy(reading).masked_text(names), codes)
     if reading.level:
         levels, codes = encode(table[reading.level])
         spellings = pc.utf8_trim_whitespace(levels.fill_null("")).to_pylist()
