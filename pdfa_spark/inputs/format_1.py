@@ -20,6 +20,7 @@ class LaterRules(NamedTuple):
     every_case: bool = True  # a line that names several cases belongs to each
     lifecycle: bool = True  # transitions and classifiers are part of an event's name
     # Since edition 2.
+    number_dates: bool = True  # numbers such as 20250513095830 and 46023.0113 are dates
     more_secrets: bool = True  # secrets are masked in every column, and of more kinds
     hex_ids: bool = True  # the ids of spans are hexadecimal, even if the file has them in base64
 
@@ -33,6 +34,7 @@ def later_rules(reading: Reading) -> LaterRules:
         newest_first=not reading.ties_from_top,
         every_case=not reading.first_case_only,
         lifecycle=reading.lifecycle != TURNED_OFF,
+        number_dates=reading.edition > 1,
         more_secrets=reading.edition > 1,
         hex_ids=reading.edition > 1,
     )

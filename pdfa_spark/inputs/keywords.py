@@ -60,7 +60,8 @@ MEANINGS = {
     "case": "The case: a column, several (a,b), or a pattern over a log line or message.",
     "event": "The event: a column, several (a,b), or an XES classifier.",
     "time": "The column of times or step numbers. In a,b ties go by b; none keeps the file's order.",
-    "time_format": "day-first, month-first, year-first, a pattern (%d/%m/%Y) or a unit (ms).",
+    "time_format": "day-first, month-first, year-first, a pattern (%d/%m/%Y), a unit (ms), serial, "
+    "digits or numbers.",
     "time_zone": "Where times with no zone were taken, such as Europe/Berlin; or none.",
     "days_off": "Days on which waits do not run: weekdays, countries and dates (sat,sun,NL); or none.",
     "trace": "A column that holds whole traces as arrays.",

@@ -10,10 +10,16 @@ from pdfa_spark.core.progress import logger
 from pdfa_spark.engines.dataset import Engine
 from pdfa_spark.inputs import format_1
 from pdfa_spark.inputs.columns.attributes import attribute_columns
+from pdfa_spark.inputs.columns.clocks import with_clock
 from pdfa_spark.inputs.columns.date_formats import ORDERS, UNREADABLE
 from pdfa_spark.inputs.columns.names import LIFECYCLE, USUAL, Roles, key, spelled, usual
 from pdfa_spark.inputs.columns.roles import RoleFinder
-from pdfa_spark.inputs.columns.times import UNITS, TimeParser, choose_time_parser, time_values
+from pdfa_spark.inputs.columns.times import (
+    TimeParser,
+    as_number_dates,
+    choose_time_parser,
+    time_values,
+)
 from pdfa_spark.inputs.columns.where import Condition, joined, parse_where
 from pdfa_spark.inputs.grouping.cutting import Cutting
 from pdfa_spark.inputs.lasting import Lasting, lasting_conditions, read_and_decide
@@ -76,7 +82,10 @@ def make_plan(source: Source, engine: Engine | None, options: Options, earlier: 
     _tell_columns(source.head, roles)
 
     parser, time_format = _choose_time_parser(source.head, roles, options, remembered)
-    parser = parser and replace(parser, ties=_tie_parsers(source.head, roles))
+    if parser and not time_format and _may_be_number_dates(cuts, remembered):
+        parser = _with_number_dates(parser, source.head, roles)
+    clock = with_clock(source.reading, options, earlier)
+    parser = parser and replace(parser, zone=clock.time_zone, ties=_tie_parsers(source.head, roles))
     cutting = Cutting.parse(*cuts, parser=parser)
     if not (cutting or roles.case or roles.trace):  # the whole log is one trace
         cutting = Cutting(None, MAX_TRACE_EVENTS, MAX_TRACE_EVENTS, counts_events=True)
@@ -94,7 +103,7 @@ def make_plan(source: Source, engine: Engine | None, options: Options, earlier: 
 
     is_case_chosen = bool(options.case) or remembered.case == TURNED_OFF
     reading = replace(
-        source.reading,
+        clock,
         case=columns["case"] or (TURNED_OFF if is_case_chosen else ()),
         event=columns["event"],
         time=columns["time"] or (TURNED_OFF if is_time_chosen else ()),
@@ -175,11 +184,29 @@ def _choose_time_parser(
     asked, known = options.time_format, remembered.time_format
     is_same_column = spelled(str(roles.time[0]), remembered.time)
     # A unit such as ms would fit any numbers, so it holds only for the same column.
-    if known and not asked and (is_same_column or known not in UNITS):
+    if known and not asked and (is_same_column or known in ORDERS or "%" in known):
         parser = choose_time_parser(sample, known)
         if (parser.read(sample).ticks != UNREADABLE).any():
             return parser, known
     return choose_time_parser(sample, asked), asked
+
+
+def _may_be_number_dates(cuts: _Cuts, remembered: Reading) -> bool:
+    """Whether numbers may be taken for dates. A `--gap` with no unit says that they are plain."""
+    gap = parse_extent(cuts.gap, "gap")
+    return format_1.later_rules(remembered).number_dates and (gap is None or gap.is_duration)
+
+
+def _with_number_dates(parser: TimeParser, head: pa.Table, roles: Roles) -> TimeParser:
+    parser = as_number_dates(
+        parser, time_values([field.of(head) for field in roles.time]), str(roles.time[0])
+    )
+    if parser.kind == "serial":
+        logger.info(
+            "Reading %s as a spreadsheet's serial days. For plain numbers, give --time-format numbers.",
+            quoted(roles.time[0]),
+        )
+    return parser
 
 
 def _tie_parsers(head: pa.Table, roles: Roles) -> tuple[TimeParser, ...]:

@@ -19,6 +19,7 @@ from pdfa_spark.engines.choice import open_engine
 from pdfa_spark.engines.dataset import Dataset, Engine
 from pdfa_spark.inputs.carrying import Carrying, kept_columns
 from pdfa_spark.inputs.columns.attributes import attribute_columns
+from pdfa_spark.inputs.columns.clocks import with_clock
 from pdfa_spark.inputs.columns.names import spelled
 from pdfa_spark.inputs.columns.privacy import Privacy
 from pdfa_spark.inputs.columns.times import TimeParser, read_moment
@@ -77,7 +78,7 @@ def open_log(
             raise InputError("A batch of traces has no columns to keep.")
         batch = data if data.cases is not None else replace(data, cases=numerals(np.arange(len(data)) + 1))
         batch = _with_chosen_attributes(batch, given, reading)
-        own = Reading(attributes=tuple(batch.attributes))
+        own = with_clock(Reading(attributes=tuple(batch.attributes)), given, reading)
         with open_engine(engine, master) as chosen:
             traces, is_timed = chosen.distribute(list(batch.pieces())), batch.times is not None
             yield _with_edges(
@@ -119,9 +120,8 @@ def open_empty_log(
     logger.warning("%s", str(error).removesuffix(" Check the path."))
     kept = pa.schema({name: pa.string() for entry in carried or () for name in entry.split(",")})
     with open_engine(engine, master, data) as chosen:
-        log = Log(
-            chosen, chosen.distribute([]), 0, reading or Reading(), is_timed=True, is_dated=True, kept=kept
-        )
+        own = with_clock(reading or Reading(), given, reading)
+        log = Log(chosen, chosen.distribute([]), 0, own, is_timed=True, is_dated=True, kept=kept)
         yield _with_edges(replace(log, is_empty=True), given)
 
 
@@ -195,9 +195,11 @@ def _read_rows(opened: Input, columns: Sequence[str]) -> tuple[Input, Scan]:
 
 def _with_edges(log: Log, options: Options) -> Log:
     """Add what `--now`, `--complete`, `--gap` and `--window` say about cut cases to `log`."""
-    now = None if options.now is None else read_moment(options.now, "--now")
+    now = None if options.now is None else read_moment(options.now, "--now", log.reading.time_zone)
     if now is not None and not log.is_dated:
         raise InputError("--now needs an input whose times tell the date, and this one has none.")
+    if log.is_timed and not log.is_dated and (options.time_zone or options.days_off):
+        logger.warning("The times do not tell the date with its year, so no zone and no day off applies.")
     gap, window = parse_extent(log.reading.gap, "gap"), parse_extent(log.reading.window, "window")
     is_complete = bool(options.complete or window or not log.is_timed)
     return replace(
@@ -208,6 +210,7 @@ def _with_edges(log: Log, options: Options) -> Log:
 def _from_event_rows(opened: Input, scan: Scan, carrying: Carrying, with_times: bool) -> Log:
     plan, roles = opened.plan, opened.plan.roles
     grouping = CaseGrouper(1, plan.cutting, plan.skip_bad_rows, plan.when_empty, plan.event_to_check)
+    grouping = replace(grouping, has_row_order=opened.source.is_ordered)
 
     # 3. The events: each row as a case, an event and a time.
     scan, parser, date_order = _settle_times(opened, scan, grouping)

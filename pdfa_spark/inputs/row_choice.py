@@ -53,7 +53,7 @@ class RowChoice:
             wanted = picking_rows[case_of_row] > 0
         if self.distinct:
             rows, keys = identified(carried, mixed(case_of_row, 0))
-            ranks = [part[rows] for part in times or () if part is not None]
+            ranks = [part[rows] for part in (times or ())[:2] if part is not None]
             wanted[rows[_later_copies(keys, *ranks)]] = False
         return wanted
 

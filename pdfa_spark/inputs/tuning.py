@@ -22,6 +22,8 @@ class Tuning(NamedTuple):
     time_values: int = 50
     # In seconds from 1970: a number is an epoch time if it lies from 1990 to 2100. Only one unit fits that.
     epoch_range: tuple[float, float] = (6.3e8, 4.1e9)
+    # Likewise for a spreadsheet's serial days: only 2000 to 2050, since counts of seconds look the same.
+    serial_range: tuple[float, float] = (9.46e8, 2.53e9)
     # Times of day that fall by more hours within a case have passed midnight. Unsorted rows fall by less.
     midnight_fall_hours: int = 12
 

@@ -80,11 +80,13 @@ class Batch:
     weights: Array  # int64
     cases: pa.Array | None = None  # large_string
     # int64, laid out like `codes`: microseconds from 1970 UTC. Where the input tells no date, as with times
-    # of day, only their differences have a meaning. Step numbers are no times.
+    # of day, only their differences have a meaning. Step numbers are no times. With days off they are
+    # working time, as `calendar.py` describes.
     times: Array | None = None
     input_rows: InputRows | None = None  # only where they were asked for; `concat` drops them
     ended: Array | None = None  # bool: False for a trace that was not seen to end. None means that all were.
     attributes: Attributes = field(default_factory=dict)  # their codes are laid out like `codes`
+    instants: Array | None = None  # the real times, if `times` are working time
 
     @staticmethod
     def from_arrow(events: pa.Array, cases: pa.Array | None = None) -> "Batch":
@@ -109,6 +111,7 @@ class Batch:
         names, codes = Values.concat([Values(batch.names, batch.codes) for batch in batches])
         cases = [batch.cases for batch in batches if batch.cases is not None]
         times = [batch.times for batch in batches if batch.times is not None]
+        has_instants = len(times) == len(batches) and any(batch.instants is not None for batch in batches)
         all_ended = all(batch.ended is None for batch in batches)
         return Batch(
             names,
@@ -119,6 +122,9 @@ class Batch:
             np.concatenate(times) if len(times) == len(batches) else None,
             ended=None if all_ended else np.concatenate([batch.has_ended for batch in batches]),
             attributes=concat_attributes([batch.attributes for batch in batches]),
+            instants=np.concatenate([np.asarray(batch.real_times) for batch in batches])
+            if has_instants
+            else None,
         )
 
     def __len__(self) -> int:
@@ -133,9 +139,16 @@ class Batch:
         return np.ones(len(self), bool) if self.ended is None else self.ended
 
     @property
+    def real_times(self) -> Array | None:
+        """The times with any days off, as results report them."""
+        return self.times if self.instants is None or self.times is None else self.instants
+
+    @property
     def nbytes(self) -> int:
-        arrays = (self.names, self.codes, self.offsets, self.weights, self.cases, self.times, self.input_rows)
-        return sum(array.nbytes for array in (*arrays, *self.attributes.values()) if array is not None)
+        arrays = (self.names, self.codes, self.offsets, self.weights, self.cases, self.times, self.instants)
+        return sum(
+            each.nbytes for each in (*arrays, self.input_rows, *self.attributes.values()) if each is not None
+        )
 
     def symbols(self, alphabet: Alphabet) -> Array:
         """The events as symbols of an alphabet, laid out like `codes`."""
@@ -188,6 +201,7 @@ class Batch:
             input_rows,
             ended,
             attributes,
+            None if self.instants is None else pick(self.instants),
         )
 
     def trimmed(self) -> "Batch":

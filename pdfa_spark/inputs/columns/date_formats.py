@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 
 from pdfa_spark.core.arrow import TEXT, mask
 from pdfa_spark.core.compiled import Array
+from pdfa_spark.core.zones import is_zone, to_instants
 from pdfa_spark.inputs.columns.values import encode, join
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -37,6 +38,7 @@ _DATE = (
 _ZONE = r"(?:utc|gmt)?[+-]\d\d?(?::?\d\d)?|" + "|".join(
     sorted(filter(None, ZONE_HOURS), key=len, reverse=True)
 )
+_ZONE_NAME = r"[a-z]+(?:/[\w+-]+){1,2}"  # such as Europe/Berlin
 _CLOCK = r"(?:\d\d?:\d\d?:\d\d?(?:[.,:]\d+)?|\d\d?:\d\d)"
 _MONTH_AND_DAY = r"\d\d[-/.]?\d\d"  # as Android and glog write a date
 HOUR_ALONE = r"^(\d{4}-\d\d-\d\d[T ]\d\d)(Z|\+\d\d|[+-]\d\d:?\d\d)?$"  # which ISO 8601 allows
@@ -54,8 +56,9 @@ STAMP = (  # at the start of a log line
 _PARTS = (
     rf"(?i)^{_WEEKDAY}(?P<date>{_DATE}|\d{{8}}|\d{{6}}\b)?(?P<short>{_MONTH_AND_DAY})??"
     rf"(?:(?:^| at | @ |[t_ ,:-]+|\B)(?P<hour>\d\d?)(?P<rest>[:.]\d\d(?:[:.]\d\d)?|\d{{4}}|:\d\d?:\d\d?)"
-    rf"(?P<fraction>[.,:]\d+)? ?(?P<half>[ap]\.?m\.?)?)?"
-    rf" ?(?:(?P<zone>{_ZONE})(?: ?\[\S+\]| [a-z]{{3,4}}| \(.*\))?)?(?P<year> \d{{4}})?$"
+    rf"(?P<fraction>[.,:]\d+)? ?(?P<half>[ap]\.?m\.?)??)?"
+    rf" ?(?:(?P<zone>{_ZONE}|\[?{_ZONE_NAME}\]?)(?: ?\[\S+\]| [a-z]{{3,4}}| {_ZONE_NAME}| \(.*\))?)?"
+    r"(?P<year> \d{4})?$"
 )
 _NUMERIC = re.compile(r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)")
 UNREADABLE = np.iinfo(np.int64).min
@@ -118,6 +121,15 @@ def _zone_minutes(text: str) -> int:
     return int(offset[1] + "1") * (60 * int(offset[2]) + int(offset[3] or 0))
 
 
+def in_utc(local: Array, zone: str) -> tuple[Array, Array]:
+    """As `to_instants`, for times that may be UNREADABLE. All are if there is no such zone."""
+    micros, repeats = np.full(len(local), UNREADABLE), np.zeros(len(local), np.int64)
+    if is_zone(zone):
+        rows = local != UNREADABLE
+        micros[rows], repeats[rows] = to_instants(local[rows], zone)
+    return micros, repeats
+
+
 class Year(NamedTuple):
     """What is known of the year that the dates of a log leave out."""
 
@@ -129,8 +141,14 @@ class Year(NamedTuple):
         return (365 + self.is_leap) * (day.month < self.first_month) - (day.month > 2 and not self.is_leap)
 
 
-def read_times(texts: pa.Array, order: str | None, year: Year, dated: bool) -> tuple[Array, Array]:
-    """Parse times. Returns microseconds from 1970 UTC, or UNREADABLE, and fractions of a microsecond."""
+def read_times(
+    texts: pa.Array, order: str | None, year: Year, dated: bool, zone: str | None
+) -> tuple[Array, Array, Array]:
+    """Parse times, of which those that name no zone are in `zone`.
+
+    Returns microseconds from 1970 UTC, or UNREADABLE; fractions of a microsecond; and as in `to_instants`,
+    how much later each occurs again.
+    """
 
     def midnight(text: str | None) -> int:
         day = read_date(text, order) if text and dated else None
@@ -145,7 +163,8 @@ def read_times(texts: pa.Array, order: str | None, year: Year, dated: bool) -> t
     parts = take_apart(texts)
     dates, zones, rests = (encode(parts[name]) for name in ("date", "zone", "rest"))
     days = np.array([midnight(text) for text in dates.names.to_pylist()], np.int64)[dates.codes]
-    shifts = np.array([_zone_minutes(text or "") for text in zones.names.to_pylist()], np.int64)[zones.codes]
+    written = [text or "" for text in zones.names.to_pylist()]
+    shifts = np.array([0 if "/" in text else _zone_minutes(text) for text in written], np.int64)[zones.codes]
     padded = pc.replace_substring_regex(rests.names, r"\b\d\b", r"0\0")
     minutes, seconds = np.divmod(digits(pc.replace_substring_regex(padded, r"\D", ""), 4)[rests.codes], 100)
     hours = digits(pc.utf8_lpad(parts["hour"], 2, "0"), 2)
@@ -158,4 +177,9 @@ def read_times(texts: pa.Array, order: str | None, year: Year, dated: bool) -> t
     micros += days + ((hours * 60 + minutes - shifts) * 60 + seconds) * 1_000_000
     empty = mask(pc.equal(pc.binary_length(texts), 0), null=True)
     micros[(days == UNREADABLE) | (hours > 24) | (minutes > 59) | (seconds > 60) | empty] = UNREADABLE
-    return micros, nanos / 1000
+    repeats = np.zeros(len(micros), np.int64)
+    for code, text in enumerate(written):
+        if name := text.strip("[]") if "/" in text else not text and zone:
+            rows = zones.codes == code
+            micros[rows], repeats[rows] = in_utc(micros[rows], name)
+    return micros, nanos / 1000, repeats

@@ -23,7 +23,7 @@ from pdfa_spark.inputs.columns.names import (
     spelled,
     usual,
 )
-from pdfa_spark.inputs.columns.time_columns import time_columns, with_ties
+from pdfa_spark.inputs.columns.time_columns import number_date_columns, time_columns, with_ties
 from pdfa_spark.inputs.columns.values import encode
 from pdfa_spark.inputs.format_1 import later_rules
 from pdfa_spark.inputs.options import Options
@@ -57,8 +57,10 @@ class RoleFinder:
         time = self._chosen("time")
         if time is None:
             used = {field.column for field in (*case, *events) if not field.pattern}
-            time = tuple(map(Field, time_columns(self.head.drop_columns(list(used)), self.owner)))
-            time = time or self._step_numbers(case, used)
+            others = self.head.drop_columns(list(used))
+            time = tuple(map(Field, time_columns(others, self.owner))) or self._step_numbers(case, used)
+            if not time and later_rules(self.remembered).number_dates:
+                time = tuple(map(Field, number_date_columns(others)))
         roles = Roles(case, time=time, **{role: events})
         roles = with_ties(roles, self.head, self.options.time_format or self.remembered.time_format)
         return self._with_lifecycle(roles)

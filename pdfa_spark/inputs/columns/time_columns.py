@@ -18,6 +18,8 @@ from pdfa_spark.inputs.tuning import TUNING
 
 _MOMENT = re.compile(r"(?i:time|date|created|when|(^|[\W_])(t|ts|at)($|[\W_]))|[a-z]At$")
 _EPOCH = r"^1\d{9}(\d{3}){0,3}(\.\d*)?$"
+_DAY_DIGITS = r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d"
+_NUMBER_STAMP = rf"^({_DAY_DIGITS}(\d{{4}}|\d{{6}}([.,]\d+)?|\d{{9}})|[345]\d{{4}}[.,]\d+)$"
 _START, _END = (
     re.compile("start|begin|^from$"),
     re.compile("^end|end(ed)?(at|time|date)?$|finish|complet|stop|^to$"),
@@ -87,6 +89,28 @@ def time_columns(head: pa.Table, owner: str) -> list[str]:
     if days and len(times_of_day) == 1 and days[0] not in holding(r"[ T](?:\d*[1-9]\d*:|\d\d:\d*[1-9])"):
         return days + times_of_day
     return found if days or named or not times_of_day else []
+
+
+def number_date_columns(head: pa.Table) -> list[str]:
+    """Find a time that is written in numbers: one column, or one for the day and one for the time of day.
+
+    Ids look the same, so the names must suggest a time too, and they must leave no choice.
+    """
+    holding = _FirstValues(head).holding
+
+    def columns(name_pattern: str, value_pattern: str) -> list[str]:
+        names = (name for name in head.column_names if not name.startswith("case:"))
+        return _start_of_interval(
+            [name for name in names if re.search(name_pattern, key(name)) and name in holding(value_pattern)]
+        )
+
+    of_day = "date|(dat|day|dt|datum)$"
+    stamps = columns(f"{of_day}|created|stamp|when", _NUMBER_STAMP) or columns(
+        "time|^ts$", rf"^{_DAY_DIGITS}\d{{4}}"
+    )
+    days = columns(of_day, rf"^{_DAY_DIGITS}$")
+    clocks = columns("tim|tm$|clock|ze?i?t$", r"^([012]?\d[0-5]\d[0-5]\d|\d\d?:\d\d.*)$")
+    return stamps if len(stamps) == 1 else days + clocks if len(days) == len(clocks) == 1 else []
 
 
 def _start_of_interval(names: list[str]) -> list[str]:

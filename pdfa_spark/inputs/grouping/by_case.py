@@ -30,6 +30,7 @@ from pdfa_spark.inputs.grouping.ordering import (
     places_by,
     rows_at,
 )
+from pdfa_spark.inputs.grouping.repeated_hour import with_repeated_hours
 from pdfa_spark.inputs.row_choice import RowChoice, unmarked
 from pdfa_spark.traces.attributes import attributes_at
 from pdfa_spark.traces.batch import Batch, InputRows
@@ -57,6 +58,7 @@ class CaseGrouper:
     parser: TimeParser | None = None  # given if the batches are to have times
     case_to_check: str | None = None  # the case column, if it is to be refused for holding ids of events
     choice: RowChoice = RowChoice()  # by the marks that the events carry
+    has_row_order: bool = True  # whether the rows of the input have an order of their own
 
     def count_parts(self, cores: int) -> int:
         return min(self.buckets, count_tasks(self.buckets * BUCKET_EVENTS, cores))
@@ -129,6 +131,7 @@ class CaseGrouper:
         if self.case_to_check and (is_whole_input or len(events) >= _ENOUGH_TO_JUDGE):
             limits.check_not_event_ids(np.diff(offsets), cases, self.case_to_check)
         if times:
+            times = with_repeated_hours(times, places, offsets, self.has_row_order)
             places, times = in_order_of_time(places, offsets, times)
         codes = moved(kinds, places).astype(np.int32, copy=False)
         batch = Batch(names, codes, offsets, np.ones(len(cases), np.int64), cases)

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pdfa_spark.core.arrow import TEXT
+from pdfa_spark.core.compiled import Array
 from pdfa_spark.inputs import limits
 from pdfa_spark.inputs.carrying import Carrying
 from pdfa_spark.inputs.columns.attributes import read_values
@@ -77,9 +78,16 @@ def _concat_times(parts: Sequence[Times]) -> Times | None:
         return None
     ticks = np.concatenate([part.ticks for part in parts])
     ties = _concat_times([part.ties for part in parts if part.ties])
-    if all(part.fractions is None for part in parts):
-        return Times(ticks, None, ties)
-    return Times(ticks, np.concatenate([np.zeros(len(t)) if f is None else f for t, f, _ in parts]), ties)
+
+    def joined(columns: list[Array | None]) -> Array | None:
+        if all(each is None for each in columns):
+            return None
+        pairs = zip(parts, columns, strict=True)
+        return np.concatenate([np.zeros_like(part.ticks) if each is None else each for part, each in pairs])
+
+    return Times(
+        ticks, joined([part.fractions for part in parts]), ties, joined([part.repeats for part in parts])
+    )
 
 
 def read_events(

@@ -57,7 +57,7 @@ class _TimeTrend(NamedTuple):
 
 def _run(rows: Rows, roles: Roles, parser: TimeParser) -> _TimeTrend | None:
     times = _times(rows.table, roles, parser)
-    ticks, fractions, _ = times.take(np.flatnonzero(times.ticks != UNREADABLE))
+    ticks, fractions, *_ = times.take(np.flatnonzero(times.ticks != UNREADABLE))
     if not len(ticks):
         return None
     fractions = np.zeros(len(ticks)) if fractions is None else fractions
