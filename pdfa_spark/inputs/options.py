@@ -11,7 +11,7 @@ from pdfa_spark.core.errors import InputError
 from pdfa_spark.inputs.format_1 import LaterRules
 
 FORMATS = (
-    "csv", "parquet", "json", "delta", "iceberg", "table", "xes", "excel", "log",
+    "csv", "parquet", "orc", "avro", "json", "delta", "iceberg", "table", "xes", "excel", "log",
     "lines", "id-lines", "pautomac", "abbadingo",
 )  # fmt: skip
 SECONDS = {"ms": 1e-3, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 604800}

@@ -21,6 +21,7 @@ ENDINGS = {
     "csv": "csv", "tsv": "csv", "tab": "csv", "psv": "csv", "parquet": "parquet", "parq": "parquet",
     "pq": "parquet", "json": "json", "jsonl": "json", "ndjson": "json", "xes": "xes", "log": "log",
     "pautomac": "pautomac", "abbadingo": "abbadingo", "xlsx": "excel", "xlsm": "excel",
+    "orc": "orc", "avro": "avro",
 }  # fmt: skip
 
 
@@ -82,3 +83,19 @@ def reading(name: str) -> Iterator[None]:
                 "--encoding, such as cp1252 or utf-16."
             ) from error
         raise InputError(f"Cannot read {name}: {str(error).strip().splitlines()[0]}") from error
+
+
+@contextmanager
+def library(extra: str, what: str) -> Iterator[None]:
+    """Turn any error of a library from the `extra` into an `InputError`. Its errors share no base class."""
+    try:
+        yield
+    except ImportError as error:
+        raise InputError(
+            f"Cannot read {what}, since its library is not installed. Run: pip install 'pdfa-spark[{extra}]'"
+        ) from error
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        reason = (str(error).strip() or type(error).__name__).splitlines()[0]
+        raise InputError(f"Cannot read {what}: {reason}") from error

@@ -16,6 +16,8 @@ from pdfa_spark.inputs.rows import Rows
 _MODULES = {
     "csv": "csv",
     "parquet": "parquet",
+    "orc": "orc",
+    "avro": "avro",
     "json": "json",
     "xes": "xes",
     "excel": "excel",

@@ -172,7 +172,7 @@ def _options_of(file: File, options: Options, remembered: Reading) -> Options:
         raise InputError(
             f"The name of {file.name} does not tell its format. Give --format: lines (a trace on each line), "
             "id-lines (case,event event ...), pautomac, abbadingo, log (raw log lines), csv, json, "
-            "xes, excel or parquet."
+            "xes, excel, parquet, orc or avro."
         )
     same_format = remembered if format == known else Reading()
     # A usual delimiter is recognised anew in each file, which may have another.
