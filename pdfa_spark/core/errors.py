@@ -6,4 +6,4 @@ class InputError(ValueError):
 
 
 class EmptyInput(InputError):
-    """An input that is missing or has no rows, which `--allow-empty` permits."""
+    """An input with no rows, or a missing partition of one, which `--allow-empty` permits."""

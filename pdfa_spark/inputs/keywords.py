@@ -79,7 +79,7 @@ MEANINGS = {
     "now": "The moment at which the input was taken. Cases may still be open then.",
     "complete": "Every case is whole: none began earlier or is still open.",
     "skip_bad_rows": "Leave out rows that are broken or lack a case, event or time, and count them.",
-    "allow_empty": "An input that is missing, or has no rows, is no error.",
+    "allow_empty": "An input with no rows, or a missing partition of one, is no error.",
     "delimiter": "The character between CSV fields, if not a comma, semicolon, tab or bar.",
     "encoding": "The encoding of text files, if not UTF-8 and with no byte-order mark.",
     "engine": "auto, embedded or spark. Auto means Spark under spark-submit, with a master, and for a "

@@ -14,6 +14,7 @@ _SETTINGS: dict[str, Any] = {
     "arrow_large_buffer_size": True,
     "enable_external_access": False,
     "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
     "python_enable_replacements": False,
 }
 _local = threading.local()
@@ -23,7 +24,7 @@ def query(sql: str, rows: pa.Table | None = None, parameters: Sequence[Any] = ()
     """Run a query over the table `rows`. A failure is laid on `blame`."""
     if not hasattr(_local, "connection"):
         _local.connection = duckdb.connect(config=_SETTINGS)
-        _local.connection.execute("SET TimeZone = 'UTC'").fetchall()
+        _local.connection.execute("SET TimeZone = 'UTC'; SET lock_configuration = true").fetchall()
     connection = _local.connection
     try:
         if rows is not None:

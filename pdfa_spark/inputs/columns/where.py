@@ -1,19 +1,17 @@
 """Split `--where` at its ANDs, so that each condition can be applied as early as it allows."""
 
 import copy
-import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from pdfa_spark.core.arrow import is_text, mask, plain
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.errors import InputError
-
-Node = dict[str, Any]
+from pdfa_spark.inputs.columns.syntax import Node, ask, identifier, operands, parse, unparse, walk
 
 _MOMENT = r"'\d{4}-\d\d-\d\d([ T]\d\d:.*)?'"
 _OPERATORS = {
@@ -50,7 +48,7 @@ class Condition:
         columns = {name: plain(table[name]) for name in self.columns} or {"row": pa.nulls(len(table))}
         selected = []
         for name, values in columns.items():
-            column = '"{}"'.format(name.replace('"', '""'))
+            column = identifier(name)
             is_cast = is_text(values.type) and name in self.types
             selected.append(
                 f"CAST(NULLIF({column}, '') AS {self.types[name]}) AS {column}" if is_cast else column
@@ -73,14 +71,8 @@ def joined(conditions: Sequence[Condition]) -> str:
 def parse_where(where: str | None, option: str = "--where") -> list[Condition]:
     if not where:
         return []
-    quoting = re.sub(r"'[^']*'|`([^`]*)`", lambda found: f'"{found[1]}"' if found[1] else found[0], where)
-    # `case` is the usual name of a column, and also a keyword.
-    if not re.search(r"\bwhen\b", quoting, re.IGNORECASE):
-        quoting = re.sub(
-            r"""(?i)'[^']*'|"[^"]*"|\b(case)\b""", lambda found: '"case"' if found[1] else found[0], quoting
-        )
-    tree = json.loads(_ask("SELECT json_serialize_sql($1::VARCHAR)", f"SELECT ({quoting}\n)"))
-    nodes = list(_walk(tree))
+    tree = parse(f"SELECT ({where}\n)", option)
+    nodes = list(walk(tree))
     selected = [
         each for statement in tree.get("statements", ()) for each in statement["node"].get("select_list", ())
     ]
@@ -97,18 +89,18 @@ def parse_where(where: str | None, option: str = "--where") -> list[Condition]:
 
 def _condition(tree: Node, root: Node, option: str) -> Condition:
     types: dict[str, str] = {}
-    for node in _walk(root):
-        operands = list(_operands(node)) if node["class"] != "CONJUNCTION" else []
+    for node in walk(root):
+        parts = list(operands(node)) if node["class"] != "CONJUNCTION" else []
         is_operator = node["class"] != "FUNCTION" or node.get("is_operator")
-        constants = [operand for operand in operands if is_operator and not _names(operand)]
-        kind = _ask(f"SELECT typeof({_sql(tree, constants[0])})") if constants else ""
+        constants = [operand for operand in parts if is_operator and not _names(operand)]
+        kind = ask(f"SELECT typeof({_sql(tree, constants[0])})", blame=option) if constants else ""
         is_ordering = re.search("LESSTHAN|GREATERTHAN|BETWEEN", node["type"])
         if kind and is_ordering and re.fullmatch(_MOMENT, _sql(tree, constants[0])):
             kind = "TIMESTAMPTZ"
         if re.search("INT$|INTEGER|DECIMAL|DOUBLE|^DATE|^TIME|BOOLEAN", kind):
             kind = kind if re.match("DATE|TIME|BOOLEAN", kind) else "DECIMAL(38, 12)"
             types |= {
-                operand["column_names"][0]: kind for operand in operands if operand["class"] == "COLUMN_REF"
+                operand["column_names"][0]: kind for operand in parts if operand["class"] == "COLUMN_REF"
             }
     return Condition(_sql(tree, root), _names(root), types, _comparisons(tree, root), option)
 
@@ -116,7 +108,7 @@ def _condition(tree: Node, root: Node, option: str) -> Condition:
 def _comparisons(tree: Node, root: Node) -> tuple[Comparison, ...]:
     if root["type"] not in (*_OPERATORS, "COMPARE_BETWEEN"):
         return ()
-    operator, (column, *others) = _OPERATORS.get(root["type"], ""), _operands(root)
+    operator, (column, *others) = _OPERATORS.get(root["type"], ""), operands(root)
     if root["class"] == "COMPARISON" and not _names(column):  # as in 3 < n
         column, others, operator = others[0], [column], operator.translate(str.maketrans("<>", "><"))
     if column["class"] != "COLUMN_REF" or any(map(_names, others)):
@@ -127,21 +119,15 @@ def _comparisons(tree: Node, root: Node) -> tuple[Comparison, ...]:
     return (Comparison(name, operator, constants),)
 
 
-def _ask(sql: str, *parameters: str) -> str:
-    from pdfa_spark.inputs.columns.sql import query
-
-    return query(sql, None, parameters, blame="--where").column(0)[0].as_py()
-
-
 def _sql(tree: Node, node: Node) -> str:
     tree = copy.deepcopy(tree)
     tree["statements"][0]["node"]["select_list"] = [node]
-    return _ask("SELECT json_deserialize_sql($1::JSON)", json.dumps(tree)).removeprefix("SELECT ")
+    return unparse(tree, "--where").removeprefix("SELECT ")
 
 
 def _names(root: Node) -> tuple[str, ...]:
     return tuple(
-        dict.fromkeys(node["column_names"][0] for node in _walk(root) if node["class"] == "COLUMN_REF")
+        dict.fromkeys(node["column_names"][0] for node in walk(root) if node["class"] == "COLUMN_REF")
     )
 
 
@@ -149,18 +135,3 @@ def _conjuncts(node: Node) -> list[Node]:
     if node["type"] != "CONJUNCTION_AND":
         return [node]
     return [conjunct for child in node["children"] for conjunct in _conjuncts(child)]
-
-
-def _operands(tree: Any) -> Iterator[Node]:
-    for child in tree.values() if isinstance(tree, dict) else tree if isinstance(tree, list) else ():
-        if not (isinstance(child, dict) and "class" in child):
-            yield from _operands(child)
-        elif child["class"] != "TYPE":
-            yield child
-
-
-def _walk(tree: Node) -> Iterator[Node]:
-    if "class" in tree:
-        yield tree
-    for operand in _operands(tree):
-        yield from _walk(operand)

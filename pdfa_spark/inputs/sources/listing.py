@@ -5,16 +5,22 @@ import json
 import os
 import posixpath
 import re
+from fnmatch import fnmatchcase
 from urllib.parse import unquote
 
 import pyarrow.fs as pafs
 
 from pdfa_spark.core.errors import EmptyInput, InputError
-from pdfa_spark.core.files import locate, read_bytes, shown
+from pdfa_spark.core.files import kind_of, locate, names_in, read_bytes, shown
 from pdfa_spark.core.hadoop.system import handler_of
 from pdfa_spark.inputs.formats.file import File, reading
 
 _NOT_DATA = re.compile(r"(^|/)([._][^/=]*(/|$)|readme[^/]*$|[^/]*\.(md|_COPYING_)$)", re.IGNORECASE)
+_PARTITION_VALUE = re.compile(
+    r"(?<==).*|\d+|(?<![a-z])((mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?|jan(uary)?|feb(ruary)?"
+    r"|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|(sep(tem)?|oct(o)?|nov(em)?|dec(em)?)(ber)?)(?![a-z])",
+    re.IGNORECASE,
+)
 _STREAM_LOG = re.compile(r"(.*/)_spark_metadata/(\d+)(\.compact)?")
 
 
@@ -34,13 +40,39 @@ def list_files(given: str) -> list[File]:
         advice = "Check the path."
         if (handler := handler_of(system)) and ":/" not in given:
             advice = f"To Spark it means {handler.url(path)}. A local path must start with file:/ here."
-        raise EmptyInput(f"{shown(given)} {'matches no file' if root != path else problem}. {advice}")
+        with reading(shown(given)):
+            kind = EmptyInput if _may_come_later(system, path) else InputError
+        raise kind(f"{shown(given)} {'matches no file' if root != path else problem}. {advice}")
     start = shown(given).rstrip("/").removesuffix(path[len(root) :])
     files = []
     for info in sorted(infos, key=lambda info: _natural(info.path)):
         name = start + info.path[len(root) :] if start else info.path[len(root) + 1 :]
         files.append(File(system, info.path, name, info.size, _partition(info.path)))
     return files
+
+
+def _may_come_later(system: pafs.FileSystem, path: str) -> bool:
+    """Whether a path with no files is an empty folder, or a missing partition of something that exists.
+
+    The first name in it that is missing must differ from one beside it only as partitions do, or be nothing
+    but a period or a wildcard. Any other name may be misspelt.
+    """
+    folder, name = path, ""
+    while kind_of(system, folder) == pafs.FileType.NotFound and "/" in folder.strip("/"):
+        folder, name = posixpath.split(folder)
+    if kind_of(system, folder) != pafs.FileType.Directory:
+        return False
+    if not name or not re.search(r"[^\W_]", _shape(name.partition(".")[0])):
+        return True
+    others = [other for other in names_in(system, folder) if not _NOT_DATA.search(other)]
+    if not others:  # the first partition
+        return _shape(name) != name or glob.has_magic(name)
+    return any(fnmatchcase(_shape(other), _shape(name)) for other in others)
+
+
+def _shape(name: str) -> str:
+    """Blank out what differs between partitions: a column's value, numbers, weekdays and months."""
+    return _PARTITION_VALUE.sub("#", name)
 
 
 def _below(system: pafs.FileSystem, folder: str) -> list[pafs.FileInfo]:

@@ -1,5 +1,6 @@
 """Lists, and Arrow, pandas and Polars tables."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -18,7 +19,9 @@ from pdfa_spark.inputs.formats.file import reading
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.rows import CHUNK_ROWS, HEAD_ROWS, Origin, Rows
 from pdfa_spark.inputs.sources.source import Scan, Source
+from pdfa_spark.inputs.tuning import TUNING
 
+_DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{4}")
 _MIXED = (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError, OverflowError)
 
 
@@ -94,7 +97,33 @@ def _as_table(data: Any) -> pa.Table:
         raise InputError("Each trace must be a list of events, such as ['open', 'pay'], and one is a text.")
     if any(isinstance(item, Set) for item in items):
         raise InputError("Each trace must be a list of events, and one is a set, which has no order.")
-    return _traces(_column([list(item) if isinstance(item, Iterator | range) else item for item in items]))
+    items = [list(item) if isinstance(item, Iterator | range) else item for item in items]
+    if sign := _sign_of_rows(items[:HEAD_ROWS]):
+        raise InputError(
+            f"Each item of a list is read as one trace, but these look like the rows of a table: {sign}. "
+            'Name the columns, as in [dict(zip(("case", "event", "time"), row)) for row in rows]. '
+            'If they are traces, give {"events": traces}.'
+        )
+    return _traces(_column(items))
+
+
+def _sign_of_rows(items: list[Any]) -> str | None:
+    """Tell what marks `items` as rows of a table, such as a cursor gives. None if they may be traces."""
+    if not all(isinstance(item, Sequence | np.ndarray) for item in items) or len(set(map(len, items))) != 1:
+        return None
+    columns = [[value for value in column if value is not None] for column in zip(*items, strict=True)]
+    if len(columns) < 2:
+        return None
+    distinct = [set(map(str, column)) for column in columns]
+    for at, own in enumerate(distinct):
+        if 2 * sum(bool(_DATE.match(value)) for value in own) > len(own):
+            return f"value {at + 1} of each is a time"
+        if len(own) >= TUNING.enough_to_tell_ids and sum(not own.isdisjoint(each) for each in distinct) == 1:
+            return f"value {at + 1} of each is an id"
+    kinds = [{isinstance(value, str) for value in column} for column in columns]
+    if len(items) > 1 and not isinstance(items[0], list) and {True} in kinds and {False} in kinds:
+        return "each has text and a number in the same places"
+    return None
 
 
 def _traces(events: pa.Array) -> pa.Table:
