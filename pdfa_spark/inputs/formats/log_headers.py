@@ -25,11 +25,16 @@ _BRACKETS = r"\[(?:[^\[\]]|\[[^\[\]]*\])*\]"
 _FIELD = rf"(?:{_BRACKETS}{_GAP}?|[^\s|]+{_GAP})"
 _LEVEL_WORDS = "|".join(re.findall("[a-z]{2,}", " ".join(LEVELS.values())))
 _CAPITALS, _ANY_CASE = _LEVEL_WORDS.upper(), f"(?i:{_LEVEL_WORDS})"
-# The usual spellings, surest first, each with those of a rare level. A usual F is a container's flag.
+# The usual spellings, surest first, each with those of a rare level. F alone is never usual.
 _LEVELS = {_CAPITALS: _ANY_CASE, _ANY_CASE: _ANY_CASE, "[VDIWE]": "[VDIWEF]"}
 _STAMPS = (STAMP, r"1\d{9}(?:\d{3}|\.\d+)?")
 _PROGRAM = r"[^\s\[:]+(?: [A-Z\d][\w.]*){0,3}"
 _SYSLOG = rf"(?P<host>\S*[^\s:]) +(?P<program>{_PROGRAM})(?:\[(?P<pid>\d+)\](?: \(\S+\))?)?:\s+"
+# RFC 5424. A dash is a field with no value. Structured data with no text after it is the message.
+_SYSLOG_5424 = (
+    r"^(?:\d+ )?<\d{1,3}>1 (?:-|(?P<time>\S+)) (?:-|(?P<host>\S+)) (?:-|(?P<program>\S+)) (?:-|(?P<pid>\S+)) "
+    r'(?:-|(?P<msgid>\S+)) (?:(?:-|(?P<data>(?:\[[^\s\]]+(?: [^\s=]+="(?:\\.|[^"\\])*")*\])+)) +\x{feff}?)?'
+)
 _GLOG = r"^(?P<level>[IWEF])(?P<time>\d{4} \d\d:\d\d:\d\d\.\d+) +(?P<pid>\d+) \S+\] +"
 _LOGCAT = (
     r"(?P<pid>\d+) +\d+ (?P<level>[VDIWEF]) (?P<program>[^:]*?) *: +",
@@ -55,7 +60,7 @@ def header_pattern(header: str) -> str:
     return RECORDS.get(header, header)
 
 
-def extended(headers: Sequence[str], lines: pa.Array) -> list[str]:
+def extended(headers: Sequence[str], lines: pa.Array, follow_a_time: bool = False) -> list[str]:
     """Add learned headers to `headers`, if those leave most of `lines` without one."""
     # The stamp alone fits the lines of most formats, so where it only backs up a header, it counts last.
     backups = [one for one in headers if any(other != one and other.startswith(one) for other in headers)]
@@ -64,17 +69,22 @@ def extended(headers: Sequence[str], lines: pa.Array) -> list[str]:
         rest = rest.filter(pc.invert(pc.match_substring_regex(rest, header_pattern(header))))
     if len(rest) <= len(lines) / 2:
         return list(headers)
-    return list(dict.fromkeys([*full, *learn_headers(rest), *backups]))
+    return list(dict.fromkeys([*full, *learn_headers(rest, follow_a_time), *backups]))
 
 
-def learn_headers(lines: pa.Array) -> list[str]:
-    """Learn the header of most lines, followed by looser ones for the lines that differ."""
-    for name, pattern in (*RECORDS.items(), (_GLOG, _GLOG)):
+def learn_headers(lines: pa.Array, follow_a_time: bool = False) -> list[str]:
+    """Learn the header of most lines, followed by looser ones for the lines that differ.
+
+    Lines that `follow_a_time`, that of their envelope, may start with a level in small letters.
+    """
+    for name, pattern in (*RECORDS.items(), (_GLOG, _GLOG), (_SYSLOG_5424, _SYSLOG_5424)):
         if _share(lines, pattern) >= TUNING.usual_share:
             return [name]
     stamp = _up_to_stamp(lines)
     if stamp is None:
-        level = _level(lines, most_fields=0, spellings=[_CAPITALS])
+        level = _level(
+            lines, most_fields=0, spellings=[_CAPITALS, _ANY_CASE] if follow_a_time else [_CAPITALS]
+        )
         return [f"^{level}"] if level else []
     rests = _after(lines, stamp)
     header = ""

@@ -155,8 +155,9 @@ def byte_ranges(
     event_bytes: int,
     is_start: Callable[[list[bytes]], bool] = bool,
     wanted: int = 1,
+    is_end: Callable[[bytes], bool] = lambda line: True,
 ) -> list[FilePart]:
-    """Cut a large plain file between lines, where `is_start` accepts the lines that follow.
+    """Cut a large plain file between lines, where `is_end` accepts the line above and `is_start` those below.
 
     It gets the `wanted` number of parts, if each has from STRETCH_BYTES to PART_BYTES.
     """
@@ -169,14 +170,16 @@ def byte_ranges(
             lines = whole.read_at(HEAD_BYTES, offset).split(b"\n")[:-1]
         for at, line in enumerate(lines):
             offset += len(line) + 1
-            if is_start(lines[at + 1 : at + 33]):
+            if is_end(line) and is_start(lines[at + 1 : at + 33]):
                 cuts.add(offset)
                 break
     return [FilePart(file, (end - start) // event_bytes, start, end) for start, end in pairwise(sorted(cuts))]
 
 
-def read_lines(part: FilePart, options: Options, block: int = BLOCK_BYTES) -> Iterator[Rows]:
-    """Read the lines that are not blank, trimmed, into the columns `line` and `indented`."""
+def read_lines(
+    part: FilePart, options: Options, block: int = BLOCK_BYTES, keeps_ends: bool = False
+) -> Iterator[Rows]:
+    """Read the lines that are not blank, as `as_lines` gives them."""
     number = 1
     with part.open_text(options) as stream:
         while text := stream.read(block):
@@ -185,11 +188,16 @@ def read_lines(part: FilePart, options: Options, block: int = BLOCK_BYTES) -> It
                 line = part.origin("Line").describe(number + text.count("\n"))
                 raise InputError(f"{line} is longer than the limit of {limits.MAX_LINE:,} characters.")
             lines = pc.split_pattern(pa.array([(text + rest).removesuffix("\n")], TEXT), "\n").flatten()
-            indented = pc.or_(pc.starts_with(lines, " "), pc.starts_with(lines, "\t"))
-            lines = pc.utf8_trim_whitespace(lines)
-            rows = Rows.starting(pa.table({"line": lines, "indented": indented}), part.origin("line"), number)
-            yield rows.only(mask(pc.greater(pc.binary_length(lines), 0)))
+            rows = Rows.starting(as_lines(lines, keeps_ends), part.origin("line"), number)
+            yield rows.only(mask(pc.greater(pc.binary_length(rows.table["line"]), 0)))
             number += len(lines)
+
+
+def as_lines(texts: pa.Array, keeps_ends: bool = False) -> pa.Table:
+    """Make the columns `line` and `indented`. A line is trimmed, or only at its start if `keeps_ends`."""
+    indented = pc.or_(pc.starts_with(texts, " "), pc.starts_with(texts, "\t"))
+    trim = pc.utf8_ltrim_whitespace if keeps_ends else pc.utf8_trim_whitespace
+    return pa.table({"line": trim(texts), "indented": indented})
 
 
 def first_lines(file: File, options: Options) -> Rows:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,15 @@ import pyarrow.compute as pc
 from pdfa_spark.core.arrow import TEXT, mask, may_hold, whole
 from pdfa_spark.inputs.columns import date_formats
 from pdfa_spark.inputs.columns.names import USUAL, group_names, listed_names, spelled, usual, with_groups
+from pdfa_spark.inputs.columns.values import join
 from pdfa_spark.inputs.formats.file import File
+from pdfa_spark.inputs.formats.log_envelopes import (
+    ENVELOPES,
+    ends_an_entry,
+    envelope_of,
+    unwrapped,
+    with_whole_entries,
+)
 from pdfa_spark.inputs.formats.log_headers import NO_MORE_COLUMNS, header_pattern
 from pdfa_spark.inputs.formats.log_records import RECORDS, read_records
 from pdfa_spark.inputs.formats.parts import FilePart, byte_ranges, first_lines, read_lines
@@ -31,20 +39,24 @@ _PARTS = 16
 def head(file: File, options: Options) -> pa.Table:
     parser = LineParser(file, options)
     table = parser.entries(parser.first, None).table
-    if len(table) and not usual(USUAL["message"], table.column_names):
+    own_names = [name for name in table.column_names if name != "log" or not parser.envelope]
+    if len(table) and not usual(USUAL["message"], own_names):
         table = table.append_column("message", table["line"])
     return table
 
 
 def parts(file: File, options: Options) -> list[FilePart]:
     """Cut even a file of moderate size, since lines are slow to parse."""
-    return [replace(part, cost=_LINE_COST) for part in byte_ranges(file, options, 100, wanted=_PARTS)]
+    is_end = partial(ends_an_entry, kind=LineParser(file, options).envelope)
+    ranges = byte_ranges(file, options, 100, wanted=_PARTS, is_end=is_end)
+    return [replace(part, cost=_LINE_COST) for part in ranges]
 
 
 def read(part: FilePart, columns: Sequence[str], options: Options) -> Iterator[Rows]:
     parser = LineParser(part.file, options)
     own_columns = [name for name in columns if name not in part.file.partition]
-    for rows in read_lines(part, options):
+    blocks = read_lines(part, options, keeps_ends=bool(parser.envelope))  # a fragment may end in a space
+    for rows in with_whole_entries(blocks, parser.envelope) if parser.envelope else blocks:
         yield parser.entries(_cleaned(rows), own_columns)
 
 
@@ -52,6 +64,11 @@ def first_rows(file: File, options: Options) -> Rows:
     """Read the first lines of a file, cleaned so that headers can be matched to them."""
     rows = _cleaned(first_lines(file, options))
     return replace(rows, table=rows.table.slice(0, HEAD_ROWS), numbers=rows.numbers[:HEAD_ROWS])
+
+
+def own_lines(rows: Rows, envelope: str | None) -> Rows:
+    """Take the lines that a program wrote out of their `envelope`, if they have one."""
+    return _cleaned(unwrapped(rows, envelope, rows, ["line"])[0]) if envelope else rows
 
 
 def plain_lines(lines: pa.Array) -> pa.Array:
@@ -69,7 +86,7 @@ class LineParser:
 
     def __init__(self, file: File, options: Options) -> None:
         self._file, self._options = file, options
-        self._headers = listed_names(options.header)
+        self._headers = [header for header in listed_names(options.header) if header not in ENVELOPES]
         self._patterns = [header for header in self._headers if header not in RECORDS]
 
     @cached_property
@@ -77,21 +94,45 @@ class LineParser:
         return first_rows(self._file, self._options)
 
     @cached_property
+    def envelope(self) -> str | None:
+        kinds = ENVELOPES.keys() & listed_names(self._options.header)
+        return envelope_of(whole(self.first.table["line"]), kinds) if kinds else None
+
+    @cached_property
+    def _own_first(self) -> Rows:
+        return own_lines(self.first, self.envelope)
+
+    @cached_property
     def _record_kind(self) -> str | None:
         """`json` or `logfmt`, if that is the commonest header of the file's first lines."""
         if self._patterns == self._headers:
             return None
-        numbers = header_numbers(whole(self.first.table["line"]), self._headers)
+        numbers = header_numbers(whole(self._own_first.table["line"]), self._headers)
         commonest = self._headers[np.bincount(numbers[numbers >= 0], minlength=1).argmax()]
         return commonest if commonest in RECORDS and (numbers >= 0).any() else None
 
     @cached_property
     def _is_stamped(self) -> bool:
-        times = split_lines(whole(self.first.table["line"]), self._patterns, ["time"])["time"]
+        times = split_lines(whole(self._own_first.table["line"]), self._patterns, ["time"])["time"]
         return bool(pc.any(pc.not_equal(times, "")).as_py())
 
     def entries(self, rows: Rows, columns: Sequence[str] | None) -> Rows:
         """Make a row for each log entry, with `columns`, or with all that have a value."""
+        if not self.envelope:
+            return self._entries(rows, columns)
+        inner, outer = unwrapped(rows, self.envelope, self.first, columns)
+        inner = self._entries(_cleaned(inner), columns and [*dict.fromkeys(["line", *columns])])
+        envelopes = outer.table.take(np.searchsorted(outer.numbers, inner.numbers))
+        own, around = (
+            dict(zip(each.column_names, each.columns, strict=True)) for each in (inner.table, envelopes)
+        )
+        if "line" in own and "line" in around:
+            around["line"] = join([around["line"].fill_null(""), own["line"]], "")
+        elif "line" in own:
+            around["log"] = own["line"]
+        return replace(inner, table=pa.table(own | around))  # an envelope's time is best: it has a zone
+
+    def _entries(self, rows: Rows, columns: Sequence[str] | None) -> Rows:
         lines = whole(rows.table["line"])
         if self._record_kind:
             is_start = mask(pc.match_substring_regex(lines, RECORDS[self._record_kind]))
@@ -99,15 +140,17 @@ class LineParser:
         groups = [name for pattern in self._patterns for name in group_names(pattern)]
         names = [name for name in ([*groups, "message"] if columns is None else columns) if name != "line"]
         table = pa.table({"line": lines} | split_lines(lines, self._patterns, ["time", *names]))
-        continues = _continues(rows, is_start=mask(pc.not_equal(table["time"], "")))
+        if self._is_stamped:
+            continues = _continues(rows, is_start=mask(pc.not_equal(table["time"], "")))
+        else:  # in a plain file with no times, such lines may be all that there is
+            continues = is_continuation(rows) if self.envelope else np.zeros(len(rows), bool)
         if columns:
             table = table.select(columns)
-        rows = replace(rows, table=table)
-        rows = rows.only(~continues) if continues.any() and self._is_stamped else rows
+        rows = replace(rows, table=table).only(~continues)
         return rows if columns is not None else replace(rows, table=_telling_columns(rows.table))
 
     def _records(self, rows: Rows, kind: str, columns: Sequence[str] | None) -> Rows:
-        rows = read_records(kind, rows, self.first, columns)
+        rows = read_records(kind, rows, self._own_first, columns)
         table = rows.table
         if columns and "message" in columns and (name := spelled("message", table.column_names)):
             messages = pc.coalesce(table[name].cast(TEXT), table["line"])  # a record with none is its own
@@ -143,12 +186,16 @@ def split_lines(lines: pa.Array, patterns: Sequence[str], names: Sequence[str]) 
     return fields
 
 
+def is_continuation(rows: Rows) -> np.ndarray:
+    """Whether each line is indented, or looks like one of a stack trace."""
+    return mask(rows.table["indented"]) | mask(pc.match_substring_regex(rows.table["line"], _STACK_TRACE))
+
+
 def _continues(rows: Rows, is_start: np.ndarray) -> np.ndarray:
     """Whether each line is part of an indented block or a stack trace, which lasts up to the next entry."""
     if is_start.all():
         return ~is_start
-    opens = mask(rows.table["indented"]) | mask(pc.match_substring_regex(rows.table["line"], _STACK_TRACE))
-    numbers = np.arange(len(rows)) + 1
+    opens, numbers = is_continuation(rows), np.arange(len(rows)) + 1
     return ~is_start & (np.maximum.accumulate(numbers * opens) > np.maximum.accumulate(numbers * is_start))
 
 

@@ -17,10 +17,12 @@ from pdfa_spark.core.progress import logger
 from pdfa_spark.inputs.columns.names import group_names, listed_names, with_groups
 from pdfa_spark.inputs.formats import log_headers, raw_log
 from pdfa_spark.inputs.formats.file import COMPRESSIONS, File, reading
+from pdfa_spark.inputs.formats.log_envelopes import ENVELOPES, ends_an_entry, envelope_of
 from pdfa_spark.inputs.formats.log_records import RECORDS
-from pdfa_spark.inputs.formats.parts import HEAD_BYTES, can_cut
+from pdfa_spark.inputs.formats.parts import HEAD_BYTES, as_lines, can_cut
 from pdfa_spark.inputs.messages.masks import MASKING, masked
 from pdfa_spark.inputs.options import Options
+from pdfa_spark.inputs.rows import Origin, Rows
 from pdfa_spark.inputs.tuning import TUNING
 from pdfa_spark.model.reading import Reading
 
@@ -52,16 +54,25 @@ def settle_headers(entries: Sequence[tuple[File, Options]], remembered: Reading)
     """Return the headers of `--header`, or else the model's and any that a sample of the files adds."""
     if given := listed_names(entries[0][1].header):
         return tuple(_checked(header) for header in given)
-    headers = list(remembered.headers)
+    envelopes = [header for header in remembered.headers if header in ENVELOPES]
+    headers = known = [header for header in remembered.headers if header not in ENVELOPES]
     for at in np.unique(np.linspace(0, len(entries) - 1, TUNING.header_files).astype(int)):
         file, options = entries[at]
         with reading(file.name):
-            headers = log_headers.extended(headers, whole(raw_log.first_rows(file, options).table["line"]))
-    return tuple(headers)
+            first = raw_log.first_rows(file, options)
+        lines = whole(first.table["line"])
+        # A model whose own headers fit the envelopes has learned its events with them.
+        is_known = 2 * (raw_log.header_numbers(lines, known) >= 0).sum() > len(lines)
+        if envelope := envelope_of(lines, envelopes if is_known else ENVELOPES):
+            own = raw_log.own_lines(first, envelope)
+            lines = whole(own.only(~raw_log.is_continuation(own)).table["line"])
+            envelopes.append(envelope)
+        headers = log_headers.extended(headers, lines, follow_a_time=bool(envelope))
+    return (*dict.fromkeys(envelopes), *headers)
 
 
 def _checked(header: str) -> str:
-    if header in RECORDS:
+    if header in RECORDS or header in ENVELOPES:
         return header
     pattern = "^" if header == "none" else f"^(?:{header})"
     try:
@@ -92,6 +103,14 @@ def without_half_line(file: File, options: Options, templates: Sequence[str]) ->
 def _is_half(texts: list[str], headers: Sequence[str], templates: Sequence[str]) -> bool:
     """Whether the last line lacks the header of the others, or its message is the start of a known one."""
     lines = raw_log.plain_lines(pa.array(texts, TEXT))
+    if envelope := envelope_of(lines, headers):
+        if not ends_an_entry(texts[-1].encode(), envelope):
+            return True
+        own = raw_log.own_lines(Rows.starting(as_lines(lines), Origin("")), envelope)
+        if own.dropped.bad or not len(own):
+            return True
+        lines = whole(own.table["line"])
+    headers = [header for header in headers if header not in ENVELOPES]
     numbers = raw_log.header_numbers(lines, headers)
     if numbers[-1] < 0:
         if (numbers >= 0).any():
