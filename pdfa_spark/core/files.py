@@ -1,5 +1,6 @@
 """Paths on local disks and object stores, and files that appear whole or not at all."""
 
+import errno
 import os
 import posixpath
 import re
@@ -150,7 +151,7 @@ def check_writable(path: PathLike, is_folder: bool = False) -> None:
     """Refuse, before the work is done, a path at which nothing can be written."""
     system, within = locate(path)
     if system.type_name != "local":  # only a trial tells
-        trial = draft_name(f"{within}/trial" if is_folder else within)
+        trial = draft_name(f"{within}/trial" if is_folder else f"{within}.trial")
         try:
             write_new(system, trial, b"")
             system.delete_file(trial)
@@ -182,10 +183,10 @@ def copy_mode(system: pafs.FileSystem, source: str, target: str) -> None:
     if handler := handler_of(system):
         handler.copy_mode(source, target)
     elif system.type_name == "local" and os.name != "nt":  # on Windows they come from the folder
-        with suppress(FileNotFoundError):
+        with suppress(OSError):  # some mounts refuse it, and give all their files the same
             shutil.copymode(source, target)
-            with suppress(OSError):  # only a member may give a file to a group
-                os.chown(target, -1, os.stat(source).st_gid)
+        with suppress(OSError):  # only a member may give a file to a group
+            os.chown(target, -1, os.stat(source).st_gid)
 
 
 def write_atomically(path: PathLike, data: bytes) -> None:
@@ -193,32 +194,36 @@ def write_atomically(path: PathLike, data: bytes) -> None:
     system, within = locate(path)
     if kind_of(system, within) == pafs.FileType.Directory:
         raise InputError(f"{shown(path)} is a folder. Name a file to write.")
-    replace_file(system, within, data)
-
-
-def replace_file(system: pafs.FileSystem, path: str, data: bytes | pa.Buffer) -> None:
-    with drafting(system, path) as draft:
-        write_new(system, draft, data, like=path)
+    with drafting(system, within) as draft:
+        write_new(system, draft, data, like=within)
 
 
 @contextmanager
-def drafting(system: pafs.FileSystem, path: str) -> Iterator[str]:
-    """Yield a hidden path beside `path`. What is written there replaces `path` if the block succeeds."""
+def drafting(system: pafs.FileSystem, path: str, aside: str | None = None) -> Iterator[str]:
+    """Yield a hidden path beside `path`. What is written there replaces `path` if the block succeeds.
+
+    If that takes two steps, the old content is meanwhile at `aside`, or else at another hidden path.
+    """
     if system.type_name == "local":
         path = _local(os.path.realpath(path))  # a link keeps pointing at the result
-    folder, name = posixpath.split(path)
-    make_folder(system, folder)
+    make_folder(system, posixpath.dirname(path))
     draft = draft_name(path)
     try:
         yield draft
-        _publish(system, draft, path)
+        _publish(system, draft, path, aside or draft_name(path))
     except BaseException:
         remove(system, draft)
         raise
     with suppress(OSError):
-        for other in names_in(system, folder):
-            if (match := DRAFT.fullmatch(other)) and match[1] == name and is_abandoned(other):
-                remove(system, f"{folder}/{other}")
+        for other in filter(is_abandoned, drafts_of(system, path)):
+            remove(system, other)
+
+
+def drafts_of(system: pafs.FileSystem, *paths: str) -> list[str]:
+    """List the drafts of some paths of one folder."""
+    folder, names = posixpath.dirname(paths[0]), set(map(posixpath.basename, paths))
+    drafts = filter(None, map(DRAFT.fullmatch, names_in(system, folder)))
+    return [posixpath.join(folder, draft[0]) for draft in drafts if draft[1] in names]
 
 
 def draft_name(path: str) -> str:
@@ -226,7 +231,7 @@ def draft_name(path: str) -> str:
     return posixpath.join(folder, f".{name}.{stamp()}.draft")
 
 
-def _publish(system: pafs.FileSystem, draft: str, path: str) -> None:
+def _publish(system: pafs.FileSystem, draft: str, path: str, aside: str) -> None:
     old, new = kind_of(system, path), kind_of(system, draft)
     _sync(system, draft)
     if old == new:
@@ -238,12 +243,12 @@ def _publish(system: pafs.FileSystem, draft: str, path: str) -> None:
         with suppress(FileExistsError):  # nor do some of Hadoop's stores
             move(system, draft, path)
             return
-    _replace_in_two_steps(system, draft, path)
+    _replace_in_two_steps(system, draft, path, aside)
 
 
-def _replace_in_two_steps(system: pafs.FileSystem, draft: str, path: str) -> None:
+def _replace_in_two_steps(system: pafs.FileSystem, draft: str, path: str, aside: str) -> None:
     """Move the old result aside and the new one in. If that fails or is interrupted, the old one returns."""
-    aside, is_aside = draft_name(path), False
+    is_aside = False
     was_marked = kind_of(system, path) == pafs.FileType.Directory and "_SUCCESS" in names_in(system, path)
     try:
         move(system, path, aside)
@@ -252,6 +257,9 @@ def _replace_in_two_steps(system: pafs.FileSystem, draft: str, path: str) -> Non
     except BaseException:
         if is_aside:
             remove(system, path)
+        elif kind_of(system, path) == pafs.FileType.File:  # it has not left, and its copy may be cut short
+            remove(system, aside)
+            raise
         if kind_of(system, aside) != pafs.FileType.NotFound:
             move(system, aside, path)
         elif was_marked:
@@ -285,4 +293,8 @@ def move(system: pafs.FileSystem, source: str, target: str) -> None:
 def _sync(system: pafs.FileSystem, path: str) -> None:
     if system.type_name == "local" and os.path.isfile(path):
         with open(path, "r+b" if os.name == "nt" else "rb") as file:  # Windows syncs only what may be written
-            os.fsync(file)
+            try:
+                os.fsync(file)
+            except OSError as error:
+                if error.errno not in (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP):  # a mount without it
+                    raise

@@ -8,6 +8,7 @@ import pyarrow.fs as pafs
 
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import PathLike, kind_of, locate, read_bytes, shown
+from pdfa_spark.storage.swap import Manifest
 
 FORMAT = "pdfa-spark"
 FORMAT_VERSION = 2
@@ -34,18 +35,24 @@ def looks_like_manifest(text: bytes) -> bool:
     return f'"format":"{FORMAT}"'.encode() in b"".join(text[:4096].split())
 
 
-def find_manifest(path: PathLike) -> tuple[pafs.FileSystem, str]:
+def manifest_at(path: PathLike) -> Manifest:
+    """Locate the `model.json` of a folder, or a model in one file. Neither need exist."""
     system, within = locate(path)
     kind = kind_of(system, within)
-    if kind == pafs.FileType.NotFound:
+    is_file = is_one_file(within) if kind == pafs.FileType.NotFound else kind == pafs.FileType.File
+    return Manifest(system, within if is_file else posixpath.join(within, MANIFEST))
+
+
+def find_manifest(path: PathLike) -> tuple[pafs.FileSystem, str]:
+    """Find the file that holds a model's manifest at this moment."""
+    manifest = manifest_at(path)
+    if kind_of(manifest.system, manifest.path) == pafs.FileType.File:
+        return manifest.system, manifest.path
+    if (current := manifest.read()).text:
+        return manifest.system, current.path
+    if kind_of(*locate(path)) == pafs.FileType.NotFound:
         raise InputError(f"There is no model at {shown(path)}. Make one with `pdfa-spark learn`.")
-    if kind == pafs.FileType.File:
-        return system, within
-    if kind_of(system, manifest := posixpath.join(within, MANIFEST)) != pafs.FileType.File:
-        raise InputError(
-            f"{shown(path)} is not a model: it has no {MANIFEST}. Make one with `pdfa-spark learn`."
-        )
-    return system, manifest
+    raise InputError(f"{shown(path)} is not a model: it has no {MANIFEST}. Make one with `pdfa-spark learn`.")
 
 
 def read_manifest(path: PathLike) -> dict[str, Any]:
@@ -55,7 +62,7 @@ def read_manifest(path: PathLike) -> dict[str, Any]:
     if not is_one_file(file) and not looks_like_manifest(read_bytes(system, file, 4096)):
         raise foreign  # it may be a log of any size, given in the model's place
     try:
-        manifest = json.loads(read_bytes(system, file))
+        manifest = json.loads(manifest_at(path).read().text)
     except ValueError as error:
         raise damaged(path, f"{posixpath.basename(file)} is not valid JSON ({error})") from error
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:

@@ -1,7 +1,7 @@
 """The folder of `--state`: a small manifest, and subfolders of Parquet parts that hold the open cases.
 
-Replacing the manifest is the one step that changes the state. Every name starts with an underscore, which
-readers of data pass over, so that the folder is never taken for a part of an input.
+Writing the next numbered manifest is the one step that changes the state. Every name starts with an
+underscore, which readers of data pass over, so that the folder is never taken for a part of an input.
 """
 
 import json
@@ -24,20 +24,29 @@ from pdfa_spark.storage.guard import OutputKind, check_output
 from pdfa_spark.storage.migrations import migrated_state
 from pdfa_spark.storage.parquet import write_parts
 from pdfa_spark.storage.store import model_as_json, model_from_json
-from pdfa_spark.storage.swap import Conflict, compare_and_swap, content_of
+from pdfa_spark.storage.swap import Conflict, Manifest, Revision
 
 FORMAT, FORMAT_VERSION = "pdfa-spark state", 2
-MANIFEST = "_state.json"
+MANIFEST = "_state.json"  # the name in format 1, to which each later one adds its number
+# Stands in for the manifest until the first commit, so that a state that has lost it is not taken for new.
+FIRST_RUN = "_first_run"
 # Held cases, hashes of the events that left, and the model from which the last `learn` started.
 SUBFOLDER = re.compile(f"_(cases|left|model)-{files.STAMP}")
 _READ_ROWS = 1 << 20
 
 
+def _manifest_in(system: pafs.FileSystem, folder: str) -> Manifest:
+    return Manifest(system, f"{folder}/{MANIFEST}", numbered=True)
+
+
 def _holds_state(path: PathLike) -> bool:
     """Whether a folder holds a state, what a killed first run left of one, or nothing."""
-    names = files.names_in(*files.locate(path))
-    return MANIFEST in names or all(
-        SUBFOLDER.fullmatch(name) or files.DRAFT.fullmatch(name) for name in names
+    system, folder = files.locate(path)
+    names = files.names_in(system, folder)
+    if MANIFEST in names or _manifest_in(system, folder).numbers():
+        return True
+    return all(
+        name == FIRST_RUN or SUBFOLDER.fullmatch(name) or files.DRAFT.fullmatch(name) for name in names
     )
 
 
@@ -56,7 +65,7 @@ class StateFolder:
     name: str  # for messages
     system: pafs.FileSystem
     path: str
-    revision: bytes  # the text of its manifest; empty if it has none yet
+    revision: Revision  # of its manifest
 
     @staticmethod
     def open(path: PathLike, others: Sequence[PathLike] = ()) -> "StateFolder":
@@ -68,16 +77,22 @@ class StateFolder:
                 )
         check_output(path, STATE_OUTPUT)
         system, within = files.locate(path)
-        return StateFolder(shown(path), system, within, content_of(system, f"{within}/{MANIFEST}"))
+        names = files.names_in(system, within)  # first, since a commit removes `FIRST_RUN`
+        revision = _manifest_in(system, within).read()
+        folder = StateFolder(shown(path), system, within, revision)
+        if not revision.is_whole and FIRST_RUN not in names and not all(map(files.DRAFT.fullmatch, names)):
+            cause = f"{posixpath.basename(revision.path)} is not valid JSON"
+            raise folder.damaged(cause if revision.text else "its manifest is missing or empty")
+        return folder
 
     def manifest(self) -> dict[str, Any] | None:
         """Parse the manifest into today's format. None if no run has committed."""
-        if not self.revision:
+        if not self.revision.is_whole:
             return None
         try:
-            manifest = dict(json.loads(self.revision))
+            manifest = dict(json.loads(self.revision.text))
         except (ValueError, TypeError) as error:
-            raise self.damaged(f"{MANIFEST} is not valid JSON") from error
+            raise self.damaged("its manifest has been changed") from error
         kind, version = manifest.pop("format", None), manifest.pop("format_version", None)
         if kind != FORMAT or version not in range(1, FORMAT_VERSION + 1):
             raise InputError(
@@ -96,7 +111,7 @@ class StateFolder:
 
     def check_unchanged(self) -> None:
         """Raise `Conflict` if another run has committed since this one began."""
-        if content_of(self.system, f"{self.path}/{MANIFEST}") != self.revision:
+        if _manifest_in(self.system, self.path).read().text != self.revision.text:
             raise Conflict(
                 f"Another job changed the state {self.name} while this one was running, so this one has "
                 "left it alone. Run one job at a time on a state, and run this one again."
@@ -104,7 +119,7 @@ class StateFolder:
 
     def read(self, engine: Engine, parts: Sequence[str]) -> Dataset[pa.Table]:
         """Read the rows of `parts` in order, on the executors."""
-        return engine.distribute(parts).flat_map(replace(self, revision=b"")._read_part)
+        return engine.distribute(parts).flat_map(replace(self, revision=Revision(""))._read_part)
 
     def schema_of(self, part: str) -> pa.Schema:
         try:
@@ -114,11 +129,11 @@ class StateFolder:
 
     def write(self, rows: Dataset[pa.RecordBatch], schema: pa.Schema, kind: str) -> list[str]:
         """Write parts for a later `commit`, with the manifest's permissions. Returns their names."""
-        subfolder = f"_{kind}-{files.stamp()}"
+        subfolder = self._new_subfolder(kind)
         try:
             parts = write_parts(rows, schema, self.system, f"{self.path}/{subfolder}")
             for part in parts:
-                files.copy_mode(self.system, f"{self.path}/{MANIFEST}", part)
+                files.copy_mode(self.system, self.revision.path, part)
         except BaseException:
             files.remove(self.system, f"{self.path}/{subfolder}")
             raise
@@ -126,10 +141,10 @@ class StateFolder:
 
     def write_model(self, model: Model) -> str:
         """Write a copy of a model for a later `commit`. Returns its name."""
-        subfolder = f"_model-{files.stamp()}"
+        subfolder = self._new_subfolder("model")
         files.make_folder(self.system, f"{self.path}/{subfolder}")
         name = f"{subfolder}/model.json"
-        files.write_new(self.system, f"{self.path}/{name}", model_as_json(model), f"{self.path}/{MANIFEST}")
+        files.write_new(self.system, f"{self.path}/{name}", model_as_json(model), self.revision.path)
         return name
 
     def read_model(self, name: str) -> Model:
@@ -139,13 +154,23 @@ class StateFolder:
             raise self.damaged(f"{name} cannot be read") from error
 
     def commit(self, manifest: dict[str, Any], parts: Collection[str]) -> None:
-        """Replace the manifest unless another run has, and remove all but `parts`."""
+        """Write the next manifest unless another run has, and remove all but `parts`."""
         text = json.dumps({"format": FORMAT, "format_version": FORMAT_VERSION} | manifest)
         # Listed first. Whoever wrote one of these began before this commit, and so can no longer commit.
         subfolders = set(filter(SUBFOLDER.fullmatch, files.names_in(self.system, self.path)))
-        compare_and_swap(self.system, f"{self.path}/{MANIFEST}", self.revision, f"{text}\n".encode())
-        for unused in subfolders - {posixpath.dirname(part) for part in parts}:
+        self._mark_if_new()
+        _manifest_in(self.system, self.path).commit(f"{text}\n".encode(), self.revision.text)
+        for unused in [FIRST_RUN, *subfolders - {posixpath.dirname(part) for part in parts}]:
             files.remove(self.system, f"{self.path}/{unused}")
+
+    def _new_subfolder(self, kind: str) -> str:
+        self._mark_if_new()
+        return f"_{kind}-{files.stamp()}"
+
+    def _mark_if_new(self) -> None:
+        if not self.revision.is_whole:
+            files.make_folder(self.system, self.path)
+            files.write_new(self.system, f"{self.path}/{FIRST_RUN}", b"")
 
     def _read_part(self, part: str) -> Iterator[pa.Table]:
         try:

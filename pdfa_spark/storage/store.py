@@ -27,11 +27,12 @@ from pdfa_spark.storage.manifest import (
     damaged,
     is_one_file,
     looks_like_manifest,
+    manifest_at,
     read_manifest,
     to_json,
 )
 from pdfa_spark.storage.migrations import migrated, migrated_reading
-from pdfa_spark.storage.swap import compare_and_swap, content_of
+from pdfa_spark.storage.swap import Manifest
 
 EXTRA = "extra_"  # begins the file name of each table whose columns are not documented
 
@@ -76,8 +77,8 @@ def _holds_only_remains(system: pafs.FileSystem, path: str) -> bool:
 
 def revision_of(path: PathLike) -> bytes:
     """Read the manifest at `path`, by which `save_model` notices a later write. Empty if there is none."""
-    system, within = files.locate(path)
-    return content_of(system, within if is_one_file(within) else f"{within}/{MANIFEST}")
+    check_output(path, MODEL_OUTPUT)
+    return manifest_at(path).read().text
 
 
 def save_model(model: Model, path: PathLike, replaces: bytes | None = None) -> None:
@@ -88,7 +89,7 @@ def save_model(model: Model, path: PathLike, replaces: bytes | None = None) -> N
     check_output(path, MODEL_OUTPUT)
     system, within = files.locate(path)
     if is_one_file(within):
-        _write_manifest(system, within, replaces, model_as_json(model))
+        Manifest(system, within).commit(model_as_json(model), replaces)
     else:
         _save_folder(system, within, _manifest_of(model), _named_tables(model), replaces)
 
@@ -141,19 +142,12 @@ def _save_folder(
         versions.write_version(system, f"{folder}/{version}", contents)
         text = f"{to_json(manifest, indent=2)}\n".encode()
         replaced = versions.current_version(system, folder)
-        _write_manifest(system, f"{folder}/{MANIFEST}", replaces, text)
+        Manifest(system, f"{folder}/{MANIFEST}").commit(text, replaces)
     except BaseException:
         if versions.current_version(system, folder) != version:
             versions.remove_version(system, f"{folder}/{version}")
         raise
     versions.remove_old_versions(system, folder, replaced)
-
-
-def _write_manifest(system: pafs.FileSystem, path: str, replaces: bytes | None, text: bytes) -> None:
-    if replaces is None:
-        files.replace_file(system, path, text)
-    else:
-        compare_and_swap(system, path, replaces, text)
 
 
 def load_model(path: PathLike) -> Model:

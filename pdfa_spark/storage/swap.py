@@ -1,10 +1,22 @@
-"""Replacing a file only if no other writer has, on any file system."""
+"""Commit a small JSON file, a manifest, so that no kill and no other writer can lose it, on any file system.
 
+No step removes the only copy. Beside its plain name a manifest has numbered ones, as in a Delta log, and
+readers take the first copy that is whole. So a store needs no atomic rename.
+
+- A `numbered` manifest is committed by writing the next number. Its plain name counts as number 0.
+- Any other lives under its plain name, where other programs read it. A store that cannot replace that in one
+  step keeps the old content under the next number meanwhile.
+"""
+
+import json
 import posixpath
 import random
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import pyarrow.fs as pafs
 
@@ -19,22 +31,81 @@ class Conflict(OSError):
     """Another writer came first. Nothing was written, and the same call can be made again."""
 
 
-def content_of(system: pafs.FileSystem, path: str) -> bytes:
-    """Read a file, for a later `compare_and_swap`. Empty if there is no file."""
-    return files.read_bytes(system, path) if files.kind_of(system, path) == pafs.FileType.File else b""
+class Revision(NamedTuple):
+    path: str  # the file that holds it
+    text: bytes = b""  # empty if nothing has been committed
+
+    @property
+    def is_whole(self) -> bool:
+        try:
+            json.loads(self.text)
+        except ValueError:
+            return False
+        return True
 
 
-def compare_and_swap(system: pafs.FileSystem, path: str, expected: bytes, data: bytes) -> None:
-    """Replace a small file with `data` if it still holds `expected`, and else raise `Conflict`."""
-    with _locked(system, path) as claim, files.drafting(system, path) as draft:
-        files.write_new(system, draft, data, like=path)
-        has_changed = content_of(system, path) != expected
-        has_lost_lock = files.kind_of(system, claim) != pafs.FileType.File
-        if has_changed or has_lost_lock:
-            raise Conflict(
-                f"Another run wrote {path} while this one was working, so this one has written nothing. "
-                "Run it again."
-            )
+@dataclass(frozen=True)
+class Manifest:
+    system: pafs.FileSystem
+    path: str  # its plain name
+    numbered: bool = False
+
+    def read(self) -> Revision:
+        """Read the last commit. If no copy is whole, this is a damaged one, or else empty."""
+        earlier = None
+        while True:
+            seen = []
+            for path in self._copies():
+                with suppress(FileNotFoundError, NotADirectoryError):
+                    seen.append(Revision(path, files.read_bytes(self.system, path)))
+                    if seen[-1].is_whole:
+                        return seen[-1]
+            if seen == earlier:  # one look is not enough, since a writer may be moving it
+                return seen[0] if seen else Revision(self.path)
+            earlier = seen
+
+    def commit(self, text: bytes, expected: bytes | None = None) -> None:
+        """Write `text`. With `expected`, from `read`, raise `Conflict` if another writer has come between."""
+        with _locked(self.system, self.path) as claim:
+            numbers = self.numbers()
+            copies = {self.path, *map(self._numbered_path, numbers)}
+            following = self._numbered_path(max(numbers, default=0) + 1)
+            target, aside = (following, None) if self.numbered else (self.path, following)
+            # A writer that has stalled and lost the lock then has nothing to move into place.
+            for stale in files.drafts_of(self.system, target, *copies):
+                files.remove(self.system, stale)
+            current = self.read()
+            with files.drafting(self.system, target, aside) as draft:
+                files.write_new(self.system, draft, text, like=current.path)
+                has_lost_lock = files.kind_of(self.system, claim) != pafs.FileType.File
+                if has_lost_lock or expected not in (None, current.text):
+                    raise Conflict(
+                        f"Another run wrote {self.path} while this one was working, so this one has written "
+                        "nothing. Run it again."
+                    )
+            for outdated in copies - {target}:
+                files.remove(self.system, outdated)
+
+    def numbers(self) -> list[int]:
+        """List the numbers under which it has a copy, the highest first."""
+        start, ending = posixpath.basename(self._numbered_path(0)).rsplit("0" * 10, 1)
+        pattern = re.compile(rf"{re.escape(start)}(\d{{10}}){re.escape(ending)}")
+        found = map(pattern.fullmatch, files.names_in(self.system, posixpath.dirname(self.path)))
+        return sorted((int(match[1]) for match in found if match), reverse=True)
+
+    def _numbered_path(self, number: int) -> str:
+        """Name a copy. One that only stands in for the plain name is hidden, like a draft."""
+        folder, name = posixpath.split(self.path)
+        stem, ending = posixpath.splitext(name if self.numbered else f".{name}")
+        return posixpath.join(folder, f"{stem}.{number:010}{ending}")
+
+    def _copies(self) -> Iterator[str]:
+        """Name the files in the order in which readers try them."""
+        if not self.numbered:
+            yield self.path
+        yield from map(self._numbered_path, self.numbers())
+        if self.numbered:
+            yield self.path
 
 
 @contextmanager
@@ -45,16 +116,14 @@ def _locked(system: pafs.FileSystem, path: str) -> Iterator[str]:
     otherwise it withdraws and tries again. Of two writers, the later to list always sees the other. So this
     needs only listings that are up to date, which object stores have, and no clocks that agree.
     """
-    folder, name = posixpath.split(f"{path}.lock")
-    files.make_folder(system, folder)
+    files.make_folder(system, posixpath.dirname(path))
     first_seen: dict[str, float] = {}
     pause = 0.05
     while True:
         claim = files.draft_name(f"{path}.lock")
         try:
             files.write_new(system, claim, b"")
-            drafts = filter(None, map(files.DRAFT.fullmatch, files.names_in(system, folder)))
-            rivals = {posixpath.join(folder, draft[0]) for draft in drafts if draft[1] == name} - {claim}
+            rivals = set(files.drafts_of(system, f"{path}.lock")) - {claim}
             if not rivals:
                 yield claim
                 return

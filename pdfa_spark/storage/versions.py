@@ -13,6 +13,7 @@ import pyarrow.fs as pafs
 
 from pdfa_spark.core import files
 from pdfa_spark.storage.manifest import MANIFEST, damaged, find_manifest, read_manifest
+from pdfa_spark.storage.swap import Manifest
 
 VERSION = re.compile(f"tables-{files.STAMP}")
 # Written before the tables, so that even a half-written version says which files are its own.
@@ -67,8 +68,8 @@ def _read_version(path: files.PathLike, manifest: dict[str, Any]) -> dict[str, b
 
 def current_version(system: pafs.FileSystem, folder: str) -> str | None:
     try:
-        return json.loads(files.read_bytes(system, f"{folder}/{MANIFEST}"))["folder"]
-    except (FileNotFoundError, ValueError, LookupError, TypeError):
+        return json.loads(Manifest(system, f"{folder}/{MANIFEST}").read().text)["folder"]
+    except (ValueError, LookupError, TypeError):
         return None
 
 

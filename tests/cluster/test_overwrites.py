@@ -66,6 +66,10 @@ def check_kills(place, seconds):
                 "case"
             ]
             assert (len(cases), len(cases.unique())) == (5000, 1)
+        for manifest in place("model/model.json"), place("model.json"):  # spares the wait for their leases
+            system, path = files.locate(manifest)
+            for claim in files.drafts_of(system, f"{path}.lock"):
+                files.remove(system, claim)
 
 
 def test_kills_during_overwrites(tmp_path):

@@ -13,7 +13,7 @@ import pdfa_spark
 from pdfa_spark.core import files
 from pdfa_spark.engines.choice import open_engine
 from pdfa_spark.storage.outputs import write_rows
-from pdfa_spark.storage.swap import Conflict, compare_and_swap
+from pdfa_spark.storage.swap import Conflict, Manifest
 from tests.inputs.helpers import read
 from tests.storage.models import assert_same_model
 
@@ -96,13 +96,14 @@ def check_replacing(folder, engine, monkeypatch):
             rows = pa.record_batch({"case": [number]})
             write_rows(chosen.distribute([rows, rows]), rows.schema, url)
             assert pq.read_table(path, filesystem=system).to_pydict() == {"case": [number] * 2}
-    system, path = files.locate(f"{folder}/pointer")
-    compare_and_swap(system, path, b"", b"first")
-    compare_and_swap(system, path, b"first", b"second")
-    with pytest.raises(Conflict):
-        compare_and_swap(system, path, b"first", b"third")
-    assert files.read_bytes(system, path) == b"second"
-    assert names_in(folder) == ["out.parquet", "pointer"]
+    for name, numbered in ("pointer", False), ("log", True):
+        manifest = Manifest(*files.locate(f"{folder}/{name}"), numbered)
+        manifest.commit(b"[1]", expected=b"")
+        manifest.commit(b"[2]", expected=b"[1]")
+        with pytest.raises(Conflict):
+            manifest.commit(b"[3]", expected=b"[1]")
+        assert manifest.read().text == b"[2]"
+    assert names_in(folder) == ["log.0000000002", "out.parquet", "pointer"]
 
 
 def check_work_folder(folder, monkeypatch):

@@ -53,41 +53,42 @@ def test_an_interrupt_at_any_rename_leaves_the_old_folder_of_parts(folder, monke
         assert checks.names_in(folder) == ["out"]
 
 
-def test_no_swap_is_lost_among_many_writers(folder):
-    system, path = files.locate(f"{folder}/counter")
+@pytest.mark.parametrize(("numbered", "name"), [(False, "counter"), (True, "counter.0000000009")])
+def test_no_commit_is_lost_among_many_writers(folder, numbered, name):
+    counter = swap.Manifest(*files.locate(f"{folder}/counter"), numbered)
 
     def add_one(_):
         while True:
-            seen = swap.content_of(system, path)
+            seen = counter.read().text
             with suppress(swap.Conflict):
-                return swap.compare_and_swap(system, path, seen, seen + b"1")
+                return counter.commit(seen + b"1", seen)
 
     with ThreadPoolExecutor(3) as threads:
         list(threads.map(add_one, range(9)))
-    assert swap.content_of(system, path) == b"1" * 9
-    assert checks.names_in(folder) == ["counter"]
+    assert counter.read().text == b"1" * 9
+    assert checks.names_in(folder) == [name]
 
 
 def test_the_lock_of_a_killed_writer_runs_out(tmp_path, monkeypatch):
     monkeypatch.setattr(swap, "LEASE_SECONDS", 0.1)
     system, path = files.locate(tmp_path / "pointer")
     files.write_new(system, files.draft_name(f"{path}.lock"), b"")
-    swap.compare_and_swap(system, path, b"", b"mine")
+    swap.Manifest(system, path).commit(b"mine")
     assert [each.read_bytes() for each in tmp_path.iterdir()] == [b"mine"]
 
 
 @pytest.mark.parametrize("name", ["model", "model.json"])
 def test_of_two_updates_at_once_the_later_fails_and_can_be_run_again(run, tmp_path, monkeypatch, name):
-    model, train = tmp_path / name, api.train_once
+    model = tmp_path / name
     pdfa_spark.learn([["a", "b"]] * 10, output=model)
     update = ["learn", save(tmp_path / "day.csv", "case,event\n1,a\n1,c\n"), "--from", model, "-o", model]
 
-    def train_while_another_updates(*arguments):
-        monkeypatch.setattr(api, "train_once", train)
+    def save_after_another_update(*arguments):
+        monkeypatch.setattr(api, "save_model", save_model)
         pdfa_spark.learn([["a"]] * 100, from_model=model, output=model)
-        return train(*arguments)
+        save_model(*arguments)
 
-    monkeypatch.setattr(api, "train_once", train_while_another_updates)
+    monkeypatch.setattr(api, "save_model", save_after_another_update)
     result = run(*update)
     assert result.code == 1 and "Another run wrote" in result.err
     assert pdfa_spark.load(model).summary["traces"] == 110

@@ -12,9 +12,14 @@ def rows_of(*events):
     return pa.table({"case": cases, "event": names, "time": [moment(day) for day in moments]})
 
 
+def manifest_of(state):
+    [manifest] = state.glob("_state.*json")
+    return manifest
+
+
 def held_events(state):
     """The case and the time of each event that a state holds."""
-    parts = json.loads((state / "_state.json").read_text())["current"]["parts"]
+    parts = json.loads(manifest_of(state).read_text())["current"]["parts"]
     rows = [row for part in parts for row in pq.read_table(state / part).to_pylist()]
     return {(row["case"], row["time"]) for row in rows if row["event"]}
 

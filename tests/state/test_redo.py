@@ -12,7 +12,7 @@ from benchmarks.cut_cases import as_table, days, orders
 from benchmarks.state import moment
 from pdfa_spark import InputError, api
 from pdfa_spark.questions.scoring import write_scores
-from tests.state.helpers import contents, held_events
+from tests.state.helpers import contents, held_events, manifest_of
 from tests.storage.models import assert_same_automaton
 
 
@@ -150,7 +150,7 @@ def test_a_case_that_has_left_is_known_by_hashes_until_the_timeout(model, events
     assert found["state"]["repeated_events"] == len(again) > 60
     assert [found[key] for key in ("traces", "anomalies")] == [calm[key] for key in ("traces", "anomalies")]
 
-    parts = json.loads((tmp_path / "again/_state.json").read_text())["current"]["left"][0][0]
+    parts = json.loads(manifest_of(tmp_path / "again").read_text())["current"]["left"][0][0]
     assert pq.read_schema(tmp_path / "again" / parts[0]).names == ["hash"]
     for day in 40, 80, 81:
         model.score([], state=tmp_path / "again", now=moment(day), allow_empty=True)

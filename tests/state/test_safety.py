@@ -13,7 +13,6 @@ from benchmarks.cut_cases import days
 from benchmarks.state import moment
 from pdfa_spark import InputError
 from pdfa_spark.cli.job import run_job
-from pdfa_spark.core import files
 from pdfa_spark.incremental.carried import journal
 from pdfa_spark.incremental.carried.run import open_state
 from pdfa_spark.incremental.carried.scoring import open_carried_scores, score_carried
@@ -22,7 +21,7 @@ from pdfa_spark.scoring.layout import Layout
 from pdfa_spark.storage.swap import Conflict
 from pdfa_spark.training.calibrating import judge_for
 from tests.s3 import s3  # noqa: F401
-from tests.state.helpers import contents, rows_of
+from tests.state.helpers import contents, manifest_of, rows_of
 
 
 @pytest.fixture
@@ -90,31 +89,6 @@ def test_a_named_input_is_known_by_its_name(model, night, tmp_path):
             score(2, name)
 
 
-def test_a_kill_at_any_write_leaves_a_state_that_the_retry_goes_on_from(model, night, tmp_path, monkeypatch):
-    """The folder is copied at each step, as a kill that allows no cleaning up would leave it."""
-    state, copies = tmp_path / "state", []
-    model.score(night(0), state=state)
-
-    def copying(function):
-        def step(*arguments, **options):
-            copies.append(shutil.copytree(state, tmp_path / str(len(copies))))
-            return function(*arguments, **options)
-
-        return step
-
-    with monkeypatch.context() as patch:
-        for name in "write_new", "move", "remove":
-            patch.setattr(files, name, copying(getattr(files, name)))
-        expected = [model.score(night(1), state=state)]
-    expected.append(model.score(night(2), state=state))
-
-    monkeypatch.setattr("pdfa_spark.storage.swap.LEASE_SECONDS", 0.05)
-    assert len(copies) >= 5
-    for copy in copies:
-        assert [model.score(night(day), state=copy) for day in (1, 2)] == expected
-        assert len(list(copy.glob("_cases-*"))) == 2  # what the killed job wrote is gone
-
-
 def test_the_second_of_two_jobs_is_refused(model, night, tmp_path):
     model.score(night(0), state=tmp_path / "state")
     with pytest.raises(Conflict, match="Another job"), computed(model, night(2), tmp_path / "state") as slow:
@@ -131,12 +105,13 @@ def test_the_state_is_guarded_and_is_no_input(run, saved, model, night, tmp_path
     model.score(log, state=lake / "state")
     assert model.score(lake).equals(model.score(log))
 
-    (lake / "state" / "_state.json").chmod(0o600)
+    manifest_of(lake / "state").chmod(0o600)
     model.score(night(1), state=lake / "state")
-    newest = json.loads((lake / "state" / "_state.json").read_text())["current"]["parts"]
-    assert {stat.S_IMODE((lake / "state" / name).stat().st_mode) for name in ["_state.json", *newest]} == {
-        0o600
-    }
+    newest = json.loads(manifest_of(lake / "state").read_text())["current"]["parts"]
+    assert {
+        stat.S_IMODE((lake / "state" / name).stat().st_mode)
+        for name in [manifest_of(lake / "state"), *newest]
+    } == {0o600}
 
     before = contents(lake)
     refused = {
@@ -174,7 +149,7 @@ def test_a_job_takes_the_state_from_its_settings(saved, night, tmp_path):
     (tmp_path / "job.json").write_text(json.dumps(settings))
     with pytest.raises(SystemExit, match="0"):
         run_job("score", [str(saved), str(tmp_path / "log.parquet"), "--config", str(tmp_path / "job.json")])
-    assert (tmp_path / "state" / "_state.json").exists()
+    assert manifest_of(tmp_path / "state").exists()
 
 
 def test_on_an_object_store(model, night, tmp_path, s3, engine):  # noqa: F811

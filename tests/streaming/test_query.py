@@ -12,6 +12,7 @@ from pyspark.errors import StreamingQueryException
 import pdfa_spark
 from pdfa_spark.cli.job import run_job
 from pdfa_spark.core.errors import InputError
+from tests.state.helpers import contents
 from tests.streaming.logs import as_json, assert_as_whole_log, faulty_events, written
 
 EVENTS = faulty_events()
@@ -36,7 +37,7 @@ def test_restarts_and_replays_give_the_verdicts_of_the_whole_log(spark, model, a
         sunk.append((number, sorted(row.case for row in rows.collect())))
         raise OSError("the database is away")
 
-    sunk, manifest = [], folders["state"] / "_state.json"
+    sunk = []
     arrive(arrivals, "0.json", map(as_json, EVENTS[:1500]))
     run()
 
@@ -50,11 +51,11 @@ def test_restarts_and_replays_give_the_verdicts_of_the_whole_log(spark, model, a
     assert written(folders["output"]) == first_try
 
     # It dies after the state is saved, and before Spark notes that.
-    saved = manifest.read_bytes()
+    saved = contents(folders["state"])
     for commit in (folders["checkpoint"] / "commits").glob("*1*"):
         commit.unlink()
     run()
-    assert written(folders["output"]) == first_try and manifest.read_bytes() == saved
+    assert written(folders["output"]) == first_try and contents(folders["state"]) == saved
 
     arrive(arrivals, "2.json", map(as_json, EVENTS[3000:]))
     run()

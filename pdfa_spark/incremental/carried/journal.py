@@ -76,7 +76,7 @@ class TakenInput:
 
 @dataclass(frozen=True)
 class Journal:
-    """What `_state.json` holds. The snapshot before the last lets that run be repeated or redone."""
+    """What the manifest holds. The snapshot before the last lets that run be repeated or redone."""
 
     command: str  # score or learn
     current: StateSnapshot = StateSnapshot()
