@@ -21,12 +21,12 @@ from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.sources.files import open_files
 from pdfa_spark.inputs.sources.lakes import delta, iceberg
 from pdfa_spark.inputs.sources.lakes.iceberg_versions import metadata_file
+from pdfa_spark.inputs.sources.lakes.parts import refuse_parts_of_tables
 from pdfa_spark.inputs.sources.listing import data_files, list_files
 from pdfa_spark.inputs.sources.memory import open_memory
 from pdfa_spark.inputs.sources.source import Source, emptiness
 from pdfa_spark.model.reading import Reading
 
-_LAKE_METADATA = re.compile(r"/(_delta_log/|\.hoodie/|metadata/[^/]+\.metadata\.json)")
 _TABLE_NAME = re.compile(r"[\w-]+(\.[\w-]+)*")
 
 
@@ -130,34 +130,9 @@ def _open_paths(paths: list[str], options: Options, remembered: Reading) -> Sour
                 raise
             logger.warning("Going on without %s, which names no file.", shown(path))
             continue
-        _refuse_parts_of_tables(found, shown(path))
+        refuse_parts_of_tables(found, shown(path))
         for file in data_files(found, shown(path)):
             files.setdefault(file.address, file)  # a file named twice counts once
     if not files:
         raise EmptyInput(emptiness(name))
     return open_files(name, list(files.values()), options, remembered)
-
-
-def _refuse_parts_of_tables(files: list[File], name: str) -> None:
-    """Refuse files of a lake table, since they still hold the rows that were deleted or updated."""
-    roots = {_LAKE_METADATA.split(file.path)[0] for file in files if _LAKE_METADATA.search(file.path)}
-    # Data files lie under partition folders, Iceberg's `data`, or Delta's two-letter prefixes.
-    folders = {
-        re.sub(r"(/[^/]+=[^/]*)*/[^/]*$", "", file.path) for file in files if file.named_format == "parquet"
-    }
-    folders |= {re.sub(r"/(data|\w\w)$", "", folder) for folder in folders}
-    for folder in folders:
-        system = files[0].system
-        candidates = [f"{folder}/{name}" for name in ("_delta_log", ".hoodie", "metadata")]
-        with suppress(OSError):  # a role for one prefix may not look above it
-            for found in system.get_file_info(candidates):
-                if found.type != pafs.FileType.Directory:
-                    continue
-                inside = system.get_file_info(pafs.FileSelector(found.path))
-                roots |= {folder for info in inside if _LAKE_METADATA.search(info.path)}
-    if roots:
-        raise InputError(
-            f"{name} takes in files of the lake table {min(roots)}, and as plain files they would bring "
-            "deleted rows back. Give a Delta or Iceberg table's own folder, and choose rows with --where; "
-            "read a Hudi table from the catalog, with --format table."
-        )
