@@ -73,7 +73,7 @@ class Process(Protocol):
 
 @dataclass(frozen=True)
 class Edges:
-    """Times are microseconds from 1970 UTC. An edge that cuts no cases is None."""
+    """Times are on the clock of the batches. An edge that cuts no cases is None."""
 
     process: Process
     start: int | None = None

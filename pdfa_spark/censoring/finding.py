@@ -20,7 +20,7 @@ def survey_log(log: Log, model: Model | None, waits: KnownWaits | None) -> Surve
     assert log.kept_cases is not None, "the log has not been kept"
     sample = sample_cases(log.kept_cases) if log.sample is None else log.sample
     process = ModelledProcess(model.automaton, waits, log.gap) if model and waits else None
-    return None if sample is None else survey(sample, process, log.now)
+    return None if sample is None else survey(sample, process, log.working_now)
 
 
 def warn_if_little_used(used: int, read: int, reason: str, advice: str) -> None:

@@ -7,9 +7,11 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 
 from pdfa_spark.engines.dataset import Dataset, Engine
+from pdfa_spark.inputs.columns.clocks import calendar_of
 from pdfa_spark.inputs.rows import Crcs
 from pdfa_spark.model.reading import Reading
 from pdfa_spark.traces.batch import Batch
+from pdfa_spark.traces.calendar import Calendar
 from pdfa_spark.traces.cases import Cases
 
 
@@ -30,3 +32,13 @@ class Log:
     gap: float = math.inf  # the seconds of silence that end a visit
     crcs: Callable[[], Crcs] = tuple  # those that its source was asked for, once all traces have been read
     is_empty: bool = False  # it has no traces, which only --allow-empty permits
+
+    @property
+    def calendar(self) -> Calendar:
+        """The clock that its batches are on. Days off need dates."""
+        return calendar_of(self.reading.days_off, self.reading.time_zone) if self.is_dated else Calendar()
+
+    @property
+    def working_now(self) -> int | None:
+        """`now` on the clock of its batches."""
+        return self.calendar.working_time(self.now)

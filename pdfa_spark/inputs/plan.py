@@ -10,7 +10,7 @@ from pdfa_spark.core.progress import logger
 from pdfa_spark.engines.dataset import Engine
 from pdfa_spark.inputs import format_1
 from pdfa_spark.inputs.columns.attributes import attribute_columns
-from pdfa_spark.inputs.columns.clocks import with_clock
+from pdfa_spark.inputs.columns.clocks import calendar_of, with_clock
 from pdfa_spark.inputs.columns.date_formats import ORDERS, UNREADABLE
 from pdfa_spark.inputs.columns.names import LIFECYCLE, USUAL, Roles, key, spelled, usual
 from pdfa_spark.inputs.columns.roles import RoleFinder
@@ -85,6 +85,8 @@ def make_plan(source: Source, engine: Engine | None, options: Options, earlier: 
     if parser and not time_format and _may_be_number_dates(cuts, remembered):
         parser = _with_number_dates(parser, source.head, roles)
     clock = with_clock(source.reading, options, earlier)
+    if remembered.time:
+        _warn_of_other_week(clock, remembered)
     parser = parser and replace(parser, zone=clock.time_zone, ties=_tie_parsers(source.head, roles))
     cutting = Cutting.parse(*cuts, parser=parser)
     if not (cutting or roles.case or roles.trace):  # the whole log is one trace
@@ -189,6 +191,16 @@ def _choose_time_parser(
         if (parser.read(sample).ticks != UNREADABLE).any():
             return parser, known
     return choose_time_parser(sample, asked), asked
+
+
+def _warn_of_other_week(new: Reading, remembered: Reading) -> None:
+    """A further holiday changes no usual wait, but another day of the week changes many."""
+    if len({calendar_of(each.days_off, each.time_zone).weekdays for each in (new, remembered)}) > 1:
+        logger.warning(
+            "The model was learned with --days-off %s, so its waits do not compare with those of this input. "
+            "To change the days of the week, learn a new model.",
+            ",".join(remembered.days_off or TURNED_OFF),
+        )
 
 
 def _may_be_number_dates(cuts: _Cuts, remembered: Reading) -> bool:

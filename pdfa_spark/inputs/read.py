@@ -194,7 +194,9 @@ def _read_rows(opened: Input, columns: Sequence[str]) -> tuple[Input, Scan]:
 
 
 def _with_edges(log: Log, options: Options) -> Log:
-    """Add what `--now`, `--complete`, `--gap` and `--window` say about cut cases to `log`."""
+    """Add what `--now`, `--complete`, `--gap` and `--window` say about cut cases, and apply the calendar."""
+    if log.calendar:
+        log = replace(log, traces=log.traces.map(log.calendar.applied))
     now = None if options.now is None else read_moment(options.now, "--now", log.reading.time_zone)
     if now is not None and not log.is_dated:
         raise InputError("--now needs an input whose times tell the date, and this one has none.")

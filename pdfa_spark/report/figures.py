@@ -15,7 +15,7 @@ from pdfa_spark.report.graphs import ABSENT, BoxGraph, Route
 from pdfa_spark.report.packing import Packed, packed
 from pdfa_spark.report.tuning import TUNING
 from pdfa_spark.traces.batch import Batch
-from pdfa_spark.traces.cases import times_of
+from pdfa_spark.traces.cases import in_real_time, times_of
 from pdfa_spark.traces.wait_bins import MICROSECONDS, waits_of
 
 NO_EXAMPLE = np.iinfo(np.int64).max
@@ -119,7 +119,7 @@ def _seconds_left(traces: Traces) -> Array:
 
     It is NaN at the end, in an open case, and at the start of a case that began earlier.
     """
-    batch, times = traces.batch, times_of(traces.batch)
+    batch, times = traces.batch, times_of(in_real_time(traces.batch))
     owners = np.repeat(np.arange(len(batch)), batch.lengths)
     left = (times[batch.offsets[owners + 1] - 1] - times) / MICROSECONDS
     left[traces.running[owners]] = np.nan

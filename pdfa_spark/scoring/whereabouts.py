@@ -23,7 +23,7 @@ def times_at(batch: Batch, owners: Array, places: Array, is_dated: bool) -> pa.A
     if batch.times is None or not is_dated:
         return pa.nulls(len(owners), TIME)
     events = _event_indices(batch, owners, places)
-    return pa.array(batch.times).take(pa.array(events, mask=events == NO_INDEX)).view(TIME)
+    return pa.array(batch.real_times).take(pa.array(events, mask=events == NO_INDEX)).view(TIME)
 
 
 def step_columns(

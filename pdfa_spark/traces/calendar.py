@@ -46,6 +46,9 @@ class Calendar:
     def working_time(self, instant: int | None) -> int | None:
         return None if instant is None else int(self.working_times(np.array(instant)))
 
+    def are_off(self, instants: Array) -> Array:
+        return np.asarray(self.working_times(instants + 1) == self.working_times(instants))
+
     def instant(self, working_time: int) -> int:
         """The first instant at which the clock shows `working_time`."""
         if not self:
@@ -56,6 +59,9 @@ class Calendar:
     def seconds_between(self, earlier: Array | int, later: Array | int) -> Array:
         """The working seconds between two instants; 0 if `later` is the earlier one."""
         return seconds_between(self.working_times(np.asarray(earlier)), self.working_times(np.asarray(later)))
+
+
+NO_DAYS_OFF = Calendar()
 
 
 class _Breaks(NamedTuple):

@@ -37,6 +37,11 @@ def times_of(batch: Batch) -> Array:
     return batch.times
 
 
+def in_real_time(batch: Batch) -> Batch:
+    """The batch on a clock that does not stop on days off."""
+    return batch if batch.instants is None else replace(batch, times=batch.real_times, instants=None)
+
+
 def start_times(batch: Batch) -> Array:
     """The time of each case's first event. No case may be empty."""
     return times_of(batch)[batch.offsets[:-1]]
@@ -49,12 +54,17 @@ def end_times(batch: Batch) -> Array:
 
 def from_time_zero(batch: Batch) -> Batch:
     """The cases with times that count from their own start. No case may be empty."""
-    return replace(batch, times=times_of(batch) - np.repeat(start_times(batch), batch.lengths))
+    times, instants = (
+        None if each is None else each - np.repeat(each[batch.offsets[:-1]], batch.lengths)
+        for each in (times_of(batch), batch.instants)
+    )
+    return replace(batch, times=times, instants=instants)
 
 
 def timed_hashes(batch: Batch) -> Array:
     """A hash of each case's events and times. No case may be empty."""
-    return mixed(trace_hashes(batch) + np.add.reduceat(mixed(times_of(batch), 0), batch.offsets[:-1]), 0)
+    of_times = mixed(times_of(in_real_time(batch)), 0)
+    return mixed(trace_hashes(batch) + np.add.reduceat(of_times, batch.offsets[:-1]), 0)
 
 
 CaseSample = PrioritySample[Batch]
@@ -68,7 +78,7 @@ def draw_cases(cases: Cases, budget: int, all_events: int = 0) -> CaseSample:
     batch = cases.batch
     hashes = cases.id_hashes + trace_hashes(batch)
     if batch.times is not None:
-        hashes += mixed(start_times(batch), 0)
+        hashes += mixed(start_times(in_real_time(batch)), 0)
     priorities = np.where(batch.lengths <= budget, 1 / chances_of(hashes, 0), 0.0)
     return PrioritySample(
         batch, priorities, batch.lengths, budget, all_events / budget / TUNING.headroom

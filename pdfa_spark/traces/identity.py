@@ -7,7 +7,7 @@ import numpy as np
 from pdfa_spark.core.compiled import Array, kernel
 from pdfa_spark.core.hashing import hash_texts, mix, mixed
 from pdfa_spark.traces.batch import Batch
-from pdfa_spark.traces.cases import Cases, times_of
+from pdfa_spark.traces.cases import Cases, in_real_time, times_of
 from pdfa_spark.traces.distinct import content_digest, trace_hashes
 
 
@@ -19,7 +19,7 @@ class Digests(NamedTuple):
 
     @staticmethod
     def of(cases: Cases) -> "Digests":
-        batch = cases.batch
+        batch = in_real_time(cases.batch)
         hashes = trace_hashes(batch)
         of_times = 0 if batch.times is None else int(batch.times.view(np.uint64).sum())
         of_cases = content_digest(mixed(hashes, 2) + cases.id_hashes, batch.weights) + of_times
@@ -47,6 +47,6 @@ def _hash_events(ids: Array, names: Array, codes: Array, offsets: Array, times: 
 def event_hashes(batch: Batch, id_hashes: Array | None = None) -> Array:
     """Hash each event's case, name and time. `id_hashes` stand in for the batch's own case ids."""
     ids = Cases.of(batch).id_hashes if id_hashes is None else id_hashes
-    hashes = np.empty(len(batch.codes), np.uint64)
-    _hash_events(ids, hash_texts(batch.names), batch.codes, batch.offsets, times_of(batch), hashes)
+    hashes, times = np.empty(len(batch.codes), np.uint64), times_of(in_real_time(batch))
+    _hash_events(ids, hash_texts(batch.names), batch.codes, batch.offsets, times, hashes)
     return hashes

@@ -30,6 +30,13 @@ def waits_of(batch: Batch) -> Array:
     return waits
 
 
+def passed_on_days_off(batch: Batch) -> Array:
+    """Find the events whose whole wait lay within days off. It is no tie, and says nothing of its step."""
+    if batch.instants is None or batch.times is None:
+        return np.zeros(0, np.int64)
+    return 1 + np.flatnonzero((np.diff(batch.times) == 0) & (np.diff(batch.instants) > 0))
+
+
 def positions_of(seconds: Array) -> Array:
     """The position of each wait: 0 for a tie or NaN, and otherwise from 1 to just under `BINS`."""
     with np.errstate(divide="ignore", invalid="ignore"):

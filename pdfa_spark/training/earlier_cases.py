@@ -25,7 +25,7 @@ def earlier_cases(sample: CaseSample | None, fitting: CaseFitting) -> list[Part]
     if kept is None:
         return []
     batch = (
-        replace(kept.batch, times=np.zeros(len(kept.batch.codes), np.int64))
+        replace(kept.batch, times=np.zeros(len(kept.batch.codes), np.int64), instants=None)
         if fitting.untimed
         else kept.batch
     )

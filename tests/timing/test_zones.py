@@ -8,9 +8,11 @@ import pyarrow as pa
 import pytest
 
 import pdfa_spark
+from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.zones import to_instants
 from pdfa_spark.inputs.read import open_log
 from pdfa_spark.model.reading import Reading
+from pdfa_spark.questions.scoring import write_scores
 from pdfa_spark.traces.batch import Batch
 from tests.inputs.helpers import read, reading_of, refusal, save
 
@@ -168,6 +170,30 @@ def test_the_day_on_which_the_clocks_change_scores_as_any_other(jobs_model, tmp_
         save(tmp_path / "log" / f"{part}.csv", header + "".join(lines[100 * part : 100 * part + 100]))
     rows = jobs_model.score(tmp_path / "log", engine=engine, **BERLIN)
     assert rows.select(["case", "p_value"]).to_pylist() == ordinary.select(["case", "p_value"]).to_pylist()
+
+
+@pytest.mark.parametrize("day", ["2025-03-30", "2025-10-26"])
+def test_without_a_zone_the_summary_names_the_change(jobs_model, tmp_path, day):
+    log, output = save(tmp_path / "log.csv", local_jobs(day, 1)), tmp_path / "scores.csv"
+    (warning,) = write_scores(jobs_model, log, output)["warnings"]
+    assert day in warning and "--time-zone" in warning
+    assert not write_scores(jobs_model, log, output, **BERLIN)["warnings"]
+    save(
+        log,
+        local_jobs(day, 1)
+        .replace(day, day[:-2] + "20")
+        .replace(f"{day[:-2]}{int(day[-2:]) - 1}", day[:-2] + "19"),
+    )
+    a_week_earlier = write_scores(jobs_model, log, output)
+    assert a_week_earlier["anomalies"] > 5 and not a_week_earlier["warnings"]
+
+
+def test_a_state_keeps_to_its_zone(jobs_model, tmp_path):
+    first, second = (save(tmp_path / f"{day}.csv", local_jobs(f"2025-06-0{day}", day, 50)) for day in (1, 2))
+    jobs_model.score(first, state=tmp_path / "state", **BERLIN)
+    with pytest.raises(InputError, match="made with --time-zone Europe/Berlin"):
+        jobs_model.score(second, state=tmp_path / "state")
+    assert len(jobs_model.score(second, state=tmp_path / "state", **BERLIN)) >= 50
 
 
 @pytest.mark.spark

@@ -6,6 +6,7 @@ from typing import ClassVar, TypeVar
 import numpy as np
 import pyarrow as pa
 
+from pdfa_spark.core.compiled import Array
 from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.parts import Part, Tables
 from pdfa_spark.traces.alphabet import FIRST_EVENT, Alphabet
@@ -13,6 +14,7 @@ from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.cases import (
     CaseSample,
     from_time_zero,
+    in_real_time,
     resample,
     start_times,
     timed_hashes,
@@ -20,6 +22,8 @@ from pdfa_spark.traces.cases import (
 )
 
 K = TypeVar("K", bound="KeptCases")
+
+_OFF = "microseconds_off"  # the column of what days off added to each wait
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +39,7 @@ class KeptCases(Part):
     @classmethod
     def of(cls: type[K], sample: CaseSample, alphabet: Alphabet) -> K:
         batch = replace(sample.items, attributes={})
-        batch = batch.take(np.lexsort((timed_hashes(batch), start_times(batch))))
+        batch = batch.take(np.lexsort((timed_hashes(batch), start_times(in_real_time(batch)))))
         return cls(alphabet, from_time_zero(batch), sample.stands_for)
 
     def after(self: K, earlier: K, decay: float, budget: int) -> K:
@@ -47,14 +51,14 @@ class KeptCases(Part):
 
     def to_tables(self) -> Tables:
         batch = self.batch
-        waits = np.diff(times_of(batch), prepend=0)
-        waits[batch.offsets[:-1]] = 0
         columns = {
             "symbols": pa.LargeListArray.from_arrays(batch.offsets, batch.symbols(self.alphabet)),
-            "microseconds_waited": pa.LargeListArray.from_arrays(batch.offsets, waits),
+            "microseconds_waited": _as_waits(times_of(batch), batch.offsets),
             "ended": batch.has_ended,
             "stands_for": np.full(len(batch), self.stands_for),
         }
+        if batch.instants is not None:
+            columns[_OFF] = _as_waits(batch.instants - times_of(batch), batch.offsets)
         return {self.table: pa.table(columns)}
 
     @classmethod
@@ -67,8 +71,19 @@ class KeptCases(Part):
             np.array(symbols.offsets, np.int64),
             np.asarray(symbols.flatten()) - np.int32(FIRST_EVENT),
         )
-        clock = np.cumsum(np.asarray(rows["microseconds_waited"].combine_chunks().flatten()))
-        times = clock - np.repeat(clock[offsets[:-1]], np.diff(offsets))
+        times = _as_times(rows["microseconds_waited"], offsets)
+        instants = times + _as_times(rows[_OFF], offsets) if _OFF in rows.column_names else None
         batch = Batch(alphabet.names[FIRST_EVENT:], codes, offsets, np.ones(len(rows), np.int64), times=times)
-        batch = replace(batch, ended=rows["ended"].to_numpy())
+        batch = replace(batch, ended=rows["ended"].to_numpy(), instants=instants)
         return cls(alphabet, batch, float(rows["stands_for"].to_numpy().max(initial=1.0)))
+
+
+def _as_waits(times: Array, offsets: Array) -> pa.Array:
+    waits = np.diff(times, prepend=0)
+    waits[offsets[:-1]] = 0
+    return pa.LargeListArray.from_arrays(offsets, waits)
+
+
+def _as_times(waits: pa.ChunkedArray, offsets: Array) -> Array:
+    clock = np.cumsum(np.asarray(waits.combine_chunks().flatten()))
+    return np.asarray(clock - np.repeat(clock[offsets[:-1]], np.diff(offsets)))

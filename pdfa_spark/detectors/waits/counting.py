@@ -7,13 +7,13 @@ import numpy as np
 from pdfa_spark.censoring.follow_up import FollowUp
 from pdfa_spark.core.compiled import Array, int64, kernel
 from pdfa_spark.detectors.waits.histograms import Waits
-from pdfa_spark.detectors.waits.steps import WaitSteps
+from pdfa_spark.detectors.waits.steps import NO_WAIT, WaitSteps
 from pdfa_spark.detectors.waits.tuning import TUNING
 from pdfa_spark.learning.graph import Counts
 from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.walk import walk
 from pdfa_spark.traces.batch import Batch
-from pdfa_spark.traces.wait_bins import BINS, EDGES, MIDDLES, positions_of, waits_of
+from pdfa_spark.traces.wait_bins import BINS, EDGES, MIDDLES, passed_on_days_off, positions_of, waits_of
 
 FIXED_POINT = 1 << 16  # weights are whole multiples of its inverse, so they sum exactly in any order
 
@@ -29,7 +29,8 @@ def full_weight_length(batch: Batch) -> float:
 def _count(offsets: Array, rows: Array, positions: Array, weights: Array, counts: Array) -> None:
     for case in range(len(weights)):
         for at in range(offsets[case] + 1, offsets[case + 1]):
-            counts[rows[at] * BINS + int64(positions[at])] += weights[case]
+            if rows[at] != NO_WAIT:
+                counts[rows[at] * BINS + int64(positions[at])] += weights[case]
 
 
 def count_waits(automaton: Automaton, steps: WaitSteps, longest: float, cases: Batch) -> Counts:
@@ -38,6 +39,7 @@ def count_waits(automaton: Automaton, steps: WaitSteps, longest: float, cases: B
     A case of more than `longest` events weighs as much as one of that length.
     """
     rows = steps.along(automaton, walk(automaton, cases))
+    rows[passed_on_days_off(cases)] = NO_WAIT
     weights = np.ceil(np.minimum(1, longest / cases.lengths) * FIXED_POINT) / FIXED_POINT
     counts = np.zeros((rows.max(initial=0) + 1) * BINS)
     _count(cases.offsets, rows, positions_of(waits_of(cases)), weights * cases.weights, counts)

@@ -1,6 +1,6 @@
 """The detector of events that come much later or much sooner than their step usually takes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ from pdfa_spark.detectors.self_calibrated import (
     largest_bits,
     oddest_of_each,
 )
+from pdfa_spark.detectors.waits.clock_changes import AtClockChanges
 from pdfa_spark.detectors.waits.histograms import Waits
 from pdfa_spark.detectors.waits.steps import NO_WAIT
 from pdfa_spark.detectors.waits.time_lost import TimeLost, service_column
@@ -28,6 +29,7 @@ from pdfa_spark.model.reading import Reading
 from pdfa_spark.model.record import Model
 from pdfa_spark.traces.alphabet import END
 from pdfa_spark.traces.batch import Batch
+from pdfa_spark.traces.cases import in_real_time, times_of
 from pdfa_spark.traces.wait_bins import EDGES, MICROSECONDS
 
 SECOND, DAY = MICROSECONDS, 86_400 * MICROSECONDS
@@ -123,7 +125,12 @@ class WaitDetector(SelfCalibrated):
     def sum_up(self, batch: Batch, findings: Findings, reading: Reading) -> TimeLost:
         odd, is_flagged = findings
         slow = odd.take(odd.is_slow & (is_flagged | (odd.bits > TUNING.slow_bits)))
-        return TimeLost.of(batch, slow.events, slow.excess, service_column(reading.event))
+        lost = TimeLost.of(batch, slow.events, slow.excess, service_column(reading.event))
+        if reading.time_zone:
+            return lost
+        times, flagged = times_of(in_real_time(batch)), findings.flagged
+        at_changes = AtClockChanges.of(times[flagged.events - 1], times[flagged.events], flagged.excess)
+        return replace(lost, at_clock_changes=at_changes)
 
     def overdue_bits(self, traces: Traces) -> Array:
         """The evidence in each open case's silence, about as if its next event came now."""
@@ -165,6 +172,8 @@ class WaitDetector(SelfCalibrated):
         rows, before, after = rows[events], times[events - 1], times[events]
         is_slow = after - before > self._ordinary_range[1][rows]
         least, most = true_wait_between(before, after)
+        if batch.instants is not None:  # days off make no wait too slow, and their absence none too fast
+            most += batch.instants[events] - batch.instants[events - 1] - (after - before)
         tail = np.where(is_slow, tails.at_least(rows, least / SECOND), tails.at_most(rows, most / SECOND))
         owners = np.searchsorted(batch.offsets, events, side="right") - 1
         discounts = self._discounts(events - batch.offsets[owners]) + TUNING.fast_discount * ~is_slow

@@ -16,6 +16,7 @@ from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.walk import walk
 from pdfa_spark.traces.alphabet import END
 from pdfa_spark.traces.batch import Batch
+from pdfa_spark.traces.cases import in_real_time
 from pdfa_spark.traces.wait_bins import BINS, MICROSECONDS, positions_of
 
 
@@ -73,8 +74,8 @@ def cases_too_late(kept: KeptCases, follow_up: FollowUp) -> float:
 
 
 def cases_that_count(kept: KeptCases, too_late: float = 0.0) -> Batch:
-    """The kept cases that ended, oldest first, without the last `too_late` cases of the log."""
-    cases, counts = kept.batch, kept.batch.has_ended.copy()
+    """The kept cases that ended, oldest first and in real time, without the last `too_late` of the log."""
+    cases, counts = in_real_time(kept.batch), kept.batch.has_ended.copy()
     counts[len(cases) - int(min(too_late / kept.stands_for, TUNING.most_left_out * len(cases))) :] = False
     return cases.take(np.flatnonzero(counts))
 

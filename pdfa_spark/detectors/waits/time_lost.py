@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pdfa_spark.core.compiled import Array, kernel
+from pdfa_spark.detectors.waits.clock_changes import AtClockChanges
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.wait_bins import MICROSECONDS
 
@@ -62,6 +63,7 @@ class TimeLost:
 
     waits: Counter[Step] = field(default_factory=Counter)
     microseconds: Counter[Step] = field(default_factory=Counter)
+    at_clock_changes: AtClockChanges = field(default_factory=AtClockChanges)
 
     @staticmethod
     def of(batch: Batch, events: Array, excess: Array, service_column: int | None) -> "TimeLost":
@@ -82,9 +84,13 @@ class TimeLost:
         return lost
 
     def __add__(self, other: "TimeLost") -> "TimeLost":
-        return TimeLost(self.waits + other.waits, self.microseconds + other.microseconds)
+        return TimeLost(
+            self.waits + other.waits,
+            self.microseconds + other.microseconds,
+            self.at_clock_changes + other.at_clock_changes,
+        )
 
-    def facts(self) -> dict[str, list[dict[str, Any]]]:
+    def facts(self) -> dict[str, list[Any]]:
         """For the summary: the services and the steps that lost most. Steps follow their service's rank."""
         waits, lost = Counter[str](), Counter[str]()
         for step, microseconds in self.microseconds.items():
@@ -95,6 +101,7 @@ class TimeLost:
             self.microseconds, key=lambda step: (-lost[step.service], -self.microseconds[step], step)
         )
         return {
+            "warnings": self.at_clock_changes.warnings(),
             "slow_services": [
                 {"service": service, "waits": waits[service], "seconds": lost[service] / MICROSECONDS}
                 for service in services[:SHOWN]

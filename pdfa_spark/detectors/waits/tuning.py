@@ -37,6 +37,18 @@ class Tuning(NamedTuple):
     # A wait that is longer than 999 in 1,000 of its step counts as time lost.
     slow_bits: float = 10.0
 
+    # --- A change of the clocks
+    # One zone for each rule of daylight saving time that many people live under.
+    clock_zones: tuple[str, ...] = (
+        "Europe/Berlin", "Europe/London", "Europe/Athens", "America/New_York", "America/Santiago",
+        "Australia/Sydney", "Pacific/Auckland", "Asia/Jerusalem", "Africa/Cairo",
+    )  # fmt: skip
+    # In seconds. A wait that is further from the usual one has another cause than the one hour.
+    most_clock_excess: float = 2 * 3600
+    # It is named if it explains this many flagged waits, and this share. One hour has 1/24 of a day's.
+    least_at_clock_change: int = 3
+    share_at_clock_change: float = 1 / 4
+
     # --- An audit
     # On a logarithmic scale, a slow wait lies above this quantile by `spreads` times its distance from the
     # median. A few slow cases in 100 move neither.

@@ -20,7 +20,7 @@ from pdfa_spark.inputs.grouping.cutting import Cutting
 from pdfa_spark.inputs.grouping.events import Events
 from pdfa_spark.traces.attributes import Values
 from pdfa_spark.traces.batch import Batch
-from pdfa_spark.traces.cases import times_of
+from pdfa_spark.traces.cases import in_real_time, times_of
 
 NAMES = pa.dictionary(pa.int32(), pa.string())
 EVENT = pa.schema({"case": pa.string(), "event": NAMES, "time": pa.timestamp("us", "UTC")})
@@ -92,7 +92,7 @@ def _from_batch(carried: pa.Schema, batch: Batch) -> Iterator[Events]:
         origins = batch.input_rows.table.take(batch.input_rows.of_events)
         rows = pa.table([*rows.columns, *origins.columns], [*rows.column_names, *origins.column_names])
     cases = Coded(batch.cases, np.repeat(np.arange(len(batch), dtype=np.int32), batch.lengths))
-    kinds, times = Coded(batch.names, batch.codes), Times(times_of(batch))
+    kinds, times = Coded(batch.names, batch.codes), Times(times_of(in_real_time(batch)))
     yield Events(cases, kinds, times, None, _fitted(rows, carried), batch.attributes)
 
 

@@ -32,6 +32,7 @@ class StateSnapshot:
     now: int | None = None
     start_evidence: float = 0.0  # in nats, that the start cut cases
     gap: float | None = None  # seconds
+    time_zone: str | None = None  # in which its inputs were read
     latest: int | None = None  # the time of the latest held event, if it is known
     left: list[LeftEvents] = field(default_factory=list)  # of the runs within the timeout
 

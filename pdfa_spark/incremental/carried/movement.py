@@ -9,14 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from pdfa_spark.censoring.edges import Process
 from pdfa_spark.censoring.modelled import ModelledProcess
 from pdfa_spark.core.compiled import Array
+from pdfa_spark.incremental.carried.parting import Parting
 from pdfa_spark.incremental.carried.visits import Visits
 from pdfa_spark.incremental.tuning import TUNING
 from pdfa_spark.model.walk import Walk
-from pdfa_spark.traces.cases import times_of
-from pdfa_spark.traces.span import seconds_between
+from pdfa_spark.traces.cases import in_real_time, times_of
 
 CASE = 1024  # in fixed point, so that a sum is the same in any order
 
@@ -29,17 +28,23 @@ class Movement:
     expected: Counter[str] = field(default_factory=Counter)  # in units of 1 / CASE
 
     @staticmethod
-    def of(visits: Visits, steps: Walk, process: Process, since: int | None, now: int | None) -> "Movement":
-        """Count the unflagged held cases that moved from `since` to `now`. `steps` is their walk."""
+    def of(visits: Visits, steps: Walk, parting: Parting, since: int | None, now: int | None) -> "Movement":
+        """Count the unflagged held cases that moved from `since` to `now`. `steps` is their walk.
+
+        A case that last moved on a day off is left out: it may have ended, with no working time to show it.
+        """
+        process, calendar = parting.edges.process, parting.calendar
         if since is None or now is None or not isinstance(process, ModelledProcess) or not process.waits:
             return Movement()
-        batch, new_lengths = visits.batch, visits.new_lengths
+        batch, new_lengths = in_real_time(visits.batch), visits.new_lengths
         rows = np.flatnonzero((new_lengths < batch.lengths) & ~visits.marks.alarmed)
         held = np.flatnonzero(~visits.is_new)
         last_held = held[np.searchsorted(held, batch.offsets[rows + 1]) - 1]
+        counts = ~calendar.are_off(times_of(batch)[last_held])
+        rows, last_held = rows[counts], last_held[counts]
         states = steps.states[steps.offsets[rows] + 1 + last_held - batch.offsets[rows]]
         before, after = (
-            process.forward.chances(states, seconds_between(times_of(batch)[last_held], time))
+            process.forward.chances(states, calendar.seconds_between(times_of(batch)[last_held], time))
             for time in (since, now)
         )
         chances = (before.hidden - after.hidden) / np.maximum(before.none + before.hidden, 1e-300)

@@ -4,10 +4,13 @@ from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.progress import logger
 from pdfa_spark.incremental.carried.clock import shown_time
 from pdfa_spark.incremental.carried.journal import TakenInput
-from pdfa_spark.traces.span import Timeline, seconds_between
+from pdfa_spark.traces.calendar import Calendar
+from pdfa_spark.traces.span import Timeline
 
 
-def check_now(new: TakenInput, timeline: Timeline | None, reached: int | None, timeout: float) -> None:
+def check_now(
+    new: TakenInput, timeline: Timeline | None, reached: int | None, timeout: float, calendar: Calendar
+) -> None:
     """Refuse a `--now` that would spoil every later run. `reached` is the state's time before this one."""
     if new.now is None or new.name is not None:  # a caller who names inputs keeps the time too
         return
@@ -16,7 +19,7 @@ def check_now(new: TakenInput, timeline: Timeline | None, reached: int | None, t
             f"--now is {shown_time(new.now)}, but the state has already reached {shown_time(reached)}. If "
             "the last run had a wrong time, repeat it with the right --now and --redo, and then run this one."
         )
-    if timeline and seconds_between(latest := int(timeline.latest[-1]), new.now) > timeout:
+    if timeline and calendar.seconds_between(latest := int(timeline.latest[-1]), new.now) > timeout:
         raise InputError(
             f"--now is {shown_time(new.now)}, more than --timeout after the input's last event, at "
             f"{shown_time(latest)}, so all its cases would time out. Correct --now, or give a longer "
@@ -30,6 +33,7 @@ def warn_of_odd_times(
     timeline: Timeline | None,
     reached: int | None,
     timeout: float,
+    calendar: Calendar,
 ) -> None:
     """Warn of a source that has stopped, of a `--now` that is too early, and of an input that is too old.
 
@@ -48,7 +52,7 @@ def warn_of_odd_times(
             f"The input runs on from --now to {shown_time(span.end)}, so stalled cases are found late or "
             "never. Give --now the time at which the input ends."
         )
-    if reached is not None and seconds_between(span.end, reached) >= timeout:
+    if reached is not None and calendar.seconds_between(span.end, reached) >= timeout:
         logger.warning(
             f"The input is more than --timeout older than the state's time, {shown_time(reached)}, so its "
             "cases time out at once. If that time is wrong, repeat the last run with --redo."

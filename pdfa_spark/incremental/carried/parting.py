@@ -12,7 +12,8 @@ from pdfa_spark.core.compiled import Array
 from pdfa_spark.incremental.carried.repeats import HASHES
 from pdfa_spark.incremental.carried.visits import Visits, note_rows
 from pdfa_spark.incremental.tuning import TUNING
-from pdfa_spark.traces.cases import end_times
+from pdfa_spark.traces.calendar import Calendar
+from pdfa_spark.traces.cases import end_times, in_real_time
 from pdfa_spark.traces.span import seconds_between
 
 NEVER = int(np.iinfo(np.int64).min)  # the latest time of no events
@@ -78,6 +79,7 @@ class Parting:
     edges: Edges  # with no end, every case leaves
     gap: float | None  # seconds
     schema: pa.Schema  # of the held rows
+    calendar: Calendar  # the clock of the edges, which the timeout follows too
 
     def fates(self, visits: Visits, ends: Ends | None) -> Fates:
         """Decide which visits leave. A caller who has their `ends` gives them, to save the work."""
@@ -103,7 +105,7 @@ class Parting:
         hashes, lengths = visits.event_hashes(), visits.batch.lengths
         is_leaving, alarms = np.repeat(fates.leaves, lengths), np.repeat(visits.marks.alarmed, lengths)
         left_hashes = pa.record_batch([hashes[is_leaving]], HASHES)
-        latest = end_times(visits.batch)
+        latest = end_times(in_real_time(visits.batch))
         turnover = Turnover(
             held=len(stay),
             left=len(leave),
@@ -118,4 +120,4 @@ class Parting:
 
     def _has_timed_out(self, heard: Array) -> Array:
         assert self.edges.end is not None
-        return seconds_between(heard, self.edges.end) >= self.edges.timeout
+        return seconds_between(self.calendar.working_times(heard), self.edges.end) >= self.edges.timeout

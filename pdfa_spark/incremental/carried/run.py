@@ -132,20 +132,20 @@ def begin_run(state: State, new: RunInput, model: Model | None, timeout: Duratio
         traces, repeats = _without_repeats(folder, before, new)
         held = folder.read(log.engine, before.parts)
         joined = joined_cases(held, traces, before.rows + content.events, kept, log.reading.attributes)
-        visits = joined.map(partial(Visits.of, after.gap, after.now or 0))
-        seen = StateEdges.before_run(before, model, timeout, after.gap)
+        visits = joined.map(log.calendar.applied).map(partial(Visits.of, after.gap, after.now or 0))
+        seen = StateEdges.before_run(before, model, timeout, after.gap, log.calendar)
         end = None if log.is_complete else after.now
         if not seen.is_settled:
             visits = visits.keep()
             seen = seen.weighing(visits, end, timeout, after.gap)
-    check_now(new.taken, content.timeline, before.now, seen.timeout)
+    check_now(new.taken, content.timeline, before.now, seen.timeout, log.calendar)
     repeated_run = journal.taken[-1] if new.is_rerun else None
-    warn_of_odd_times(new.taken, repeated_run, content.timeline, before.now, seen.timeout)
+    warn_of_odd_times(new.taken, repeated_run, content.timeline, before.now, seen.timeout, log.calendar)
 
     left = [each for each in before.left if seconds_between(each.left_at, after.now or 0) < seen.timeout]
     after = replace(after, start=seen.start, start_evidence=seen.evidence, left=left)
     schema = held_schema(kept, log.reading.attributes)
-    parting = Parting(seen.edges(end), after.gap, schema)
+    parting = Parting(seen.edges(end), after.gap, schema, log.calendar)
     survey = None if log.is_complete else seen.survey
     return StateRun(state, new, before, after, visits, kept, parting, repeats, survey)
 
@@ -172,7 +172,7 @@ def _without_repeats(
 
 
 def _advanced(before: StateSnapshot, new: RunInput) -> StateSnapshot:
-    """Start the next snapshot, with its time and its gap. The time never goes back."""
+    """Start the next snapshot, with its time, gap and zone. The time never goes back."""
     log, timeline = new.log, new.arrival.content.timeline
     gap = log.gap if math.isfinite(log.gap) else None
     if before.start is not None and timeline is None:
@@ -180,9 +180,17 @@ def _advanced(before: StateSnapshot, new: RunInput) -> StateSnapshot:
     if before.start is not None and gap != before.gap:
         was = "no --gap" if before.gap is None else f"--gap {before.gap:g}s"
         raise InputError(f"The state was made with {was}. Keep to that, or start a new state.")
+    zone = log.reading.time_zone
+    if before.start is not None and (zone or "UTC") != (before.time_zone or "UTC"):
+        raise InputError(
+            f"The state was made with --time-zone {before.time_zone or 'none'}, so in another zone the waits "
+            "of its open cases would be wrong by hours. Keep to that, or start a new state."
+        )
     end = new.taken.end if log.now is None else log.now
     if timeline and end is None:
         logger.warning("Every new event is over a year from the state's time. If they are right, give --now.")
     return StateSnapshot(
-        now=max((time for time in (before.now, end) if time is not None), default=None), gap=gap
+        now=max((time for time in (before.now, end) if time is not None), default=None),
+        gap=gap,
+        time_zone=zone,
     )

@@ -32,7 +32,6 @@ from pdfa_spark.scoring.judging import Judged, JudgedLog, When, judge_log
 from pdfa_spark.scoring.layout import NEW_ALARM, Layout
 from pdfa_spark.scoring.summary import ScoreSummary, with_verdict
 from pdfa_spark.scoring.tally import News, Sums
-from pdfa_spark.traces.span import seconds_between
 
 
 @dataclass(frozen=True)
@@ -114,11 +113,14 @@ def _judge_visits(
     parting: Parting, since: int | None, now: int | None, judge: BaseJudge, layout: Layout, visits: Visits
 ) -> Judged:
     """Judge the visits of one batch, and find which of them stay. The run goes from `since` to `now`."""
-    judged, elapsed = Judged.of(judge, layout, visits.batch), float(seconds_between(since or 0, now or 0))
+    judged, elapsed = (
+        Judged.of(judge, layout, visits.batch),
+        float(parting.calendar.seconds_between(since or 0, now or 0)),
+    )
     verdicts = judged.verdicts
     new_alarms = verdicts.anomalies & ~visits.marks.alarmed
     staying = parting.staying(visits.with_alarms(new_alarms), parting.fates(visits, verdicts.traces.ends))
-    movement = Movement.of(visits, verdicts.traces.steps, parting.edges.process, since, now)
+    movement = Movement.of(visits, verdicts.traces.steps, parting, since, now)
     return judged._replace(
         verdicts=_with_column(verdicts, new_alarms),
         news=News(visits.is_new, new_alarms, _trials(visits, verdicts, new_alarms, elapsed)),

@@ -21,13 +21,16 @@ from pdfa_spark.incremental.carried.journal import StateSnapshot
 from pdfa_spark.incremental.carried.visits import Visits
 from pdfa_spark.inputs.options import Duration
 from pdfa_spark.model.record import Model
+from pdfa_spark.traces.calendar import Calendar
 from pdfa_spark.traces.cases import Cases
-from pdfa_spark.traces.span import seconds_between
 from pdfa_spark.traces.wait_bins import positions_of, waits_of
 
 
 @dataclass(frozen=True)
 class StateEdges:
+    """Its own times are real, so a state outlasts a change of days off. `edges` gives working time."""
+
+    calendar: Calendar
     modelled: ModelledProcess | None
     timeout: float  # seconds
     start: int | None  # of the first input that had events
@@ -37,7 +40,7 @@ class StateEdges:
 
     @staticmethod
     def before_run(
-        before: StateSnapshot, model: Model | None, timeout: Duration, gap: float | None
+        before: StateSnapshot, model: Model | None, timeout: Duration, gap: float | None, calendar: Calendar
     ) -> "StateEdges":
         waits = model.part(Waits) if model else None
         seconds = timeout_for(timeout, waits.counts.sum(axis=0) if waits else None, gap)
@@ -46,9 +49,13 @@ class StateEdges:
             if model
             else None
         )
-        age = 0.0 if before.start is None else seconds_between(before.start, before.now or before.start)
+        age = (
+            0.0
+            if before.start is None
+            else calendar.seconds_between(before.start, before.now or before.start)
+        )
         is_settled = bool(abs(before.start_evidence) > TUNING.overwhelming or age >= seconds)
-        return StateEdges(process, seconds, before.start, before.start_evidence, is_settled)
+        return StateEdges(calendar, process, seconds, before.start, before.start_evidence, is_settled)
 
     def weighing(
         self, visits: Dataset[Visits], end: int | None, timeout: Duration, gap: float | None
@@ -57,12 +64,13 @@ class StateEdges:
         sample = sample_cases(visits.map(_new_cases))
         if sample is None:
             return self
-        if self.start is not None and self.modelled is not None:
-            nats = 0.0 if end is None else Edge.at_start(self.modelled, sample, self.start).evidence
+        start, end = map(self.calendar.working_time, (self.start, end))
+        if start is not None and self.modelled is not None:
+            nats = 0.0 if end is None else Edge.at_start(self.modelled, sample, start).evidence
             return replace(self, evidence=self.evidence + nats)
 
         found = survey(sample, self.modelled, end)
-        first = replace(self, start=found.start.time, survey=found)
+        first = replace(self, start=self.calendar.instant(found.start.time), survey=found)
         if self.modelled is None:
             waits = np.bincount(positions_of(waits_of(sample)).astype(np.int64))
             first = replace(first, timeout=timeout_for(timeout, waits, gap))
@@ -78,7 +86,8 @@ class StateEdges:
     def edges(self, end: int | None) -> Edges:
         process = self.survey.edges.process if self.survey else self.modelled
         assert process is not None, "a first model needs events"
-        return Edges(process, self.start if self.evidence > TUNING.convincing else None, end, self.timeout)
+        start, end = map(self.calendar.working_time, (self.start, end))
+        return Edges(process, start if self.evidence > TUNING.convincing else None, end, self.timeout)
 
 
 def _new_cases(visits: Visits) -> Cases:

@@ -13,7 +13,7 @@ from pdfa_spark.core.hashing import hash_texts
 from pdfa_spark.incremental.carried.held import LEARNED, MARKS, NAMES, NOT_LEARNED
 from pdfa_spark.inputs.columns.values import join, numerals
 from pdfa_spark.traces.batch import Batch, InputRows, gather_runs, offsets_of
-from pdfa_spark.traces.cases import times_of
+from pdfa_spark.traces.cases import in_real_time, times_of
 from pdfa_spark.traces.identity import event_hashes
 from pdfa_spark.traces.wait_bins import MICROSECONDS
 
@@ -48,7 +48,7 @@ class Visits:
         table, of_cases, of_events = joined.input_rows
         assert of_events is not None
         of_rows = Marks(np.asarray(table["visit"]), mask(table["alarmed"]), np.asarray(table["heard"]))
-        notes, events, times = of_rows.take(of_cases), of_rows.take(of_events), times_of(joined)
+        notes, events, times = of_rows.take(of_cases), of_rows.take(of_events), times_of(in_real_time(joined))
 
         is_first = np.zeros(len(times), bool)
         is_first[joined.offsets[:-1][joined.lengths > 0]] = True
@@ -108,7 +108,7 @@ class Visits:
         columns = [
             self.cases.take(self.owners[of_events]),
             pa.DictionaryArray.from_arrays(batch.codes, batch.names.cast(NAMES.value_type)),
-            batch.times,
+            batch.real_times,
             *self.marks.take(of_events),
             gather_runs(self.learned, self.batch.offsets[visits], batch.lengths)[0],
             *map(whole, batch.input_rows.table.take(batch.input_rows.of_events).columns),

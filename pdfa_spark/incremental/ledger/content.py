@@ -18,7 +18,7 @@ from pdfa_spark.inputs.log import Log
 from pdfa_spark.inputs.options import parse_extent
 from pdfa_spark.model.reading import TURNED_OFF
 from pdfa_spark.traces.batch import Batch
-from pdfa_spark.traces.cases import Cases, times_of
+from pdfa_spark.traces.cases import Cases, in_real_time, times_of
 from pdfa_spark.traces.identity import Digests, event_hashes
 from pdfa_spark.traces.span import Timeline
 
@@ -113,7 +113,7 @@ def _describe(batch: Batch, cases: Cases, sought: pa.Array | None, is_cut: bool,
     ids = cases.id_hashes
     if is_cut:  # the numbers of visits and windows depend on where the input starts
         ids = hash_texts(pc.replace_substring_regex(batch.cases, VISIT_NUMBER, ""))
-    hashes, times = event_hashes(batch, ids), times_of(batch)
+    hashes, times = event_hashes(batch, ids), times_of(in_real_time(batch))
     first, last = (LeastKeys.of(keys, hashes, TUNING.end_instants) for keys in (times, -times))
     rows = np.flatnonzero(mask(pc.is_in(hashes, sought))) if len(sought) else np.zeros(0, np.int64)
     return Content(

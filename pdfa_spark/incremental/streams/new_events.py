@@ -18,6 +18,7 @@ from pdfa_spark.engines.embedded import EmbeddedEngine
 from pdfa_spark.incremental.streams.collecting import PATH
 from pdfa_spark.incremental.streams.messages import NUMBER, SENDER, BlockSource, LineSource, open_messages
 from pdfa_spark.inputs.carrying import Carrying, kept_columns
+from pdfa_spark.inputs.columns.clocks import with_clock
 from pdfa_spark.inputs.columns.date_formats import UNREADABLE
 from pdfa_spark.inputs.columns.times import TimeParser, time_values
 from pdfa_spark.inputs.grouping.by_case import CaseGrouper
@@ -45,7 +46,14 @@ def read_new_events(
     rows: pa.Table, engine: Engine, options: Options, remembered: Reading, keep: Sequence[str]
 ) -> MicroBatchLog:
     """Read the collected `rows` on the driver, with the `remembered` options, into a log on `engine`."""
-    nothing = Log(engine, engine.distribute([]), 0, remembered, is_timed=True, is_dated=True)
+    nothing = Log(
+        engine,
+        engine.distribute([]),
+        0,
+        with_clock(remembered, options, remembered),
+        is_timed=True,
+        is_dated=True,
+    )
     log = replace(nothing, is_complete=False, is_empty=True)
     times: list[Array] = []
     if not len(rows):

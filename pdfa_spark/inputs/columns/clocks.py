@@ -8,7 +8,6 @@ from datetime import date
 from functools import lru_cache
 
 from pdfa_spark.core.errors import InputError
-from pdfa_spark.core.progress import logger
 from pdfa_spark.core.zones import check_zone
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.model.reading import TURNED_OFF, Reading
@@ -31,13 +30,7 @@ def with_clock(reading: Reading, options: Options, earlier: Reading | None) -> R
         entries = (entry.strip() for each in given for entry in str(each).split(","))
         days_off = tuple(dict.fromkeys(filter(None, entries)))
         days_off = () if tuple(map(str.lower, days_off)) == TURNED_OFF else days_off
-    weekdays = calendar_of(days_off, zone).weekdays
-    if earlier and earlier.time and weekdays != calendar_of(earlier.days_off, zone).weekdays:
-        logger.warning(
-            "The model's waits were learned with --days-off %s, so they do not compare with those of this "
-            "input. To change the days of the week, learn a new model.",
-            ",".join(earlier.days_off or TURNED_OFF),
-        )
+    calendar_of(days_off, zone)  # refuses what it cannot read
     return replace(reading, time_zone=zone, days_off=days_off)
 
 

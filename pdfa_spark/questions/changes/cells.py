@@ -16,7 +16,7 @@ from pdfa_spark.questions.comparing.pooled import PooledSteps
 from pdfa_spark.questions.comparing.rank_test import StepWaits
 from pdfa_spark.questions.comparing.tuning import TUNING
 from pdfa_spark.traces.batch import Batch, offsets_of
-from pdfa_spark.traces.cases import times_of
+from pdfa_spark.traces.cases import in_real_time, times_of
 from pdfa_spark.traces.wait_bins import MICROSECONDS
 
 RANK_DESIGN_EFFECT = 1 / 3  # ranks have a variance of 1/12, where a coin has 1/4
@@ -71,7 +71,7 @@ def _of_waits(batch: Batch, criteria: Criteria) -> WatchedCells:
     from scipy.sparse import csr_array
 
     waits = StepWaits.of(batch, criteria.pooled.alphabet)
-    began = np.delete(times_of(batch), batch.offsets[1:] - 1)
+    began = times_of(in_real_time(batch))[waits.events - 1]
     _, peers = numbered(arc_keys(waits.steps, _slots_of_cycle(began, waits.steps)))
     ranks, count = waits.ranks_by_case(waits.seconds.clip(criteria.instant), peers), len(waits.symbols)
     hits, totals = (

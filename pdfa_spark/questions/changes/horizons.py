@@ -54,7 +54,7 @@ class Coverage(NamedTuple):
         """Survey the edges of a kept log. None if it has no times."""
         if log.sample is None:
             return None
-        found = survey(log.sample, None, log.now)
+        found = survey(log.sample, None, log.working_now)
         return Coverage(found.span.end, None if log.is_complete else found.edges)
 
     @property

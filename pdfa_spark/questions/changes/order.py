@@ -14,7 +14,7 @@ from pdfa_spark.learning.runaways import length_limit
 from pdfa_spark.questions.changes.drawing import draw, kept_steps, positions_of
 from pdfa_spark.questions.comparing.tuning import TUNING
 from pdfa_spark.traces.batch import Batch
-from pdfa_spark.traces.cases import Cases, start_times, times_of
+from pdfa_spark.traces.cases import Cases, in_real_time, times_of
 from pdfa_spark.traces.wait_bins import MICROSECONDS
 
 
@@ -36,8 +36,8 @@ class OrderedSample:
         rate, all_cases = TUNING.sample_steps / max(1, int(steps)), int(lengths.values.sum())
         sample = draw(cases, lengths, lambda _: rate)
         placed = sample.items
-        by_start = placed.batch.times is not None and len(np.unique(start_times(placed.batch))) > 1
-        keys = start_times(placed.batch) if by_start else placed.places
+        by_start = placed.batch.times is not None and len(np.unique(_starts_of(placed.batch))) > 1
+        keys = _starts_of(placed.batch) if by_start else placed.places
         order = np.lexsort((-sample.priorities, keys))
         keys = keys[order]
         if not (by_start or placed.are_positions):
@@ -59,7 +59,7 @@ class OrderedSample:
 
 
 def _starts_of(batch: Batch) -> Array:
-    return times_of(batch)[batch.offsets[:-1][batch.lengths > 0]]
+    return times_of(in_real_time(batch))[batch.offsets[:-1][batch.lengths > 0]]
 
 
 def _numbers_among_all(keys: Array, cases: Dataset[Cases], keys_of: Callable[[Batch], Any]) -> Array:

@@ -13,7 +13,7 @@ from pdfa_spark.core.hashing import arc_keys, numbered, split_keys
 from pdfa_spark.questions.comparing.tuning import TUNING
 from pdfa_spark.traces.alphabet import Alphabet
 from pdfa_spark.traces.batch import Batch, offsets_of
-from pdfa_spark.traces.wait_bins import MICROSECONDS, positions_of, waits_of
+from pdfa_spark.traces.wait_bins import MICROSECONDS, passed_on_days_off, positions_of, waits_of
 
 TICKS = 86_400, 3600, 60, 1, 0.001  # of usual clocks, in seconds
 LEVELS_PER_BIN = 256  # waits are ranked on the scale of `wait_bins`, to about 0.1%
@@ -36,14 +36,16 @@ class StepWaits(NamedTuple):
     steps: Array  # of each wait
     cases: Array
     seconds: Array
+    events: Array  # the index in the batch's codes of the event that ends it
 
     @staticmethod
     def of(batch: Batch, alphabet: Alphabet) -> "StepWaits":
         symbols, seconds = batch.symbols(alphabet), waits_of(batch)
-        has_wait = ~np.isnan(seconds)
-        keys, steps = numbered(arc_keys(np.roll(symbols, 1)[has_wait], symbols[has_wait]))
-        cases = np.repeat(np.arange(len(batch)), batch.lengths - 1)
-        return StepWaits(*split_keys(keys), steps, cases, seconds[has_wait])
+        seconds[passed_on_days_off(batch)] = np.nan
+        events = np.flatnonzero(~np.isnan(seconds))
+        keys, steps = numbered(arc_keys(symbols[events - 1], symbols[events]))
+        cases = np.repeat(np.arange(len(batch)), batch.lengths)[events]
+        return StepWaits(*split_keys(keys), steps, cases, seconds[events], events)
 
     def ranks_by_case(self, seconds: Array, peers: Array) -> CaseRanks:
         """Rank `seconds`, one for each wait, among those with the same number in `peers`.

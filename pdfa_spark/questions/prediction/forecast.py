@@ -24,7 +24,8 @@ from pdfa_spark.model.ways import likeliest_traces
 from pdfa_spark.questions.prediction.reaching import known_symbol, reach_chances
 from pdfa_spark.traces.alphabet import END, UNKNOWN
 from pdfa_spark.traces.batch import Batch
-from pdfa_spark.traces.wait_bins import MICROSECONDS
+from pdfa_spark.traces.calendar import NO_DAYS_OFF, Calendar
+from pdfa_spark.traces.span import seconds_between
 
 TIME_COLUMNS = "time_left", "time_left_low", "time_left_high", "next_wait"
 SCHEMA = pa.schema(
@@ -91,7 +92,7 @@ def predict_prefix(
         events_left=float(expected_lengths(automaton)[state]),
         new_events=list(dict.fromkeys(new_events)),
     )
-    times = _time_columns(_process_of(model), model.part(TimeLeft), batch, steps, None)
+    times = _time_columns(_process_of(model), model.part(TimeLeft), batch, steps, None, NO_DAYS_OFF)
     result.update((name, column[0].as_py()) for name, column in zip(TIME_COLUMNS, times, strict=True))
     if outcome is not None:
         result["reaches"] = float(Outcome(automaton, outcome).chances(steps)[0])
@@ -120,11 +121,16 @@ class Forecast:
     """
 
     def __init__(
-        self, model: Model, outcome: str | None = None, now: int | None = None, edges: Edges | None = None
+        self,
+        model: Model,
+        outcome: str | None = None,
+        now: int | None = None,
+        edges: Edges | None = None,
+        calendar: Calendar = NO_DAYS_OFF,
     ) -> None:
         self._automaton = automaton = model.automaton
         self._edges, self._process = edges, _process_of(model)
-        self._time_left, self._now = model.part(TimeLeft), now
+        self._time_left, self._now, self._calendar = model.part(TimeLeft), now, calendar
         self._outcome = None if outcome is None else Outcome(automaton, outcome)
         self.schema = SCHEMA if outcome is None else SCHEMA.append(pa.field("reaches", pa.float64()))
         states, likeliest = np.arange(automaton.size), likeliest_symbols(automaton)[:, 0].clip(END)
@@ -143,7 +149,7 @@ class Forecast:
             batch.cases.cast(pa.string()),
             batch.lengths,
             *(each.take(states) for each in self._by_state),
-            *_time_columns(self._process, self._time_left, batch, steps, self._now),
+            *_time_columns(self._process, self._time_left, batch, steps, self._now, self._calendar),
         ]
         if self._outcome:
             columns.append(pa.array(self._outcome.chances(steps), from_pandas=True))
@@ -155,24 +161,31 @@ def _process_of(model: Model) -> ModelledProcess:
 
 
 def _time_columns(
-    process: ModelledProcess, time_left: TimeLeft | None, batch: Batch, steps: Walk, now: int | None
+    process: ModelledProcess,
+    time_left: TimeLeft | None,
+    batch: Batch,
+    steps: Walk,
+    now: int | None,
+    calendar: Calendar,
 ) -> list[pa.Array]:
-    """Compute the `TIME_COLUMNS`. They suppose that a case goes on, unless it has very likely ended."""
+    """Compute the `TIME_COLUMNS` in real time. They suppose that a case goes on, unless it is likely over."""
     if time_left is None:
         return [pa.nulls(len(batch), pa.float64())] * len(TIME_COLUMNS)
     begun, states = batch.lengths > 0, steps.last_states
     firsts, lasts = batch.offsets[:-1][begun], batch.offsets[1:][begun] - 1
     last_symbols, bands, silences = np.full(len(batch), END), np.full(len(batch), ANY), np.zeros(len(batch))
     last_symbols[begun] = steps.symbols[lasts]
-    if batch.times is not None:
-        bands[begun] = bands_of((batch.times[lasts] - batch.times[firsts]) / MICROSECONDS)
+    working_silences = silences.copy()
+    if (times := batch.real_times) is not None:
+        bands[begun] = bands_of(seconds_between(times[firsts], times[lasts]))
         if now is not None:
-            silences[begun] = np.maximum(0, now - batch.times[lasts]) / MICROSECONDS
+            silences[begun] = seconds_between(times[lasts], now)
+            working_silences[begun] = calendar.seconds_between(times[lasts], now)
     outlook = time_left.outlook(
         Situations(last_symbols, home_states(process.automaton, states), bands), silences
     )
 
-    has_ended = process.forward.chances(states, silences).unfinished <= TUNING.open_above
+    has_ended = process.forward.chances(states, working_silences).unfinished <= TUNING.open_above
     seconds = np.where(has_ended, 0.0, outlook.time_left.T).round(6)
     return [
         *(pa.array(column, mask=states == NOWHERE) for column in seconds),

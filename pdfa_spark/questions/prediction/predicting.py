@@ -55,7 +55,7 @@ def predicted_rows(
     warn_of_attributes(options)
     with open_log(data, model.reading.without_attributes(), **options) as log:
         log, edges = edges_to_judge(log, model, starts_only=True)
-        forecast = Forecast(model, outcome, log.now, edges)
+        forecast = Forecast(model, outcome, log.now, edges, log.calendar)
         yield log.traces.map(forecast.rows), forecast.schema
 
 
