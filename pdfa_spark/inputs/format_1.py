@@ -23,6 +23,8 @@ class LaterRules(NamedTuple):
     number_dates: bool = True  # numbers such as 20250513095830 and 46023.0113 are dates
     more_secrets: bool = True  # secrets are masked in every column, and of more kinds
     hex_ids: bool = True  # the ids of spans are hexadecimal, even if the file has them in base64
+    dumps: bool = True  # in CSV and Excel, \N and #N/A are no value, a rule is no row, and _x000D_ is decoded
+    roles_by_values: bool = True  # a column with a usual name can give way to one whose values fit better
 
 
 def later_rules(reading: Reading) -> LaterRules:
@@ -37,6 +39,8 @@ def later_rules(reading: Reading) -> LaterRules:
         number_dates=reading.edition > 1,
         more_secrets=reading.edition > 1,
         hex_ids=reading.edition > 1,
+        dumps=reading.edition > 1,
+        roles_by_values=reading.edition > 1,
     )
 
 

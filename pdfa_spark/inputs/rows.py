@@ -91,7 +91,7 @@ class RowCounts:
                 f"{count} cannot be used{':' if self.bad == 1 else '. The first:'} {example}. {advice}"
             )
         if not self.good and when_empty:
-            no_case = f"No line has a case ({self.caseless:,} were read). Check --case against the lines."
+            no_case = f"No line has a case ({self.caseless:,} were read). Check --case and --event."
             raise EmptyInput(no_case if self.caseless else when_empty)
 
 

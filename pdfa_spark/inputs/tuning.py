@@ -31,6 +31,10 @@ class Tuning(NamedTuple):
     enough_to_tell_ids: int = 100
     # An event column with a larger share of distinct values holds ids or free text.
     distinct_events_share: float = 0.9
+    # Beside a message, so does a column called `event_id`, if it has this many rows. Codes repeat sooner.
+    enough_to_doubt_codes: int = 5
+    # A usual case column that is empty in a larger share of rows is optional, and not merely damaged.
+    optional_share: float = 0.2
     # A guessed case column holds ids of events if a larger share of its cases have one event.
     single_event_share: float = 0.98
 

@@ -112,3 +112,15 @@ def test_damaged_logs_end_in_traces_or_one_message(seed, tmp_path):
         except pdfa_spark.InputError as error:
             outcomes.add("message" if "\n" not in str(error) else str(error))
     assert outcomes == {"traces", "message"}
+
+
+def test_a_line_in_which_the_event_pattern_finds_nothing_is_left_out(tmp_path, run):
+    requests = ['"GET /a HTTP/1.1" 200', '"-" 408', r'"\x16\x03\x01" 400', '"GET /b HTTP/1.1" 200']
+    lines = (f"10.0.0.1 - - [01/Mar/2024:09:00:0{at} +0000] {text} 7\n" for at, text in enumerate(requests))
+    path = save(tmp_path / "access.log", "".join(lines))
+    options = {"case": r"^\S+", "event": r'"\w+ (\S+)', "time": r"\[(.*?)\]"}
+    assert read(path, **options) == {"10.0.0.1": ["/a", "/b"]}
+    assert (
+        "Left out 2 lines" in run("traces", path, *(f"--{key}={value}" for key, value in options.items())).err
+    )
+    assert "--event" in refusal(path, **options | {"event": "PUT (.)"})

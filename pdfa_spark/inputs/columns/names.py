@@ -38,6 +38,8 @@ _TOKENS = re.compile(r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|(\((?!\?)|\(\?P?<(
 OTHER_EVENTS = (
     "activityid activitycode actionid actionname eventaction eventcode operationname taskname taskid"
 )
+# Cases by another name. They are taken only where a case is needed, and no usual one will do.
+OTHER_CASES = "clientid accountid memberid browserid cookieid installid installationid"
 LIFECYCLE = "lifecycle:transition"
 
 

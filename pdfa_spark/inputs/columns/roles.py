@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import pyarrow as pa
@@ -11,6 +12,7 @@ from pdfa_spark.core.arrow import is_list, mask
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.inputs.columns.names import (
     LIFECYCLE,
+    OTHER_CASES,
     OTHER_EVENTS,
     USUAL,
     Field,
@@ -27,6 +29,7 @@ from pdfa_spark.inputs.columns.time_columns import number_date_columns, time_col
 from pdfa_spark.inputs.columns.values import encode
 from pdfa_spark.inputs.format_1 import later_rules
 from pdfa_spark.inputs.options import Options
+from pdfa_spark.inputs.tuning import TUNING
 from pdfa_spark.model.reading import Reading
 
 PATTERN_SIGN = re.compile(r"[\\(\[+*?]")
@@ -40,6 +43,7 @@ class RoleFinder:
         self.head, self.owner, self.options, self.remembered = head, owner, options, remembered
         self.names = head.column_names
         self.text = "line" if "line" in self.names else None  # the column that patterns look at
+        self.judges_values = later_rules(remembered).roles_by_values
 
     def find(self, needs_case: bool) -> Roles:
         role, events = self._events()
@@ -49,6 +53,8 @@ class RoleFinder:
         self.text = self.text or (events[0].column if role == "message" else None)
         case = self._chosen("case")
         is_turned_off, case = case == (), self._usual_case() if case is None else case
+        if needs_case and not is_turned_off and self._chosen("case") is None:
+            case = self._complete_case(case)
         if not (case or is_turned_off) and needs_case:
             advice = "Name one with --case, or cut the log into windows with --window."
             if self.text:
@@ -58,7 +64,7 @@ class RoleFinder:
         if time is None:
             used = {field.column for field in (*case, *events) if not field.pattern}
             others = self.head.drop_columns(list(used))
-            time = tuple(map(Field, time_columns(others, self.owner))) or self._step_numbers(case, used)
+            time = tuple(map(Field, self._usual_time(others))) or self._step_numbers(case, used)
             if not time and later_rules(self.remembered).number_dates:
                 time = tuple(map(Field, number_date_columns(others)))
         roles = Roles(case, time=time, **{role: events})
@@ -110,6 +116,8 @@ class RoleFinder:
             return "event", _without_lifecycle(default)
         arrays = [field.name for field in self.head.schema if is_list(field.type)]
         others = [name for name in self.names if name not in arrays]
+        if usual(f"{USUAL['message']} {OTHER_EVENTS}", others):
+            others = [name for name in others if not self._holds_row_ids(name)]
         guesses = (
             ("trace", usual(USUAL["trace"], arrays)),
             ("event", usual(USUAL["event"], others)),
@@ -122,6 +130,8 @@ class RoleFinder:
             if name:
                 return role, (Field(name),)
         advice = "Name one with --event, a column of free text with --message, or one of arrays with --trace."
+        if any(name[:1].isdigit() for name in self.names):
+            advice = "If its first row is no header, name its columns with --columns. " + advice
         raise missing_column(self.owner, "event column with a usual name", self.names, advice)
 
     def _chosen(self, role: str) -> tuple[Field, ...] | None:
@@ -162,6 +172,49 @@ class RoleFinder:
         if name and not key(name).startswith("case") and self.head[name].null_count == len(self.head) > 0:
             name = usual(keys, [other for other in self.names if other != name]) or name
         return (Field(name),) if name else ()
+
+    def _complete_case(self, case: tuple[Field, ...]) -> tuple[Field, ...]:
+        """Replace a guessed case that many rows lack, as before a login, with one that all have.
+
+        Where rows with no case are left out, as in a raw log, the guess stands.
+        """
+        may_lack = self.text == "line" or self.options.skip_bad_rows or self.remembered.skip_bad_rows
+        if case and (may_lack or key(case[0].column).startswith("case")):
+            return case
+        if case and self._share_missing(case[0].column) <= TUNING.optional_share:
+            return case
+        keys = f"{USUAL['case']} {OTHER_CASES}"
+        known = [name for name in self.names if key(name) in keys.split()]
+        name = usual(keys, [name for name in known if not self._share_missing(name)])
+        name = name or (None if case else usual(keys, known))
+        return (Field(name),) if name else case
+
+    def _share_missing(self, name: str) -> float:
+        if pa.types.is_nested(self.head[name].type) or not len(self.head):
+            return 0.0
+        return float(encode(self.head[name]).missing().mean())
+
+    def _holds_row_ids(self, name: str) -> bool:
+        """Whether `name` is an `event_id` that tells rows apart, and is no code for a kind of event."""
+        if key(name) != "eventid" or not self.judges_values or len(self.head) < TUNING.enough_to_doubt_codes:
+            return False
+        return len(encode(self.head[name]).names) > TUNING.distinct_events_share * len(self.head)
+
+    def _usual_time(self, head: pa.Table) -> list[str]:
+        """Find the time. Of several, a nested one with a usual name is best, and a start beats an end."""
+        try:
+            found = time_columns(head, self.owner)
+        except InputError:
+            by_leaf = {name.rpartition(".")[2]: name for name in head.column_names if "." in name}
+            leaf = usual(USUAL["time"], list(by_leaf))
+            rivals = [name for name in head.column_names if name.endswith(f".{leaf}")]
+            if len(rivals) != 1 or not (found := time_columns(head.select(rivals), self.owner)):
+                raise
+        if self.judges_values and len(found) == 1 and key(found[0]).startswith(("end", "complete")):
+            starts = [name for name in head.column_names if re.match("start|begin", key(name))]
+            with suppress(InputError):
+                return time_columns(head.select(starts), self.owner) or found
+        return found
 
 
 def _without_lifecycle(columns: Sequence[str]) -> tuple[Field, ...]:

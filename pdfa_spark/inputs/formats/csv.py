@@ -18,6 +18,7 @@ from pdfa_spark.inputs.formats import foreign
 from pdfa_spark.inputs.formats.csv_lines import LineCounter, columns_with_breaks
 from pdfa_spark.inputs.formats.csv_quotes import respelled, with_standard_quotes
 from pdfa_spark.inputs.formats.dialect import Dialect, sniff
+from pdfa_spark.inputs.formats.dumps import decorations, without_no_value_marks
 from pdfa_spark.inputs.formats.file import File, reading
 from pdfa_spark.inputs.formats.parts import UTF8, FilePart, byte_ranges, encoding_of
 from pdfa_spark.inputs.formats.streams import stream_of
@@ -34,7 +35,7 @@ def head(file: File, options: Options) -> pa.Table:
     if "ocel:activity" in dialect.names and not (options.event or options.case):
         raise foreign.refusal(file.name, "ocel")
     columns = [pa.array([row[at] for row in dialect.rows], TEXT) for at in range(len(dialect.names))]
-    return pa.table(columns, dialect.names)
+    return without_no_value_marks(pa.table(columns, dialect.names), options)
 
 
 def parts(file: File, options: Options) -> list[FilePart]:
@@ -59,13 +60,13 @@ def read(part: FilePart, columns: Sequence[str], options: Options) -> Iterator[R
     rows = None
     for table in _blocks(part, dialect, above, counter.skip, options):
         if rows is not None:  # one block behind, since the last is treated apart
-            yield _cleaned(rows, dialect, wanted)
+            yield _cleaned(rows, dialect, wanted, options)
         rows = Rows(table, origin, counter.lines_of(table))
     counter.finish()
     if rows is None:
         rows = Rows.starting(pa.table({name: pa.array([], TEXT) for name in wanted}), origin)
     else:
-        rows = _cleaned(_without_open_end(rows, dialect, part), dialect, wanted)
+        rows = _cleaned(_without_open_end(rows, dialect, part), dialect, wanted, options)
     yield replace(rows, dropped=rows.dropped + counter.broken)
 
 
@@ -98,7 +99,7 @@ def read_small(parts: Sequence[FilePart], columns: Sequence[str], options: Optio
     if len(table) != starts[-1] or columns_with_breaks(table):
         return None
     wanted = [name for column in columns if (name := spelled(column, dialect.names))]
-    rows = _cleaned(Rows(table, parts[0].origin("line"), np.arange(len(table))), dialect, wanted)
+    rows = _cleaned(Rows(table, parts[0].origin("line"), np.arange(len(table))), dialect, wanted, options)
     lines = np.asarray(rows.numbers) + 2  # below the header
     cuts = np.searchsorted(rows.numbers, starts).tolist()
     return [
@@ -162,14 +163,17 @@ def _standard_text(stream: pa.NativeFile, part: FilePart, options: Options) -> p
     return pa.BufferReader(b"".join(first)) if len(first) < 3 else stream_of(chain(first, pieces))
 
 
-def _cleaned(rows: Rows, dialect: Dialect, wanted: list[str]) -> Rows:
+def _cleaned(rows: Rows, dialect: Dialect, wanted: list[str], options: Options) -> Rows:
     for at in columns_with_breaks(rows.table):
         rows = _without_open_quotes(rows, rows.table.column(at), dialect)
     rows = rows.only(~_is_blank_or_header(rows.table, dialect.names))
-    cells = {name: _trimmed(rows.table[name]) for name in wanted}
     if dialect.names == OWN_HEADER:
-        cells = _as_written(cells)
-    return replace(rows, table=pa.table(cells))
+        return replace(
+            rows, table=pa.table(_as_written({name: _trimmed(rows.table[name]) for name in wanted}))
+        )
+    rows = rows.only(~decorations(rows.table)) if options.rules.dumps else rows
+    table = pa.table({name: _trimmed(rows.table[name]) for name in wanted})
+    return replace(rows, table=without_no_value_marks(table, options))
 
 
 def _without_open_quotes(rows: Rows, cells: pa.ChunkedArray, dialect: Dialect) -> Rows:

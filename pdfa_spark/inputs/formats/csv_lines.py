@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 import pyarrow.csv as pacsv
 
 from pdfa_spark.core.compiled import Array
+from pdfa_spark.inputs.formats.dumps import is_decoration
 from pdfa_spark.inputs.rows import BadRow, Origin, RowCounts, quoted
 
 _LINE_BREAK = r"\r\n|\r|\n"
@@ -57,7 +58,8 @@ class LineCounter:
             self.lines_of(pa.table({}))
 
     def _count_broken(self, row: pacsv.InvalidRow, line: int) -> None:
-        if row.text.replace(self._delimiter, "").strip():
+        text = row.text.replace(self._delimiter, " ")
+        if text.strip() and not is_decoration(text):
             reason = f"should have {row.expected_columns} fields and has {row.actual_columns}"
             self.broken += RowCounts(0, 1, BadRow((), line, self._origin, f"{reason}: {quoted(row.text)}"))
 

@@ -9,13 +9,15 @@ from itertools import islice
 
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.inputs import limits
-from pdfa_spark.inputs.columns.names import roles_of
+from pdfa_spark.inputs.columns.names import key, listed_names, roles_of
 from pdfa_spark.inputs.formats.csv_quotes import respelled
+from pdfa_spark.inputs.formats.dumps import is_decoration
 from pdfa_spark.inputs.formats.file import File
 from pdfa_spark.inputs.formats.parts import HEAD_BYTES, FilePart
-from pdfa_spark.inputs.options import Options
+from pdfa_spark.inputs.options import Columns, Options
 from pdfa_spark.inputs.rows import quoted
 from pdfa_spark.inputs.tuning import TUNING
+from pdfa_spark.model.reading import TURNED_OFF
 
 DELIMITERS = (",", ";", "\t", "|")
 _LEAST_ROWS = 5
@@ -25,9 +27,10 @@ _LEAST_ROWS = 5
 class Dialect:
     delimiter: str
     names: list[str]
-    header_line: int  # from 1
+    header_line: int  # from 1; 0 if `--columns` stands for it
     rows: list[list[str]]  # the first few
     row_bytes: int
+    is_header_last: bool = False  # rows as full as the header stand above it, and none below
 
 
 def sniff(file: File, options: Options) -> Dialect:
@@ -43,7 +46,24 @@ def sniff(file: File, options: Options) -> Dialect:
         raise InputError(f"--delimiter must be one ASCII character, and is {quoted(given)}.")
     candidates = [given] if given else [each for each in DELIMITERS if each in text or each == ","]
     dialects = [_dialect(text, delimiter, options) for delimiter in candidates]
-    return max(dialects, key=lambda scored: scored[0])[1]
+    dialect = max(dialects, key=lambda scored: scored[0])[1]
+    if dialect.is_header_last:
+        raise InputError(
+            f"{file.name} has rows above its header, on line {dialect.header_line}, and none below. "
+            "Move the header to the top."
+        )
+    if dialect.header_line == 0 and dialect.names and not dialect.rows:
+        raise InputError(
+            f"--columns names {len(dialect.names)} columns, and the rows of {file.name} have another number, "
+            f"as in {quoted(text.strip().splitlines()[0])}. Name every column, or give --columns none."
+        )
+    return dialect
+
+
+def given_columns(given: Columns) -> tuple[str, ...] | None:
+    """Split the value of `--columns` into names."""
+    names = [name.strip() for entry in listed_names(given) for name in entry.split(",")]
+    return tuple(column_names(names)) if names and tuple(names) != TURNED_OFF else None
 
 
 def _dialect(text: str, delimiter: str, options: Options) -> tuple[tuple[int, ...], Dialect]:
@@ -53,21 +73,24 @@ def _dialect(text: str, delimiter: str, options: Options) -> tuple[tuple[int, ..
     rows = []
     with suppress(csv.Error):
         for row in islice(reader, TUNING.dialect_rows):
-            if "".join(row).strip():
+            if "".join(row).strip() and not is_decoration(" ".join(row)):
                 rows.append((reader.line_num, [cell.strip() for cell in row]))
     if not rows:
         return (), Dialect(delimiter, [], 0, [], 1)
     at, roles = find_header([row for _, row in rows[: TUNING.header_rows]], options)
-    line, header = rows[at]
+    line, header = rows[at] if at >= 0 else (0, listed_names(options.columns))
     body = [row for _, row in rows[at + 1 :]]
     named = max(at for at, name in enumerate(header) if name) + 1
     fitting = Counter(len(row) for row in body if len(row) >= named and not any(row[len(header) :]))
-    if not fitting and _has_unnamed_last_column(header, body):
+    if not fitting and line and _has_unnamed_last_column(header, body):
         fitting[len(header) + 1] = len(body)
     width, count = fitting.most_common(1)[0] if fitting else (len(header), 0)
     names = column_names((header + [""] * width)[:width])
     row_bytes = max(1, len(text) // (text.count("\n") + 1))
-    dialect = Dialect(delimiter, names, line, [row for row in body if len(row) == width], row_bytes)
+    is_header_last = not body and any(len(row) == width and all(row) for _, row in rows[:at])
+    dialect = Dialect(
+        delimiter, names, line, [row for row in body if len(row) == width], row_bytes, is_header_last
+    )
     return (roles, width > 1, count, width), dialect
 
 
@@ -78,7 +101,10 @@ def _has_unnamed_last_column(header: list[str], body: list[list[str]]) -> bool:
 
 
 def find_header(rows: list[list[str]], options: Options) -> tuple[int, int]:
-    """Find the header among `rows`. Returns its index, and how many roles it names, up to 2."""
+    """Find the header among `rows`. Returns its index, and how many roles it names, up to 2.
+
+    The index is -1 if `--columns` names the columns, unless the file plainly has a header of its own.
+    """
     filled = [sum(map(bool, row)) for row in rows]
     # A title fills fewer cells than the header does.
     merits = [
@@ -86,7 +112,15 @@ def find_header(rows: list[list[str]], options: Options) -> tuple[int, int]:
         for row, count in zip(rows, filled, strict=True)
     ]
     at = merits.index(max(merits))
+    if given := listed_names(options.columns):
+        is_given = {*map(key, given)} <= {*map(key, rows[at])}
+        if not (is_given or (merits[at][0] == 2 and not any(map(_has_digit, rows[at])))):
+            return -1, min(2, len(roles_of(given, options)))
     return at, merits[at][0]
+
+
+def _has_digit(cell: str) -> bool:
+    return any(map(str.isdigit, cell))
 
 
 def column_names(header: list[str]) -> list[str]:

@@ -15,7 +15,7 @@ from pdfa_spark.inputs.columns.names import Roles
 from pdfa_spark.inputs.columns.times import TimeParser
 from pdfa_spark.inputs.grouping.by_case import CaseGrouper
 from pdfa_spark.inputs.grouping.events import Events, read_events
-from pdfa_spark.inputs.messages.cases import may_lack_case
+from pdfa_spark.inputs.messages.cases import may_lack_case, may_lack_event
 from pdfa_spark.inputs.messages.naming import final_names, split_drafts
 from pdfa_spark.inputs.messages.templates import Matcher, mine, sampled
 from pdfa_spark.inputs.rows import RowCounts, Rows
@@ -57,7 +57,7 @@ def read_event_table(
     )
     templates, counts = reading.templates, None
     needs_mining = bool(reading.masking) and not templates
-    may_leave_out = grouping.skip_bad_rows or may_lack_case(roles, reading)
+    may_leave_out = grouping.skip_bad_rows or may_lack_case(roles, reading) or may_lack_event(roles)
     if must_count or needs_mining or may_leave_out or carrying.is_by_part:
         events, summary = events.keep_and_fold(
             partial(_summary, with_messages=needs_mining), _EventSummary.merge

@@ -20,7 +20,12 @@ from pdfa_spark.inputs.columns.times import TimeParser, Times
 from pdfa_spark.inputs.columns.values import NO_EVENT, Coded, combine
 from pdfa_spark.inputs.grouping.event_parts import row_for_each_listed_case, with_transitions
 from pdfa_spark.inputs.grouping.ties import read_times
-from pdfa_spark.inputs.messages.cases import may_lack_case, row_for_each_case
+from pdfa_spark.inputs.messages.cases import (
+    may_lack_case,
+    may_lack_event,
+    row_for_each_case,
+    without_other_lines,
+)
 from pdfa_spark.inputs.messages.naming import event_names
 from pdfa_spark.inputs.row_choice import count_picking
 from pdfa_spark.inputs.rows import CHUNK_ROWS, RowCounts, Rows, quoted
@@ -153,10 +158,12 @@ def _events(
             return f"has no readable time ({describe_row(table, row)})"
         return f"has no readable time ({describe_row(table, row)}); {parser and parser.advice}"
 
-    bad = no_case | no_event | (times.ticks == UNREADABLE if times else False)
-    if bad.any():
-        cases, kinds, times = cases.only(~bad), kinds.only(~bad), times and times.take(~bad)
-        rows = rows.without(bad, reason)
+    is_unusable = no_case | no_event | (times.ticks == UNREADABLE if times else False)
+    if is_unusable.any():
+        is_kept, is_other_line = ~is_unusable, no_event & may_lack_event(roles)
+        cases, kinds, times = cases.only(is_kept), kinds.only(is_kept), times and times.take(is_kept)
+        is_bad = is_unusable & ~is_other_line
+        rows = without_other_lines(rows.without(is_bad, reason), is_other_line[~is_bad])
     carried = carrying.table(rows) if carrying else None
     privacy = Privacy(reading, roles)
     attributes = {name: read_values(rows.table[name], name, privacy) for name in reading.attributes}

@@ -21,6 +21,17 @@ def may_lack_case(roles: Roles, reading: Reading) -> bool:
     return any(field.pattern or reading.format == "log" for field in roles.case)
 
 
+def may_lack_event(roles: Roles) -> bool:
+    """Whether a row with no event is ordinary: a pattern picks the events, and passes over other lines."""
+    return any(field.pattern for field in (*roles.event, *roles.message))
+
+
+def without_other_lines(rows: Rows, is_other: np.ndarray) -> Rows:
+    """Drop the lines in which no event was found. They count as caseless."""
+    caseless = len(np.unique(np.asarray(rows.numbers)[is_other]))  # a line has a row for each of its cases
+    return replace(rows.only(~is_other), dropped=rows.dropped + RowCounts(caseless=caseless))
+
+
 def row_for_each_case(rows: Rows, roles: Roles, reading: Reading) -> tuple[Rows, Coded]:
     """Repeat each row for each case that it names, and return the cases too. Others count as caseless."""
     if len(roles.case) == 1 and roles.case[0].pattern and later_rules(reading).every_case:

@@ -18,7 +18,7 @@ from pdfa_spark.inputs import format_1
 from pdfa_spark.inputs.columns.names import missing_column, spelled
 from pdfa_spark.inputs.columns.where import parse_where
 from pdfa_spark.inputs.formats import foreign, lines
-from pdfa_spark.inputs.formats.dialect import DELIMITERS
+from pdfa_spark.inputs.formats.dialect import DELIMITERS, given_columns
 from pdfa_spark.inputs.formats.file import File, reading
 from pdfa_spark.inputs.formats.parts import HEAD_BYTES, FilePart, LineBreaks, can_cut
 from pdfa_spark.inputs.formats.readers import APPENDABLE, plan_parts, read_parts, reader_of
@@ -120,7 +120,11 @@ def open_files(name: str, files: list[File], options: Options, remembered: Readi
         head_name=head_name,
         conditions=conditions,
         reading=Reading(
-            used.format, used.delimiter, named_format=files[kept[0]].named_format, headers=headers
+            used.format,
+            used.delimiter,
+            named_format=files[kept[0]].named_format,
+            columns=tuple(used.columns or ()),
+            headers=headers,
         ),
         partition_columns=list(dict.fromkeys(column for file in files for column in file.partition)),
         files=entries,
@@ -182,6 +186,7 @@ def _options_of(file: File, options: Options, remembered: Reading) -> Options:
         format=format,
         encoding=options.encoding or format_1.remembered_encoding(remembered, format),
         delimiter=options.delimiter or unusual_delimiter,
+        columns=given_columns(options.columns or remembered.columns),
         rules=format_1.later_rules(remembered),
         # These only help to find the header.
         case=options.case or remembered.case or None,

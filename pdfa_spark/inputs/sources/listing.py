@@ -15,7 +15,10 @@ from pdfa_spark.core.files import kind_of, locate, names_in, read_bytes, shown
 from pdfa_spark.core.hadoop.system import handler_of
 from pdfa_spark.inputs.formats.file import File, reading
 
-_NOT_DATA = re.compile(r"(^|/)([._][^/=]*(/|$)|readme[^/]*$|[^/]*\.(md|_COPYING_)$)", re.IGNORECASE)
+_NOT_DATA = re.compile(
+    r"(^|/)([._][^/=]*(/|$)|(readme|~\$)[^/]*$|[^/]*\.(md|_COPYING_)$|(thumbs\.db|desktop\.ini)$)",
+    re.IGNORECASE,
+)
 _PARTITION_VALUE = re.compile(
     r"(?<==).*|\d+|(?<![a-z])((mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?|jan(uary)?|feb(ruary)?"
     r"|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|(sep(tem)?|oct(o)?|nov(em)?|dec(em)?)(ber)?)(?![a-z])",
