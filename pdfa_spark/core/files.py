@@ -17,7 +17,7 @@ import pyarrow.fs as pafs
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.hadoop import jvm
 from pdfa_spark.core.hadoop.system import handler_of, locate_in
-from pdfa_spark.core.urls import locate_by_arrow, parse_url
+from pdfa_spark.core.urls import locate_by_arrow, parse_database_url, parse_url
 
 PathLike = str | os.PathLike[str]
 
@@ -40,6 +40,8 @@ def locate(path: PathLike) -> tuple[pafs.FileSystem, str]:
     that Hadoop has no jar for or that carry their own credentials, and everything when there is no Spark.
     """
     text = os.fspath(path)
+    if parse_database_url(text):
+        raise InputError(f"Cannot open {shown(path)} as a file. A database can only be the input.")
     url = parse_url(text)
     if url and url.scheme == "file":
         if url.authority not in ("", "localhost"):
@@ -86,6 +88,8 @@ def escaped_url(path: PathLike) -> str:
 def shown(path: PathLike) -> str:
     """Spell a path for messages and summaries. A URL loses its password and its parameters."""
     text = os.fspath(path)
+    if database := parse_database_url(text):
+        return database.name
     url = parse_url(text)
     if not url or url.scheme == "file":
         return text
@@ -94,6 +98,8 @@ def shown(path: PathLike) -> str:
 
 def full_name(path: PathLike) -> str:
     """Make the canonical name of a path, whatever the working folder, links and Hadoop's defaults."""
+    if parse_database_url(os.fspath(path)):
+        return shown(path)
     url = parse_url(os.fspath(path))
     if not url or url.scheme == "file" or not url.authority:
         system, within = locate(path)

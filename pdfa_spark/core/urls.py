@@ -19,6 +19,22 @@ _URL = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
+_DATABASE = re.compile(
+    r"\s*(jdbc:(?P<jdbc>\w+):|(?P<kind>postgres|postgresql|mysql|mariadb|mssql|oracle|redshift|snowflake"
+    r"|clickhouse|sqlite|duckdb)(\+\w+)?:(?=/))",
+    re.IGNORECASE,
+)
+# People paste passwords as they are. So the login ends at the first @ that the rest of a URL can follow.
+_SERVER = re.compile(
+    r"""
+    //(?P<login>.*?@)??
+    (?P<authority>(?:(?:[\w.%-]*|\[[\w:.%]*\])(?::\d+)?)(?:,(?:[\w.%-]*|\[[\w:.%]*\])(?::\d+)?)*)
+    (?P<path>/[^?@=]*)?
+    (?P<parameters>\?\w+=.*)?
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_KEYWORDS = re.compile(r"(^|[\s;])(password|pwd)\s*=", re.IGNORECASE)  # as in "host=db password=..."
 
 
 class Url(NamedTuple):
@@ -33,6 +49,27 @@ def parse_url(text: str) -> Url | None:
     """Split a URL into its parts. None for a plain path."""
     found = _URL.fullmatch(text)
     return Url(*found.groups(""))._replace(scheme=found["scheme"].lower()) if found else None
+
+
+class DatabaseUrl(NamedTuple):
+    kind: str  # such as postgresql; empty for a connection string that is no URL
+    parts: Url | None  # None if they cannot be told apart
+
+    @property
+    def name(self) -> str:
+        """Spell it with nothing that could be a password."""
+        if self.parts:
+            return f"{self.kind}://{self.parts.authority}{self.parts.path}"
+        return f"{self.kind}://..." if self.kind else "the connection string"
+
+
+def parse_database_url(text: str) -> DatabaseUrl | None:
+    """Split the address of a database, also as JDBC and SQLAlchemy spell it. None for any other text."""
+    if not (start := _DATABASE.match(text)):
+        return DatabaseUrl("", None) if _KEYWORDS.search(text) else None
+    kind = re.sub("^postgres$", "postgresql", (start["jdbc"] or start["kind"]).lower())
+    found = _SERVER.fullmatch(text[start.end() :].strip())
+    return DatabaseUrl(kind, Url(kind, *found.groups("")) if found else None)
 
 
 def locate_by_arrow(url: Url) -> tuple[pafs.FileSystem, str]:
