@@ -5,7 +5,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from operator import add, attrgetter
 from typing import Any, NamedTuple
@@ -140,9 +140,9 @@ def open_input(
     given = with_catalog_format(data, parse_options(options), remembered)
     if given.format == "table" and engine == "auto":  # the catalog is Spark's
         engine = "spark"
-    with open_engine(engine, master, data) as chosen:
-        # 1. The source: files, a lake table, a DataFrame or data in memory.
-        source = open_source(data, chosen, given, remembered)
+    with open_engine(engine, master, data) as chosen, ExitStack() as stack:
+        # 1. The source: files, a table of a lake or a database, a DataFrame or data in memory.
+        source = stack.enter_context(closing(open_source(data, chosen, given, remembered)))
         # 2. The columns: which hold the case, the event and the time, and how each is read.
         plan = make_plan(source, None, given, reading)
         if uncut and plan.choice.cases_where:

@@ -1,7 +1,7 @@
 """Which files of an input a model has learned, whole or up to where they have since grown."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from pdfa_spark.core.progress import logger
@@ -51,8 +51,12 @@ class FileMatches:
 def new_checksums(opened: Input, log: Log, names: Iterable[str]) -> dict[str, str]:
     """Compute the checksum of each large file in `names`, from the CRCs that reading `log` gave."""
     large = _large_files(opened.source, names)
-    sums = checksums(opened.engine, list(large.values()), opened.plan.roles.columns, log.crcs())
+    sums = checksums(opened.engine, list(large.values()), _stored_columns(opened), log.crcs())
     return dict(zip(large, sums, strict=True))
+
+
+def _stored_columns(opened: Input) -> Sequence[str]:
+    return opened.source.stored_columns(opened.plan.roles.columns)
 
 
 def _large_files(source: Source, names: Iterable[str]) -> dict[str, File]:
@@ -124,7 +128,7 @@ def _refuted_by_checksums(
         if file and covering and covering[0].checksum and not is_untouched:
             doubtful[name] = replace(file, size=covering[0].size)
     found = set()
-    sums = checksums(opened.engine, list(doubtful.values()), opened.plan.roles.columns)
+    sums = checksums(opened.engine, list(doubtful.values()), _stored_columns(opened))
     for name, checksum in zip(doubtful, sums, strict=True):
         confirmed = [old for old in versions[name] if old.checksum == checksum]
         of_that_size = [old for old in versions[name] if old.size == doubtful[name].size]

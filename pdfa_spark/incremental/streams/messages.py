@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from typing import cast
 
@@ -23,6 +24,7 @@ from pdfa_spark.inputs.formats.file import File
 from pdfa_spark.inputs.formats.json_columns import extract, find_keys, wanted_keys
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.rows import HEAD_ROWS, Origin, Rows
+from pdfa_spark.inputs.sources.reshaped import names_in, open_reshaped
 from pdfa_spark.inputs.sources.source import Scan, Source, placed
 from pdfa_spark.model.reading import TURNED_OFF, Reading
 
@@ -59,12 +61,16 @@ def _format(options: Options, remembered: Reading) -> str:
 
 def open_messages(messages: pa.Table, options: Options, remembered: Reading, keep: Sequence[str]) -> Source:
     """Parse `messages`, which has the columns `value` and `SENDER`, and from Kafka `NUMBER`."""
+    return open_reshaped(partial(_open_messages, messages, remembered, keep), options, remembered)
+
+
+def _open_messages(messages: pa.Table, remembered: Reading, keep: Sequence[str], options: Options) -> Source:
     lines = [_as_lines(rows, options.encoding or "utf-8") for rows in placed(_by_sender(messages), 0)]
     named, format = _named_columns(options, remembered, keep), _format(options, remembered)
     if format == "log":
         blocks = _log_entries(lines, named, replace(options, header=options.header or remembered.headers))
     else:
-        blocks = _json_records(lines, named)
+        blocks = _json_records(lines, named, options)
     return LineSource(
         name="the stream",
         head=_first_rows(blocks).table,
@@ -76,6 +82,8 @@ def open_messages(messages: pa.Table, options: Options, remembered: Reading, kee
 
 def _named_columns(options: Options, remembered: Reading, keep: Sequence[str]) -> list[str]:
     """The columns that the options name, or else the model. A few messages need not show them all."""
+    if options.query:
+        return names_in(options.query).free_columns
     names = [*keep, *filter(None, [remembered.level])]
     for roles in (["case"], ["event", "message"], ["time"], ["distinct"]):
         asked = [name for role in roles for name in listed_names(getattr(options, role))]
@@ -142,9 +150,9 @@ def _log_entries(blocks: list[Rows], named: list[str], options: Options) -> list
     return [parser.entries(rows, columns) for rows in blocks]
 
 
-def _json_records(blocks: list[Rows], named: list[str]) -> list[Rows]:
+def _json_records(blocks: list[Rows], named: list[str], options: Options) -> list[Rows]:
     """Extract the keys of the first records and the `named` ones, each as one value and not as a trace."""
     first = _first_rows(blocks)
-    single = [name for name, (_, holds_arrays) in find_keys(first).items() if not holds_arrays]
+    single = [name for name, (_, holds_arrays) in find_keys(first, options).items() if not holds_arrays]
     keys = {name: (path, False) for name, (path, _) in wanted_keys(first, [*single, *named]).items()}
     return [extract(rows, keys) for rows in blocks]

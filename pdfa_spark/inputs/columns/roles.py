@@ -8,7 +8,7 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pdfa_spark.core.arrow import is_list, mask
+from pdfa_spark.core.arrow import is_list, is_text, mask
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.inputs.columns.names import (
     LIFECYCLE,
@@ -59,7 +59,7 @@ class RoleFinder:
             advice = "Name one with --case, or cut the log into windows with --window."
             if self.text:
                 advice = r"Give --case a column, or a pattern such as 'session=(\w+)', or use --window."
-            raise missing_column(self.owner, "case column with a usual name", self.names, advice)
+            raise self._missing("case column with a usual name", advice)
         time = self._chosen("time")
         if time is None:
             used = {field.column for field in (*case, *events) if not field.pattern}
@@ -70,6 +70,13 @@ class RoleFinder:
         roles = Roles(case, time=time, **{role: events})
         roles = with_ties(roles, self.head, self.options.time_format or self.remembered.time_format)
         return self._with_lifecycle(roles)
+
+    def _missing(self, column: str, advice: str) -> InputError:
+        first = [values[0].as_py() for values in self.head.columns if len(values) and is_text(values.type)]
+        has_json = any(re.match(r'\[?\s*{\s*"', text or "") for text in first)
+        if has_json or any(map(pa.types.is_nested, self.head.schema.types)):
+            advice += " To take nested values apart, use --query."
+        return missing_column(self.owner, column, self.names, advice)
 
     def _with_lifecycle(self, roles: Roles) -> Roles:
         """Add the transition to an event's name, unless `--event` or the model leaves it out."""
@@ -132,7 +139,7 @@ class RoleFinder:
         advice = "Name one with --event, a column of free text with --message, or one of arrays with --trace."
         if any(name[:1].isdigit() for name in self.names):
             advice = "If its first row is no header, name its columns with --columns. " + advice
-        raise missing_column(self.owner, "event column with a usual name", self.names, advice)
+        raise self._missing("event column with a usual name", advice)
 
     def _chosen(self, role: str) -> tuple[Field, ...] | None:
         if asked := listed_names(getattr(self.options, role)):
@@ -154,7 +161,7 @@ class RoleFinder:
             elif "," in name:
                 fields += self._fields(role, name.split(","))
             elif name.lower() not in ("", "none") or role not in ("case", "time"):
-                raise missing_column(self.owner, f'column "{name}"', self.names, f"Name one with --{role}.")
+                raise self._missing(f'column "{name}"', f"Name one with --{role}.")
         return tuple(fields)
 
     def _pattern(self, role: str, pattern: str) -> Field:

@@ -59,7 +59,8 @@ def as_text(values: pa.Array) -> pa.Array:
     """Convert values to text, in one spelling: 1.0 is "1", True is "true", and NaN is null."""
     if pa.types.is_nested(values.type):
         raise InputError(
-            f"Values of type {values.type} cannot be a case, an event or a time. For arrays, use --trace."
+            f"Values of type {values.type} cannot be a case, an event or a time. For arrays, use --trace. "
+            "To take nested values apart, use --query."
         )
     if pa.types.is_floating(values.type):  # pandas makes floats of ids, with NaN where one is missing
         integers = values.cast(pa.int64(), safe=False)

@@ -55,7 +55,7 @@ def read(part: FilePart, columns: Sequence[str], options: Options) -> Iterator[R
     if _holds_spans(part, first, options):
         own = [name for name in columns if name not in part.file.partition]
         return (spans.read(rows, own, options) for rows in blocks)
-    keys = wanted_keys(first, columns, list(part.file.partition))
+    keys = wanted_keys(first, columns, list(part.file.partition), options)
     return (extract(rows, keys, options.rules.numbers_as_written) for rows in blocks)
 
 
@@ -68,7 +68,7 @@ def read_small(parts: Sequence[FilePart], columns: Sequence[str], options: Optio
     for part in parts:
         with reading(part.file.name):
             records, _ = _records(part, options)
-        own_keys = wanted_keys(records, columns, list(part.file.partition))
+        own_keys = wanted_keys(records, columns, list(part.file.partition), options)
         if _holds_spans(part, records, options) or keys not in (None, own_keys):
             return None
         files.append(records)

@@ -35,29 +35,34 @@ _BYTE = r"(1?\d?\d|2[0-4]\d|25[0-5])"
 
 def find_keys(rows: Rows, options: Options | None = None) -> Keys:
     """Find the columns of the first records. Keys may be ids, so past a limit only the commonest stay."""
-    keys, counts = _all_keys(rows)
+    keys, counts = _all_keys(rows, options)
     if len(keys) <= limits.MAX_KEYS:
         return keys
-    given = (name for role in (*USUAL, "where") for name in listed_names(getattr(options, role, None)))
+    given = (
+        name for role in (*USUAL, "where", "query") for name in listed_names(getattr(options, role, None))
+    )
     asked = key(" ".join(given))
     ranked = sorted(keys, key=lambda name: (key(name) not in asked, -counts[name], len(keys[name][0])))
     kept = set(ranked[: limits.MAX_KEYS])
     return {name: place for name, place in keys.items() if name in kept}
 
 
-def wanted_keys(first: Rows, columns: Sequence[str], partitions: Sequence[str] = ()) -> Keys:
+def wanted_keys(
+    first: Rows, columns: Sequence[str], partitions: Sequence[str] = (), options: Options | None = None
+) -> Keys:
     """Find the path of each of `columns`, going by the `first` records."""
-    keys, _ = _all_keys(first)
+    keys, _ = _all_keys(first, options)
     wanted = {name: keys[name] for column in columns if (name := spelled(column, list(keys)))}
     # A key may be absent from the first records, and come later.
     absent = [name for name in columns if not spelled(name, [*keys, *partitions])]
     return wanted | {name: (tuple(name.split(".")), False) for name in absent}
 
 
-def _all_keys(rows: Rows) -> tuple[Keys, Counter[str]]:
+def _all_keys(rows: Rows, options: Options | None) -> tuple[Keys, Counter[str]]:
     """Find every column of the first records, and count the records that have it."""
     keys: Keys = {}
     counts = Counter[str]()
+    parses_arrays = not (options and options.query)  # a query is given their text
 
     def visit(value: Any, path: tuple[str, ...]) -> None:
         if isinstance(value, dict):
@@ -65,7 +70,7 @@ def _all_keys(rows: Rows) -> tuple[Keys, Counter[str]]:
                 visit(inner, (*path, name))
         elif path or isinstance(value, list):
             name = ".".join(path).encode(errors="replace").decode() or "events"
-            holds_arrays = isinstance(value, list) and name != _JOURNAL_MESSAGE
+            holds_arrays = parses_arrays and isinstance(value, list) and name != _JOURNAL_MESSAGE
             keys[name] = (path, holds_arrays or keys.get(name, ((), False))[1])
             counts[name] += 1
 

@@ -103,7 +103,8 @@ def _wrapped_array(text: str, start: int, options: Options) -> int | None:
     while mark == "," and text.startswith('"', at):
         name, at = _decode(text, at)
         _, at = _mark(text, at, ":")
-        if _ARRAY_OF_OBJECTS.match(text, at):
+        is_unnested = options.query and re.search(rf"(?i)(?<![\w.]){re.escape(name)}\b", options.query)
+        if _ARRAY_OF_OBJECTS.match(text, at) and not is_unnested:
             arrays.append(at)
         else:
             others.append(name)

@@ -118,7 +118,7 @@ def _block(rows: Rows, roles: Roles, reading: Reading, carrying: Carrying | None
             lambda row: (
                 "has no case"
                 if no_case[row]
-                else "has no array of events"
+                else "has no array of events (for an array of objects, use --query)"
                 if no_trace[row]
                 else "has a missing event"
             ),

@@ -4,6 +4,7 @@ import os
 import re
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pyarrow.fs as pafs
@@ -24,6 +25,7 @@ from pdfa_spark.inputs.sources.lakes.iceberg_versions import metadata_file
 from pdfa_spark.inputs.sources.lakes.parts import refuse_parts_of_tables
 from pdfa_spark.inputs.sources.listing import data_files, list_files
 from pdfa_spark.inputs.sources.memory import open_memory
+from pdfa_spark.inputs.sources.reshaped import open_reshaped
 from pdfa_spark.inputs.sources.source import Source, emptiness
 from pdfa_spark.model.reading import Reading
 
@@ -50,6 +52,10 @@ def with_catalog_format(data: Any, options: Options, remembered: Reading) -> Opt
 
 
 def open_source(data: Any, engine: Engine, options: Options, remembered: Reading) -> Source:
+    return open_reshaped(partial(_open_as_stored, data, engine, remembered), options, remembered)
+
+
+def _open_as_stored(data: Any, engine: Engine, remembered: Reading, options: Options) -> Source:
     if is_spark_frame(data):
         return _open_frame(data, engine, options)
     paths = paths_of(data)

@@ -73,7 +73,8 @@ class FileSource(Source):
         file, options = next(reversed(self.files.values()))
         # What is wrong with a file is told when it is read.
         with suppress(InputError), reading(file.name):
-            return _with_partition(reader_of(options.format).head(file, options), file)
+            head = _with_partition(reader_of(options.format).head(file, options), file)
+            return self.reshaping.of_head(head, file.name) if self.reshaping else head
         return pa.table({})
 
     def fingerprints(self, columns: Sequence[str]) -> dict[str, Fingerprint]:

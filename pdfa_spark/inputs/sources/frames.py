@@ -42,7 +42,7 @@ class FrameSource(Source):
     table: str | None  # None for a DataFrame that the caller gave
 
     def scan(self, engine: Engine, columns: Sequence[str]) -> Scan:
-        if self.head.select(columns).nbytes <= _SMALL_ROW_BYTES * len(self.head):
+        if not self.reshaping and self.head.select(columns).nbytes <= _SMALL_ROW_BYTES * len(self.head):
             self.frames.expect_small_rows()
         place = F.monotonically_increasing_id().alias(_PLACE)
         selected = self.frame.select(*_numbered(self.column_sql[name] for name in columns), place)
@@ -62,7 +62,7 @@ class FrameSource(Source):
         return replace(
             self,
             head=self.head.append_column(_MEETS, pa.repeat(True, len(self.head))),
-            conditions=parse_where(_MEETS),
+            conditions=[*parse_where(_MEETS), *self.conditions],
             frame=frame,
             column_sql={**self.column_sql, _MEETS: _MEETS},
         )
@@ -76,7 +76,7 @@ def open_frame(frame: DataFrame, frames: Frames, options: Options, table: str | 
     if frame.isStreaming:
         raise InputError("A streaming DataFrame has no end. To score one, use model.score_stream.")
     name = table or "the DataFrame"
-    column_sql = dict(_leaves(frame.schema))
+    column_sql = dict(_leaves(frame.schema, with_nested=bool(options.query)))
     engine = cast(SparkEngine, frames)
     if (
         _is_shuffled(frame) and not engine.work_folder()
@@ -165,11 +165,12 @@ def _fields(struct: T.StructType, path: tuple[str, ...]) -> Iterator[tuple[tuple
             yield (*path, field.name), field.dataType
 
 
-def _leaves(struct: T.StructType) -> Iterator[tuple[str, str]]:
-    """List the name and the SQL of each column whose type could be used."""
+def _leaves(struct: T.StructType, with_nested: bool) -> Iterator[tuple[str, str]]:
+    """List the name and the SQL of each column whose type could be used. A query can use nested ones."""
     for path, kind in _fields(struct, ()):
         item = kind.elementType if isinstance(kind, T.ArrayType) else kind
-        if isinstance(item, T.AtomicType) and not re.match("variant|geo", item.typeName()):
+        is_usable = isinstance(item, T.AtomicType) or (with_nested and not isinstance(item, T.NullType))
+        if is_usable and not re.search(r"(^|[<:,])(variant|geometry|geography)\b(?!:)", item.simpleString()):
             yield ".".join(path), ".".join(map(_quoted, path))
 
 

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from operator import add
-from typing import ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import pyarrow as pa
 
@@ -16,6 +16,9 @@ from pdfa_spark.inputs.formats.file import File
 from pdfa_spark.inputs.rows import Rows
 from pdfa_spark.inputs.sources.fingerprints import Fingerprint
 from pdfa_spark.model.reading import Reading
+
+if TYPE_CHECKING:
+    from pdfa_spark.inputs.query.reshaping import Reshaping
 
 
 class Scan(NamedTuple):
@@ -49,6 +52,9 @@ class Source(ABC):
     conditions: Sequence[Condition] = ()  # what is left of `--where` once the source has done its part
     reading: Reading = Reading()  # its format, for a model to remember
     partition_columns: Sequence[str] = ()
+    reshaping: "Reshaping | None" = (
+        None  # `--query`. The head is after it, and `scan` gives the rows before it.
+    )
 
     @abstractmethod
     def scan(self, engine: Engine, columns: Sequence[str]) -> Scan:
@@ -94,12 +100,24 @@ class Source(ABC):
                 advice = "In --where, text goes in single quotes and an unusual name in double quotes."
                 raise missing_column(self.name, f'column "{name}"', names, advice)
         wanted = list(dict.fromkeys([*columns, *columns_of(conditions)]))
-        scan = self.scan(engine, list(dict.fromkeys(str(spelled(name, names)) for name in wanted)))
+        own = list(dict.fromkeys(str(spelled(name, names)) for name in wanted))
+        scan, reshaping = self.scan(engine, self.stored_columns(own)), self.reshaping
 
         def select(rows: Rows) -> Rows:
+            rows = reshaping.apply(rows, own) if reshaping else rows
             return meeting(replace(rows, table=respelled(rows.table, wanted, rows.origin.name)), conditions)
 
-        return scan._replace(rows=scan.rows.map(select))
+        size = scan.size and round(scan.size * reshaping.growth) if reshaping else scan.size
+        return scan._replace(rows=scan.rows.map(select), size=size)
+
+    def stored_columns(self, columns: Sequence[str]) -> Sequence[str]:
+        """List the columns of the input that `columns` are made from."""
+        if not self.reshaping:
+            return columns
+        return [*self.reshaping.columns, *(name for name in columns if name not in self.reshaping.results)]
+
+    def close(self) -> None:  # noqa: B027
+        """Let go of whatever it holds open."""
 
 
 def meeting(rows: Rows, conditions: Sequence[Condition]) -> Rows:

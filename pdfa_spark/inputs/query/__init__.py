@@ -1,0 +1,1 @@
+"""`--query`: SQL that reshapes each row of an input before its columns are chosen."""
