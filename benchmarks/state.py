@@ -132,7 +132,7 @@ def loans(bench: Bench) -> Table:
         {"": f"New alarms, at a mean rate of {rate:.2g}", " ": f"{alarms} among {cases:,} cases"},
         {
             "": "Nights that fail `--fail-on-excess`",
-            " ": f"{sum(each['excess'] for each in summaries)} of {NIGHTS}",
+            " ": f"{sum(each['verdict'] == 'abnormal' for each in summaries)} of {NIGHTS}",
         },
     ]
 

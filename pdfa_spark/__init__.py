@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from pdfa_spark.questions.prediction.forecast import Prediction
     from pdfa_spark.questions.templates import templates
     from pdfa_spark.questions.traces import read_traces
+    from pdfa_spark.scoring.summary import ScoreSummary
     from pdfa_spark.theory.bounds import Bounds, bounds
     from pdfa_spark.theory.comparison import Similarity, compare
 
@@ -35,6 +36,7 @@ __all__ = [
     "ModelInfo",
     "Pdfa",
     "Prediction",
+    "ScoreSummary",
     "Similarity",
     "audit",
     "bounds",
@@ -59,6 +61,7 @@ _MODULES = {
     "ModelInfo": "questions.info",
     "Pdfa": "pdfa",
     "Prediction": "questions.prediction.forecast",
+    "ScoreSummary": "scoring.summary",
     "Similarity": "theory.comparison",
     "audit": "questions.audit",
     "bounds": "theory.bounds",

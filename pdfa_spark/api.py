@@ -1,5 +1,6 @@
 """Learning a model and loading one, as Python users call them."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
@@ -15,12 +16,15 @@ from pdfa_spark.inputs.keywords import InputOptions, Unpack, given_options
 from pdfa_spark.learning.adact.learner import StagedAdaCT
 from pdfa_spark.learning.learner import Learner
 from pdfa_spark.learning.updates.kept_graph import KeptGraph
+from pdfa_spark.model.acceptance import after_update
 from pdfa_spark.model.record import Model
 from pdfa_spark.pdfa import Pdfa
+from pdfa_spark.questions.accepting import change_saved
 from pdfa_spark.questions.public import public
 from pdfa_spark.storage.checkpoints import Checkpoints
 from pdfa_spark.storage.guard import check_output
 from pdfa_spark.storage.store import MODEL_OUTPUT, load_model, revision_of, save_model
+from pdfa_spark.storage.swap import Conflict
 from pdfa_spark.training.calibrating import calibrated
 from pdfa_spark.training.pipeline import Pipeline
 
@@ -111,12 +115,37 @@ def learn(
     if model is not earlier:
         settings = model.settings | {"counts": counts, "untimed": untimed, "clean": keeps_clean}
         model = replace(model, settings=settings, summary=model.summary | {"seconds": dict(seconds)})
-    result = Pdfa.of(model)
-    if output is not None:
-        with phase("Saving"):
-            save_model(calibrated(result), output, replaces)
-            Checkpoints(output, "").clear()
-    return result
+    has_aged = model is not earlier and not redo
+
+    def with_acceptances_of(source: Model | None) -> Model:
+        accepted = source.accepted if source else []
+        return model.accepting(after_update(accepted) if has_aged else accepted)
+
+    if output is None:
+        return Pdfa.of(with_acceptances_of(given))
+    with phase("Saving"):
+        saved = _save(with_acceptances_of, given, output, replaces)
+        Checkpoints(output, "").clear()
+    return Pdfa.of(saved)
+
+
+def _save(
+    with_acceptances_of: Callable[[Model | None], Model], given: Model | None, output: PathLike, replaces: Any
+) -> Model:
+    """Save the new model. If `accept` changed the `given` one meanwhile, take its acceptances over."""
+
+    def merged(current: Model) -> Model:
+        if given is None or current.accepting([]).summary != given.accepting([]).summary:
+            raise conflict
+        return with_acceptances_of(current)
+
+    model = with_acceptances_of(given)
+    try:
+        save_model(calibrated(model), output, replaces)
+    except Conflict as error:
+        conflict = error
+        return change_saved(output, merged)
+    return model
 
 
 def _refuse(options: dict[str, Any], reason: str) -> None:

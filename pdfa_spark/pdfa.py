@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import TYPE_CHECKING, Any, Literal
 from typing import overload as variant  # under its own name, Jedi would not find the input options
 
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from pdfa_spark.questions.diff.results import Diff
     from pdfa_spark.questions.evaluation import Evaluation
     from pdfa_spark.questions.prediction.forecast import Prediction
+    from pdfa_spark.scoring.summary import ScoreSummary
 
 
 class Pdfa(Model):
@@ -149,6 +150,67 @@ class Pdfa(Model):
         )
 
     @public
+    def check(
+        self,
+        data: Any,
+        output: PathLike | None = None,
+        *,
+        false_alarm_rate: float | None = None,
+        running: bool = False,
+        only_anomalies: bool = False,
+        rows: str = "cases",
+        keep: str | Sequence[str] | None = None,
+        top: int | None = None,
+        state: PathLike | None = None,
+        timeout: str | timedelta | None = None,
+        redo: bool = False,
+        **options: Unpack[InputOptions],
+    ) -> ScoreSummary:
+        """Judge `data` as `score` does, and give the verdict on the whole run, with its causes.
+
+        Args:
+            output: A .csv, .jsonl or .parquet path for the rows of `score`. Without it none are written.
+            false_alarm_rate: The share of normal traces to flag.
+            running: Take every trace as unfinished, and judge no ends.
+            only_anomalies: Write no rows of normal traces.
+            rows: "cases" writes a row for each trace, and "events" one for each event.
+            keep: Columns of the input to add to each row.
+            top: Write only this many of the worst traces.
+            state: A folder in which open cases are carried from run to run. It holds case ids.
+            timeout: With `state`, drop a case that is silent this long.
+            redo: With `state`, let this input and its `now` replace those of the last run.
+        """
+        from pdfa_spark.questions.scoring import check
+
+        return check(
+            self,
+            data,
+            output,
+            false_alarm_rate=false_alarm_rate,
+            running=running,
+            only_anomalies=only_anomalies,
+            rows=rows,
+            keep=keep,
+            top=top,
+            state=state,
+            timeout=timeout,
+            redo=redo,
+            **given_options(**options),
+        )
+
+    @public
+    def accept(self, *ids: str, until: str | date | None = None, remove: bool = False) -> Pdfa:
+        """Give a copy of the model in which the causes `ids` count toward no gate. `accepted` lists them.
+
+        Args:
+            until: Accept them in events before this time. By default they lapse after 30 updates.
+            remove: Let them count again.
+        """
+        from pdfa_spark.questions.accepting import accept
+
+        return Pdfa.of(accept(self, ids, until, remove))
+
+    @public
     def score_stream(
         self,
         stream: DataFrame,
@@ -158,6 +220,7 @@ class Pdfa(Model):
         output: PathLike | None = None,
         output_format: str = "parquet",
         sink: Callable[[DataFrame, int], object] | None = None,
+        on_summary: Callable[[ScoreSummary, int], object] | None = None,
         interval: str | timedelta | None = None,
         available_now: bool = False,
         heartbeat: bool = False,
@@ -177,6 +240,7 @@ class Pdfa(Model):
             output: A folder that gets a file for each micro-batch.
             output_format: The format of those files: "parquet", "csv" or "jsonl".
             sink: A `function(rows, number)` that gets each micro-batch, in place of `output` or beside it.
+            on_summary: A `function(summary, number)` that gets each micro-batch's summary, as from `check`.
             interval: The least time from one micro-batch to the next.
             available_now: Score what has arrived, and stop.
             heartbeat: Let time pass while nothing arrives, so that cases fall overdue.
@@ -201,6 +265,7 @@ class Pdfa(Model):
             output=output,
             output_format=output_format,
             sink=sink,
+            on_summary=on_summary,
             interval=interval,
             available_now=available_now,
             heartbeat=heartbeat,

@@ -19,6 +19,7 @@ import pdfa_spark
 from pdfa_spark import InputError, InputOptions, Pdfa
 from pdfa_spark.cli.main import command_named
 from pdfa_spark.core.results import Result
+from pdfa_spark.detectors.causes import cause_id
 from pdfa_spark.inputs.keywords import MEANINGS
 from pdfa_spark.inputs.options import Options
 
@@ -71,6 +72,7 @@ def results(log, model, tmp_path_factory):
     return [
         model.info(),
         carried.info(),
+        model.accept(cause_id("extra pay")).info(),
         pdfa_spark.learn(TRACES, method="paper").info(),
         model.evaluate(log),
         model.analyze(),

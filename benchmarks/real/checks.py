@@ -14,7 +14,6 @@ import pyarrow.compute as pc
 import pdfa_spark
 from benchmarks.real.logs import Period, RealLog, moment
 from pdfa_spark.pdfa import Pdfa
-from pdfa_spark.questions.scoring import write_scores
 from pdfa_spark.report.training_log import TrainingLog
 from pdfa_spark.report.views import Views
 
@@ -119,9 +118,7 @@ def nights(log: RealLog, stretch: Period, runs: int = 30) -> Nights:
         last_verdicts, pages = _flags(first.score(history, state=folder / "frozen", now=now)), 0
         for period in periods:
             events, options = seen.cut(period), {"now": moment(period.stop), "allow_empty": True}
-            pages += write_scores(model, events, folder / "s.csv", state=folder / "score", **options)[
-                "excess"
-            ]
+            pages += model.check(events, state=folder / "score", **options).verdict == "abnormal"
             model = pdfa_spark.learn(events, from_model=model, state=folder / "learn", **options)
             last_verdicts |= _flags(first.score(events, state=folder / "frozen", **options))
 

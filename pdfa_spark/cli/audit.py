@@ -6,12 +6,17 @@ from typing import Any
 
 import click
 
-from pdfa_spark.cli.display import is_quiet, printable
-from pdfa_spark.cli.input_options import attributes_option, input_options, keep_option
-from pdfa_spark.cli.score_summary import time_lost_lines
+from pdfa_spark.cli.display import is_quiet, print_json, printable
+from pdfa_spark.cli.input_options import (
+    attributes_option,
+    input_options,
+    keep_option,
+    rows_option,
+    summary_option,
+)
+from pdfa_spark.cli.score_summary import cause_lines, time_lost_lines
 from pdfa_spark.cli.wording import counted, cut_cases, percent, untelling_columns
-
-MOST_TRUSTED = 0.5  # the share of deviant cases above which they are no longer the exception
+from pdfa_spark.core.progress import logged_warnings
 
 
 @click.command("audit")
@@ -22,22 +27,34 @@ MOST_TRUSTED = 0.5  # the share of deviant cases above which they are no longer 
     metavar="OUT",
     help="A .csv, .jsonl or .parquet path. Without it, CSV to standard output.",
 )
+@summary_option
 @click.option("--report", metavar="FILE", help="Also write the deviant cases and the process as a web page.")
 @attributes_option("Also flag values of these columns (a,b) that are odd for their event, such as its user.")
 @click.option("--untimed", is_flag=True, help="Use times only to sort events: flag no slow steps.")
 @click.option("--only-anomalies", is_flag=True, help="Leave out the rows of ordinary cases.")
+@rows_option
 @keep_option
 @click.option("--top", type=int, metavar="N", help="Only the N worst cases.")
 @click.option("--fail-on-anomaly", is_flag=True, help="Exit with code 3 if any case is flagged.")
 @input_options
-def command(inputs: tuple[str, ...], output: str | None, fail_on_anomaly: bool, **options: Any) -> None:
+def command(
+    inputs: tuple[str, ...], output: str | None, as_json: bool, fail_on_anomaly: bool, **options: Any
+) -> None:
     """Find the deviant cases of one log, with no model."""
-    from pdfa_spark.questions.audit import write_audit
+    from pdfa_spark.questions.audit import open_audit, write_audit
 
-    summary = write_audit(list(inputs), output, **options)
-    fails = fail_on_anomaly and summary["anomalies"]
+    with logged_warnings() as told:
+        if as_json and output is None:
+            with open_audit(list(inputs), **options) as (_, summary):
+                pass
+        else:
+            summary = write_audit(list(inputs), output, **options)
+    fails = fail_on_anomaly and summary.anomalies
+    if as_json:
+        print_json(summary)
     if fails or not is_quiet():
-        click.echo(printable("\n".join(_lines(summary))), err=True)
+        lines = [*_lines(summary), *(each for each in summary.warnings if each not in told)]
+        click.echo(printable("\n".join(lines)), err=True)
     if fails:
         sys.exit(3)
 
@@ -48,9 +65,7 @@ def _lines(summary: dict[str, Any]) -> Iterator[str]:
         share = flagged / summary["traces"]
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in summary["reasons"].items())
         yield f"Flagged {flagged:,} of {cases} as deviant ({percent(share)}): {reasons}."
-        if share > MOST_TRUSTED:
-            yield "That is most of them: this log has no usual way to deviate from. Go by the ranking."
-        yield from _causes(summary)
+        yield from cause_lines(summary)
         yield from time_lost_lines(summary)
     elif summary["too_short"]:
         yield f"The log is too short to tell which of its {cases} are deviant."
@@ -62,13 +77,3 @@ def _lines(summary: dict[str, Any]) -> Iterator[str]:
         yield f"Skipped {counted(summary['skipped_rows'], 'bad row')}."
     yield from untelling_columns(summary.get("attributes", {}))
     yield from cut_cases(summary, "Each is judged on the part that is there.")
-
-
-def _causes(summary: dict[str, Any]) -> Iterator[str]:
-    causes = summary["causes"]
-    yield f"{'Cases':>9}  Cause"
-    for each in causes:
-        yield f"{each['cases']:>9,}  {each['cause']}  (as in case {each['example']})"
-    if others := summary["distinct_causes"] - len(causes):
-        cases = summary["anomalies"] - sum(each["cases"] for each in causes)
-        yield f"{cases:>9,}  in {counted(others, 'other cause')}"

@@ -33,6 +33,14 @@ def tell(text: str, *, err: bool = True) -> None:
         click.echo(printable(text), err=err)
 
 
+def print_json(result: object, indent: int | None = 2) -> None:
+    """Print a result on standard output."""
+    from pdfa_spark.storage.manifest import to_json
+
+    progress.make_way()
+    click.echo(to_json(result, indent=indent))
+
+
 def _line(record: logging.LogRecord) -> str:
     text = printable(logging.Formatter().format(record))
     return f"Warning: {text}" if record.levelno >= logging.WARNING else text

@@ -5,25 +5,36 @@ from typing import Any
 
 import click
 
-from pdfa_spark.cli.display import printable
+from pdfa_spark.cli.display import print_json, printable
+from pdfa_spark.cli.history import history_lines
 
 _SHOWN_ITEMS = 8
 _PATTERNS = ("headers", "masking")  # too long to read, so only --json shows them
 
 
 @click.command("info")
-@click.argument("model")
+@click.argument("path", metavar="MODEL_OR_STATE")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object, with nothing left out.")
-def command(model: str, as_json: bool) -> None:
-    """Show a model's size, and how it was learned."""
-    from pdfa_spark.storage.manifest import to_json
+def command(path: str, as_json: bool) -> None:
+    """Show a model's size and how it was learned, or the runs of a state."""
+    from pdfa_spark.core.errors import InputError
     from pdfa_spark.storage.versions import read_current
 
-    manifest, _ = read_current(model)
+    try:
+        manifest, _ = read_current(path)
+    except InputError:
+        from pdfa_spark.incremental.carried.history import state_info
+
+        if (state := state_info(path)) is None:
+            raise
+        print_json(state) if as_json else click.echo(printable("\n".join(history_lines(state))))
+        return
     facts = manifest["summary"] | {key: manifest[key] for key in ("settings", "reading", "format_version")}
     if as_json:
-        click.echo(to_json(facts, indent=2))
+        print_json(facts)
         return
+    if "accepted" in facts:
+        facts["accepted"] = [each["id"] for each in facts["accepted"]]
     rows = list(_rows(facts))
     width = max(len(label) for label, text in rows if text)
     for label, text in rows:

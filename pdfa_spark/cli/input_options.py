@@ -68,6 +68,18 @@ def keep_option(command: F) -> F:
     )(command)
 
 
+def rows_option(command: F) -> F:
+    """Add --rows."""
+    text = "A row for each case, or for each event.  [default: cases]"
+    return click.option("--rows", type=click.Choice(["cases", "events"]), default="cases", help=text)(command)
+
+
+def summary_option(command: F) -> F:
+    """Add --json, to a command that otherwise prints rows."""
+    text = "Print the summary as one JSON object. Rows are then written only with -o."
+    return click.option("--json", "as_json", is_flag=True, help=text)(command)
+
+
 def state_options(command: F) -> F:
     """Add --state and --timeout."""
     command = click.option(

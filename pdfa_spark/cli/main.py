@@ -20,8 +20,8 @@ from pdfa_spark.engines.session import stop_started
 
 # Each is a module of this package that defines `command`.
 COMMANDS = (
-    "demo", "traces", "templates", "learn", "info", "score", "audit", "stream", "evaluate", "predict",
-    "sample", "diff", "changes", "analyze", "report", "export", "bounds", "compare",
+    "demo", "traces", "templates", "learn", "info", "score", "accept", "audit", "stream", "evaluate",
+    "predict", "sample", "diff", "changes", "analyze", "report", "export", "bounds", "compare",
 )  # fmt: skip
 
 

@@ -5,15 +5,18 @@ from typing import Any
 
 import click
 
-from pdfa_spark.cli.display import is_quiet, printable
+from pdfa_spark.cli.display import is_quiet, print_json, printable
 from pdfa_spark.cli.input_options import (
     attributes_option,
     input_options,
     keep_option,
     redo_option,
+    rows_option,
     state_options,
+    summary_option,
 )
 from pdfa_spark.cli.score_summary import summary_lines
+from pdfa_spark.core.progress import logged_warnings
 
 
 @click.command("score")
@@ -25,6 +28,7 @@ from pdfa_spark.cli.score_summary import summary_lines
     metavar="OUT",
     help="A .csv, .jsonl or .parquet path. Without it, CSV to standard output.",
 )
+@summary_option
 @click.option(
     "--false-alarm-rate",
     type=float,
@@ -33,20 +37,19 @@ from pdfa_spark.cli.score_summary import summary_lines
 )
 @click.option("--running", is_flag=True, help="The traces may still be running: do not judge their ends.")
 @click.option("--only-anomalies", is_flag=True, help="Leave out the rows of normal traces.")
-@click.option(
-    "--rows",
-    type=click.Choice(["cases", "events"]),
-    default="cases",
-    help="A row for each case, or for each event.  [default: cases]",
-)
+@rows_option
 @attributes_option("Judge only these of the model's attributes (a,b), or none.  [default: all]")
 @keep_option
 @click.option("--top", type=int, metavar="N", help="Only the N worst traces, worst first.")
-@click.option("--fail-on-anomaly", is_flag=True, help="Exit with code 3 if any trace is flagged.")
+@click.option(
+    "--fail-on-anomaly",
+    is_flag=True,
+    help="Exit with code 3 if any trace is flagged for a cause that is not accepted.",
+)
 @click.option(
     "--fail-on-excess",
     is_flag=True,
-    help="Exit with code 3 if there are more alarms than chance explains, or more new events than usual.",
+    help="Exit with code 3 if the run is abnormal, by its alarms or by its new events.",
 )
 @click.option(
     "--fail-on-standstill",
@@ -60,13 +63,14 @@ def command(
     model: str,
     inputs: tuple[str, ...],
     output: str | None,
+    as_json: bool,
     fail_on_anomaly: bool,
     fail_on_excess: bool,
     fail_on_standstill: bool,
     **options: Any,
 ) -> None:
     """Flag abnormal traces, and name the event to blame."""
-    from pdfa_spark.questions.scoring import write_scores
+    from pdfa_spark.questions.scoring import check, write_scores
     from pdfa_spark.storage.guard import check_not_input
     from pdfa_spark.storage.store import load_model
 
@@ -74,15 +78,26 @@ def command(
         raise click.UsageError("--fail-on-standstill needs --state, whose cases it watches.")
     if output:
         check_not_input(output, model)
-    summary = write_scores(load_model(model), list(inputs), output, **options)
-    fails = fail_on_anomaly and summary["anomalies"] or fail_on_excess and summary["excess"]
-    is_standstill = "state" in summary and summary["state"]["standstill"]
-    fails = fails or fail_on_standstill and is_standstill
-    if fails or summary["excess"] or is_standstill or not is_quiet():
-        rows = summary["anomalies" if options["only_anomalies"] else "traces"]
-        has_normal_cases = (
-            options["rows"] == "cases" and min(rows, options["top"] or rows) > summary["anomalies"]
-        )
-        click.echo(printable("\n".join(summary_lines(summary, has_normal_cases))), err=True)
+    with logged_warnings() as told:
+        summary = (check if as_json else write_scores)(load_model(model), list(inputs), output, **options)
+    fails = (
+        (fail_on_anomaly and summary.anomalies)
+        or (fail_on_excess and summary.verdict == "abnormal")
+        or (fail_on_standstill and summary.state and summary.state["standstill"])
+    )
+    if as_json:
+        print_json(summary)
+    if fails or summary.verdict != "normal" or not is_quiet():
+        lines = list(summary_lines(summary, model, told))
+        rows = summary.anomalies if options["only_anomalies"] else summary.traces
+        if (
+            options["rows"] == "cases"
+            and min(rows, options["top"] or rows) > summary.anomalies
+            and (output or not as_json)
+        ):
+            lines.append(
+                "In a row that is no anomaly, position and event only point at its least likely step."
+            )
+        click.echo(printable("\n".join(lines)), err=True)
     if fails:
         sys.exit(3)

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from pdfa_spark.cli.display import print_json
 from pdfa_spark.cli.input_options import attributes_option, input_options, keep_option, state_options
 from pdfa_spark.core.errors import InputError
 
@@ -22,6 +23,9 @@ _NOT_FOR_STREAMS = ("now", "complete", "cases_where", "allow_empty", "window", "
     type=click.Choice(["parquet", "csv", "jsonl"]),
     default="parquet",
     help="The format of those files.  [default: parquet]",
+)
+@click.option(
+    "--json", "as_json", is_flag=True, help="Print the summary of each micro-batch as a line of JSON."
 )
 @click.option("--checkpoint", metavar="DIR", required=True, help="Where Spark notes what it has read.")
 @state_options
@@ -49,7 +53,7 @@ _NOT_FOR_STREAMS = ("now", "complete", "cases_where", "allow_empty", "window", "
 @keep_option
 @input_options
 def command(
-    model: str, source: str, source_option: tuple[str, ...], master: str | None, **options: Any
+    model: str, source: str, source_option: tuple[str, ...], master: str | None, as_json: bool, **options: Any
 ) -> None:
     """Score events as they arrive, with Spark.
 
@@ -71,7 +75,7 @@ def command(
     stream = open_stream(session, source, options["format"], settings)
     for folder in "output", "state", "checkpoint":
         check_outside_input(options[folder], source)
-    query = score_stream(load_model(model), stream, **options)
+    query = score_stream(load_model(model), stream, on_summary=_print_summary if as_json else None, **options)
     try:
         while not query.awaitTermination(1):  # Python sees a signal only between two calls
             pass
@@ -83,6 +87,10 @@ def command(
 
 
 command.params = [each for each in command.params if each.name not in _NOT_FOR_STREAMS]
+
+
+def _print_summary(summary: dict[str, Any], number: int) -> None:
+    print_json({"micro_batch": number} | summary, indent=None)
 
 
 def _setting(text: str) -> tuple[str, str]:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from threading import get_ident
 from typing import Any, Protocol
 
 
@@ -75,6 +76,24 @@ def timings() -> Iterator[dict[str, float]]:
         yield seconds
     finally:
         _timings.reset(token)
+
+
+@contextmanager
+def logged_warnings() -> Iterator[list[str]]:
+    """Collect the text of each warning that this thread logs within the block."""
+    texts: list[str] = []
+    thread = get_ident()
+
+    def collect(record: logging.LogRecord) -> bool:
+        if record.levelno >= logging.WARNING and record.thread == thread and record.getMessage() not in texts:
+            texts.append(record.getMessage())
+        return True
+
+    logger.addFilter(collect)
+    try:
+        yield texts
+    finally:
+        logger.removeFilter(collect)
 
 
 def announce_compiling() -> None:

@@ -3,11 +3,10 @@
 import numpy as np
 
 from pdfa_spark.detectors.checks import NO_EVIDENCE, Check, Dirt
-from pdfa_spark.detectors.detector import Findings
+from pdfa_spark.detectors.detector import Findings, Traces
 from pdfa_spark.detectors.registry import CHECKS, DETECTORS
 from pdfa_spark.detectors.verdicts import BaseJudge, Verdicts
 from pdfa_spark.model.record import Model
-from pdfa_spark.traces.batch import Batch
 
 
 class Auditor(BaseJudge):
@@ -25,8 +24,8 @@ class Auditor(BaseJudge):
         self.objectors = [check for kind in CHECKS if (check := kind.of(model, dirt, longest))]
         self.odd_nats, self._judged_below = dirt.odd_nats, judged_below
 
-    def verdicts(self, batch: Batch) -> Verdicts:
-        traces, findings = self.walked(batch), {}
+    def verdicts_on(self, traces: Traces) -> Verdicts:
+        batch, findings = traces.batch, {}
         has_history = (traces.starts.chances if traces.starts else np.zeros(len(batch))) < self._judged_below
         deviations, objections = np.full(len(batch), -np.inf), np.zeros(len(batch), np.int64)
         for bit, check in enumerate(self.objectors):

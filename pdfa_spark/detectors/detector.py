@@ -44,6 +44,7 @@ class Traces(NamedTuple):
     starts: Starts | None = None
     ends: Ends | None = None
     # By the name of a detector: for each step, whether an accepted cause of that detector's explains it.
+    # None if no cause is accepted.
     excuses: Mapping[str, Array] | None = None
 
     @staticmethod
@@ -82,6 +83,11 @@ class Traces(NamedTuple):
         return odd if excused is None else odd.take(~excused[odd.events + odd.owners])
 
     @property
+    def origins(self) -> Array:
+        """The state in which each trace starts."""
+        return np.asarray(self.steps.states[self.steps.offsets[:-1]])
+
+    @property
     def began_earlier(self) -> Array:
         return self.starts.began_earlier if self.starts else np.zeros(len(self.batch), bool)
 
@@ -107,7 +113,8 @@ class Blame(NamedTuple):
     # What cases with the same fault share, in words. Ids are made from these, so their wording is fixed.
     causes: pa.Array | None = None  # by default the reason, "at", and the event
     spans: tuple[Array, Array] | None = None  # the first and last step of the fault; by default its place
-    is_surplus: Array | None = None  # whether the blamed event should not have come at all
+    is_surplus: Array | None = None  # whether dropping the event of that first step would mend the fault
+    aliases: pa.Array | None = None  # a further cause whose acceptance covers the fault
 
 
 class Evidence(NamedTuple):

@@ -7,12 +7,11 @@ import numpy as np
 
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.detectors.calibration import Calibration, HeldOut, shared_rate
-from pdfa_spark.detectors.detector import BaseDetector, Findings
+from pdfa_spark.detectors.detector import BaseDetector, Findings, Traces
 from pdfa_spark.detectors.registry import DETECTORS
 from pdfa_spark.detectors.self_calibrated import SelfCalibrated
 from pdfa_spark.detectors.verdicts import BaseJudge, Verdicts
 from pdfa_spark.model.record import Model
-from pdfa_spark.traces.batch import Batch
 
 
 class _Apart(NamedTuple):
@@ -61,8 +60,8 @@ class Judge(BaseJudge):
         )
         self._apart = [_Apart(*pair, rate) for pair, rate in zip(own, rates, strict=True)]
 
-    def verdicts(self, batch: Batch) -> Verdicts:
-        traces = self.walked(batch)
+    def verdicts_on(self, traces: Traces) -> Verdicts:
+        batch = traces.batch
         applying = [each for each in self._apart if each.detector.applies_to(batch)]
         unspent = sum(each.rate for each in self._apart if not each.detector.applies_to(batch))
         events_rate = self._events_rate + unspent if applying else self.rate

@@ -24,6 +24,7 @@ class Tuning(NamedTuple):
 
     # A state remembers this many inputs, each with a short sketch. Older ones are known by their time.
     state_entries: int = 400
+    causes_in_history: int = 5  # for each run: enough for a page's message, and the manifest stays small
     # It refuses this many events of a short sketch. Fewer were delivered twice, and it leaves them out.
     overlap_events: int = 4
 

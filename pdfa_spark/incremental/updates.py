@@ -69,6 +69,8 @@ def open_update(
         return
     with open_state(state, "learn", [*paths_of(data), *filter(None, [output])]) as opened:
         earlier = model_before_last_run(opened, given) if redo else given
+        if redo and earlier and given:
+            earlier = earlier.accepting(given.accepted)
         yield Update(data, earlier, opened, timeout, redo)
 
 

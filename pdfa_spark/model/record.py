@@ -1,6 +1,7 @@
 """Everything that a saved model holds."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,16 @@ class Model:
     summary: dict[str, Any] = field(default_factory=dict)  # its size and its run, as `info` shows them
     reading: Reading = Reading()
     parts: Parts = field(default_factory=Parts)  # detectors, calibration, and what an update needs
-    accepted: tuple[Acceptance, ...] = ()
+
+    @property
+    def accepted(self) -> list[Acceptance]:
+        """The causes of alarms that count toward no gate."""
+        return [Acceptance(each) for each in self.summary.get("accepted", ())]
+
+    def accepting(self, accepted: Sequence[Acceptance]) -> "Model":
+        """A copy with these acceptances in place of its own."""
+        summary = {key: value for key, value in self.summary.items() if key != "accepted"}
+        return replace(self, summary=summary | ({"accepted": list(map(dict, accepted))} if accepted else {}))
 
     def part(self, kind: type[P]) -> P | None:
         """The model's part of this type, if it has one."""

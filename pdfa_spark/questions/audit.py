@@ -15,10 +15,9 @@ from pdfa_spark.censoring.profile import read_profiled, with_ids
 from pdfa_spark.censoring.tuning import TUNING
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import PathLike
-from pdfa_spark.core.progress import logger, phase
+from pdfa_spark.core.progress import logged_warnings, logger, phase
 from pdfa_spark.detectors.auditor import Auditor
 from pdfa_spark.detectors.registry import detector_facts
-from pdfa_spark.detectors.verdicts import BaseJudge
 from pdfa_spark.engines.choice import start_spark_if_asked
 from pdfa_spark.engines.results import deliver
 from pdfa_spark.engines.sorting import sorted_rows
@@ -31,16 +30,13 @@ from pdfa_spark.learning.adact.learner import StagedAdaCT
 from pdfa_spark.model.record import Model
 from pdfa_spark.questions.public import public
 from pdfa_spark.questions.reporting import check_report, write_audit_report
-from pdfa_spark.scoring.causes import Causes
 from pdfa_spark.scoring.destination import SCORES_FILE
-from pdfa_spark.scoring.judging import Judged, JudgedLog, When, judge_log
+from pdfa_spark.scoring.judging import JudgedLog, When, judge_log
 from pdfa_spark.scoring.layout import Layout
-from pdfa_spark.scoring.selection import WORST_FIRST, select
+from pdfa_spark.scoring.selection import WORST_FIRST
 from pdfa_spark.scoring.summary import AuditSummary
-from pdfa_spark.scoring.tally import Sums
 from pdfa_spark.storage.guard import check_output
 from pdfa_spark.storage.outputs import write_rows
-from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.cases import Cases
 from pdfa_spark.training.cleaning import self_judged
 from pdfa_spark.training.data import read_training_data
@@ -49,6 +45,7 @@ from pdfa_spark.training.pipeline import Pipeline
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
+MOST_TRUSTED = 0.5  # the share of deviant cases above which they are no longer the exception
 FEWEST_CASES = 100  # in fewer, a slip that came once is a step of 1 case in 100, which is not rare
 
 
@@ -57,6 +54,7 @@ def audit(
     data: "DataFrame",
     *,
     only_anomalies: bool = False,
+    rows: str = "cases",
     keep: Columns = None,
     top: int | None = None,
     untimed: bool = False,
@@ -68,6 +66,7 @@ def audit(
     data: Any,
     *,
     only_anomalies: bool = False,
+    rows: str = "cases",
     keep: Columns = None,
     top: int | None = None,
     untimed: bool = False,
@@ -79,6 +78,7 @@ def audit(
     data: Any,
     *,
     only_anomalies: bool = False,
+    rows: str = "cases",
     keep: Columns = None,
     top: int | None = None,
     untimed: bool = False,
@@ -91,6 +91,7 @@ def audit(
 
     Args:
         only_anomalies: Leave out the rows of normal cases.
+        rows: "cases" gives a row for each case, and "events" one for each event.
         keep: Columns of the input to copy into the rows.
         top: Give only this many of the worst cases.
         untimed: Judge no waits.
@@ -98,6 +99,7 @@ def audit(
     """
     own: dict[str, Any] = {
         "only_anomalies": only_anomalies,
+        "rows": rows,
         "keep": keep,
         "top": top,
         "untimed": untimed,
@@ -120,6 +122,7 @@ def open_audit(
     data: Any,
     *,
     only_anomalies: bool = False,
+    rows: str = "cases",
     keep: Columns = None,
     top: int | None = None,
     untimed: bool = False,
@@ -127,24 +130,26 @@ def open_audit(
     **options: Any,
 ) -> Iterator[tuple[JudgedLog, AuditSummary]]:
     """Learn from a log, judge it, and write any `report`. The rows last until the block ends."""
-    layout = Layout("cases", only_anomalies, top, has_p_values=False)
+    layout = Layout(rows, only_anomalies, top, has_p_values=False)
     check_report(report, data)
     start_spark_if_asked(options.get("engine", "auto"), options.get("master"))
-    with open_log(data, carried=listed_names(keep), **options) as log:
+    with logged_warnings() as warnings, open_log(data, carried=listed_names(keep), **options) as log:
         if log.is_empty:
             raise InputError("An audit needs events, so it does not take --allow-empty.")
         log, _ = read_profiled(log, with_ids, samples=not untimed)
         model, auditor, too_short = _learned(log, untimed)
         layout = replace(layout, kept=log.kept, is_dated=log.is_dated)
         with phase("Auditing"):
-            judged = judge_log(auditor, log.traces, layout, When.NOW, _with_causes)
-            if not top:
+            judged = judge_log(auditor, log.traces, layout, When.NOW)
+            if rows == "cases" and not top:
                 judged = judged._replace(rows=sorted_rows(judged.rows, WORST_FIRST))
         summary = AuditSummary(
-            judged.summary() | judged.tally().of_caller["causes"].facts() | detector_facts(model),
-            too_short=too_short,
-            skipped_rows=log.skipped_rows,
-        )
+            judged.summary() | detector_facts(model), too_short=too_short, skipped_rows=log.skipped_rows
+        ).with_warnings(warnings)
+        if summary.anomalies > MOST_TRUSTED * summary.traces:
+            summary.warnings.append(
+                "Most cases are flagged: this log has no usual way to deviate from. Go by the ranking."
+            )
         if report is not None:
             write_audit_report(report, data, log, model, auditor, summary)
         yield judged, summary
@@ -175,11 +180,3 @@ def _learned(log: Log, untimed: bool) -> tuple[Model, Auditor, bool]:
 
 def _without_rows(cases: Cases) -> Cases:
     return cases._replace(batch=replace(cases.batch, cases=None, input_rows=None))
-
-
-def _with_causes(auditor: BaseJudge, layout: Layout, batch: Batch) -> Judged:
-    judged = Judged.of(auditor, layout, batch)
-    flagged = select(
-        auditor, judged.verdicts, judged.explained, replace(layout, only_anomalies=True, top=None)
-    )
-    return judged._replace(sums=Sums(causes=Causes.of(flagged)))

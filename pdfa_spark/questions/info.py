@@ -27,7 +27,9 @@ class ModelInfo(Result):
     traces: int
     events: int
     deviant_share: float | None  # of the cases, that `clean` left out
+    usual_slips: dict[str, float] | None  # what `clean` left out of the first input
     # How well it judges.
+    accepted: list[dict[str, Any]] | None  # causes that count toward no gate
     held_out_bits_per_event: float | None
     false_alarm_rate: float  # the default of `score`
     judges_time: bool

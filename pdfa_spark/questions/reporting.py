@@ -7,7 +7,7 @@ from typing import Any
 
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import PathLike, shown, write_atomically
-from pdfa_spark.core.progress import phase
+from pdfa_spark.core.progress import logged_warnings, phase
 from pdfa_spark.detectors.auditor import Auditor
 from pdfa_spark.detectors.judge import Judge
 from pdfa_spark.engines.dataset import Dataset
@@ -25,7 +25,7 @@ from pdfa_spark.report.run import digest_run
 from pdfa_spark.report.training_log import TrainingLog
 from pdfa_spark.report.views import Views
 from pdfa_spark.scoring.edges import edges_to_judge
-from pdfa_spark.scoring.summary import with_verdict
+from pdfa_spark.scoring.score_summary import score_summary
 from pdfa_spark.storage.guard import check_output
 from pdfa_spark.storage.store import load_model
 from pdfa_spark.traces.cases import Cases
@@ -58,15 +58,12 @@ def write_report(
     parts: dict[str, Any] = {}
     if data is not None:
         opening = open_log(data, model.reading, engine=engine, master=master, carried=[], **options)
-        with opening as log, phase("Scoring"):
+        with logged_warnings() as warnings, opening as log, phase("Scoring"):
             log, edges = edges_to_judge(log, model)
             batches = log.traces.keep() if log.is_complete else log.traces  # its survey kept the others
-            tally, run = digest_run(views, batches, judge.within(edges), log.is_dated)
-        parts["run"] = (
-            run
-            | _made_from(data, log)
-            | {"summary": with_verdict(tally, model, judge, Ledger.of(model).has_log)}
-        )
+            tally, run = digest_run(views, batches, judge.within(edges, log.is_dated), log.is_dated)
+        summary = score_summary(tally, model, judge, log, Ledger.of(model).has_log).with_warnings(warnings)
+        parts["run"] = run | _made_from(data, log) | {"summary": summary}
     if other is not None:
         found = diff(model, other, top=MAX_CHANGES)
         second = {key: other.summary.get(key) for key in SUMMARY_KEYS}

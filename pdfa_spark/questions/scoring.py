@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from pdfa_spark.core.files import PathLike
-from pdfa_spark.core.progress import phase
+from pdfa_spark.core.progress import logged_warnings, phase
 from pdfa_spark.engines.choice import is_spark_frame
 from pdfa_spark.engines.results import deliver
 from pdfa_spark.incremental.carried.clock import check_state_options
@@ -21,7 +21,8 @@ from pdfa_spark.scoring.destination import SCORES_FILE
 from pdfa_spark.scoring.edges import edges_to_judge
 from pdfa_spark.scoring.judging import JudgedLog, When, judge_log
 from pdfa_spark.scoring.layout import Layout
-from pdfa_spark.scoring.summary import ScoreSummary, with_verdict
+from pdfa_spark.scoring.score_summary import score_summary
+from pdfa_spark.scoring.summary import ScoreSummary
 from pdfa_spark.storage.guard import check_output
 from pdfa_spark.storage.outputs import write_rows
 from pdfa_spark.training.calibrating import judge_for
@@ -39,13 +40,21 @@ def score(model: Model, data: Any, **options: Any) -> Any:
         )
 
 
+def check(model: Model, data: Any, output: PathLike | None, **options: Any) -> ScoreSummary:
+    """Return the summary of all the traces. The rows are written to `output`, if there is one."""
+    if output is not None:
+        return write_scores(model, data, output, **options)
+    with open_scores(model, data, When.ON_DEMAND, **options) as (_, summarize), phase("Scoring"):
+        return summarize()
+
+
 def write_scores(model: Model, data: Any, path: PathLike | None, **options: Any) -> ScoreSummary:
     """Write the rows to a path, or as CSV to standard output; returns the summary of all the traces."""
     check_output(path, SCORES_FILE, data)
     when = When.NOW if path is None else When.WITH_ROWS  # printed rows cannot be taken back
     with open_scores(model, data, when, path, **options) as (judged, summarize), phase("Scoring"):
         write_rows(judged.rows, judged.schema, path, format="csv", inputs=data, kind=SCORES_FILE)
-    return summarize()
+        return summarize()
 
 
 @contextmanager
@@ -73,18 +82,23 @@ def open_scores(
     """
     judge, layout = judge_for(model, false_alarm_rate, running), Layout(rows, only_anomalies, top)
     check_state_options(state, timeout, redo)
-    if state is not None:
-        with open_carried_scores(
-            model, judge, layout, data, state, timeout, keep=keep, redo=redo, output=output, **options
-        ) as scores:
-            yield scores.judged, lambda: scores.summary
-            scores.commit()
-        return
-    with open_log(data, model.reading, carried=listed_names(keep), **options) as log:
-        check_learned(log.reading.attributes, model.reading.attributes)
-        log, edges = edges_to_judge(log, model)
-        with phase("Scoring"):
-            judged = judge_log(
-                judge.within(edges), log.traces, replace(layout, kept=log.kept, is_dated=log.is_dated), when
-            )
-        yield judged, lambda: with_verdict(judged.tally(), model, judge, Ledger.of(model).has_log)
+    with logged_warnings() as warnings:
+        if state is not None:
+            with open_carried_scores(
+                model, judge, layout, data, state, timeout, keep=keep, redo=redo, output=output, **options
+            ) as scores:
+                yield scores.judged, lambda: scores.summary.with_warnings(warnings)
+                scores.commit()
+            return
+        with open_log(data, model.reading, carried=listed_names(keep), **options) as log:
+            check_learned(log.reading.attributes, model.reading.attributes)
+            log, edges = edges_to_judge(log, model)
+            layout = replace(layout, kept=log.kept, is_dated=log.is_dated)
+            with phase("Scoring"):
+                judged = judge_log(judge.within(edges, log.is_dated), log.traces, layout, when)
+
+            def summarize() -> ScoreSummary:
+                summary = score_summary(judged.tally(), model, judge, log, Ledger.of(model).has_log)
+                return summary.with_warnings(warnings)
+
+            yield judged, summarize

@@ -69,7 +69,14 @@ def _edits(traces: Traces, rows: pa.RecordBatch, places: Array, odd_nats: float 
     """
     repaired = np.flatnonzero(rows["repair"].is_valid())
     batch, alphabet = traces.batch.take(repaired), traces.automaton.alphabet
-    found = find_repairs(traces.automaton, batch, places[repaired], traces.running[repaired], odd_nats)
+    found = find_repairs(
+        traces.automaton,
+        batch,
+        places[repaired],
+        traces.running[repaired],
+        odd_nats,
+        traces.origins[repaired],
+    )
     agrees = pc.equal(describe(found, batch, alphabet), rows["repair"].take(repaired)).fill_null(False)
     edits: list[dict[str, object] | None] = [None] * len(rows)
     for at in np.flatnonzero(agrees):

@@ -133,7 +133,7 @@ def _digest(graphs: dict[str, BoxGraph], judge: BaseJudge, layout: Layout, judge
 
 def _rows(judge: BaseJudge, layout: Layout, judged: Judged) -> pa.RecordBatch:
     """Those of `score`, one for each trace, and always with `attribute`. In an audit, `p_value` is NaN."""
-    rows = case_rows(judge, judged.verdicts, judged.explained, layout)
+    rows = case_rows(judge, judged.verdicts, judged.reviewed, layout)
     has_attribute = "attribute" in rows.schema.names
     return rows if has_attribute else rows.append_column("attribute", pa.nulls(len(rows), pa.string()))
 

@@ -1,79 +1,56 @@
-"""The deviant cases of an audit, summed up by cause."""
+"""Cases counted by their cause or by their new event, with examples."""
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-SHOWN = 10
-
-
-class Cause(NamedTuple):
-    """Why some cases were flagged. Cases with the same repair share a cause, whichever event looked odd."""
-
-    repair: str
-    reason: str = ""
-    event: str = ""
-    attribute: str = ""
-
-    @property
-    def text(self) -> str:
-        if self.repair:
-            return self.repair
-        if self.attribute:
-            return f"unusual {self.attribute} at {self.event}"
-        if self.reason == "too slow":
-            return f"too long a wait for {self.event}"
-        if self.reason == "too many":
-            return f"far too many events, most often {self.event}"
-        return self.reason if self.reason == "stopped early" else f"unexpected {self.event}"
+from pdfa_spark.core.compiled import Array
+from pdfa_spark.scoring.tuning import TUNING
 
 
 @dataclass(frozen=True)
-class Causes:
-    """The cases and an example of each cause. They add up over batches."""
+class CaseCounts:
+    """For each text, how many cases have it, and their first few ids as text sorts. They add up."""
 
-    cases: Counter[Cause] = field(default_factory=Counter)
-    examples: dict[Cause, str] = field(default_factory=dict)  # the first id of each, as text sorts
+    cases: Counter[str] = field(default_factory=Counter)
+    examples: dict[str, list[str]] = field(default_factory=dict)
 
     @staticmethod
-    def of(flagged: pa.RecordBatch) -> "Causes":
-        """From the rows of anomalies."""
-        has_values = "attribute" in flagged.schema.names
-        is_value = pc.equal(flagged["reason"], "unusual value")
-        repairs = pc.if_else(is_value, None, flagged["repair"])
-        columns = {
-            "repair": repairs,
-            "reason": pc.if_else(repairs.is_valid(), None, flagged["reason"]),
-            "event": pc.if_else(repairs.is_valid(), None, flagged["event"]),
-            "attribute": pc.if_else(is_value, flagged["attribute"] if has_values else "", ""),
-        }
-        table = pa.table(
-            {name: cells.fill_null("") for name, cells in columns.items()} | {"case": flagged["case"]}
+    def of(texts: pa.Array, owners: Array, ids: pa.Array) -> "CaseCounts":
+        """Count `texts` by the traces that are their `owners`, each trace once. `ids` name all the traces."""
+        if not len(owners):
+            return CaseCounts()
+        coded = pc.dictionary_encode(texts)
+        codes, owners = np.divmod(
+            np.unique(np.asarray(coded.indices, np.int64) * len(ids) + owners), len(ids)
         )
-        sums = table.group_by(Cause._fields, use_threads=False).aggregate(
-            [("case", "count"), ("case", "min")]
+        order = pc.sort_indices(
+            pa.table({"code": codes, "id": ids.take(owners)}), [("code", "ascending"), ("id", "ascending")]
         )
-        causes = Causes()
-        for row in sums.to_pylist():
-            cause = Cause(*(row[name] for name in Cause._fields))
-            causes.cases[cause], causes.examples[cause] = row["case_count"], row["case_min"]
-        return causes
+        sorted_ids = ids.take(owners[np.asarray(order)])
+        found, starts, sizes = np.unique(codes, return_index=True, return_counts=True)
+        counts = CaseCounts()
+        for row in np.argsort(-sizes, kind="stable")[: TUNING.counted_causes]:
+            text = coded.dictionary[found[row]].as_py()
+            counts.cases[text] = int(sizes[row])
+            counts.examples[text] = sorted_ids.slice(
+                starts[row], min(sizes[row], TUNING.examples)
+            ).to_pylist()
+        return counts
 
-    def __add__(self, other: "Causes") -> "Causes":
-        shared = self.examples.keys() & other.examples.keys()
-        firsts = {cause: min(self.examples[cause], other.examples[cause]) for cause in shared}
-        return Causes(self.cases + other.cases, self.examples | other.examples | firsts)
-
-    def facts(self) -> dict[str, Any]:
-        """For the summary: the commonest causes, and how many there are."""
-        commonest = sorted(self.cases, key=lambda cause: (-self.cases[cause], cause))[:SHOWN]
-        return {
-            "causes": [
-                {"cause": each.text, "cases": self.cases[each], "example": self.examples[each]}
-                for each in commonest
-            ],
-            "distinct_causes": len(self.cases),
+    def __add__(self, other: "CaseCounts") -> "CaseCounts":
+        cases = self.cases + other.cases
+        if len(cases) > TUNING.counted_causes:
+            cases = Counter(dict(cases.most_common(TUNING.counted_causes)))
+        examples = {
+            text: sorted(self.examples.get(text, []) + other.examples.get(text, []))[: TUNING.examples]
+            for text in cases
         }
+        return CaseCounts(cases, examples)
+
+    def ranked(self) -> list[str]:
+        """The texts, those with the most cases first."""
+        return sorted(self.cases, key=lambda text: (-self.cases[text], text))

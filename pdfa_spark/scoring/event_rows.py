@@ -6,9 +6,11 @@ import numpy as np
 import pyarrow as pa
 
 from pdfa_spark.core.compiled import Array
+from pdfa_spark.detectors.accepting import Review
+from pdfa_spark.detectors.causes import cause_ids
 from pdfa_spark.detectors.detector import Traces
 from pdfa_spark.detectors.surprise import odd_log_prob, recovered
-from pdfa_spark.detectors.verdicts import BaseJudge, Explanations, Verdicts
+from pdfa_spark.detectors.verdicts import BaseJudge, Verdicts
 from pdfa_spark.model.likeliest import END_NAME
 from pdfa_spark.scoring.layout import Layout
 from pdfa_spark.scoring.scores import case_names
@@ -18,14 +20,14 @@ from pdfa_spark.traces.batch import offsets_of
 
 
 def event_rows(
-    judge: BaseJudge, verdicts: Verdicts, explained: Explanations, chosen: Array, layout: Layout
+    judge: BaseJudge, verdicts: Verdicts, reviewed: Review, chosen: Array, layout: Layout
 ) -> tuple[pa.RecordBatch, Array]:
     """The rows of the chosen traces, and the offsets at which each trace's rows start.
 
     The end of a trace has a row only if it has a reason.
     """
     traces, anomalies = verdicts.traces.take(chosen), verdicts.anomalies[chosen]
-    batch, steps = traces.batch, traces.steps
+    batch, steps, explained = traces.batch, traces.steps, reviewed.explained
     owners = np.repeat(np.arange(len(batch)), batch.lengths + 1)
     places = np.arange(len(owners)) - steps.offsets[owners]
     is_end, is_new = places == batch.lengths[owners], steps.step_symbols() == UNKNOWN
@@ -58,6 +60,8 @@ def event_rows(
         "surprise": np.abs(log_probs[is_shown]) / math.log(2),
         "reason": pa.concat_arrays([step_reasons, explained.reasons]).take(reasons[is_shown]),
         "anomaly": anomalies[owners],
+        "cause_id": cause_ids(explained.causes).take(chosen[owners]),
+        "cause_accepted": reviewed.is_accepted[chosen[owners]],
         **step_columns(judge, verdicts, chosen[owners], places, layout.is_dated),
     }
     return layout.record_batch(columns, kept_at(batch, owners, places)), offsets_of(is_shown)[steps.offsets]

@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from pdfa_spark.detectors.verdicts import BaseJudge, Explanations, Verdicts
+from pdfa_spark.core.compiled import Array
+from pdfa_spark.detectors.accepting import Review
+from pdfa_spark.detectors.verdicts import BaseJudge, Verdicts
 from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.scoring.layout import Layout
 from pdfa_spark.scoring.selection import joined, select
@@ -30,15 +32,20 @@ class Judged(NamedTuple):
     """A batch with its verdicts, and what a caller adds to them."""
 
     verdicts: Verdicts
-    explained: Explanations
+    reviewed: Review
     news: News | None = None  # if earlier runs have judged these traces in part
     sums: Sums | None = None  # to be added up over the log
     beside: Any = None  # to be kept beside the rows; it tells its size as `nbytes`
 
+    @property
+    def alarms(self) -> Array:
+        """For each trace, whether it is an anomaly for a cause that is not accepted."""
+        return self.verdicts.anomalies & ~self.reviewed.is_accepted
+
     @staticmethod
     def of(judge: BaseJudge, layout: Layout, batch: Batch) -> "Judged":
         verdicts = judge.verdicts(batch)
-        return Judged(verdicts, judge.explain(verdicts))
+        return Judged(verdicts, judge.review(verdicts))
 
 
 class JudgedLog(NamedTuple):
@@ -88,11 +95,11 @@ class _Outcome(NamedTuple):
 
 
 def _outcome(judge: BaseJudge, layout: Layout, judged: Judged, is_tallied: bool = True) -> _Outcome:
-    share = select(judge, judged.verdicts, judged.explained, layout)
+    share = select(judge, judged.verdicts, judged.reviewed, layout)
     return _Outcome(share, _tally(judge, judged) if is_tallied else None, judged.beside)
 
 
 def _tally(judge: BaseJudge, judged: Judged) -> Tally:
     return replace(
-        Tally.of(judge, judged.verdicts, judged.explained, judged.news), of_caller=judged.sums or Sums()
+        Tally.of(judge, judged.verdicts, judged.reviewed, judged.news), of_caller=judged.sums or Sums()
     )

@@ -35,13 +35,15 @@ CASE_SCHEMA = pa.schema(
         "usual_wait": pa.float64(),
         "open": pa.bool_(),
         "began_earlier": pa.bool_(),
+        "cause_id": pa.string(),
+        "cause_accepted": pa.bool_(),
     }
 )
 EVENT_SCHEMA = pa.schema(
     CASE_SCHEMA.field(name)
     for name in (
         *("case", "position", "event", "time", "surprise", "waited", "usual_wait", "reason"),
-        *("anomaly", "file", "line"),
+        *("anomaly", "file", "line", "cause_id", "cause_accepted"),
     )
 )
 SCHEMAS = {"cases": CASE_SCHEMA, "events": EVENT_SCHEMA}

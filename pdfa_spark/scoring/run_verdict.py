@@ -40,44 +40,55 @@ class NewEvents:
         return self.new / max(1, self.events)
 
 
+class UsualSlips(NamedTuple):
+    """What `learn --clean` left out of a model's first input. Later runs are expected to have as much."""
+
+    share: float = 0.0  # of the cases
+    new_event_share: float = 0.0  # of the cases, at most: those with an event that the model thus lacks
+
+
 class RunVerdict(NamedTuple):
-    expected_alarms: float  # at most, on average, if all traces were normal
+    expected_alarms: float  # at most, on average, if the run were like the training log
     excess_alarms: bool
     new_event_share: float
     usual_new_event_share: float
     excess_new_events: bool
+    is_doubtful: bool  # whether it passes only because few held-out traces leave the usual rates unsure
 
     @property
     def excess(self) -> bool:
         return self.excess_alarms or self.excess_new_events
 
-    def is_doubtful(self, alarms: int) -> bool:
-        """Whether a count far above its average passes only because a small log leaves the rate unsure."""
-        return not self.excess and alarms > self.expected_alarms + 4 * math.sqrt(self.expected_alarms) + 1
-
 
 def judge_run(
-    alarms: int, found: NewEvents, rate: float, usual: NewEvents, trials: float | None = None
+    alarms: int, trials: float, found: NewEvents, rate: float, usual: NewEvents, slips: UsualSlips
 ) -> RunVerdict:
     """Compare a run with the held-out traces. Their own sampling error counts as chance too.
 
-    `trials` is how many chances there were of a false alarm, if not one for each trace.
+    `trials` is how many chances the run had of a false alarm.
     """
-    trials = found.traces if trials is None else trials
-    beyond_threshold = max(0.0, rate * (1 + usual.traces) - 1)
-    of_alarms = chance_of_as_many(alarms, trials, beyond_threshold, usual.traces)
+    # A case that spans several runs is a trial in each, but its chance of a slip is spread over its events.
+    whole_cases = min(trials, found.events * usual.traces / max(usual.events, 1))
+    slip_rate = slips.share * whole_cases / max(trials, 1)
+    beyond_threshold = max(0.0, rate * (1 + usual.traces) - 1) + slip_rate * usual.traces
+    with_new = usual.traces_with_new + slips.new_event_share * usual.traces
+    shares = usual.shares + slips.new_event_share * usual.traces
+    of_alarms = chance_of_as_many(alarms, trials, min(beyond_threshold, usual.traces), usual.traces)
     # New events may be in more traces than usual, or, where most traces have some, make up more of each.
     of_new_events = 2 * min(
-        chance_of_as_many(found.traces_with_new, found.traces, usual.traces_with_new, usual.traces),
-        chance_of_as_many(found.shares, found.traces, usual.shares, usual.traces),
+        chance_of_as_many(found.traces_with_new, found.traces, min(with_new, usual.traces), usual.traces),
+        chance_of_as_many(found.shares, found.traces, min(shares, usual.traces), usual.traces),
     )
+    excesses = of_alarms < TUNING.significance, of_new_events < TUNING.significance
+    expected, expected_new = (rate + slip_rate) * trials, (with_new + 1) / (usual.traces + 1) * found.traces
+    is_far_above = _is_far_above(alarms, expected) or _is_far_above(found.traces_with_new, expected_new)
     return RunVerdict(
-        rate * trials,
-        of_alarms < TUNING.significance,
-        found.share,
-        usual.share,
-        of_new_events < TUNING.significance,
+        expected, excesses[0], found.share, usual.share, excesses[1], is_far_above and not any(excesses)
     )
+
+
+def _is_far_above(count: float, expected: float) -> bool:
+    return count > expected + TUNING.doubtful_errors * math.sqrt(expected) + 1
 
 
 def chance_of_as_many(hits: float, trials: float, usual_hits: float, usual_trials: float) -> float:

@@ -4,8 +4,10 @@ import numpy as np
 import pyarrow as pa
 
 from pdfa_spark.core.compiled import Array
+from pdfa_spark.detectors.accepting import Review
+from pdfa_spark.detectors.causes import cause_ids
 from pdfa_spark.detectors.detector import Traces
-from pdfa_spark.detectors.verdicts import BaseJudge, Explanations, Verdicts
+from pdfa_spark.detectors.verdicts import BaseJudge, Verdicts
 from pdfa_spark.model.likeliest import events_at
 from pdfa_spark.model.walk import Walk, walk
 from pdfa_spark.scoring.layout import Layout
@@ -17,7 +19,7 @@ _PLAIN = Layout()
 
 def score_batch(judge: BaseJudge, batch: Batch) -> pa.RecordBatch:
     verdicts = judge.verdicts(batch)
-    return case_rows(judge, verdicts, judge.explain(verdicts), Layout(added=judge.columns))
+    return case_rows(judge, verdicts, judge.review(verdicts), Layout(added=judge.columns))
 
 
 def case_names(batch: Batch) -> pa.Array:
@@ -48,10 +50,10 @@ def _log_probs(traces: Traces, without_end: bool) -> Array:
 
 
 def case_rows(
-    judge: BaseJudge, verdicts: Verdicts, explained: Explanations, layout: Layout = _PLAIN
+    judge: BaseJudge, verdicts: Verdicts, reviewed: Review, layout: Layout = _PLAIN
 ) -> pa.RecordBatch:
     """A row for every trace of a batch."""
-    traces = verdicts.traces
+    traces, explained = verdicts.traces, reviewed.explained
     batch, steps, lengths = traces.batch, traces.steps, traces.batch.lengths
     each_trace, is_dated = np.arange(len(batch)), layout.is_dated
     columns = {
@@ -71,6 +73,8 @@ def case_rows(
         "deviation": verdicts.deviations,
         "open": traces.running,
         "began_earlier": traces.began_earlier,
+        "cause_id": cause_ids(explained.causes),
+        "cause_accepted": reviewed.is_accepted,
         "start": times_at(batch, each_trace, np.zeros_like(lengths), is_dated),
         "end": times_at(batch, each_trace, lengths, is_dated),
         **step_columns(judge, verdicts, each_trace, explained.places, is_dated),

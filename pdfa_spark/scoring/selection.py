@@ -12,7 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.detectors.verdicts import BaseJudge, Explanations, Verdicts
+from pdfa_spark.detectors.accepting import Review
+from pdfa_spark.detectors.verdicts import BaseJudge, Verdicts
 from pdfa_spark.engines.dataset import Dataset, merged
 from pdfa_spark.engines.sorting import concat_batches
 from pdfa_spark.scoring.event_rows import event_rows
@@ -26,15 +27,15 @@ WORST_FIRST = [
 ]
 
 
-def select(judge: BaseJudge, verdicts: Verdicts, explained: Explanations, layout: Layout) -> pa.RecordBatch:
+def select(judge: BaseJudge, verdicts: Verdicts, reviewed: Review, layout: Layout) -> pa.RecordBatch:
     """One batch's rows or, with `top`, the ranking of its worst traces. `joined` takes either."""
     chosen = np.flatnonzero(verdicts.anomalies | (not layout.only_anomalies))
     if layout.top is None:
-        return _rows(judge, verdicts, explained, chosen, layout)[0]
-    every_case = case_rows(judge, verdicts, explained, Layout(kept=layout.kept))
+        return _rows(judge, verdicts, reviewed, chosen, layout)[0]
+    every_case = case_rows(judge, verdicts, reviewed, Layout(kept=layout.kept))
     keys = every_case.select([name for name, _ in WORST_FIRST]).take(chosen)
     worst = _worst(keys, layout.top)
-    rows, offsets = _rows(judge, verdicts, explained, chosen[worst], layout)
+    rows, offsets = _rows(judge, verdicts, reviewed, chosen[worst], layout)
     nested = pa.LargeListArray.from_arrays(offsets, rows.to_struct_array())
     return pa.record_batch([*keys.take(worst).columns, nested], [*keys.schema.names, "rows"])
 
@@ -56,12 +57,12 @@ def joined(shares: Dataset[pa.RecordBatch], layout: Layout) -> Dataset[pa.Record
 
 
 def _rows(
-    judge: BaseJudge, verdicts: Verdicts, explained: Explanations, chosen: Array, layout: Layout
+    judge: BaseJudge, verdicts: Verdicts, reviewed: Review, chosen: Array, layout: Layout
 ) -> tuple[pa.RecordBatch, Array]:
     """The rows of the chosen traces, and the offsets at which each trace's rows start."""
     if layout.rows == "events":
-        return event_rows(judge, verdicts, explained, chosen, layout)
-    rows = case_rows(judge, verdicts, explained, layout)
+        return event_rows(judge, verdicts, reviewed, chosen, layout)
+    rows = case_rows(judge, verdicts, reviewed, layout)
     is_all = np.array_equal(chosen, np.arange(len(rows)))
     return rows if is_all else rows.take(chosen), np.arange(len(chosen) + 1)
 

@@ -10,8 +10,9 @@ from pdfa_spark.detectors.registry import detector_facts
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.learning.updates.kept_traces import KeptTraces
 from pdfa_spark.model.parts import Part
-from pdfa_spark.model.reading import Reading
 from pdfa_spark.model.record import Model
+from pdfa_spark.scoring.run_verdict import UsualSlips
+from pdfa_spark.scoring.score_summary import usual_slips
 from pdfa_spark.training.cleaning import cleaned
 from pdfa_spark.training.data import TrainingData, read_training_data
 from pdfa_spark.training.pipeline import Pipeline
@@ -27,7 +28,7 @@ def train(log: Log, pipeline: Pipeline, records: Sequence[Part] = ()) -> Model:
         check_first_input(data)
     else:
         data.warn_if_little_is_learned("To follow cases from run to run, add --state.")
-    return earlier if earlier and data.corpus is None else fit(data, pipeline, log.reading, records)
+    return earlier if earlier and data.corpus is None else fit(data, pipeline, log, records)
 
 
 def check_first_input(data: TrainingData) -> None:
@@ -41,11 +42,13 @@ def check_first_input(data: TrainingData) -> None:
     data.warn_if_little_is_learned()
 
 
-def fit(data: TrainingData, pipeline: Pipeline, reading: Reading, records: Sequence[Part]) -> Model:
-    """Fit a model to `data`. It keeps `reading` and `records`."""
+def fit(data: TrainingData, pipeline: Pipeline, log: Log, records: Sequence[Part]) -> Model:
+    """Fit a model to `data`, which came from `log`. It keeps that one's reading, and `records`."""
     read, earlier = data.intake.traces, pipeline.earlier
+    slips = usual_slips(earlier) if earlier else UsualSlips()
     if pipeline.clean:
-        data = cleaned(data, pipeline, reading)
+        data, left_out = cleaned(data, pipeline, log)
+        slips = slips if earlier else left_out  # an incident must not raise what is usual
     corpus, intake = data.corpus, data.intake
     if corpus is None:
         if earlier is None:
@@ -58,7 +61,9 @@ def fit(data: TrainingData, pipeline: Pipeline, reading: Reading, records: Seque
     summary["traces"] += intake.traces - corpus.traces
     summary["events"] += intake.events - corpus.census.events
     summary |= {"began_earlier": intake.began_earlier, "open": intake.open}
-    return replace(model, summary=summary, reading=reading, parts=model.parts.adding(*records))
+    if slips.share or "deviant_share" in summary:
+        summary["usual_slips"] = slips._asdict()
+    return replace(model, summary=summary, reading=log.reading, parts=model.parts.adding(*records))
 
 
 def _slip_facts(model: Model, pipeline: Pipeline, read: int, kept: int) -> dict[str, float]:

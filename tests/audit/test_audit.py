@@ -43,9 +43,9 @@ def test_each_row_names_its_fault(rows):
 
 def test_the_summary_adds_up_the_causes(dirty, faults, tmp_path):
     summary = write_audit(dirty, tmp_path / "rows.parquet", attributes="user")
-    assert {each["cause"]: each["cases"] for each in summary["causes"]} == dict.fromkeys(faults, 6)
+    assert {each["text"]: each["cases"] for each in summary["causes"]} == dict.fromkeys(faults, 6)
     first_ids = {fault: min(f"o{n}" for n in range(at, 36, 6)) for at, fault in enumerate(faults)}
-    assert {each["cause"]: each["example"] for each in summary["causes"]} == first_ids
+    assert {each["text"]: each["examples"][0] for each in summary["causes"]} == first_ids
     assert len(pq.read_table(tmp_path / "rows.parquet")) == summary["traces"] == 1500
 
 
@@ -94,9 +94,8 @@ def test_a_runaway_case_is_flagged_though_each_step_is_common(tmp_path):
     polls = [*np.random.default_rng(0).geometric(0.1, 500), 5000]
     traces = [["submit", *["poll"] * count, "done"] for count in polls]
     summary = write_audit(traces, tmp_path / "rows.parquet")
-    assert summary["causes"] == [
-        {"cause": "far too many events, most often poll", "cases": 1, "example": "501"}
-    ]
+    [cause] = summary.causes
+    assert (cause.text, cause.cases, cause.examples) == ("far too many events, most often poll", 1, ["501"])
 
 
 def with_users(user_of, cases=3000):

@@ -79,7 +79,7 @@ def test_a_plain_run_says_that_cases_look_like_slips(dirty, make_orders, run, tm
         in run("learn", tmp_path / "dirty.parquet", "-o", tmp_path / "c", "--clean").out
     )
     assert "pdfa-spark audit" in run("score", tmp_path / "a", tmp_path / "dirty.parquet").err
-    assert "left out 2% of the training cases" in run("score", tmp_path / "c", tmp_path / "dirty.parquet").err
+    assert "left out 2% of the cases" in run("score", tmp_path / "c", tmp_path / "dirty.parquet").err
 
 
 def test_the_paper_method_refuses_it():

@@ -72,8 +72,9 @@ def test_spark_gives_the_same_for_any_partitioning(spark, tmp_path, capsys):
     assert expected["changed"] and json.loads(capsys.readouterr().out) == expected
 
 
-def test_an_untimed_frame_keeps_its_order_and_its_where(spark):
-    rows = [(f"c{n}", event, n % 2) for n in range(600) for event in ("a", "bc"[n >= 400])]
-    frame = spark.createDataFrame(rows, ["case", "event", "odd"])
-    result = pdfa_spark.changes(frame, where="odd = 1")
+def test_a_frame_with_step_numbers_keeps_their_order_and_its_where(spark):
+    events = [(f"c{n}", event, n % 2) for n in range(600) for event in ("a", "bc"[n >= 400])]
+    rows = [(*event, step) for step, event in enumerate(events)]
+    frame = spark.createDataFrame(rows, ["case", "event", "odd", "step"])
+    result = pdfa_spark.changes(frame, time="step", where="odd = 1")
     assert (result.cases, [change.case_number for change in result.changes]) == (300, [201])

@@ -50,7 +50,7 @@ def test_score_can_gate_a_job_and_list_only_anomalies(run, orders_path, log, tmp
 def test_score_says_when_the_rate_cannot_be_resolved(run, orders_path, log):
     message = run("score", orders_path, log, "--false-alarm-rate", "1e-6").err
     assert "rate of 0.0005" in message
-    assert "too few traces to resolve 1e-06" in message
+    assert "too few traces to resolve a rate of 1e-06" in message
 
 
 def test_score_leaves_its_input_alone(run, orders_path, log):

@@ -29,7 +29,7 @@ def test_ordinary_nights_pass_although_they_have_alarms(learned, source, tmp_pat
         for n in range(2, 32)
     ]
     assert np.mean([night["anomalies"] > 0 for night in nights]) > 0.5
-    assert not any(night["excess"] for night in nights)
+    assert all(night.verdict == "normal" for night in nights)
 
 
 def test_the_gate_fails_on_an_excess_and_not_on_a_stray_alarm(run, orders_path, tmp_path):

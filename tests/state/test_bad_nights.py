@@ -66,7 +66,7 @@ def test_an_event_that_is_held_is_not_taken_again(model, events, state, tmp_path
     again = [row for row in days(events, -0.1, 0).to_pylist() if (row["case"], row["time"]) in held]
     overlapping = pa.concat_tables([pa.Table.from_pylist(again, events.schema), days(events, 0, 1)])
     summary = write_scores(model, overlapping, tmp_path / "scores.csv", state=state)
-    assert summary["state"]["repeated_events"] == len(again) > 100 and not summary["excess"]
+    assert summary["state"]["repeated_events"] == len(again) > 100 and summary.verdict == "normal"
 
 
 def test_a_held_event_cancels_one_copy_of_itself_and_nothing_else(model, events, tmp_path):

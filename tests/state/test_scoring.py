@@ -70,7 +70,7 @@ def test_an_order_across_nights_on_both_engines(model, events, tmp_path, engine)
         night = days(events, day, day + 1)
         found = model.score(night, state=tmp_path / "mixed", engine=mixed, keep="event")
         assert found.equals(model.score(night, state=tmp_path / "alone", keep="event"))
-    assert found.column_names[-3:] == ["began_earlier", "new_alarm", "input_event"]
+    assert found.column_names[-3:] == ["cause_accepted", "new_alarm", "input_event"]
     assert pc.sum(found["length"]).as_py() > len(night)
 
 

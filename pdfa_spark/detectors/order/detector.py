@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from pdfa_spark.core.compiled import Array
@@ -51,8 +52,7 @@ def blame_with_repairs(traces: Traces, odd_nats: float | None = None) -> Blame:
     automaton, batch, running = traces.automaton, traces.batch, traces.running
     places = least_likely(_recovered_steps(traces), running).places
     is_end = places == batch.lengths
-    edits = find_repairs(automaton, batch, places, running, odd_nats)
-    edits.kinds[traces.began_earlier] = NONE  # an edit is tried from the start state
+    edits = find_repairs(automaton, batch, places, running, odd_nats, traces.origins)
     repairs, has_repair = describe(edits, batch, automaton.alphabet), edits.kinds != NONE
 
     fault = pc.if_else(is_end, "stopped early", phrase("unexpected", events_at(batch, places)))
@@ -60,7 +60,10 @@ def blame_with_repairs(traces: Traces, odd_nats: float | None = None) -> Blame:
     # An edit also changes the step after it. So does an event that no edit mends.
     firsts = np.where(has_repair, np.minimum(edits.starts, places), places)
     lasts = np.where(has_repair, np.maximum(edits.starts + edits.lengths, places), places + 1)
-    is_removed = np.isin(edits.kinds, (EXTRA, REPLACED)) & (edits.starts <= places) & (places < lasts)
+    is_removed = np.isin(edits.kinds, (EXTRA, REPLACED)) & ((edits.lengths == 1) | (edits.starts == places))
+    aliases = None
+    if traces.excuses is not None:
+        aliases = pc.if_else(has_repair, None, _repairs_so_far(traces, places, odd_nats))
     return Blame(
         places,
         pc.if_else(is_end, "stopped early", "unexpected event"),
@@ -68,7 +71,17 @@ def blame_with_repairs(traces: Traces, odd_nats: float | None = None) -> Blame:
         causes=pc.coalesce(repairs, phrase(fault, place)),
         spans=(firsts, lasts),
         is_surplus=is_removed | ~has_repair,
+        aliases=aliases,
     )
+
+
+def _repairs_so_far(traces: Traces, places: Array, odd_nats: float | None) -> pa.Array:
+    """The repair of each trace up to its blamed step. A second fault right after that cannot hide it."""
+    lengths = traces.batch.lengths
+    is_before = np.arange(len(traces.batch.codes)) <= np.repeat(traces.batch.offsets[:-1] + places, lengths)
+    batch, automaton = traces.batch.only_events(is_before), traces.automaton
+    edits = find_repairs(automaton, batch, places, places < lengths, odd_nats, traces.origins)
+    return describe(edits, batch, automaton.alphabet)
 
 
 def unexcused_steps(traces: Traces) -> Walk:

@@ -195,7 +195,8 @@ def blame_waits(batch: Batch, places: Array, reasons: pa.Array) -> Blame:
     length = pc.if_else(pc.equal(reasons, "too slow"), "too long", "too short")
     of_waits = phrase(length, "a wait for", events_at(batch, places))
     of_silences = phrase("overdue after", events_at(batch, places - 1))
-    return Blame(places, reasons, causes=pc.if_else(places == batch.lengths, of_silences, of_waits))
+    is_end = places == batch.lengths
+    return Blame(places, reasons, causes=pc.if_else(is_end, of_silences, of_waits), is_surplus=~is_end)
 
 
 def true_wait_between(before: Array, after: Array) -> tuple[Array, Array]:

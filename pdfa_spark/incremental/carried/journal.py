@@ -87,6 +87,7 @@ class Journal:
     # For `learn --redo`: the model from which the last run started, and the versions that run replaced.
     earlier_model: str | None = None
     replaced: list[str] = field(default_factory=list)
+    history: list[dict[str, Any]] = field(default_factory=list)  # a line for each run, oldest first
 
     @staticmethod
     def read(folder: StateFolder, command: str) -> "Journal":
@@ -167,6 +168,11 @@ class Journal:
                 "it may have been taken before. Leave out --state, or give it to a new state."
             )
 
+    def with_line(self, line: dict[str, Any], replaces_last: bool) -> "Journal":
+        """Add a run's `line` to the history, which forgets runs as the list of inputs does."""
+        earlier = self.history[:-1] if replaces_last else self.history
+        return replace(self, history=[*earlier, line][-TUNING.state_entries :])
+
     def after(self, new: TakenInput, snapshot: StateSnapshot, replaces_last: bool) -> "Journal":
         """Record a run that took `new` and made `snapshot`."""
         if replaces_last:
@@ -176,4 +182,4 @@ class Journal:
         if len(taken) > TUNING.state_entries:
             ends = (taken.pop(0).end, forgotten_until)
             forgotten_until = max((end for end in ends if end is not None), default=None)
-        return Journal(self.command, snapshot, self.current, taken, forgotten_until)
+        return Journal(self.command, snapshot, self.current, taken, forgotten_until, history=self.history)

@@ -62,15 +62,15 @@ def train_carried(
     of_ready, of_outdated, turnover = sums or (SortedSums(), Intake(), Turnover())
     data = of_ready.training_data(log, parted.map(attrgetter("ready.cases")), pipeline.learner.budget)
     if earlier is None:
-        model = fit(_first_data(data, run.survey), pipeline, log.reading, [ledger])
+        model = fit(_first_data(data, run.survey), pipeline, log, [ledger])
     elif data.corpus:
         rest = taken_back(earlier, parted.map(attrgetter("outdated")), of_outdated)
         data = data.with_cases(follow_up=FollowUp.to_the_end())
-        model = fit(data, replace(pipeline, earlier=rest), log.reading, [ledger])
+        model = fit(data, replace(pipeline, earlier=rest), log, [ledger])
     else:
         summary = earlier.summary | {"began_earlier": data.intake.began_earlier, "open": 0}
         model = replace(earlier, summary=summary, parts=earlier.parts.adding(ledger))
-    run.commit(parted.map(attrgetter("staying")), turnover, earlier)
+    run.commit(parted.map(attrgetter("staying")), turnover, {"learned": data.intake.traces}, earlier)
     facts = run.summary(turnover) | {"learned": data.intake.traces}
     return replace(model, summary=model.summary | {"state": facts})
 

@@ -78,14 +78,24 @@ class StateRun:
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
     def commit(
-        self, staying: Dataset[Staying], turnover: Turnover, learned_from: Model | None = None
+        self,
+        staying: Dataset[Staying],
+        turnover: Turnover,
+        line: dict[str, Any],
+        learned_from: Model | None = None,
     ) -> None:
         """Save the state after this run, in one step. A rerun that ends the same writes nothing.
 
-        `learned_from` is the model that this run updated, which a later `--redo` starts from again.
+        `line` is what the history says of the run. `learned_from` is the model that this run updated,
+        which a later `--redo` starts from again.
         """
         (folder, journal), version = self.state, self.version(turnover)
-        if version == journal.current.version:
+        line = {"now": self.summary(turnover)["now"], "held": turnover.held} | line
+        is_same_run = version == journal.current.version
+        journal = journal.with_line(line, self.new.replaces_last or is_same_run)
+        if is_same_run:
+            if journal.history != self.state.journal.history:  # such as after a cause was accepted
+                folder.commit(journal.to_json(), journal.files)
             return
         with phase("Saving the open cases"):
             after = replace(self.after, version=version, rows=turnover.rows, latest=turnover.latest_held)

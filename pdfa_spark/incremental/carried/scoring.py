@@ -15,6 +15,7 @@ from pdfa_spark.core.progress import phase
 from pdfa_spark.detectors.judge import Judge
 from pdfa_spark.detectors.verdicts import BaseJudge, Verdicts
 from pdfa_spark.engines.choice import start_spark_if_asked
+from pdfa_spark.incremental.carried.history import scored_run
 from pdfa_spark.incremental.carried.movement import Movement
 from pdfa_spark.incremental.carried.parting import Parting, Turnover
 from pdfa_spark.incremental.carried.run import State, StateRun, begin_run, open_state
@@ -30,8 +31,13 @@ from pdfa_spark.inputs.sources.choice import paths_of
 from pdfa_spark.model.record import Model
 from pdfa_spark.scoring.judging import Judged, JudgedLog, When, judge_log
 from pdfa_spark.scoring.layout import NEW_ALARM, Layout
-from pdfa_spark.scoring.summary import ScoreSummary, with_verdict
+from pdfa_spark.scoring.score_summary import score_summary
+from pdfa_spark.scoring.summary import ScoreSummary
 from pdfa_spark.scoring.tally import News, Sums
+
+_STANDSTILL = (
+    "Held cases are at a standstill. Unless this is a day off, they have stalled or events are missing."
+)
 
 
 @dataclass(frozen=True)
@@ -47,7 +53,7 @@ class CarriedScores:
     _turnover: Turnover
 
     def commit(self) -> None:
-        self._step.commit(self.judged.beside, self._turnover)
+        self._step.commit(self.judged.beside, self._turnover, scored_run(self.summary))
 
 
 @contextmanager
@@ -103,9 +109,10 @@ def score_carried(
         tally.of_caller.get("turnover", Turnover()),
         tally.of_caller.get("movement", Movement()),
     )
-    summary = with_verdict(tally, model, judge, Ledger.of(model).has_log)
     of_state = step.summary(turnover) | movement.summary() | {"earlier_alarms": tally.earlier_alarms}
-    summary.update(allows_for_open_cases=True, state=of_state)
+    doubts = [_STANDSTILL] if of_state["standstill"] else []
+    summary = score_summary(tally, model, judge, log, Ledger.of(model).has_log, doubts)
+    summary.state = of_state
     return CarriedScores(judged, summary, step, turnover)
 
 
@@ -113,20 +120,33 @@ def _judge_visits(
     parting: Parting, since: int | None, now: int | None, judge: BaseJudge, layout: Layout, visits: Visits
 ) -> Judged:
     """Judge the visits of one batch, and find which of them stay. The run goes from `since` to `now`."""
-    judged, elapsed = (
-        Judged.of(judge, layout, visits.batch),
-        float(parting.calendar.seconds_between(since or 0, now or 0)),
-    )
+    judged = Judged.of(judge, layout, visits.batch)
+    elapsed = float(parting.calendar.seconds_between(since or 0, now or 0))
     verdicts = judged.verdicts
-    new_alarms = verdicts.anomalies & ~visits.marks.alarmed
+    flagged = visits.marks.alarmed | verdicts.anomalies & judged.reviewed.is_accepted
+    movement = Movement.of(visits.with_alarms(flagged), verdicts.traces.steps, parting, since, now)
+    visits = visits.without_alarms(_are_alarms_accepted(visits, judged))
+    new_alarms = judged.alarms & ~visits.marks.alarmed
     staying = parting.staying(visits.with_alarms(new_alarms), parting.fates(visits, verdicts.traces.ends))
-    movement = Movement.of(visits, verdicts.traces.steps, parting, since, now)
     return judged._replace(
         verdicts=_with_column(verdicts, new_alarms),
         news=News(visits.is_new, new_alarms, _trials(visits, verdicts, new_alarms, elapsed)),
         sums=Sums(turnover=staying.turnover, movement=movement),
         beside=staying,
     )
+
+
+def _are_alarms_accepted(visits: Visits, judged: Judged) -> Array:
+    """For each visit, whether all that an earlier run can have flagged it for is now accepted.
+
+    Such an alarm is forgotten, so that a second fault of the case raises a new one.
+    """
+    explained, is_accepted, met = judged.reviewed
+    batch, rows = visits.batch, np.unique(met.owners)
+    blamed = np.minimum(batch.offsets[rows] + explained.places[rows], batch.offsets[rows + 1] - 1)
+    result = is_accepted.copy()
+    result[rows] |= visits.is_new[blamed]
+    return result
 
 
 def _trials(visits: Visits, verdicts: Verdicts, new_alarms: Array, elapsed: float) -> Array:

@@ -88,6 +88,16 @@ class Visits:
     def with_alarms(self, anomalies: Array) -> "Visits":
         return replace(self, marks=self.marks._replace(alarmed=self.marks.alarmed | anomalies))
 
+    def without_alarms(self, which: Array) -> "Visits":
+        """Forget the alarms of some visits, also in the notes on their cases."""
+        of_cases = np.zeros(len(self.cases), bool)
+        of_cases[self.owners[which]] = True
+        return replace(
+            self,
+            marks=self.marks._replace(alarmed=self.marks.alarmed & ~which),
+            notes=self.notes._replace(alarmed=self.notes.alarmed & ~of_cases),
+        )
+
     def event_hashes(self) -> Array:
         """Hash each event with the name of its case, which lacks the visit's number."""
         return event_hashes(self.batch, hash_texts(self.cases)[self.owners])

@@ -12,7 +12,7 @@ from pdfa_spark.engines.choice import is_spark_frame
 from pdfa_spark.incremental.carried.clock import timeout_for
 from pdfa_spark.incremental.carried.run import open_state
 from pdfa_spark.incremental.streams.collecting import prepare
-from pdfa_spark.incremental.streams.scorer import Scorer, Sink
+from pdfa_spark.incremental.streams.scorer import OnSummary, Scorer, Sink
 from pdfa_spark.inputs.columns.names import listed_names
 from pdfa_spark.inputs.options import Columns, Duration, parse_duration, parse_options
 from pdfa_spark.model.record import Model
@@ -33,6 +33,7 @@ def score_stream(
     output: PathLike | None = None,
     output_format: str = "parquet",
     sink: Sink | None = None,
+    on_summary: OnSummary | None = None,
     interval: Duration = None,
     available_now: bool = False,
     heartbeat: bool = False,
@@ -64,6 +65,7 @@ def score_stream(
         output=output,
         output_format=output_format,
         sink=sink,
+        on_summary=on_summary,
         timeout=timeout,
         lateness=parse_duration(lateness, "lateness") or 0.0,
         is_on_spark=engine == "spark",

@@ -17,7 +17,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from pdfa_spark.core.files import PathLike, shown
 from pdfa_spark.core.hashing import hash_texts
-from pdfa_spark.core.progress import logger, unannounced
+from pdfa_spark.core.progress import logged_warnings, logger, unannounced
 from pdfa_spark.detectors.judge import Judge
 from pdfa_spark.engines.dataset import Engine
 from pdfa_spark.engines.embedded import EmbeddedEngine
@@ -34,10 +34,12 @@ from pdfa_spark.model.record import Model
 from pdfa_spark.scoring.destination import SCORES_FILE
 from pdfa_spark.scoring.layout import Layout
 from pdfa_spark.scoring.scores import case_names
+from pdfa_spark.scoring.summary import ScoreSummary
 from pdfa_spark.storage.outputs import write_rows
 from pdfa_spark.traces.wait_bins import MICROSECONDS
 
 Sink = Callable[[DataFrame, int], object]
+OnSummary = Callable[[ScoreSummary, int], object]
 
 
 @dataclass
@@ -57,6 +59,7 @@ class Scorer:
     timeout: Duration
     lateness: float  # seconds
     is_on_spark: bool  # whether the executors judge the open cases, and not the driver
+    on_summary: OnSummary | None = None
     _told: set[str] = field(default_factory=set)
 
     def __call__(self, micro_batch: DataFrame, number: int) -> None:
@@ -64,14 +67,14 @@ class Scorer:
         batch = MicroBatch(number, self._query_id(session))
         with unannounced(), closing(SparkEngine(session) if self.is_on_spark else EmbeddedEngine()) as engine:
             summary = self.run(batch, collect(micro_batch), engine, session)
-        level = logging.WARNING if summary["excess"] or summary["state"]["standstill"] else logging.INFO
+        level = logging.WARNING if summary.verdict != "normal" else logging.INFO
         logger.log(level, "%s", verdict_line(number, summary, time.perf_counter() - started))
 
     def run(
         self, batch: MicroBatch, arrivals: Collected, engine: Engine, session: SparkSession
-    ) -> dict[str, Any]:
+    ) -> ScoreSummary:
         """Score one micro-batch and commit. Returns the summary of `score`, with the number of `events`."""
-        with open_state(self.state, "score") as state:
+        with logged_warnings() as warnings, open_state(self.state, "score") as state:
             before = snapshot_before(batch, state, shown(self.checkpoint))
             with _telling_once(self._told):
                 new = read_new_events(arrivals.rows, engine, self.options, self.model.reading, self.keep)
@@ -80,8 +83,11 @@ class Scorer:
             rows = _changed_rows(scores, log)
             if len(rows):
                 self._deliver(batch, rows, session)
+            summary = ScoreSummary(scores.summary.with_warnings(warnings), events=log.size)
+            if self.on_summary is not None:  # before the commit, so that a kill can repeat it but not lose it
+                self.on_summary(summary, batch.number)
             scores.commit()
-        return scores.summary | {"events": log.size}
+        return summary
 
     def _now(self, earlier: int | None, arrivals: Collected, new: MicroBatchLog) -> int | None:
         """The stream's time follows its events. While none arrive, it moves on with the heartbeat."""
@@ -135,9 +141,12 @@ def verdict_line(number: int, summary: dict[str, Any], seconds: float) -> str:
         f"time {state['now'] or 'unknown'}",
         f"took {seconds:.1f} s",
     ]
-    return (
-        f"Micro-batch {number} is {f'abnormal, with {faults}' if faults else 'normal'}: {'; '.join(facts)}."
-    )
+    verdict = summary["verdict"] + (f", with {faults}" if faults else "")
+    if causes := [each for each in summary["causes"] if not each["accepted"]]:
+        facts.append("largest cause {text} ({cases:,}, id {id})".format(**causes[0]))
+    if accepted := [each for each in summary["causes"] if each["accepted"]]:
+        facts.append("accepted " + ", ".join("{text} ({cases:,})".format(**each) for each in accepted))
+    return f"Micro-batch {number} is {verdict}: {'; '.join(facts)}."
 
 
 @contextmanager

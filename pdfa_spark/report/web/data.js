@@ -58,8 +58,8 @@ async function openLog(facts, packedFigures) {
 
 const isAudit = Boolean(run?.isAudit);
 const isOneLog = isAudit || Boolean(run?.summary.is_training_log);
-const isAbnormal = isAudit ? run.summary.anomalies > 0 : Boolean(run?.summary.excess);
-const isDoubtful = Boolean(run?.summary.is_doubtful);
+const isAbnormal = isAudit ? run.summary.anomalies > 0 : run?.summary.verdict === "abnormal";
+const isDoubtful = run?.summary.verdict === "unsure";
 const command = isAudit ? "audit" : "score"; // which judged the run
 
 const THIS_LOG = { label: "This log", name: "this log" };

@@ -5,15 +5,15 @@ const FEW_CASES = 200;
 
 /** The verdict on the run, as `score` gives it. */
 function runVerdict() {
-  const { excess, excess_alarms: tooMany, anomalies, traces, expected_alarms: expected } = run.summary;
+  const { verdict, excess_alarms: tooMany, anomalies, traces, expected_alarms: expected } = run.summary;
   const { excess_new_events: tooNew, new_event_share: share, usual_new_event_share: usual } = run.summary;
   const byChance = expected < 1 ? "under 1" : `about ${whole(expected)}`;
   if (!traces) return "The log has no cases.";
   return [
-    html("b", {}, `This run is ${excess ? "abnormal" : "normal"}: `),
+    html("b", {}, isDoubtful ? "Cannot tell whether this run is normal: " : `This run is ${verdict}: `),
     html(tooMany ? "b.flagged" : "span", {}, whole(anomalies)),
     ` of ${counted(traces, "case")} flagged, `,
-    tooMany ? `where chance gives ${byChance}` : `no more than chance explains (${byChance} on average)`,
+    tooMany || isDoubtful ? `where chance gives ${byChance}` : `no more than chance explains (${byChance} on average)`,
     tooNew &&
       `, ${tooMany ? "and" : "but"} more events are new than usual (${percent(share)} against ${percent(usual)})`,
     ".",
@@ -102,7 +102,7 @@ const skippedText = (rows, events, name) =>
 /** What limits the verdicts of `score`. */
 function scoreCaveats() {
   const { model } = report,
-    { asked_rate: asked, false_alarm_rate: rate } = run.summary;
+    { false_alarm_rate: rate } = run.summary;
   const faults = { finds_new_event: "one new event", finds_misplaced_event: "one event out of place" };
   const missed = Object.entries(faults)
     .filter(([key]) => (model[key] ?? 1) < RELIABLE)
@@ -112,23 +112,10 @@ function scoreCaveats() {
     );
   const isRateResolved = rate * (model.traces + 1) >= 1;
   return [
-    isDoubtful && "That is far above the average, but the training log is too small to rule out chance.",
     run.running && "Cases may still be running, so their ends are not judged.",
-    isOneLog &&
-      "The model learned from this very log, so its faults count as normal. The audit command finds them.",
-    asked && asked < rate && `Too few training cases to resolve a false-alarm rate of ${rough(asked)}.`,
     missed.length > 0 && `The training log is small or varied: the model misses ${missed.join(" and ")}.`,
     model.traces < FEW_CASES &&
       `The model rests on only ${counted(model.traces, "case")}, and may flag ${isRateResolved ? `${percent(rate)} of` : "many"} normal ones.`,
-  ];
-}
-
-function auditCaveats() {
-  const { anomalies, traces } = run.summary;
-  return [
-    2 * anomalies > traces &&
-      "Most cases are flagged: this log has no usual way to deviate from. Go by the ranking.",
-    traces < FEW_CASES && "In so few cases a slip is hardly rare, so some pass.",
   ];
 }
 
@@ -139,7 +126,8 @@ function caveats() {
   return [
     run && skippedText(run.skippedRows, run.events, runLog.name),
     !isOneLog && skippedText(changes?.skippedRows ?? model.skipped_rows, model.events, trainingLog.name),
-    ...(isAudit ? auditCaveats() : run ? scoreCaveats() : changes ? changesCaveats(changes) : []),
+    ...(run?.summary.warnings ?? []),
+    ...(isAudit ? [] : run ? scoreCaveats() : changes ? changesCaveats(changes) : []),
     !isOneLog && !isWholeLog && trainingOrigin(),
   ].filter(Boolean);
 }

@@ -6,7 +6,7 @@ from pdfa_spark.core.compiled import Array, helper, int64, kernel
 from pdfa_spark.detectors.order.repair.edits import NONE, Repairs, added_count, added_symbol
 from pdfa_spark.detectors.order.tuning import TUNING
 from pdfa_spark.detectors.surprise import training_entropy
-from pdfa_spark.model.automaton import NOWHERE, START, Automaton, Router, step
+from pdfa_spark.model.automaton import NOWHERE, Automaton, Router, step
 from pdfa_spark.model.likeliest import once_per_automaton
 from pdfa_spark.traces.alphabet import END
 
@@ -47,6 +47,7 @@ def _order_gains(
     allowed: Array,
     symbols: Array,
     offsets: Array,
+    origins: Array,
     stops: Array,
     repairs: Repairs,
     out: Array,
@@ -57,7 +58,7 @@ def _order_gains(
         events, start = symbols[offsets[trace] : offsets[trace + 1]], repairs.starts[trace]
         added = added_count(repairs, trace)
         growth = added - repairs.lengths[trace]
-        state, steps = int64(START), stops[trace] + growth
+        state, steps = int64(origins[trace]), stops[trace] + growth
         for at in range(steps):
             if start <= at < start + added:
                 symbol = added_symbol(repairs, trace, events, at - start)
@@ -71,7 +72,7 @@ def _order_gains(
 
 
 def restores_order(
-    automaton: Automaton, symbols: Array, offsets: Array, stops: Array, repairs: Repairs
+    automaton: Automaton, symbols: Array, offsets: Array, origins: Array, stops: Array, repairs: Repairs
 ) -> Array:
     """Whether the automaton explains each repaired trace, up to `stops`, better than frequencies alone do.
 
@@ -79,5 +80,5 @@ def restores_order(
     little, and naming that edit would mislead.
     """
     gains = np.zeros(len(stops))
-    _order_gains(automaton.router, _allowed_nats(automaton), symbols, offsets, stops, repairs, gains)
+    _order_gains(automaton.router, _allowed_nats(automaton), symbols, offsets, origins, stops, repairs, gains)
     return gains > -TUNING.slack_nats

@@ -166,8 +166,8 @@ def _try_swaps(search: Search, window: Window, out: Repairs, start: int) -> None
 
 
 @helper
-def _walk_unedited(search: Search, window: Window) -> None:
-    state = int64(START)
+def _walk_unedited(search: Search, window: Window, origin: int) -> None:
+    state = origin
     for at in range(window.first):
         state = read(search.router, state, symbol_at(window.symbols, at))[1]
     search.states[0] = state
@@ -180,14 +180,14 @@ def _walk_unedited(search: Search, window: Window) -> None:
 
 @kernel
 def _search(
-    search: Search, symbols: Array, offsets: Array, places: Array, stops: Array, out: Repairs
+    search: Search, symbols: Array, offsets: Array, origins: Array, places: Array, stops: Array, out: Repairs
 ) -> None:
     for trace in range(len(places)):
         events, blamed = symbols[offsets[trace] : offsets[trace + 1]], places[trace]
         if not 0 <= blamed < stops[trace]:
             continue
         window = Window(trace, events, max(0, blamed - TUNING.lookback), blamed, stops[trace])
-        _walk_unedited(search, window)
+        _walk_unedited(search, window, int64(origins[trace]))
         if not _any_odd(search, window, window.first, blamed + 1):
             continue
         for start in range(blamed, window.first - 1, -1):
@@ -197,11 +197,18 @@ def _search(
                 _try_likely_events(search, window, out, start)
 
 
-def best_edits(automaton: Automaton, batch: Batch, places: Array, running: Array, odd: float) -> Repairs:
+def best_edits(
+    automaton: Automaton,
+    batch: Batch,
+    places: Array,
+    running: Array,
+    odd: float,
+    origins: Array | int = START,
+) -> Repairs:
     """The best edit for each trace that leaves no surprise above `odd` nats near it, or else the kind NONE.
 
     `places` holds the index of each trace's most surprising event, or its length for the end. The end of a
-    `running` trace is not judged.
+    `running` trace is not judged. `origins` are the states in which the traces start.
     """
     slots = TUNING.lookback + TUNING.lookahead + 2
     search = Search(
@@ -216,17 +223,26 @@ def best_edits(automaton: Automaton, batch: Batch, places: Array, running: Array
     )
     symbols, places = batch.symbols(automaton.alphabet), np.array(places, np.int64)
     repairs = Repairs.none(len(batch))
-    _search(search, symbols, batch.offsets, places, _stops(batch, places, running), repairs)
+    origins = np.full(len(batch), origins, np.int64)
+    _search(search, symbols, batch.offsets, origins, places, _stops(batch, places, running), repairs)
     return repairs
 
 
 def find_repairs(
-    automaton: Automaton, batch: Batch, places: Array, running: Array, odd: float | None = None
+    automaton: Automaton,
+    batch: Batch,
+    places: Array,
+    running: Array,
+    odd: float | None = None,
+    origins: Array | int = START,
 ) -> Repairs:
     """The `best_edits` that make their traces ordinary. By default, `odd` follows the model's entropy."""
-    repairs = best_edits(automaton, batch, places, running, odd_nats(automaton) if odd is None else odd)
+    repairs = best_edits(
+        automaton, batch, places, running, odd_nats(automaton) if odd is None else odd, origins
+    )
     symbols, stops = batch.symbols(automaton.alphabet), _stops(batch, places, running)
-    repairs.kinds[~restores_order(automaton, symbols, batch.offsets, stops, repairs)] = NONE
+    origins = np.full(len(batch), origins, np.int64)
+    repairs.kinds[~restores_order(automaton, symbols, batch.offsets, origins, stops, repairs)] = NONE
     return repairs
 
 

@@ -13,7 +13,7 @@ function anomaliesPage() {
     .map((number) => heldCases[number])
     .filter((held) => held.p_value < NEAR_MISS);
   const cards = growingList(causes, causeCard, 12);
-  const quietTitle = isDoubtful ? "Many alarms, but chance is not ruled out" : "No more alarms than chance";
+  const quietTitle = isDoubtful ? "Cannot tell" : "No more alarms than chance";
   const content = [
     isAbnormal
       ? title(html("span.flagged", {}, whole(anomalies)), ` of ${counted(traces, "case")} flagged`)
@@ -57,9 +57,9 @@ function anomaliesPage() {
 }
 
 function chanceText() {
-  const { anomalies, excess, expected_alarms: expected, false_alarm_rate: rate } = run.summary;
+  const { anomalies, expected_alarms: expected, false_alarm_rate: rate } = run.summary;
   const byChance = expected < 1 ? "seldom flag one" : `flag about ${whole(expected)}`;
-  const found = excess ? "" : `Flagged: ${counted(anomalies, "case")}. `;
+  const found = isAbnormal ? "" : `Flagged: ${counted(anomalies, "case")}. `;
   return `${found}Chance would ${byChance}, at a rate of ${rough(rate)}.`;
 }
 
