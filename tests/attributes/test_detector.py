@@ -11,7 +11,7 @@ from pdfa_spark.core.errors import InputError
 from pdfa_spark.detectors.attributes import value_counts
 from pdfa_spark.detectors.attributes.counts import AttributeCounts
 from pdfa_spark.engines.embedded import EmbeddedEngine
-from pdfa_spark.incremental.streams.messages import SENDER
+from pdfa_spark.incremental.streams.message_lines import SENDER
 from pdfa_spark.incremental.streams.new_events import read_new_events
 from pdfa_spark.inputs.grouping import by_case
 from pdfa_spark.inputs.options import Options

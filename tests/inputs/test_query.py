@@ -246,7 +246,7 @@ def test_a_dataframe_is_reshaped_on_the_executors(spark):
 
 def test_the_messages_of_a_stream_are_reshaped():
     from pdfa_spark.engines.choice import open_engine
-    from pdfa_spark.incremental.streams.messages import NUMBER, SENDER
+    from pdfa_spark.incremental.streams.message_lines import NUMBER, SENDER
     from pdfa_spark.incremental.streams.new_events import read_new_events
     from pdfa_spark.inputs.options import Options
     from tests.inputs.helpers import pairs_of

@@ -45,6 +45,29 @@ def as_json(record):
     return json.dumps(record | {"time": record["time"].isoformat()})
 
 
+def framed(text, schema):
+    """As Confluent's serialisers send it, or bare with no `schema`."""
+    return (b"" if schema is None else b"\0" + schema.to_bytes(4, "big")) + text.encode()
+
+
+def otlp_message(number, names=("GET /cart", "read cart", "charge")):
+    """One trace, as the collector's Kafka exporter sends it with `encoding: otlp_json`."""
+    start = (1_700_000_000 + number) * 10**9
+    spans = [
+        {
+            "traceId": f"{number + 1:032x}",
+            "spanId": f"{step + 1:016x}",
+            "parentSpanId": f"{1:016x}" if step else "",
+            "name": name,
+            "startTimeUnixNano": str(start + step * 10**7),
+            "endTimeUnixNano": str(start + (step * 10 + 5 if step else 50) * 10**6),
+        }
+        for step, name in enumerate(names)
+    ]
+    resource = {"attributes": [{"key": "service.name", "value": {"stringValue": "shop"}}]}
+    return json.dumps({"resourceSpans": [{"resource": resource, "scopeSpans": [{"spans": spans[::-1]}]}]})
+
+
 def later(record, seconds, **changes):
     return record | {"time": record["time"] + timedelta(seconds=seconds)} | changes
 

@@ -13,7 +13,7 @@ import pdfa_spark
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.engines.embedded import EmbeddedEngine
 from pdfa_spark.incremental.streams.collecting import Collected
-from pdfa_spark.incremental.streams.messages import NUMBER, SENDER
+from pdfa_spark.incremental.streams.message_lines import NUMBER, SENDER
 from pdfa_spark.incremental.streams.position import MicroBatch, time_reached
 from pdfa_spark.incremental.streams.scorer import Scorer, verdict_line
 from pdfa_spark.inputs.options import Options

@@ -1,51 +1,47 @@
 """The lines of a text stream and the values of Kafka messages, read like the lines of a file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import pairwise
+from functools import cache, partial
 from typing import cast
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pdfa_spark.core.arrow import TEXT, mask, whole
+from pdfa_spark.core.arrow import TEXT, whole
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.engines.dataset import Engine
+from pdfa_spark.incremental.streams.message_lines import Block, line_blocks
 from pdfa_spark.inputs.columns.attributes import asked_attributes
-from pdfa_spark.inputs.columns.names import listed_names
+from pdfa_spark.inputs.columns.names import listed_names, spelled
 from pdfa_spark.inputs.columns.roles import PATTERN_SIGN
-from pdfa_spark.inputs.columns.values import encode
 from pdfa_spark.inputs.columns.where import columns_of, parse_where
-from pdfa_spark.inputs.formats import raw_log
+from pdfa_spark.inputs.formats import raw_log, spans
 from pdfa_spark.inputs.formats.file import File
-from pdfa_spark.inputs.formats.json_columns import extract, find_keys, wanted_keys
+from pdfa_spark.inputs.formats.json_columns import Keys, extract, find_keys, wanted_keys
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.rows import HEAD_ROWS, Origin, Rows
 from pdfa_spark.inputs.sources.reshaped import names_in, open_reshaped
-from pdfa_spark.inputs.sources.source import Scan, Source, placed
+from pdfa_spark.inputs.sources.source import Scan, Source
 from pdfa_spark.model.reading import TURNED_OFF, Reading
 
 FORMATS = ("json", "log")
-SENDER, NUMBER = "_pdfa_sender", "_pdfa_number"  # a message's partition or file, and its offset
+
+Parser = Callable[[Rows, Sequence[str]], Rows]  # takes lines and the names of columns
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class BlockSource(Source):
-    """Rows that have been read already."""
+class MessageSource(Source):
+    """A scan parses only the columns that it is asked for, so the rest of a large message takes no memory."""
 
-    blocks: list[Rows]
+    has_files = True  # the rows of a result name the partition or file
+
+    blocks: list[Block]
+    parser: Parser
 
     def scan(self, engine: Engine, columns: Sequence[str]) -> Scan:
-        return Scan(engine.distribute(self.blocks), sum(map(len, self.blocks)))
-
-
-class LineSource(BlockSource):
-    """Each block is from one partition or file, which the rows of a result name."""
-
-    has_files = True
+        return Scan(engine.distribute(self.blocks).map(lambda block: self.parser(block(), columns)), None)
 
 
 def _format(options: Options, remembered: Reading) -> str:
@@ -60,23 +56,29 @@ def _format(options: Options, remembered: Reading) -> str:
 
 
 def open_messages(messages: pa.Table, options: Options, remembered: Reading, keep: Sequence[str]) -> Source:
-    """Parse `messages`, which has the columns `value` and `SENDER`, and from Kafka `NUMBER`."""
+    """Open `messages`, which has the columns `value` and `SENDER`, and from Kafka `NUMBER`."""
     return open_reshaped(partial(_open_messages, messages, remembered, keep), options, remembered)
 
 
 def _open_messages(messages: pa.Table, remembered: Reading, keep: Sequence[str], options: Options) -> Source:
-    lines = [_as_lines(rows, options.encoding or "utf-8") for rows in placed(_by_sender(messages), 0)]
     named, format = _named_columns(options, remembered, keep), _format(options, remembered)
+    blocks = line_blocks(messages, options.encoding or "utf-8", is_json=format == "json")
+    first = _first_rows(_slices(blocks))
     if format == "log":
-        blocks = _log_entries(lines, named, replace(options, header=options.header or remembered.headers))
+        parser, shown = _log_entries(first, replace(options, header=options.header or remembered.headers))
+    elif _holds_spans(first, named, options):
+        parser, shown = _spans(first, options)
     else:
-        blocks = _json_records(lines, named, options)
-    return LineSource(
+        parser, shown = _json_records(first, options)
+    columns = [*shown.names, *(name for name in named if not spelled(name, shown.names))]
+    parsed = _first_rows(parser(rows, columns) for rows in _slices(blocks))
+    return MessageSource(
         name="the stream",
-        head=_first_rows(blocks).table,
+        head=parsed.table.replace_schema_metadata(shown.metadata),
         conditions=parse_where(options.where),
         reading=Reading(format, headers=remembered.headers),
         blocks=blocks,
+        parser=parser,
     )
 
 
@@ -94,48 +96,24 @@ def _named_columns(options: Options, remembered: Reading, keep: Sequence[str]) -
     return [name for name in dict.fromkeys(columns) if name not in TURNED_OFF]
 
 
-def _by_sender(messages: pa.Table) -> Iterator[Rows]:
-    """The values of each partition or file in order, numbered by their offset or line."""
-    has_offsets = NUMBER in messages.column_names
-    messages = messages.sort_by([(name, "ascending") for name in [SENDER, NUMBER][: 1 + has_offsets]])
-    names, senders = encode(messages[SENDER])
-    for start, stop in pairwise([0, *np.flatnonzero(np.diff(senders)) + 1, len(messages)]):
-        own, name = messages.slice(start, stop - start), names[senders[start]].as_py()
-        if has_offsets:
-            yield Rows(own.select(["value"]), Origin(name, "message"), own[NUMBER].to_numpy())
-        else:
-            yield Rows.starting(own.select(["value"]), Origin(name, "line"))
+def _slices(blocks: list[Block]) -> Iterator[Rows]:
+    """Yield the lines in slices of `HEAD_ROWS` at most."""
+    for rows in (block() for block in blocks):
+        for start in range(0, len(rows) or 1, HEAD_ROWS):
+            numbers = rows.numbers[start : start + HEAD_ROWS]
+            yield replace(rows, table=rows.table.slice(start, HEAD_ROWS), numbers=numbers)
 
 
-def _as_lines(rows: Rows, encoding: str) -> Rows:
-    """Decode messages into lines, as `read_lines` gives them. A message with no value is dropped."""
-    texts = _decoded(whole(rows.table["value"]).fill_null(b""), encoding)
-    indented = pc.or_(pc.starts_with(texts, " "), pc.starts_with(texts, "\t"))
-    rows = replace(rows, table=pa.table({"line": pc.utf8_trim_whitespace(texts), "indented": indented}))
-    rows = rows.without(mask(texts.is_null()), lambda row: f"is not text in {encoding}")
-    return rows.only(mask(pc.not_equal(rows.table["line"], "")))
+def _first_rows(blocks: Iterator[Rows]) -> Rows:
+    tables: list[pa.Table] = []
+    for rows in blocks:
+        tables.append(rows.table)
+        if sum(map(len, tables)) >= HEAD_ROWS:
+            break
+    return Rows.starting(pa.concat_tables(tables).slice(0, HEAD_ROWS), Origin("the stream"))
 
 
-def _decoded(values: pa.Array, encoding: str) -> pa.Array:
-    """Decode bytes into text, with null where that fails."""
-
-    def text(value: bytes) -> str | None:
-        with suppress(UnicodeError):
-            return value.decode(encoding)
-        return None
-
-    if encoding == "utf-8":
-        with suppress(pa.ArrowInvalid):
-            return values.cast(TEXT)
-    return pa.array(map(text, values.to_pylist()), TEXT)
-
-
-def _first_rows(blocks: list[Rows]) -> Rows:
-    first = pa.concat_tables(rows.table for rows in blocks).slice(0, HEAD_ROWS)
-    return Rows.starting(first, Origin("the stream"))
-
-
-def _log_entries(blocks: list[Rows], named: list[str], options: Options) -> list[Rows]:
+def _log_entries(first: Rows, options: Options) -> tuple[Parser, pa.Schema]:
     """Parse each message as one entry of a log. Further lines, as of a stack trace, are left out."""
 
     def first_lines(rows: Rows) -> Rows:
@@ -143,16 +121,32 @@ def _log_entries(blocks: list[Rows], named: list[str], options: Options) -> list
         plain = raw_log.plain_lines(pc.utf8_trim_whitespace(lines))
         return replace(rows, table=rows.table.set_column(0, "line", plain))
 
-    blocks = list(map(first_lines, blocks))
     parser = raw_log.LineParser(cast(File, None), options)
-    parser.first = _first_rows(blocks)  # all that it would read from a file
-    columns = list(dict.fromkeys(["line", "message", *named]))
-    return [parser.entries(rows, columns) for rows in blocks]
+    parser.first = first_lines(first)  # all that it would read from a file
+    schema = pa.schema({"line": TEXT, "message": TEXT})
+    return lambda rows, columns: parser.entries(first_lines(rows), columns), schema
 
 
-def _json_records(blocks: list[Rows], named: list[str], options: Options) -> list[Rows]:
-    """Extract the keys of the first records and the `named` ones, each as one value and not as a trace."""
-    first = _first_rows(blocks)
-    single = [name for name, (_, holds_arrays) in find_keys(first, options).items() if not holds_arrays]
-    keys = {name: (path, False) for name, (path, _) in wanted_keys(first, [*single, *named]).items()}
-    return [extract(rows, keys) for rows in blocks]
+def _holds_spans(first: Rows, named: list[str], options: Options) -> bool:
+    """Whether to read spans. A few messages may have none, so the columns that are asked for tell too."""
+    asks_for_spans = {"trace_id", "start_time"} <= set(named) and not spelled("trace_id", [*find_keys(first)])
+    return asks_for_spans or spans.holds_spans([first], options)
+
+
+def _spans(first: Rows, options: Options) -> tuple[Parser, pa.Schema]:
+    """Parse each message as an export of spans."""
+    head = spans.head([], options)
+    with suppress(InputError):  # broken messages are told when they are read
+        head = spans.head([first], options)
+    return partial(spans.read, options=options), head.schema
+
+
+def _json_records(first: Rows, options: Options) -> tuple[Parser, pa.Schema]:
+    """Parse each message as a record. Each key is one value, and not a trace."""
+
+    @cache
+    def keys(*columns: str) -> Keys:
+        return {name: (path, False) for name, (path, _) in wanted_keys(first, columns).items()}
+
+    single = {name: TEXT for name, (_, holds_arrays) in find_keys(first, options).items() if not holds_arrays}
+    return lambda rows, columns: extract(rows, keys(*columns)), pa.schema(single)

@@ -9,8 +9,11 @@ from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import shown
 from pdfa_spark.core.urls import parse_url
 
-# A micro-batch is read on the driver, so a backlog is taken a piece at a time.
-MOST_MESSAGES, MOST_FILES = 1_000_000, 100
+_FOLDER_DEFAULTS = {
+    "recursiveFileLookup": "true",
+    "maxFilesPerTrigger": "100",  # a micro-batch is read on the driver
+    "maxFileAge": "36500d",  # Spark would ignore a file that is a week older than the newest
+}
 _FILES_SCHEMA = "path string, modificationTime timestamp, length long, content binary"
 
 
@@ -29,15 +32,13 @@ def open_stream(
                     f"Cannot read {shown(name)}. Give kafka://HOST:PORT/TOPIC, and more by --source-option."
                 )
             reader = reader.option("kafka.bootstrap.servers", url.authority)
-            reader = reader.options(
-                subscribe=url.path.strip("/"), startingOffsets="earliest", maxOffsetsPerTrigger=MOST_MESSAGES
-            )
+            reader = reader.options(subscribe=url.path.strip("/"), startingOffsets="earliest")
             return reader.format("kafka").options(**settings).load()
         if format == "table":
             return reader.options(**settings).table(name)
         if format in ("delta", "iceberg"):
             return reader.format(format).options(**settings).load(name)
-        reader = reader.options(recursiveFileLookup=True, maxFilesPerTrigger=MOST_FILES)
+        reader = reader.options(**_FOLDER_DEFAULTS)
         return reader.format("binaryFile").schema(_FILES_SCHEMA).options(**settings).load(name)
     except AnalysisException as error:
         cause = str(error).strip().splitlines()[0].partition(" SQLSTATE")[0]

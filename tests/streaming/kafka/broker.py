@@ -17,6 +17,9 @@ controller.quorum.voters=1@{controller}
 log.dirs={folder}/topics
 num.partitions={partitions}
 offsets.topic.replication.factor=1
+transaction.state.log.replication.factor=1
+transaction.state.log.min.isr=1
+transaction.state.log.num.partitions=1
 log.cleaner.enable=false
 """
 
