@@ -36,6 +36,9 @@ lakes: $(SPARK35)/.installed $(LAKES)/.fetched ## Run on HDFS, YARN, S3, Azure, 
 kafka: $(KAFKA)/.fetched ## Score a stream from a real Kafka broker; needs mvn
 	PDFA_KAFKA=$(abspath $(KAFKA)) $(BIN)/pytest tests/streaming/kafka -ra $(ARGS)
 
+databases: $(VENV)/.dev ## Read from a real PostgreSQL, on both engines; needs its initdb
+	PDFA_DATABASES=1 $(BIN)/pytest tests/databases -ra $(ARGS)
+
 pages: $(VENV)/.dev ## Check the report on real logs, and in Firefox; needs firefox-esr, geckodriver and pdftotext
 	PDFA_PAGES=1 $(BIN)/pytest -n 2 tests/report/real -ra $(ARGS)
 
@@ -73,4 +76,4 @@ $(KAFKA)/.fetched: tests/streaming/kafka/pom.xml $(VENV)/.dev
 		-Dspark=$$($(BIN)/python -c 'import pyspark; print(pyspark.__version__)')
 	touch $@
 
-.PHONY: help demo test lint faults bounds lakes kafka pages installs
+.PHONY: help demo test lint faults bounds lakes kafka databases pages installs

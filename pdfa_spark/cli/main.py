@@ -53,6 +53,25 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return command_named(cmd_name) if cmd_name in COMMANDS else None
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["arguments"] = list(args)
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """click quotes an argument that it cannot use, which may be a URL with a password."""
+        try:
+            return super().invoke(ctx)
+        except click.UsageError as error:
+            from pdfa_spark.core.files import shown
+
+            message = error.format_message()
+            for argument in ctx.meta["arguments"]:
+                for spelling in (argument, repr(argument)[1:-1]):
+                    message = message.replace(spelling, shown(spelling))
+            if message == error.format_message():
+                raise
+            raise click.UsageError(message, error.ctx) from None
+
 
 @click.group(cls=_Commands, params=[*_LEVELS], context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="pdfa-spark")

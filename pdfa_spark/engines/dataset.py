@@ -136,6 +136,12 @@ class Frames(Protocol):
     def from_frame(self, frame: Any) -> Dataset[pa.RecordBatch]:
         """The rows of a DataFrame, as Arrow batches."""
 
+    def cache(self, frame: Any) -> bool:
+        """Cache a DataFrame until the engine closes. False if the service refuses."""
+
+    def work_folder(self) -> Any:
+        """The folder for kept datasets. None unless the user has named a place for one."""
+
     def expect_small_rows(self) -> None:
         """Say that a batch of the frames' rows is small, whichever rows it has. They may then come faster."""
 

@@ -91,7 +91,7 @@ def match_files(opened: Input, earlier: Iterable[FileRecord]) -> FileMatches:
 def _fingerprints(opened: Input) -> dict[str, Fingerprint]:
     """The fingerprint of each file, with the filter under which it is read."""
     row_filter = joined(opened.plan.conditions)
-    found = opened.source.fingerprints(opened.plan.roles.columns)
+    found = opened.source.fingerprints()
     of_cases = f"a row of the case has {joined(cases)}" if (cases := opened.plan.choice.cases_where) else ""
     return {
         name: replace(each, filter=" AND ".join(filter(None, [each.filter or row_filter, of_cases])))

@@ -20,11 +20,18 @@ _SETTINGS: dict[str, Any] = {
 _local = threading.local()
 
 
+def connect(path: str | None = None) -> duckdb.DuckDBPyConnection:
+    """Open an empty database, or the one in a file for reading."""
+    connection = duckdb.connect(path or ":memory:", read_only=bool(path), config=_SETTINGS)
+    connection.execute("SET TimeZone = 'UTC'").fetchall()
+    return connection
+
+
 def query(sql: str, rows: pa.Table | None = None, parameters: Sequence[Any] = (), *, blame: str) -> pa.Table:
     """Run a query over the table `rows`. A failure is laid on `blame`."""
     if not hasattr(_local, "connection"):
-        _local.connection = duckdb.connect(config=_SETTINGS)
-        _local.connection.execute("SET TimeZone = 'UTC'; SET lock_configuration = true").fetchall()
+        _local.connection = connect()
+        _local.connection.execute("SET lock_configuration = true").fetchall()
     connection = _local.connection
     try:
         if rows is not None:

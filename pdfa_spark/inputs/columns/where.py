@@ -4,7 +4,8 @@ import copy
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from datetime import date
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -16,6 +17,7 @@ from pdfa_spark.inputs.columns.syntax import Node, ask, identifier, operands, pa
 _MOMENT = r"'\d{4}-\d\d-\d\d([ T]\d\d:.*)?'"
 _OPERATORS = {
     "COMPARE_EQUAL": "=",
+    "COMPARE_NOTEQUAL": "!=",
     "COMPARE_LESSTHAN": "<",
     "COMPARE_LESSTHANOREQUALTO": "<=",
     "COMPARE_GREATERTHAN": ">",
@@ -28,6 +30,22 @@ class Comparison(NamedTuple):
     column: str
     operator: str
     constants: tuple[str, ...]  # as SQL
+
+    def values(self, kind: str) -> list[Any] | None:
+        """Cast the constants to the SQL type `kind`, with times as text. None if that would change one."""
+        constants = [
+            f"CAST({each} AS TIMESTAMPTZ)" if kind == "TIMESTAMP" else each for each in self.constants
+        ]
+        casts = (
+            f"CASE WHEN CAST({each} AS {kind}) = {each} THEN CAST({each} AS {kind}) END" for each in constants
+        )
+        try:
+            values = ask(f"SELECT [{', '.join(casts)}]", blame="--where")
+        except InputError:  # the rows will tell whether it is an error
+            return None
+        if None in values:
+            return None
+        return [each.isoformat() if isinstance(each, date) else each for each in values]
 
 
 @dataclass(frozen=True)
@@ -49,6 +67,9 @@ class Condition:
         selected = []
         for name, values in columns.items():
             column = identifier(name)
+            if pa.types.is_timestamp(values.type) and (self.comparisons or name in self.types):
+                # Against a time with no zone, DuckDB would drop the offset of '2024-03-01 09:00+02:00'.
+                columns[name] = values.cast(pa.timestamp(values.type.unit, "UTC"))
             is_cast = is_text(values.type) and name in self.types
             selected.append(
                 f"CAST(NULLIF({column}, '') AS {self.types[name]}) AS {column}" if is_cast else column

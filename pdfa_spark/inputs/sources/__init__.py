@@ -1,1 +1,1 @@
-"""Where rows come from: files, lake tables, DataFrames and data in memory."""
+"""Where rows come from: files, lake tables, databases, DataFrames and data in memory."""

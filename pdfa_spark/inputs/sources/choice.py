@@ -19,6 +19,7 @@ from pdfa_spark.engines.choice import is_spark_frame
 from pdfa_spark.engines.dataset import Engine, Frames
 from pdfa_spark.inputs.formats.file import File
 from pdfa_spark.inputs.options import Options
+from pdfa_spark.inputs.sources.databases.choice import kind_of_database, open_database
 from pdfa_spark.inputs.sources.files import open_files
 from pdfa_spark.inputs.sources.lakes import delta, iceberg
 from pdfa_spark.inputs.sources.lakes.iceberg_versions import metadata_file
@@ -63,6 +64,13 @@ def _open_as_stored(data: Any, engine: Engine, remembered: Reading, options: Opt
         return open_memory(data, options)
     if not all(paths):
         raise InputError("The path of an input is empty.")
+    for path in paths:
+        if kind := kind_of_database(path, options):
+            if len(paths) > 1:
+                raise InputError(f"{shown(path)} is a database, which is read alone. Give only that input.")
+            return open_database(path, kind, options)
+    if options.table:
+        logger.warning("--table has no effect on %s, which is not a database.", shown(paths[0]))
     kinds = [_table_format(path, options) for path in paths]
     if not any(kinds):
         return _open_paths(paths, options, remembered)

@@ -77,7 +77,7 @@ class FileSource(Source):
             return self.reshaping.of_head(head, file.name) if self.reshaping else head
         return pa.table({})
 
-    def fingerprints(self, columns: Sequence[str]) -> dict[str, Fingerprint]:
+    def fingerprints(self) -> dict[str, Fingerprint]:
         with ThreadPoolExecutor(8) as threads:
             return dict(zip(self.files, threads.map(fingerprint_of, map(self.file, self.files)), strict=True))
 

@@ -16,7 +16,6 @@ from pyspark.sql import types as T
 
 from pdfa_spark.core.errors import EmptyInput, InputError
 from pdfa_spark.engines.dataset import Engine, Frames
-from pdfa_spark.engines.spark.engine import SparkEngine
 from pdfa_spark.inputs.columns.names import spelled
 from pdfa_spark.inputs.columns.where import Condition, parse_where
 from pdfa_spark.inputs.options import Options
@@ -67,7 +66,7 @@ class FrameSource(Source):
             column_sql={**self.column_sql, _MEETS: _MEETS},
         )
 
-    def fingerprints(self, columns: Sequence[str]) -> dict[str, Fingerprint]:
+    def fingerprints(self) -> dict[str, Fingerprint]:
         """Only a read tells the content of a table, so its fingerprint has none."""
         return {self.table: Fingerprint(self.table, "", self.where or "", self.table)} if self.table else {}
 
@@ -77,13 +76,11 @@ def open_frame(frame: DataFrame, frames: Frames, options: Options, table: str | 
         raise InputError("A streaming DataFrame has no end. To score one, use model.score_stream.")
     name = table or "the DataFrame"
     column_sql = dict(_leaves(frame.schema, with_nested=bool(options.query)))
-    engine = cast(SparkEngine, frames)
-    if (
-        _is_shuffled(frame) and not engine.work_folder()
-    ):  # a work folder stands in for a cache that is refused
+    # A work folder stands in for a cache that is refused.
+    if _is_shuffled(frame) and not frames.work_folder():
         # The constant keeps Spark from taking the cache of an earlier call, or of the caller, for this one.
         frame = frame.withColumn(_TOKEN, F.lit(uuid.uuid4().hex))
-        engine.cache(frame)
+        frames.cache(frame)
     filtered = _filtered(frame, options.where, column_sql) if options.where else frame
     head = _first_rows(frame.select(*_numbered(column_sql.values())), frames)
     if head is None:

@@ -76,7 +76,7 @@ class Source(ABC):
         """Fetch the first rows of the last file, if there are several. It may have further columns."""
         return None
 
-    def fingerprints(self, columns: Sequence[str]) -> dict[str, Fingerprint]:
+    def fingerprints(self) -> dict[str, Fingerprint]:
         """Identify each file or table, by the name that its rows give as their origin."""
         return {}
 

@@ -8,9 +8,8 @@ from datetime import date, timedelta
 from functools import reduce
 from typing import Any
 
-from pdfa_spark.core.errors import InputError
 from pdfa_spark.inputs.columns.names import spelled
-from pdfa_spark.inputs.columns.where import Comparison, Condition
+from pdfa_spark.inputs.columns.where import Condition
 from pdfa_spark.inputs.sources.splits import prune
 
 _SQL_TYPES = {
@@ -72,31 +71,15 @@ def _filter(condition: Condition, schema: Any) -> Any:
         ">": expressions.GreaterThan,
         ">=": expressions.GreaterThanOrEqual,
         "=": expressions.EqualTo,
+        "!=": expressions.NotEqualTo,
     }
     parts: list[Any] = []
     for comparison in condition.comparisons:
         name = spelled(comparison.column, schema.column_names)
         kind = name and _SQL_TYPES.get(str(schema.find_type(name)))
         is_converted = kind == "VARCHAR" and comparison.column in condition.types
-        if not kind or is_converted or (values := _values(comparison, kind)) is None:
+        if not kind or is_converted or (values := comparison.values(kind)) is None:
             return None
         test: Any = expressions.In if comparison.operator == "IN" else tests[comparison.operator]
         parts.append(test(name, values if comparison.operator == "IN" else values[0]))
     return reduce(expressions.And, parts) if parts else None
-
-
-def _values(comparison: Comparison, kind: str) -> list[Any] | None:
-    """Cast the constants of `comparison` to the SQL type `kind`. None if that would change one."""
-    from pdfa_spark.inputs.columns.sql import query
-
-    casts = (
-        f"CASE WHEN CAST({each} AS {kind}) = {each} THEN CAST({each} AS {kind}) END"
-        for each in comparison.constants
-    )
-    try:
-        values = query(f"SELECT [{', '.join(casts)}]", blame="--where").column(0)[0].as_py()
-    except InputError:  # the rows will tell whether it is an error
-        return None
-    return (
-        None if None in values else [each.isoformat() if isinstance(each, date) else each for each in values]
-    )

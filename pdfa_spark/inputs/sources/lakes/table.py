@@ -46,7 +46,7 @@ class LakeSource(Source):
     def narrowed(self, without: Collection[str], starts: Mapping[str, int]) -> "LakeSource":
         return replace(self, files=[file for file in self.files if file.name not in without])
 
-    def fingerprints(self, columns: Sequence[str]) -> dict[str, Fingerprint]:
+    def fingerprints(self) -> dict[str, Fingerprint]:
         return {
             file.name: Fingerprint(file.name, file.fingerprint, table=self.identity) for file in self.files
         }
