@@ -1,5 +1,6 @@
 """Accepted causes. A case that has one is judged again without it, so that a second fault still counts."""
 
+import itertools
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,11 +13,17 @@ import pyarrow.compute as pc
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.detectors.causes import NEW_EVENT, cause_ids, phrase
-from pdfa_spark.detectors.detector import Traces
+from pdfa_spark.detectors.detector import EVENT_LISTS, Edits, Traces
 from pdfa_spark.detectors.explanations import Explanations, Objector, explain
+from pdfa_spark.detectors.mending import Mended, Steps
+from pdfa_spark.detectors.tuning import TUNING
 from pdfa_spark.model.acceptance import Acceptance
 from pdfa_spark.model.likeliest import events_at
+from pdfa_spark.traces.alphabet import UNKNOWN
+from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.wait_bins import MICROSECONDS
+
+NO_EVENTS = pa.scalar([], EVENT_LISTS)
 
 
 @dataclass(frozen=True)
@@ -76,63 +83,125 @@ def review(
     accepted: AcceptedCauses,
     judge_again: Callable[[Traces], Array],
 ) -> Review:
-    """Explain the anomalies. While one's cause is accepted, excuse its steps and judge the rest again."""
+    """Explain the anomalies. While one's cause is accepted, mend that fault and judge the rest again."""
     traces = traces._replace(excuses={}) if accepted.ids else traces
     result, met = explain(traces, objections, objectors), Met()
     is_accepted = np.zeros(len(objections), bool)
-    if not accepted.ids:
+    if not accepted.ids or not objections.any():
         return Review(result, is_accepted, met)
     rows = np.flatnonzero(objections)
-    traces, objections, found = traces.take(rows), objections[rows], result.take(rows)
-    while len(rows):
-        is_covered, found = _match(accepted, traces, found)
+    mended, objections, found = Mended.of(traces.take(rows)), objections[rows], result.take(rows)
+    for mends in itertools.count():
+        found = _new_events_first(accepted, mended, found, traces, rows)
+        as_read = found._replace(places=mended.places_as_read(found.places))
+        is_met, causes = _match(accepted, mended.traces.batch, found, (traces, rows, as_read.places))
+        is_renamed = _were_renamed(mended.traces, found)
+        is_covered = is_met | is_renamed
         is_shown = ~is_covered | ~is_accepted[rows]
-        result = result.replacing(rows[is_shown], found.take(np.flatnonzero(is_shown)))
-        is_accepted[rows] = is_covered
-        met = met.adding(rows[is_covered], found.places[is_covered], found.causes.filter(is_covered))
+        shown = as_read._replace(causes=causes).take(np.flatnonzero(is_shown))
+        result, is_accepted[rows] = result.replacing(rows[is_shown], shown), is_covered
+        met = met.adding(rows[is_met], as_read.places[is_met], causes.filter(is_met))
 
-        traces, is_progress = _excusing(traces, found, objections, objectors)
-        objections = judge_again(traces)
-        remaining = np.flatnonzero(is_covered & is_progress & (objections > 0))
-        rows, traces, objections = rows[remaining], traces.take(remaining), objections[remaining]
-        found = explain(traces, objections, objectors)
+        is_named = pc.or_(found.repairs.is_valid(), pc.equal(causes, found.aliases).fill_null(False))
+        is_wanted = is_covered & (mends < TUNING.most_mends)
+        edits, is_dropped = _edits(mended.traces, found, is_wanted, np.asarray(is_named) | is_renamed)
+        is_edited = np.asarray(edits.events.is_valid())
+        names = [objector.name for objector in objectors]
+        mended, is_progress = _excusing(mended, found, np.where(is_edited, 0, objections), names)
+        mended = mended.excusing(NEW_EVENT, np.roll(is_dropped, 1)).edited(edits, is_dropped)
+        objections = judge_again(mended.traces)
+        remaining = np.flatnonzero(is_covered & (is_edited | is_progress) & (objections > 0))
+        if not len(remaining):
+            break
+        rows, mended, objections = rows[remaining], mended.take(remaining), objections[remaining]
+        found = explain(mended.traces, objections, objectors)
     return Review(result, is_accepted, met)
 
 
-def _match(accepted: AcceptedCauses, traces: Traces, found: Explanations) -> tuple[Array, Explanations]:
-    """Find which traces have an accepted cause, and give them its words.
+def _new_events_first(
+    accepted: AcceptedCauses, mended: Mended, found: Explanations, as_read: Traces, rows: Array
+) -> Explanations:
+    """Move the blame to an accepted new event, if a trace has one. It would blur any other fault."""
+    batch, steps = mended.traces.batch, mended.traces.steps
+    owners, places, codes = Steps.of(batch)
+    is_new = steps.step_symbols() == UNKNOWN
+    new = np.flatnonzero(is_new & ~is_new[steps.offsets[:-1] + found.places][owners])
+    causes = phrase(NEW_EVENT, batch.names.take(codes[new]))
+    covered = np.flatnonzero(accepted.covers(causes, as_read, rows[owners[new]], mended.places[new]))
+    moved, firsts = np.unique(owners[new[covered]], return_index=True)
+    at, nothing = places[new[covered[firsts]]], pa.nulls(len(moved), pa.string())
+    blamed = found.take(moved)._replace(
+        places=at,
+        reasons=pa.repeat(NEW_EVENT, len(moved)),
+        causes=causes.take(covered[firsts]),
+        expected=nothing,
+        repairs=nothing,
+        aliases=nothing,
+        edit_starts=at,
+    )
+    return found.replacing(moved, blamed)
+
+
+def _match(
+    accepted: AcceptedCauses, batch: Batch, found: Explanations, steps: tuple[Traces, Array, Array]
+) -> tuple[Array, pa.Array]:
+    """Find which traces have a cause that is accepted at the time of their `steps`, and word each cause.
 
     Once a model has learned a little of a new event, that is no longer new, but rare or slow. It stays
     accepted.
     """
-    steps = traces, np.arange(len(found.places)), found.places
-    as_new = pc.if_else(found.is_surplus, phrase(NEW_EVENT, events_at(traces.batch, found.firsts)), None)
+    surplus = np.where(found.repairs.is_valid(), found.edit_starts, found.places)
+    as_new = pc.if_else(found.is_surplus, phrase(NEW_EVENT, events_at(batch, surplus)), None)
     causes, is_covered = found.causes, np.zeros(len(found.places), bool)
     for names in as_new, found.aliases, found.causes:  # the last that is accepted gives the words
         is_match = accepted.covers(names, *steps)
         causes, is_covered = pc.if_else(is_match, names, causes), is_covered | is_match
-    return is_covered, found._replace(causes=causes)
+    return is_covered, causes
+
+
+def _were_renamed(traces: Traces, found: Explanations) -> Array:
+    """Whether each fault is one missing event, just where an accepted new event was dropped."""
+    follows_new = traces.excused(NEW_EVENT)
+    if follows_new is None:
+        return np.zeros(len(found.places), bool)
+    adds_one = np.asarray(pc.list_value_length(found.edit_events).fill_null(0)) == 1
+    return adds_one & (found.edit_lengths == 0) & follows_new[traces.steps.offsets[:-1] + found.edit_starts]
+
+
+def _edits(traces: Traces, found: Explanations, is_wanted: Array, is_named: Array) -> tuple[Edits, Array]:
+    """The wanted edits, and the steps to drop besides: a new event is dropped wherever it comes.
+
+    An edit is made only if the cause `is_named` after it.
+    """
+    blamed = traces.steps.offsets[:-1] + found.places
+    is_wanted = is_wanted & (traces.batch.lengths > 0)  # an added event takes its time from another
+    is_new = is_wanted & (traces.steps.step_symbols()[blamed] == UNKNOWN)
+    events = pc.if_else(is_wanted & is_named, found.edit_events, None)
+    edits = Edits(found.edit_starts, found.edit_lengths * ~is_new, pc.if_else(is_new, NO_EVENTS, events))
+    owners, _, codes = Steps.of(traces.batch)
+    return edits, is_new[owners] & (codes == codes[blamed][owners])
 
 
 def _excusing(
-    traces: Traces, found: Explanations, objections: Array, objectors: Sequence[Objector]
-) -> tuple[Traces, Array]:
-    """Excuse the steps of each trace's fault, and those that repeat its blamed step.
+    mended: Mended, found: Explanations, objections: Array, objectors: Sequence[str]
+) -> tuple[Mended, Array]:
+    """Excuse from each trace's first objector the steps of its fault, and those that repeat the blamed one.
 
     Also returns whether each trace has a step that was not excused before.
     """
-    batch, starts = traces.batch, traces.steps.offsets[:-1]
-    owners = np.repeat(np.arange(len(batch)), batch.lengths + 1)
-    places = np.arange(len(owners)) - starts[owners]
-    codes = np.insert(batch.codes, batch.offsets[1:], -1)  # the end, which also precedes each first event
-    previous, blamed = np.roll(codes, 1), (starts + found.places)[owners]
-    is_in_fault = (found.firsts[owners] <= places) & (places <= found.lasts[owners])
+    traces = mended.traces
+    owners, places, codes = Steps.of(traces.batch)
+    previous, blamed = np.roll(codes, 1), (traces.steps.offsets[:-1] + found.places)[owners]
+    firsts = np.minimum(found.edit_starts, found.places)
+    lasts = np.maximum(
+        found.edit_starts + found.edit_lengths, found.places
+    )  # with the step after the stretch
+    is_in_fault = (firsts[owners] <= places) & (places <= lasts[owners])
     is_in_fault |= (codes == codes[blamed]) & (previous == previous[blamed])
 
-    excuses, is_progress = dict(traces.excuses or {}), np.zeros(len(batch), bool)
-    for bit, objector in enumerate(objectors):
-        marks = is_in_fault & (objections & -objections == 1 << bit)[owners]
-        earlier = excuses.get(objector.name, np.zeros(len(marks), bool))
-        is_progress[owners[marks & ~earlier]] = True
-        excuses[objector.name] = earlier | marks
-    return traces._replace(excuses=excuses), is_progress
+    is_progress = np.zeros(len(objections), bool)
+    for bit, name in enumerate(objectors):
+        marks, earlier = is_in_fault & (objections & -objections == 1 << bit)[owners], traces.excused(name)
+        is_progress[owners[marks if earlier is None else marks & ~earlier]] = True
+        mended = mended.excusing(name, marks)
+    return mended, is_progress

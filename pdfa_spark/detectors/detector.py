@@ -20,6 +20,8 @@ from pdfa_spark.model.walk import Walk, walk
 from pdfa_spark.traces.batch import Batch, gather_runs
 
 D = TypeVar("D", bound="BaseDetector")
+EVENT_LISTS = pa.large_list(pa.large_string())
+MENDED = "mended"  # among `Traces.excuses`: the steps that an edit has put in, and the step after it
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,18 @@ class Traces(NamedTuple):
         return self.running | self.began_earlier
 
 
+class Edits(NamedTuple):
+    """For each trace, the stretch of events that its fault is in, and what should be there instead."""
+
+    starts: Array
+    lengths: Array
+    events: pa.Array  # lists of names; null if no edit is known to mend the fault
+
+    @staticmethod
+    def none_at(places: Array) -> "Edits":
+        return Edits(places, np.zeros_like(places), pa.nulls(len(places), EVENT_LISTS))
+
+
 class Blame(NamedTuple):
     """Where and why a detector flagged each trace."""
 
@@ -112,9 +126,10 @@ class Blame(NamedTuple):
     repairs: pa.Array | None = None
     # What cases with the same fault share, in words. Ids are made from these, so their wording is fixed.
     causes: pa.Array | None = None  # by default the reason, "at", and the event
-    spans: tuple[Array, Array] | None = None  # the first and last step of the fault; by default its place
-    is_surplus: Array | None = None  # whether dropping the event of that first step would mend the fault
-    aliases: pa.Array | None = None  # a further cause whose acceptance covers the fault
+    # These serve to accept a cause.
+    edits: Edits | None = None
+    is_surplus: Array | None = None  # whether dropping the first event of that stretch would mend the fault
+    aliases: pa.Array | None = None  # where there is no repair: the words of an edit that mends a part
 
 
 class Evidence(NamedTuple):

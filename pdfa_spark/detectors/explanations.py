@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.detectors.causes import NEW_EVENT, phrase
-from pdfa_spark.detectors.detector import Blame, Traces
+from pdfa_spark.detectors.detector import EVENT_LISTS, Blame, Edits, Traces
 from pdfa_spark.detectors.surprise import least_likely, recovered
 from pdfa_spark.model.automaton import NOWHERE
 from pdfa_spark.model.likeliest import events_at, expected_texts
@@ -36,9 +36,14 @@ class Explanations(NamedTuple):
     causes: pa.Array
     # As in `Blame`, for accepting a cause:
     aliases: pa.Array
-    firsts: Array
-    lasts: Array
     is_surplus: Array
+    edit_starts: Array
+    edit_lengths: Array
+    edit_events: pa.Array
+
+    @property
+    def edits(self) -> Edits:
+        return Edits(self.edit_starts, self.edit_lengths, self.edit_events)
 
     def take(self, rows: Array) -> "Explanations":
         return Explanations(*(column.take(rows) for column in self))
@@ -59,7 +64,8 @@ def explain(traces: Traces, objections: Array, objectors: Sequence[Objector]) ->
     bits, places = least_likely(traces.steps, traces.running)
     states = traces.steps.states[traces.steps.offsets[:-1] + np.maximum(places, 0)]
     reasons, expected, repairs, causes, aliases = (_Texts(len(places)) for _ in range(5))
-    spans, is_surplus = np.zeros((2, len(places)), np.int64), np.zeros(len(places), bool)
+    starts, lengths = np.zeros((2, len(places)), np.int64)
+    edited, is_surplus = _Texts(len(places), EVENT_LISTS), np.zeros(len(places), bool)
     first_objections = objections & -objections
     for bit, objector in enumerate(objectors):
         if len(rows := np.flatnonzero(first_objections == 1 << bit)):
@@ -77,23 +83,25 @@ def explain(traces: Traces, objections: Array, objectors: Sequence[Objector]) ->
             expected.put(rows, blame.expected)
             repairs.put(rows, blame.repairs)
             aliases.put(rows, blame.aliases)
-            spans[:, rows] = blame.spans or blame.places
+            edits = blame.edits or Edits.none_at(blame.places)
+            starts[rows], lengths[rows] = edits.starts, edits.lengths
+            edited.put(rows, edits.events)
             is_surplus[rows] = False if blame.is_surplus is None else blame.is_surplus
     expected.fill_from(expected_texts(traces.automaton), states)
     texts = reasons.column(), expected.column(), repairs.column(), causes.column(), aliases.column()
-    return Explanations(bits, places, *texts, spans[0], spans[1], is_surplus)
+    return Explanations(bits, places, *texts, is_surplus, starts, lengths, edited.column())
 
 
 class _Texts:
     """A column of text that is filled in for a few rows at a time, and copied only once."""
 
-    def __init__(self, size: int) -> None:
-        self._texts, self._chosen = pa.array([], pa.string()), np.full(size, NOWHERE)
+    def __init__(self, size: int, kind: pa.DataType | None = None) -> None:
+        self._texts, self._chosen = pa.array([], kind or pa.string()), np.full(size, NOWHERE)
 
     def put(self, rows: Array, texts: pa.Array | None) -> None:
         if texts is not None:
             self._chosen[rows] = len(self._texts) + np.arange(len(rows))
-            self._texts = pa.concat_arrays([self._texts, texts.cast(pa.string())])
+            self._texts = pa.concat_arrays([self._texts, texts.cast(self._texts.type)])
 
     def fill_from(self, texts: pa.Array, choices: Array) -> None:
         """Give each row that has no text yet the one that it chooses, unless that is NOWHERE."""

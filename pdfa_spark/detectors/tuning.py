@@ -55,6 +55,10 @@ class Tuning(NamedTuple):
     margin_nats: float = 2.0
     max_recoveries: int = 4
 
+    # --- Accepted causes
+    # A case is mended so many times, to bound its cost. Its further accepted faults are passed over.
+    most_mends: int = 16
+
     # --- The limits of an audit
     # A step that this share of the cases take, of those that get there, is part of the process.
     usual_share: float = 0.02

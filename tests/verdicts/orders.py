@@ -17,7 +17,8 @@ def swap(steps):
 
 
 def refund(steps):
-    return [*steps[:-1], {"event": "refund", "hours": 1, "user": "close"}, steps[-1]]
+    at = [step["event"] for step in steps].index("pay")
+    return [*steps[:at], {"event": "refund", "hours": 1, "user": "open"}, *steps[at:]]
 
 
 def repeat(steps):

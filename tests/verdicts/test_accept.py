@@ -1,6 +1,7 @@
 import json
 from itertools import permutations
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -26,6 +27,10 @@ from tests.verdicts.test_summary import CAUSES
 SKIPPED = cause_id("skipped pack")
 
 
+def late_refund(steps):
+    return [*steps[:-1], {"event": "refund", "hours": 1, "user": "close"}, steps[-1]]
+
+
 @pytest.mark.parametrize(("fault", "text"), CAUSES.items())
 def test_an_accepted_cause_shows_but_does_not_count(model, fault, text):
     log, accepted = orders(500, 2, fault), model.accept(cause_id(text))
@@ -38,7 +43,7 @@ def test_an_accepted_cause_shows_but_does_not_count(model, fault, text):
     assert rows.filter(rows["cause_accepted"])["cause_id"].to_pylist() == [cause_id(text)] * 50
 
 
-@pytest.mark.parametrize(("first", "second"), permutations([skip, refund, repeat, slow, stranger], 2))
+@pytest.mark.parametrize(("first", "second"), [*permutations([skip, refund, repeat, slow, stranger], 2)])
 def test_a_second_fault_in_the_same_case_counts_until_it_is_accepted_too(model, first, second):
     log, accepted = orders(200, 2, first, second), model.accept(cause_id(CAUSES[first]))
     summary = accepted.check(log, complete=True)
@@ -52,6 +57,33 @@ def test_a_new_event_may_come_any_number_of_times(model):
     accepted = model.accept(cause_id("new event poll"))
     assert accepted.check(traces, attributes="none").verdict == "normal"
     assert accepted.check([trace[:-2] for trace in traces], attributes="none").anomalies == 59
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_cases_with_any_accepted_faults_are_normal_and_one_more_fault_is_named(seed):
+    random, steps = np.random.default_rng(seed), [f"s{number}" for number in range(30)]
+    faults = {  # by the index of the step that each replaces
+        3: ("skipped s3", []),
+        8: ("repeated s8", ["s8", "s8"]),
+        13: ("new event x", ["x", "s13"]),
+        18: ("new event y", ["y"]),
+        24: ("skipped s24", []),
+    }
+    chosen = random.random((100, 30)) < 0.5
+    traces = [
+        [
+            name
+            for at, step in enumerate(steps)
+            for name in (faults[at][1] if at in faults and has[at] else [step])
+        ]
+        for has in chosen
+    ]
+    left = random.choice([3, 8, 13, 24])
+    model = pdfa_spark.learn([steps] * 3000)
+    model = model.accept(*(cause_id(text) for at, (text, _) in faults.items() if at != left))
+    counted = [row for row in model.score(traces).to_pylist() if row["anomaly"] and not row["cause_accepted"]]
+    assert [int(row["case"]) - 1 for row in counted] == np.flatnonzero(chosen[:, left]).tolist()
+    assert {row["cause_id"] for row in counted} == {cause_id(faults[left][0])}
 
 
 def test_the_command_accepts_lists_and_removes(saved, run, tmp_path, engine):
@@ -139,7 +171,7 @@ def test_a_redo_keeps_what_was_accepted_since(tmp_path):
 
 
 def test_a_held_case_whose_alarm_was_accepted_alarms_again_for_a_second_fault(model, tmp_path):
-    log, state = orders(1000, 2, repeat, refund, every=4), tmp_path / "state"
+    log, state = orders(1000, 2, repeat, late_refund, every=4), tmp_path / "state"
     first = model.check(days(log, 0, 1), state=state, now=midnight(1))
     assert large_causes(first)["repeated open"].cases > 20
     second = model.accept(cause_id("repeated open")).check(days(log, 1, 2), state=state, now=midnight(2))

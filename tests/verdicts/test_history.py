@@ -23,7 +23,7 @@ def test_a_state_keeps_a_line_for_each_run(model, run, tmp_path, monkeypatch):
     assert runs()[-1]["causes"][0] == {key: cause[key] for key in ("id", "text", "cases", "accepted")}
     assert f"abnormal  skipped pack ({cause.cases})" in run("info", state).out.splitlines()[-1]
 
-    night(model.accept(cause.id), faulty, 3)  # a rerun replaces its line
+    night(model.accept(*(each.id for each in summaries[-1].causes)), faulty, 3)  # a rerun replaces its line
     assert [each["verdict"] for each in runs()] == ["normal"] * 3 and runs()[-1]["now"].startswith(
         "2026-01-05"
     )

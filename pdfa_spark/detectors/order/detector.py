@@ -3,16 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.detectors.causes import phrase
-from pdfa_spark.detectors.detector import Blame, Detector, Fitting, Traces
+from pdfa_spark.detectors.detector import Blame, Detector, Edits, Fitting, Traces
 from pdfa_spark.detectors.evidence import STATISTICS, Baseline, add_up
-from pdfa_spark.detectors.order.repair.edits import EXTRA, NONE, REPLACED
+from pdfa_spark.detectors.order.repair.edits import EXTRA, NONE, REPLACED, Repairs
 from pdfa_spark.detectors.order.repair.search import find_repairs
-from pdfa_spark.detectors.order.repair.wording import describe
+from pdfa_spark.detectors.order.repair.wording import added_events, describe
 from pdfa_spark.detectors.surprise import least_likely, recovered
 from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.likeliest import events_at
@@ -52,36 +51,40 @@ def blame_with_repairs(traces: Traces, odd_nats: float | None = None) -> Blame:
     automaton, batch, running = traces.automaton, traces.batch, traces.running
     places = least_likely(_recovered_steps(traces), running).places
     is_end = places == batch.lengths
-    edits = find_repairs(automaton, batch, places, running, odd_nats, traces.origins)
-    repairs, has_repair = describe(edits, batch, automaton.alphabet), edits.kinds != NONE
-
+    found = find_repairs(automaton, batch, places, running, odd_nats, traces.origins)
+    repairs = describe(found, batch, automaton.alphabet)
     fault = pc.if_else(is_end, "stopped early", phrase("unexpected", events_at(batch, places)))
     place = phrase("after", events_at(batch, places - 1)).fill_null("at the start")
-    # An edit also changes the step after it. So does an event that no edit mends.
-    firsts = np.where(has_repair, np.minimum(edits.starts, places), places)
-    lasts = np.where(has_repair, np.maximum(edits.starts + edits.lengths, places), places + 1)
-    is_removed = np.isin(edits.kinds, (EXTRA, REPLACED)) & ((edits.lengths == 1) | (edits.starts == places))
-    aliases = None
-    if traces.excuses is not None:
-        aliases = pc.if_else(has_repair, None, _repairs_so_far(traces, places, odd_nats))
-    return Blame(
-        places,
-        pc.if_else(is_end, "stopped early", "unexpected event"),
-        repairs=repairs,
-        causes=pc.coalesce(repairs, phrase(fault, place)),
-        spans=(firsts, lasts),
-        is_surplus=is_removed | ~has_repair,
-        aliases=aliases,
+    reasons = pc.if_else(is_end, "stopped early", "unexpected event")
+    blame = Blame(places, reasons, repairs=repairs, causes=pc.coalesce(repairs, phrase(fault, place)))
+    return blame if traces.excuses is None else _with_edits(blame, traces, found, odd_nats)
+
+
+def _with_edits(blame: Blame, traces: Traces, found: Repairs, odd_nats: float | None) -> Blame:
+    """Add what `accept` needs to mend the traces.
+
+    A second fault soon after the first can hide its repair. So a trace that has none gets that of its
+    events up to the blamed one.
+    """
+    automaton, batch, places = traces.automaton, traces.batch, blame.places
+    is_before = np.arange(len(batch.codes)) <= np.repeat(batch.offsets[:-1] + places, batch.lengths)
+    beginnings, goes_on = batch.only_events(is_before), places < batch.lengths
+    so_far = find_repairs(automaton, beginnings, places, goes_on, odd_nats, traces.origins)
+    has_repair = found.kinds != NONE
+    edits = Repairs(
+        *(np.where(has_repair, one.T, other.T).T for one, other in zip(found, so_far, strict=True))
     )
-
-
-def _repairs_so_far(traces: Traces, places: Array, odd_nats: float | None) -> pa.Array:
-    """The repair of each trace up to its blamed step. A second fault right after that cannot hide it."""
-    lengths = traces.batch.lengths
-    is_before = np.arange(len(traces.batch.codes)) <= np.repeat(traces.batch.offsets[:-1] + places, lengths)
-    batch, automaton = traces.batch.only_events(is_before), traces.automaton
-    edits = find_repairs(automaton, batch, places, places < lengths, odd_nats, traces.origins)
-    return describe(edits, batch, automaton.alphabet)
+    has_edit = edits.kinds != NONE
+    is_removed = np.isin(edits.kinds, (EXTRA, REPLACED)) & ((edits.lengths == 1) | (edits.starts == places))
+    return blame._replace(
+        edits=Edits(
+            np.where(has_edit, edits.starts, places),
+            np.where(has_edit, edits.lengths, goes_on),
+            added_events(edits, batch, automaton.alphabet),
+        ),
+        is_surplus=is_removed | ~has_repair,
+        aliases=pc.if_else(has_repair, None, describe(edits, batch, automaton.alphabet)),
+    )
 
 
 def unexcused_steps(traces: Traces) -> Walk:

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.detectors.order.repair.edits import EXTRA, REPEATED, REPLACED, SKIPPED, SWAPPED, Repairs
+from pdfa_spark.detectors.order.repair.edits import EXTRA, NONE, REPEATED, REPLACED, SKIPPED, SWAPPED, Repairs
 from pdfa_spark.model.automaton import NOWHERE
 from pdfa_spark.traces.alphabet import Alphabet
 from pdfa_spark.traces.batch import Batch, gather_runs, offsets_of
@@ -29,6 +29,19 @@ def _stretches(batch: Batch, starts: Array, lengths: Array) -> pa.Array:
     head = listed(starts, np.where(is_long, 1, lengths))
     last = listed(starts + lengths - 1, is_long.astype(np.int64))
     return pc.if_else(is_long, pc.binary_join_element_wise(head, "...", last, ", "), head)
+
+
+def added_events(repairs: Repairs, batch: Batch, alphabet: Alphabet) -> pa.Array:
+    """The list of events that each repair puts in. It is null where there is no repair."""
+    is_missing, is_swap = repairs.missing != NOWHERE, repairs.kinds == SWAPPED
+    names = alphabet.names.take(repairs.missing[is_missing]).cast(pa.large_string())
+    missing = pa.LargeListArray.from_arrays(offsets_of(is_missing.sum(axis=1)), names)
+    firsts = batch.offsets[:-1] + repairs.starts
+    halves = np.column_stack([firsts + repairs.splits, firsts]).ravel()  # the later half, then the earlier
+    sizes = np.column_stack([repairs.lengths - repairs.splits, repairs.splits]) * is_swap[:, None]
+    codes, offsets = gather_runs(batch.codes, halves, sizes.ravel())
+    swapped = pa.LargeListArray.from_arrays(offsets[::2], batch.names.take(codes))
+    return pc.if_else(repairs.kinds == NONE, None, pc.if_else(is_swap, swapped, missing))
 
 
 def describe(repairs: Repairs, batch: Batch, alphabet: Alphabet) -> pa.Array:
