@@ -167,10 +167,10 @@ class WaitDetector(SelfCalibrated):
         batch, times, tails = traces.batch, traces.batch.times, self.waits.tails
         assert times is not None, "the batch has no times"
         rows, is_odd = self.waits.steps.along(traces.automaton, traces.steps), np.empty(len(times), bool)
-        _mark_odd(times, rows, *self._ordinary_range, is_odd)
+        _mark_odd(times, rows, *self.ordinary_range, is_odd)
         events = np.flatnonzero(is_odd)
         rows, before, after = rows[events], times[events - 1], times[events]
-        is_slow = after - before > self._ordinary_range[1][rows]
+        is_slow = after - before > self.ordinary_range[1][rows]
         least, most = true_wait_between(before, after)
         if batch.instants is not None:  # days off make no wait too slow, and their absence none too fast
             most += batch.instants[events] - batch.instants[events - 1] - (after - before)
@@ -182,7 +182,7 @@ class WaitDetector(SelfCalibrated):
         return traces.without_excused(odd, "order", self.name)  # a step out of order has no usual wait
 
     @cached_property
-    def _ordinary_range(self) -> tuple[Array, Array]:
+    def ordinary_range(self) -> tuple[Array, Array]:
         """For each row, the shortest and the longest wait that is no evidence, in microseconds."""
         tails, limit = self.waits.tails, -TUNING.ordinary_bits * np.log(2)
         first = np.minimum((tails.log_before_edge < limit).sum(axis=1), len(EDGES) - 1)

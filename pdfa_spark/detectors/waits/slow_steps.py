@@ -2,7 +2,8 @@
 
 Some wait is always the longest, so rarity tells nothing here. On a logarithmic scale, a wait is slow if it
 lies further above its step's 95th percentile than 1.5 times the distance of that from the median. Slow steps
-in a few cases of 100 move neither.
+in a few cases of 100 move neither. An erratic or a rare step would excuse any wait by that rule, so a wait is
+also slow if it lasts several times as long as both its step's median and nearly all whole cases.
 """
 
 from dataclasses import dataclass
@@ -14,9 +15,13 @@ from pdfa_spark.core.compiled import Array
 from pdfa_spark.detectors.checks import Dirt
 from pdfa_spark.detectors.detector import Blame, Evidence, Traces
 from pdfa_spark.detectors.self_calibrated import largest_bits, oddest_of_each
+from pdfa_spark.detectors.waits.cases import KeptCases
 from pdfa_spark.detectors.waits.detector import SECOND, OddWaits, WaitDetector, blame_waits, true_wait_between
+from pdfa_spark.detectors.waits.steps import NO_WAIT
+from pdfa_spark.detectors.waits.time_left_fitting import durations
 from pdfa_spark.detectors.waits.tuning import TUNING
 from pdfa_spark.model.record import Model
+from pdfa_spark.traces.cases import times_of
 
 
 @dataclass(frozen=True)
@@ -25,10 +30,14 @@ class SlowSteps:
     needs_history = True
 
     time: WaitDetector
+    long_case: float  # seconds: the high quantile of the durations of cases
 
     @classmethod
     def of(cls, model: Model, dirt: Dirt, longest: float) -> "SlowSteps | None":
-        return cls(time) if (time := model.part(WaitDetector)) else None
+        time, kept = model.part(WaitDetector), model.part(KeptCases)
+        if time is None or kept is None:
+            return None
+        return cls(time, float(np.quantile(durations(kept.batch), TUNING.high_quantile)))
 
     def examine(self, traces: Traces) -> Evidence:
         """The evidence is the number of doublings by which a wait passes its limit."""
@@ -46,14 +55,22 @@ class SlowSteps:
         return [self.time.waits.quantiles(rows, share) for share in (0.5, TUNING.high_quantile)]
 
     def _long_waits(self, traces: Traces) -> OddWaits:
-        times, odd = traces.batch.times, self.time.odd_waits(traces)
-        assert times is not None, "the batch has no times"
-        long = odd.take(odd.is_slow)
-        rows = self.time.rows_before(traces, long.owners, long.events)
-        before, after = times[long.events - 1], times[long.events]
-        # The step's usual waits may have been a tick of the clock longer than they show.
+        """Find the waits that may pass their limit, and the doublings by which each does."""
+        batch, times = traces.batch, times_of(traces.batch)
+        rows = self.time.waits.steps.along(traces.automaton, traces.steps)
+        medians, highs = self._quantiles
+        seconds = np.diff(times, prepend=times[:1]) / SECOND
+        ordinary = np.minimum(self.time.ordinary_range[1] / SECOND, self.long_case)
+        events = np.flatnonzero((rows != NO_WAIT) & (seconds > ordinary[rows]))
+        owners = np.searchsorted(batch.offsets, events, side="right") - 1
+        rows, seconds, before, after = rows[events], seconds[events], times[events - 1], times[events]
+
+        # The usual waits may have been a tick of the clock longer than they show.
         ticks = (true_wait_between(before, after)[1] - (after - before) + 1) / SECOND
-        median, high = (np.log2(of_rows[rows] + ticks) for of_rows in self._quantiles)
-        limits = high + np.maximum(TUNING.spreads * (high - median), TUNING.least_doublings)
-        limits += np.log2(np.maximum(1, traces.batch.lengths[long.owners] / TUNING.short_case)) / 2
-        return long._replace(bits=np.log2((after - before) / SECOND) - limits)
+        median, high, case = (np.log2(each + ticks) for each in (medians[rows], highs[rows], self.long_case))
+        for_step = high + np.maximum(TUNING.spreads * (high - median), TUNING.least_doublings)
+        for_case = np.maximum(case, median) + np.log2(TUNING.long_cases)
+        allowance = np.log2(np.maximum(1, batch.lengths[owners] / TUNING.short_case)) / 2
+        bits = np.log2(seconds) - np.minimum(for_step, for_case) - allowance
+        long = OddWaits(events, owners, bits, np.ones(len(events), bool), seconds - medians[rows])
+        return traces.without_excused(long, "order", self.name)  # a step out of order has no usual wait

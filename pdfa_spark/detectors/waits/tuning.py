@@ -56,6 +56,9 @@ class Tuning(NamedTuple):
     spreads: float = 1.5
     # The least distance above that quantile, however steady the step is.
     least_doublings: float = 1.0
+    # However erratic the step is, a wait is slow at this many times that quantile of whole cases. Without it,
+    # the domestic declarations' waits of 283 to 357 days pass.
+    long_cases: float = 4.0
     # A long case has more chances to wait long. Past this many events, its limits rise with the root of its
     # length.
     short_case: int = 10
