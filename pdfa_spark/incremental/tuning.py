@@ -49,6 +49,9 @@ class Tuning(NamedTuple):
     standstill_share: float = 0.1
     # With this many expected, chance brings under that share less than once in a million runs.
     least_expected: float = 20
+    # The cases at one step must on average have outlasted this share of its waits. Just before a round of
+    # work, it is about a half. Without it, a payment run twice a week stood still on one working day in ten.
+    outlasted_share: float = 2 / 3
 
 
 TUNING = Tuning()

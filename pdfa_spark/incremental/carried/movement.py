@@ -1,6 +1,7 @@
 """How many held cases had a new event in a run, and how many the model's waits would lead one to expect.
 
-A process that stops shows here in its first run, long before any one case is overdue.
+A process that stops shows here in its first run, long before any one case is overdue. One step may be done
+in rounds, as payments are. So it stands still alone only once its cases have outlasted most of its waits.
 """
 
 from collections import Counter
@@ -26,6 +27,8 @@ class Movement:
 
     moved: Counter[str] = field(default_factory=Counter)
     expected: Counter[str] = field(default_factory=Counter)  # in units of 1 / CASE
+    # The same, with each case weighed by the share of its step's waits that its silence has outlasted.
+    outlasted: Counter[str] = field(default_factory=Counter)
 
     @staticmethod
     def of(visits: Visits, steps: Walk, parting: Parting, since: int | None, now: int | None) -> "Movement":
@@ -54,23 +57,32 @@ class Movement:
             codes = np.flatnonzero(sums)
             return Counter(dict(zip(batch.names.take(codes).to_pylist(), sums[codes].tolist(), strict=True)))
 
-        return Movement(by_event(new_lengths[rows] > 0), by_event(np.round(chances * CASE)))
+        outlasted = 1 - after.hidden / np.maximum(1 - after.none, 1e-300)
+        return Movement(
+            moved=by_event(new_lengths[rows] > 0),
+            expected=by_event(np.round(chances * CASE)),
+            outlasted=by_event(np.round(chances * outlasted * CASE)),
+        )
 
     def __add__(self, other: "Movement") -> "Movement":
-        return Movement(self.moved + other.moved, self.expected + other.expected)
+        return Movement(
+            self.moved + other.moved, self.expected + other.expected, self.outlasted + other.outlasted
+        )
 
     def summary(self) -> dict[str, Any]:
         """The totals, and the events after which cases stand still, those with the most cases first."""
         moved, expected = self.moved.total(), self.expected.total() / CASE
+        all_stand_still = _is_standstill(moved, expected)
         stalled = [
             {"event": event, "moved": self.moved[event], "expected_to_move": amount / CASE}
             for event, amount in sorted(self.expected.items(), key=lambda pair: (-pair[1], pair[0]))
             if _is_standstill(self.moved[event], amount / CASE)
+            and (all_stand_still or self.outlasted[event] > TUNING.outlasted_share * amount)
         ]
         return {
             "moved": moved,
             "expected_to_move": expected,
-            "standstill": bool(stalled) or _is_standstill(moved, expected),
+            "standstill": all_stand_still or bool(stalled),
             "stalled_after": stalled,
         }
 

@@ -36,7 +36,8 @@ from pdfa_spark.scoring.summary import ScoreSummary
 from pdfa_spark.scoring.tally import News, Sums
 
 _STANDSTILL = (
-    "Held cases are at a standstill. Unless this is a day off, they have stalled or events are missing."
+    "Held cases are at a standstill: they have stalled, or events are missing. If this was a day off, name "
+    "it with --days-off."
 )
 
 
