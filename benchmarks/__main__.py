@@ -27,7 +27,7 @@ from benchmarks import (
     verdicts,
 )
 from benchmarks.bench import DOCS, Bench
-from benchmarks.real import rules
+from benchmarks.real import days_off, rules
 from benchmarks.real import tables as real
 
 SUITES = {
@@ -54,6 +54,7 @@ SUITES = {
     "slow-steps": timing.slow_steps,
     "timed-logs": timing.real_logs,
     "spans": timing.spans,
+    "days-off": days_off.days_off,
     "cost-of-time": timing.cost,
     "time-left": time_left.time_left,
     "changed-waits": time_left.changed_waits,

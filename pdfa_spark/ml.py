@@ -58,6 +58,8 @@ class _PdfaParams(Params, DefaultParamsWritable):
     caseCol = _param("caseCol", "in a table of events, the column that names the case")
     eventCol = _param("eventCol", "in a table of events, the column that names the event")
     timeCol = _param("timeCol", "in a table of events, the column that orders them")
+    timeZone = _param("timeZone", "where times with no zone were taken, such as Europe/Berlin; or none")
+    daysOff = _param("daysOff", "weekdays, countries and dates on which waits do not run; or none", _to_names)
     casesWhere = _param("casesWhere", "an SQL condition: only cases with a row that meets it are read")
     distinctCol = _param("distinctCol", "the id of a row, so that one that was delivered twice counts once")
     attributeCols = _param("attributeCols", "columns whose values may be unusual for an event", _to_names)
@@ -86,8 +88,13 @@ class _PdfaParams(Params, DefaultParamsWritable):
 
     def _columns(self) -> dict[str, Any]:
         roles = self._given(trace=self.traceCol, case=self.caseCol, event=self.eventCol, time=self.timeCol)
-        return roles | self._given(
-            cases_where=self.casesWhere, distinct=self.distinctCol, attributes=self.attributeCols
+        clock = self._given(time_zone=self.timeZone, days_off=self.daysOff)
+        return (
+            roles
+            | clock
+            | self._given(
+                cases_where=self.casesWhere, distinct=self.distinctCol, attributes=self.attributeCols
+            )
         )
 
 

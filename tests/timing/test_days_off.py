@@ -12,6 +12,7 @@ from pdfa_spark.core.errors import InputError
 from pdfa_spark.inputs.columns.clocks import calendar_of
 from pdfa_spark.questions.scoring import write_scores
 from tests.inputs.helpers import reading_of, refusal
+from tests.streaming.test_micro_batches import Topic
 
 DAYS_OFF = "sat,sun,DE"
 EASTER = date(2026, 4, 3), date(2026, 4, 6)  # Good Friday and Easter Monday
@@ -198,6 +199,43 @@ def test_a_state_stands_still_only_on_a_working_day(model, easter, tmp_path, eng
     assert (alarms, state["standstill"]) == (0, False)
     alarms, state = night("2026-04-10", "2026-04-10", days_off=f"{DAYS_OFF},2026-04-08")
     assert alarms > 5 and state["standstill"]
+
+
+def test_a_stream_stands_still_only_on_a_working_day(model, easter, tmp_path):
+    topic = Topic(model, {name: tmp_path / name for name in ("state", "checkpoint", "output")})
+    topic.send(between(easter, "2026-03-25", "2026-04-03").to_pylist())
+    rows, summary = topic.send(seconds=4 * 86_400)
+    assert not any(row["new_alarm"] for row in rows) and not summary["state"]["standstill"]
+    rows, summary = topic.send(seconds=86_400)
+    assert "overdue" in {row["reason"] for row in rows} and summary["state"]["standstill"]
+
+
+@pytest.mark.spark
+def test_a_pipeline_takes_a_calendar(spark, history, model, easter):
+    from pdfa_spark.ml import PdfaEstimator
+
+    def frame(log):
+        rows = [(row["case"], row["event"], str(row["time"])) for row in log.to_pylist()]
+        return spark.createDataFrame(rows, "case string, event string, time string")
+
+    fitted = PdfaEstimator(daysOff=DAYS_OFF, timeZone="UTC").fit(frame(history))
+    assert (fitted.pdfa.reading.days_off, fitted.pdfa.reading.time_zone) == (("sat", "sun", "DE"), "UTC")
+    expected = model.score(easter).filter(pc.field("anomaly"))["case"].to_pylist()
+    assert sorted(row.case for row in fitted.transform(frame(easter)).where("anomaly").collect()) == sorted(
+        expected
+    )
+    assert fitted.setParams(daysOff="none").transform(frame(easter)).where("anomaly").count() > 100
+
+
+def test_audit_finds_a_very_long_wait_at_an_erratic_step():
+    waits = np.random.default_rng(0).lognormal(0, 2, 1000).clip(max=50)
+    waits[7] = 500
+    starts = [datetime(2026, 1, 1) + case * 8 * HOUR for case in range(len(waits))]
+    ends = [start + wait * HOUR for start, wait in zip(starts, waits.tolist(), strict=True)]
+    log = pa.table(
+        {"case": [*range(1000)] * 2, "event": ["ask"] * 1000 + ["answer"] * 1000, "time": starts + ends}
+    )
+    assert pdfa_spark.audit(log).filter(pc.field("anomaly"))["case"].to_pylist() == ["7"]
 
 
 def test_an_update_with_a_further_day_off_knows_its_input(history, model, easter):

@@ -215,6 +215,19 @@ def test_a_day_and_a_clock_in_digits_are_found(clocks):
     assert instants(data) == [day + timedelta(seconds=seconds) for seconds in (5, 35957, 36004)]
 
 
+def test_serial_days_are_judged_as_their_dates(jobs_model):
+    rows = [line.split(",") for line in local_jobs("2025-06-01", 1, 100).splitlines()[1:]]
+    cases, events, times = zip(*rows, strict=True)
+    times = [datetime.fromisoformat(time) for time in times]
+    times[-1] += timedelta(hours=1)
+    serial = [(time - datetime(1899, 12, 30)) / timedelta(days=1) for time in times]
+    as_dates, as_serial = (
+        jobs_model.score(pa.table({"case": cases, "event": events, "time": each})).to_pylist()
+        for each in (times, serial)
+    )
+    assert as_serial == as_dates and as_serial[-1]["reason"] == "too slow"
+
+
 def test_numbers_stay_plain_unless_they_look_like_dates():
     for times in [46023, 46024], [1.5, 46023.5, 2.5], [20251301, 20251302]:
         assert instants(table(times)) is None
