@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from pdfa_spark.core.compiled import Array, kernel
 from pdfa_spark.detectors.calibration import HeldOut
 from pdfa_spark.detectors.causes import phrase
-from pdfa_spark.detectors.detector import Blame, Evidence, Findings, Traces
+from pdfa_spark.detectors.detector import MENDED, Blame, Evidence, Findings, Traces
 from pdfa_spark.detectors.self_calibrated import (
     SelfCalibrated,
     largest_bits,
@@ -179,7 +179,9 @@ class WaitDetector(SelfCalibrated):
         discounts = self._discounts(events - batch.offsets[owners]) + TUNING.fast_discount * ~is_slow
         excess = (after - before) / SECOND - self.waits.medians[rows]
         odd = OddWaits(events, owners, -np.log2(tail) - discounts, is_slow, excess)
-        return traces.without_excused(odd, "order", self.name)  # a step out of order has no usual wait
+        return traces.without_excused(
+            odd, "order", MENDED, self.name
+        )  # a step out of order has no usual wait
 
     @cached_property
     def ordinary_range(self) -> tuple[Array, Array]:
