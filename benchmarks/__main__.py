@@ -27,7 +27,7 @@ from benchmarks import (
     verdicts,
 )
 from benchmarks.bench import DOCS, Bench
-from benchmarks.real import days_off, rules
+from benchmarks.real import comparing_rules, days_off, paging, rules
 from benchmarks.real import tables as real
 
 SUITES = {
@@ -62,7 +62,10 @@ SUITES = {
     "fragments": real.fragments,
     "cuts": real.cuts,
     "real-nights": real.nights,
+    "pages": paging.pages,
     "rules": rules.rules,
+    "diff-rules": comparing_rules.diff_rules,
+    "changes-rules": comparing_rules.changes_rules,
     "cut-cases": cut_cases.single_days,
     "carried-faults": state.faults,
     "carried-loans": state.loans,
