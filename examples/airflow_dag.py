@@ -3,10 +3,13 @@
 Either task can run again: a repeated night gives the same result, and is not counted twice.
 """
 
+import json
+import subprocess
 from datetime import datetime, timedelta, timezone
 
 from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
-from airflow.sdk import DAG
+from airflow.sdk import DAG, Context
+from airflow.sdk.exceptions import AirflowException, AirflowFailException
 from airflow.timetables.interval import CronDataIntervalTimetable
 
 HOME = "/opt/pdfa-spark"  # holds jobs/, and the environment both as a folder and packed
@@ -26,8 +29,33 @@ SETTINGS = {
 }
 
 
-def job(name: str, *arguments: str) -> SparkSubmitOperator:
-    return SparkSubmitOperator(
+def last_verdict(state: str) -> str:
+    """Word the last run of a state, with its largest causes that are not accepted."""
+    command = [f"{HOME}/environment/bin/pdfa-spark", "info", state, "--json"]
+    run = json.loads(subprocess.check_output(command))["runs"][-1]
+    lines = [
+        "The night is {verdict}: {alarms:,} new alarms, where chance gives {expected_alarms:,.1f}.".format(
+            **run
+        )
+    ]
+    lines += ["{text}: {cases:,} cases (id {id})".format(**c) for c in run["causes"] if not c["accepted"]]
+    return "\n".join(lines)
+
+
+class Job(SparkSubmitOperator):
+    """A job that fails at once, and with the causes, if its gate does. Any other failure is tried again."""
+
+    def execute(self, context: Context) -> None:
+        try:
+            super().execute(context)
+        except AirflowException as error:
+            if "Error code is: 3." not in str(error):
+                raise
+            raise AirflowFailException(last_verdict(f"{LAKE}/state/score")) from None
+
+
+def job(name: str, *arguments: str) -> Job:
+    return Job(
         task_id=name,
         name=f"pdfa-spark-{name}",
         application=f"{HOME}/jobs/{name}.py",
