@@ -33,11 +33,22 @@ def test_time_and_level_are_found(name, shared):
 
 
 @pytest.mark.parametrize("name", OUTCOMES)
-def test_a_changed_outcome_is_flagged(name, shared, tmp_path):
+def test_a_changed_outcome_is_named_in_the_summary_and_found_at_its_line(name, shared, run, tmp_path):
     model = pdfa_spark.learn(sample(shared, name), window=10, untimed=True)
     changed, line = with_changed_outcome(sample(shared, name), name, tmp_path)
     (row,) = [row for row in model.score(changed).to_pylist() if row["new_events"]]
-    assert row["case"] == str(line // 10 + 1)
-    # In these, several ordinary windows hold a message that no other does, so a single one may be no alarm.
-    assert name in ("HealthApp", "Linux", "OpenStack") or row["anomaly"]
-    assert name in ("HealthApp", "Linux") or (row["p_value"] < 0.05 and row["line"] == line + 1)
+    assert (row["case"], row["line"]) == (str(line // 10 + 1), line + 1)
+    # A new event is less of a surprise in a log with many one-off messages.
+    assert row["p_value"] < {"HealthApp": 0.1, "Linux": 0.1}.get(name, 0.05)
+    assert OUTCOMES[name][1] in row["event"]
+    model.save(tmp_path / "model")
+    summary = run("score", tmp_path / "model", changed, "-o", tmp_path / "scores.csv")
+    assert row["event"][:40] in summary.out + summary.err
+    assert [(each.event, each.cases) for each in model.check(changed).new_events] == [(row["event"], 1)]
+
+
+@pytest.mark.parametrize("name", ["Apache", "HDFS", "Hadoop", "OpenSSH", "Spark"])
+def test_a_changed_outcome_is_an_alarm_where_one_off_messages_are_rare(name, shared, tmp_path):
+    model = pdfa_spark.learn(sample(shared, name), window=10, untimed=True)
+    changed, line = with_changed_outcome(sample(shared, name), name, tmp_path)
+    assert model.score(changed).to_pylist()[line // 10]["anomaly"]
