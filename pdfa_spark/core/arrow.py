@@ -43,6 +43,11 @@ def text_bytes(texts: pa.Array) -> Array:
     return np.frombuffer(texts.buffers()[2] or b"", np.uint8)
 
 
+def text_offsets(texts: pa.Array) -> Array:
+    """View where each of `texts`, which are of type TEXT, starts in their data buffer, and the last ends."""
+    return np.frombuffer(texts.buffers()[1], np.int64, len(texts) + 1, 8 * texts.offset)
+
+
 def may_hold(texts: pa.Array, character: str) -> bool:
     """False if no text has the character. It is many times quicker than Arrow's search."""
     return bool((text_bytes(texts) == character.encode()[-1]).any())

@@ -9,12 +9,12 @@ from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from pdfa_spark.core.arrow import TEXT, plain
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.errors import InputError
-from pdfa_spark.inputs.columns.values import Coded, combine, encode
+from pdfa_spark.inputs.columns.shapes import Shapes, first_values
+from pdfa_spark.inputs.columns.values import Coded, as_text, combine, encode
 from pdfa_spark.inputs.options import Options
 
 # Best first, and as `key` spells them.
@@ -103,9 +103,8 @@ class Field:
     def of(self, table: pa.Table) -> pa.Array | pa.ChunkedArray:
         if self.pattern is None:
             return table[self.column]
-        return pc.extract_regex(plain(table[self.column]), with_one_group(self.pattern, self.role)).flatten()[
-            0
-        ]
+        pattern = with_one_group(self.pattern, self.role)
+        return first_values(Shapes(as_text(plain(table[self.column])), pattern), pattern)
 
 
 def with_one_group(pattern: str, role: str) -> str:

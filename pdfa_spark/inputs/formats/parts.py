@@ -11,10 +11,11 @@ from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, Protocol
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pdfa_spark.core.arrow import TEXT, mask
+from pdfa_spark.core.arrow import TEXT, mask, text_bytes, text_offsets
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.inputs import limits
 from pdfa_spark.inputs.formats import foreign
@@ -187,10 +188,20 @@ def read_lines(
             if len(rest) == limits.MAX_LINE:
                 line = part.origin("Line").describe(number + text.count("\n"))
                 raise InputError(f"{line} is longer than the limit of {limits.MAX_LINE:,} characters.")
-            lines = pc.split_pattern(pa.array([(text + rest).removesuffix("\n")], TEXT), "\n").flatten()
+            lines = _split(text, rest, keeps_breaks=not keeps_ends)
             rows = Rows.starting(as_lines(lines, keeps_ends), part.origin("line"), number)
             yield rows.only(mask(pc.greater(pc.binary_length(rows.table["line"]), 0)))
             number += len(lines)
+
+
+def _split(text: str, rest: str, keeps_breaks: bool) -> pa.Array:
+    """Split `text` and the `rest` of its last line into lines. That copies nothing if it `keeps_breaks`."""
+    both = pa.array([text, rest], TEXT)
+    size = text_offsets(both)[-1]
+    breaks = np.flatnonzero(text_bytes(both)[: size - 1] == ord("\n"))
+    offsets = np.concatenate([[0], breaks + 1, [size]])
+    lines = pa.Array.from_buffers(TEXT, len(offsets) - 1, [None, pa.py_buffer(offsets), both.buffers()[2]])
+    return lines if keeps_breaks else pc.ascii_rtrim(lines, "\n")
 
 
 def as_lines(texts: pa.Array, keeps_ends: bool = False) -> pa.Table:

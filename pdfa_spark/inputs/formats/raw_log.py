@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from pdfa_spark.core.arrow import TEXT, mask, may_hold, whole
 from pdfa_spark.inputs.columns import date_formats
 from pdfa_spark.inputs.columns.names import USUAL, group_names, listed_names, spelled, usual, with_groups
+from pdfa_spark.inputs.columns.shapes import Shapes
 from pdfa_spark.inputs.columns.values import join
 from pdfa_spark.inputs.formats.file import File
 from pdfa_spark.inputs.formats.log_envelopes import (
@@ -174,13 +175,13 @@ def split_lines(lines: pa.Array, patterns: Sequence[str], names: Sequence[str]) 
     if not patterns or not len(lines):
         return {name: lines if name == "message" else nothing for name in names}
     # Capturing is many times slower than matching, so it takes only what is wanted, and ends early.
-    found = pc.extract_regex(lines, with_groups(patterns[0].partition(NO_MORE_COLUMNS)[0], names))
-    fields = dict.fromkeys(names, nothing)
-    fields |= {field.name: found.field(field.name) for field in found.type}
-    if "message" in names and found.type.get_field_index("message") < 0:
-        fields["message"] = pc.replace_substring_regex(lines, with_groups(patterns[0], ()), "")
-    if found.null_count:
-        unfit = found.is_null()
+    shapes = Shapes(lines, patterns[0])
+    groups, fits = shapes.groups(with_groups(patterns[0].partition(NO_MORE_COLUMNS)[0], names))
+    fields = dict.fromkeys(names, nothing) | groups
+    if "message" in names and "message" not in groups:
+        fields["message"] = shapes.after(with_groups(patterns[0], ()))
+    if not fits.all():
+        unfit = pa.array(~fits)
         others = split_lines(lines.filter(unfit), patterns[1:], names)
         fields = {name: pc.replace_with_mask(fields[name], unfit, others[name]) for name in fields}
     return fields

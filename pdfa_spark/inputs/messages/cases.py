@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from pdfa_spark.core.arrow import may_hold, plain
 from pdfa_spark.inputs.columns.names import Field, Roles, read_cases, with_one_group
+from pdfa_spark.inputs.columns.shapes import Shapes, first_values
 from pdfa_spark.inputs.columns.values import Coded, as_text, encode
 from pdfa_spark.inputs.format_1 import later_rules
 from pdfa_spark.inputs.rows import RowCounts, Rows
@@ -54,14 +55,29 @@ def _all_matches(table: pa.Table, field: Field) -> tuple[np.ndarray, Coded]:
     if may_hold(texts, _MARK):
         texts = pc.replace_substring(texts, _MARK, " ")
     pattern = with_one_group(str(field.pattern), field.role)
-    is_whole_match = pattern == f"(?P<value>{field.pattern})"  # which RE2 finds much faster than a group
-    marked = pc.replace_substring_regex(texts, pattern, _MARK + (r"\0" if is_whole_match else r"\1") + _MARK)
-    pieces = pc.split_pattern(marked, _MARK)
-    owners = np.asarray(pc.list_parent_indices(pieces))
-    is_match = (np.arange(len(owners)) - np.asarray(pieces.offsets)[owners]) % 2 == 1
-    owners, cases = owners[is_match], encode(pieces.flatten().filter(is_match))
+    shapes, is_whole_match = Shapes(texts, pattern), pattern == f"(?P<value>{field.pattern})"
+    if shapes.repeat:  # most texts have one match, which their shape tells
+        counts = shapes.count(pattern)
+        single, several = np.flatnonzero(counts == 1), np.flatnonzero(counts > 1)
+        owners, values = _marked_matches(texts.take(several), pattern, is_whole_match)
+        owners = np.append(single, several[owners])
+        order = np.argsort(owners, kind="stable")
+        values = pa.concat_arrays([first_values(shapes, pattern).take(single), values])
+        owners, values = owners[order], values.take(order)
+    else:
+        owners, values = _marked_matches(texts, pattern, is_whole_match)
+    cases = encode(values)
     _, firsts = np.unique(owners * len(cases.names) + cases.codes, return_index=True)
     is_kept = np.zeros(len(owners), bool)
     is_kept[firsts] = True
     is_kept &= ~cases.missing()
     return owners[is_kept], cases.only(is_kept)
+
+
+def _marked_matches(texts: pa.Array, pattern: str, is_whole_match: bool) -> tuple[np.ndarray, pa.Array]:
+    """Find the row and the value of every match. RE2 finds a whole match much faster than a group."""
+    marked = pc.replace_substring_regex(texts, pattern, _MARK + (r"\0" if is_whole_match else r"\1") + _MARK)
+    pieces = pc.split_pattern(marked, _MARK)
+    owners = np.asarray(pc.list_parent_indices(pieces))
+    is_match = (np.arange(len(owners)) - np.asarray(pieces.offsets)[owners]) % 2 == 1
+    return owners[is_match], pieces.flatten().filter(is_match)

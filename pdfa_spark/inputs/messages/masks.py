@@ -1,12 +1,11 @@
 """Mask the values in a message, such as ids, addresses and sizes, and leave the words for outcomes."""
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pdfa_spark.core.arrow import TEXT, may_hold, text_bytes
+from pdfa_spark.core.arrow import TEXT, may_hold
 from pdfa_spark.inputs.columns.date_formats import MONTHS, WEEKDAYS
-from pdfa_spark.inputs.columns.values import Coded, encode
+from pdfa_spark.inputs.columns.values import encode
 from pdfa_spark.inputs.tuning import TUNING
 from pdfa_spark.model.reading import Masking
 
@@ -52,14 +51,6 @@ MASKING = Masking(
 
 def without_colours(texts: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(texts, COLOURS, "") if may_hold(texts, "\x1b") else texts
-
-
-def with_zeros(texts: pa.Array) -> Coded:
-    """Replace each digit with 0. No mask tells digits apart, and far fewer texts stay distinct."""
-    (validity, offsets, _), codes = texts.buffers(), text_bytes(texts)
-    digits = codes - np.uint8(ord("0"))
-    zeroed = pa.py_buffer(codes - digits * (digits < 10))
-    return encode(pa.Array.from_buffers(TEXT, len(texts), [validity, offsets, zeroed], offset=texts.offset))
 
 
 def masked(messages: pa.Array, masking: Masking) -> pa.Array:

@@ -11,9 +11,10 @@ import pyarrow.compute as pc
 from pdfa_spark.core.arrow import TEXT, plain
 from pdfa_spark.inputs.columns.names import Roles
 from pdfa_spark.inputs.columns.privacy import Privacy
+from pdfa_spark.inputs.columns.shapes import with_zeros
 from pdfa_spark.inputs.columns.values import JOINER, Coded, as_text, combine, encode, join
 from pdfa_spark.inputs.messages.corrections import first_fitting
-from pdfa_spark.inputs.messages.masks import masked, with_zeros, without_colours
+from pdfa_spark.inputs.messages.masks import masked, without_colours
 from pdfa_spark.inputs.messages.templates import Matcher
 from pdfa_spark.model.reading import Reading
 
@@ -40,7 +41,7 @@ def _draft_names(table: pa.Table, roles: Roles, reading: Reading) -> Coded:
     assert reading.masking is not None
     messages = combine([_texts(field.of(table)) for field in roles.message])
     labels = _labels(table, roles, reading)
-    texts, codes = with_zeros(messages.names)
+    texts, codes = with_zeros(messages.names)  # no mask tells digits apart
     texts = without_colours(texts)
     texts = masked(Privacy(reading).masked_text(texts), reading.masking)
     names, recode = encode(join([pa.repeat(pa.scalar("", TEXT), len(texts)), texts], "\n"))
