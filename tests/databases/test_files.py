@@ -96,6 +96,30 @@ def test_duckdb_has_nested_columns_and_no_reach_beyond_its_file(tmp_path):
     assert "disabled" in refusal(path, table="outside")
 
 
+def test_a_sqlite_table_that_is_sorted_by_its_key_has_no_order(tmp_path):
+    table = "CREATE TABLE log ('case', event, PRIMARY KEY (event)) WITHOUT ROWID"
+    path = execute(tmp_path / "a.db", f"{table}; INSERT INTO log VALUES ('a', 'open'), ('a', 'close')")
+    assert "no order of their own" in refusal(path)
+
+
+def test_a_failure_after_some_rows_is_an_error(tmp_path):
+    event = "CASE WHEN n < 400000 THEN 'open' ELSE error('broken') END"
+    view = f"CREATE VIEW log AS SELECT n AS case_id, {event} AS event, n AS step FROM range(500000) t(n)"
+    assert "broken" in refusal(execute(tmp_path / "a.duckdb", view), skip_bad_rows=True)
+
+
+def test_where_knows_the_date(tmp_path):
+    rows = "VALUES ('a', 'old', today() - 9), ('a', 'new', today() - 2), ('a', 'later', today() + 9)"
+    path = execute(tmp_path / "a.duckdb", f"CREATE TABLE log AS FROM ({rows}) t(case_id, event, time)")
+    for where in (
+        "time >= CURRENT_DATE - 5 AND time < now()",
+        "time BETWEEN today() - 5 AND current_timestamp",
+    ):
+        assert read(path, where=where) == {"a": ["new"]}
+    named = {"case": ["a", "b"], "event": ["open", "open"], "current_date": ["x", "y"]}
+    assert read(named, where="\"current_date\" = 'y'") == {"b": ["open"]}
+
+
 def test_an_update_knows_the_rows_that_it_has_learned(database):
     model = pdfa_spark.learn(database, complete=True)
     assert pdfa_spark.learn(database, from_model=model, complete=True).info()["traces"] == 90

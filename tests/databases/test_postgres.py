@@ -33,6 +33,8 @@ CREATE TABLE by_step AS SELECT case_id, id % 5000 AS step, event, time FROM keye
 ALTER TABLE by_step ADD PRIMARY KEY (case_id, step);
 CREATE TABLE by_uuid AS SELECT md5(id::text)::uuid AS id, case_id, event, time FROM heap;
 ALTER TABLE by_uuid ADD PRIMARY KEY (id);
+CREATE TABLE by_name AS SELECT substr(case_id, 2)::int AS n, case_id, event, time FROM heap;
+ALTER TABLE by_name ADD PRIMARY KEY (n, event);
 CREATE TABLE parted (LIKE heap) PARTITION BY RANGE (time);
 CREATE TABLE parted_1 PARTITION OF parted FOR VALUES FROM (MINVALUE) TO ('2026-03-02 00:00Z');
 CREATE TABLE parted_2 PARTITION OF parted DEFAULT;
@@ -61,7 +63,7 @@ def rows_sent(opened):
     )
 
 
-@pytest.mark.parametrize("table", ["heap", "keyed", "by_step", "by_uuid", "parted", "sorted"])
+@pytest.mark.parametrize("table", ["heap", "keyed", "by_step", "by_uuid", "by_name", "parted", "sorted"])
 def test_a_split_read_gives_the_traces_of_a_whole_one(url, table, engine, request):
     whole = read(url, table=table)
     request.getfixturevalue("in_parts")
@@ -111,6 +113,7 @@ def test_the_table_is_read_once(postgres, url, in_parts, engine):
         ("\"Case ID\" IN ('c7', 'it''s \\') AND 3000 > id", "case_id = 'c7' AND id < 3000", True),
         ("case_id < 'c11'", "case_id < 'c11'", True),
         ("event <> 'pay' AND id <> 7", "event <> 'pay' AND id <> 7", True),
+        ("time < current_date + 36500 AND id < 9", "id < 9", True),
         ("id < 1000.5", "id <= 1000", False),
         ("regexp_matches(case_id, '77$')", "case_id LIKE '%77'", False),
     ],
@@ -161,6 +164,15 @@ def test_every_type_of_column(postgres, url, engine):
     if engine == "embedded":
         assert read(url, trace="steps", case="n", **options) == {"1": ["open", "pay"], "2": ["open"]}
         assert "row 2 of" in refusal(url, event="event", time="day", **options)
+
+
+def test_a_reader_of_only_some_columns(postgres, url, in_parts):
+    postgres.run("REVOKE pg_read_all_data FROM reader; GRANT SELECT (case_id, event, time) ON heap TO reader")
+    try:
+        assert read(url, table="heap") == TRACES
+        assert "permission denied" in refusal(url, table="keyed", allow_empty=True)
+    finally:
+        postgres.run("GRANT pg_read_all_data TO reader")
 
 
 def test_a_name_is_never_sql_and_a_misspelt_one_never_empty(url):

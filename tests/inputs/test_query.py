@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import pdfa_spark
+from pdfa_spark.inputs.columns.sql import query
 from pdfa_spark.inputs.read import open_input
 from pdfa_spark.model.reading import Reading
 from tests.inputs.helpers import read, reading_of, refusal, save
@@ -142,6 +143,15 @@ def test_what_is_refused_is_so_from_a_model_too(sql, cause):
     assert cause in refusal({"a": ["x"]}, query=sql)
     if "SELECT b" not in sql:
         assert cause in refusal({"a": ["x"]}, Reading(query=sql))
+
+
+def test_behind_the_checks_duckdb_reaches_no_file_and_loads_no_extension(tmp_path):
+    path = save(tmp_path / "other.csv", "a\n1\n")
+    unlock = "SET enable_external_access = true"
+    for sql in (f"FROM '{path}'", f"COPY (SELECT 1) TO '{path}'", f"LOAD '{path}.duckdb_extension'", unlock):
+        with pytest.raises(pdfa_spark.InputError, match="disabled|locked"):
+            query(sql, blame="--query")
+    assert path.read_text() == "a\n1\n"
 
 
 @pytest.mark.parametrize(

@@ -17,12 +17,14 @@ _SETTINGS: dict[str, Any] = {
     "autoload_known_extensions": False,
     "python_enable_replacements": False,
 }
+_FILE_MEMORY = "1GiB"  # DuckDB would else keep what it has read of a file, in up to 80% of all memory
 _local = threading.local()
 
 
 def connect(path: str | None = None) -> duckdb.DuckDBPyConnection:
     """Open an empty database, or the one in a file for reading."""
-    connection = duckdb.connect(path or ":memory:", read_only=bool(path), config=_SETTINGS)
+    settings = _SETTINGS | {"memory_limit": _FILE_MEMORY} if path else _SETTINGS
+    connection = duckdb.connect(path or ":memory:", read_only=bool(path), config=settings)
     connection.execute("SET TimeZone = 'UTC'").fetchall()
     return connection
 

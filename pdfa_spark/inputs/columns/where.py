@@ -4,7 +4,7 @@ import copy
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime, timezone
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -15,6 +15,8 @@ from pdfa_spark.core.errors import InputError
 from pdfa_spark.inputs.columns.syntax import Node, ask, identifier, operands, parse, unparse, walk
 
 _MOMENT = r"'\d{4}-\d\d-\d\d([ T]\d\d:.*)?'"
+_CLOCK_WORDS = {"current_date": "DATE", "current_timestamp": "TIMESTAMPTZ"}  # parsed as columns
+_CLOCK_FUNCTIONS = {"today": "DATE", "now": "TIMESTAMPTZ"}
 _OPERATORS = {
     "COMPARE_EQUAL": "=",
     "COMPARE_NOTEQUAL": "!=",
@@ -105,7 +107,22 @@ def parse_where(where: str | None, option: str = "--where") -> list[Condition]:
     for node in nodes:
         if node["class"] == "COLUMN_REF":
             node["column_names"] = [".".join(node["column_names"])]
+        _stop_clock(node, where, option)
     return [_condition(tree, node, option) for node in _conjuncts(selected[0])]
+
+
+def _stop_clock(node: Node, where: str, option: str) -> None:
+    """Replace now() or current_date by its value, so that a database and every block of rows see the same."""
+    if node["class"] == "COLUMN_REF":
+        name = node["column_names"][0].lower()
+        kind = None if identifier(name) in where.lower() else _CLOCK_WORDS.get(name)
+    else:
+        kind = _CLOCK_FUNCTIONS.get(node.get("function_name", "").lower())
+    if kind:
+        now = datetime.now(timezone.utc)
+        value = parse(f"SELECT CAST('{now.date() if kind == 'DATE' else now}' AS {kind})", option)
+        node.clear()
+        node.update(value["statements"][0]["node"]["select_list"][0])
 
 
 def _condition(tree: Node, root: Node, option: str) -> Condition:

@@ -20,7 +20,8 @@ from pdfa_spark.inputs.sources.databases.table import Table, TableName, choose_t
 _BLOCK_ROWS = 1 << 16
 _MARGIN_DAYS = 2  # SQLite and DuckDB may read a time's zone or its date differently, but by less
 _SQLITE_TABLES = """
-SELECT name, type FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'
+SELECT name, type = 'table' AND sql NOT LIKE '%)%WITHOUT%ROWID%' FROM sqlite_master
+WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'
 """
 _DUCKDB_TABLES = """
 SELECT table_schema, table_name, table_schema = 'main', table_type FROM information_schema.tables
@@ -36,12 +37,12 @@ class SqliteTable(Table):
     @staticmethod
     def find(path: str, name: str, asked: str | None) -> "SqliteTable":
         with _sqlite(path, name) as connection:
-            kinds = dict(connection.execute(_SQLITE_TABLES))
-            found = choose_table([TableName("main", each) for each in kinds], asked, name)
+            is_ordered = dict(connection.execute(_SQLITE_TABLES))
+            found = choose_table([TableName("main", each) for each in is_ordered], asked, name)
             described = connection.execute(f"SELECT * FROM {found.sql} LIMIT 0").description
         types = dict.fromkeys((column[0] for column in described), "VARCHAR")
         return SqliteTable(
-            **_identity(path, name, found), types=types, is_ordered=kinds[found.table] == "table"
+            **_identity(path, name, found), types=types, is_ordered=bool(is_ordered[found.table])
         )
 
     def read(

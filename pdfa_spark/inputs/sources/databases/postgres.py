@@ -25,7 +25,8 @@ _TYPES = {
     "timestamptz": "TIMESTAMP WITH TIME ZONE", "array": "VARCHAR[]",
 }  # fmt: skip
 _TABLES = """
-SELECT nspname::text, relname::text, pg_table_is_visible(c.oid), c.oid::int8, relkind IN ('r', 'p')
+SELECT nspname::text, relname::text, pg_table_is_visible(c.oid), c.oid::int8,
+    relkind IN ('r', 'p') AND has_table_privilege(c.oid, 'SELECT')
 FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
 WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND nspname !~ '^(pg_|information_schema$)'
 """
@@ -49,7 +50,7 @@ WHERE oid = {oid} OR oid IN (SELECT relid FROM pg_partition_tree({oid}))
 class PostgresTable(Table):
     server: Server
     oid: int
-    is_stored: bool  # a view has no rows of its own, so it can be neither divided nor put in order
+    is_stored: bool  # whether the places of its rows can be seen: not in a view, nor with only some columns
     key: Sequence[str]  # the columns that order the rows; if there are none, their places on disk do
     snapshot: str | None = None
     bounds: Sequence[str] = ()  # the filters that make it a part
@@ -116,8 +117,9 @@ def find_table(url: DatabaseUrl, asked: str | None) -> PostgresTable:
         columns = transaction.rows(_COLUMNS.format(oid=oid))
     types = {name: _TYPES.get(kind, "VARCHAR") for name, kind, _ in columns}
     key = [name for _, name in sorted((at, name) for name, _, at in columns if at is not None)]
-    # A key with a number in it counts the rows. Any other, such as a UUID, would shuffle them.
-    counts_rows = any(types[name] in ("INTEGER", "BIGINT") for name in key)
+    # A key that ends in a number, times aside, counts the rows. A UUID or a name would shuffle them.
+    timeless = [types[name] for name in key if not types[name].startswith(("DATE", "TIMESTAMP"))]
+    counts_rows = timeless[-1:] in (["INTEGER"], ["BIGINT"])
     return PostgresTable(
         name=f"{found} in {url.name}",
         address=f"{found.schema}.{found.table} in {url.name}",

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from pdfa_spark.core.errors import EmptyInput, InputError
+from pdfa_spark.core.progress import logger
 from pdfa_spark.engines.dataset import Engine
 from pdfa_spark.inputs.columns.names import spelled
 from pdfa_spark.inputs.columns.syntax import identifier, literal
@@ -135,8 +136,10 @@ class TableSource(Source):
         stored = [
             own for own in self.table.types if any(f"{name}.".startswith(f"{own}.") for name in columns)
         ]
-        parts = self.table.split(engine, self.held)
-        read = partial(_read, columns=stored, filters=self.filters(), is_whole=len(parts) == 1)
+        filters, parts = self.filters(), self.table.split(engine, self.held)
+        if self.early and not filters:
+            logger.info("The database sends all rows, since --where has no condition that it can apply.")
+        read = partial(_read, columns=stored, filters=filters, is_whole=len(parts) == 1)
         return Scan(engine.distribute(list(enumerate(parts))).flat_map(read), None)
 
     def filters(self) -> list[str]:
