@@ -12,6 +12,7 @@ from pdfa_spark.model.automaton import START
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.cases import end_times, start_times
 from pdfa_spark.traces.span import seconds_between
+from pdfa_spark.traces.spans import ORPHAN
 
 
 class Starts(NamedTuple):
@@ -96,15 +97,33 @@ class Edges:
         ends = Ends(np.zeros(len(batch)), Chances(np.ones(len(batch)), np.zeros(len(batch))))
         if self.end is not None:
             rows, batch = _with_events(batch)
+            ends.silences[rows] = silences = seconds_between(end_times(batch), self.end)
+            if batch.spans is not None:
+                is_open = self._await_spans(batch)
+                ends.chances.none[rows], ends.chances.hidden[rows] = ~is_open, is_open
+                return ends
             if last_kinds is None:
                 kinds = self.process.last_kinds(
                     batch, self.starts(batch).origins if origins is None else origins[rows]
                 )
             else:
                 kinds = last_kinds[rows]
-            ends.silences[rows] = silences = seconds_between(end_times(batch), self.end)
             ends.chances.none[rows], ends.chances.hidden[rows] = self.process.forward.chances(kinds, silences)
         return ends
+
+    def _await_spans(self, trees: Batch) -> Array:
+        """Whether more spans of each tree may come. A span is sent after it ends, so the root is late.
+
+        A tree that lacks its root waits longer, unless such a span usually starts a trace.
+        """
+        assert trees.spans is not None and self.end is not None
+        firsts = trees.offsets[:-1]
+        silences = seconds_between(
+            np.maximum.reduceat(trees.real_times + trees.spans.durations, firsts), self.end
+        )
+        is_usual_start = self.process.backward.none[self.process.first_kinds(trees)] > 0.5
+        lacks_root = (trees.spans.flags[firsts] & ORPHAN > 0) & ~is_usual_start
+        return silences < np.where(lacks_root, TUNING.root_delay, TUNING.span_delay)
 
 
 def _with_events(batch: Batch) -> tuple[Array, Batch]:

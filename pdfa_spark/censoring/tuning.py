@@ -33,6 +33,11 @@ class Tuning(NamedTuple):
     origins: int = 24
     fitted_events: int = 24
 
+    # In seconds, how long after its last span a trace is taken to be whole: twice the 5 seconds for which
+    # OpenTelemetry's exporters gather spans. One with no root yet is given as long as any request may hang.
+    span_delay: float = 10.0
+    root_delay: float = 3600.0
+
     # With no model, the commonest kinds of event get a curve of their own. The others share one.
     most_kinds: int = 4096
     # The same for an event together with the set of those before it, or after it, in its case.

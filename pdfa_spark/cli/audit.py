@@ -14,7 +14,7 @@ from pdfa_spark.cli.input_options import (
     rows_option,
     summary_option,
 )
-from pdfa_spark.cli.score_summary import cause_lines, time_lost_lines
+from pdfa_spark.cli.score_summary import cause_lines, service_lines, time_lost_lines
 from pdfa_spark.cli.wording import counted, cut_cases, percent, untelling_columns
 from pdfa_spark.core.progress import logged_warnings
 
@@ -65,6 +65,7 @@ def _lines(summary: dict[str, Any]) -> Iterator[str]:
         share = flagged / summary["traces"]
         reasons = ", ".join(f"{count:,} {reason}" for reason, count in summary["reasons"].items())
         yield f"Flagged {flagged:,} of {cases} as deviant ({percent(share)}): {reasons}."
+        yield from service_lines(summary)
         yield from cause_lines(summary)
         yield from time_lost_lines(summary)
     elif summary["too_short"]:

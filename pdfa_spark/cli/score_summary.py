@@ -22,6 +22,7 @@ def summary_lines(summary: dict[str, Any], model: str, told: Collection[str]) ->
         flagged += " for the first time,"
     flagged += f" at a false-alarm rate of {summary['false_alarm_rate']:.2g}"
     yield f"{flagged}: {reasons}." if reasons else f"{flagged}."
+    yield from service_lines(summary)
     yield from cause_lines(summary, with_ids=True)
     yield from _new_events(summary)
     counting = [each for each in summary["causes"] if not each["accepted"]]
@@ -73,20 +74,36 @@ def _standstill(state: dict[str, Any]) -> Iterator[str]:
     yield from (f"  After {each['event']}: {moved(each)}" for each in state["stalled_after"][:SHOWN_STEPS])
 
 
+def service_lines(summary: dict[str, Any]) -> Iterator[str]:
+    """The suspected services, worst first."""
+    if services := summary["slow_services"][:SHOWN_SERVICES]:
+        yield "Suspected services, worst first:"
+    for each in services:
+        example = f"  (as in trace {each['examples'][0]})" if each["examples"] else ""
+        yield f"  {each['service']}: {_fault(each)}{example}"
+
+
+def _fault(service: dict[str, Any]) -> str:
+    lost, fault = f"{duration(service['seconds'])} lost", service.get("fault")
+    if fault in ("errors", "calls"):
+        what = "failed" if fault == "errors" else "made unusual calls"
+        return f"{counted(service['spans'], 'trace')} {what}, most of them first at {service['event']}"
+    if fault == "own work":
+        return f"{lost}, in its own work, most at {service['event']}"
+    if fault == "link":
+        links = service["links"]
+        where = "on the link" if len(links) == 1 else "on its links, most on that"
+        return f"{lost}, {where} from {links[0]['caller']} to {links[0]['callee']}"
+    return f"{lost} in {counted(service['waits'], 'long wait')}"
+
+
 def time_lost_lines(summary: dict[str, Any]) -> Iterator[str]:
-    services, steps = summary["slow_services"][:SHOWN_SERVICES], summary["time_lost"][:SHOWN_STEPS]
-
-    def line(entry: dict[str, Any], name: str) -> str:
-        return f"  {duration(entry['seconds'])} in {counted(entry['waits'], 'wait')}: {name}"
-
-    if services:
-        yield "Time lost in unusually long waits, by service:"
-        yield from (line(entry, entry["service"]) for entry in services)
-    if steps:
-        yield "By step:" if services else "Time lost in unusually long waits, by step:"
+    if steps := summary["time_lost"][:SHOWN_STEPS]:
+        yield "Time lost in unusually long waits, by step:"
     for step in steps:
         blamed = f" (in {step['service']})" if step["service"] else ""
-        yield line(step, f"{step['previous']} -> {step['event']}{blamed}")
+        lost = f"{duration(step['seconds'])} in {counted(step['waits'], 'wait')}"
+        yield f"  {lost}: {step['previous']} -> {step['event']}{blamed}"
 
 
 def _verdict(summary: dict[str, Any]) -> str:

@@ -27,6 +27,7 @@ class Auditor(BaseJudge):
     def verdicts_on(self, traces: Traces) -> Verdicts:
         batch, findings = traces.batch, {}
         has_history = (traces.starts.chances if traces.starts else np.zeros(len(batch))) < self._judged_below
+        has_history &= traces.have_order
         deviations, objections = np.full(len(batch), -np.inf), np.zeros(len(batch), np.int64)
         for bit, check in enumerate(self.objectors):
             bits, odd = check.examine(traces)

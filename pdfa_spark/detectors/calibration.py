@@ -35,10 +35,13 @@ class HeldOut(Part):
         columns = {"traces": batch.weights, "length": batch.lengths, "new_events": traces.steps.new_events()}
         for detector in detectors:
             for statistic, values in zip(detector.statistics, detector.measure(traces), strict=True):
-                columns[statistic] = (np.ceil(values / TUNING.resolution) * TUNING.resolution).astype(
-                    np.float32
-                )
+                columns[statistic] = _rounded(values)
         return HeldOut(pa.table(columns))
+
+    @staticmethod
+    def of_statistic(name: str, values: Array) -> "HeldOut":
+        """Those of single traces, for a detector that needs no walk through the automaton."""
+        return HeldOut(pa.table({"traces": np.ones(len(values), np.int64), name: _rounded(values)}))
 
     @staticmethod
     def joined(folds: Sequence["HeldOut"]) -> "HeldOut":
@@ -62,6 +65,10 @@ class HeldOut(Part):
     @classmethod
     def from_tables(cls, tables: Tables, automaton: Automaton) -> "HeldOut | None":
         return HeldOut(tables["held_out"]) if "held_out" in tables else None
+
+
+def _rounded(values: Array) -> Array:
+    return np.asarray(np.ceil(values / TUNING.resolution) * TUNING.resolution, np.float32)
 
 
 class Scale(NamedTuple):

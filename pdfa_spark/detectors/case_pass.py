@@ -32,6 +32,7 @@ class CaseData(NamedTuple):
     has_values: bool
     follow_up: FollowUp | None = None  # where their own times do not tell it
     open_cases_return: bool = False  # whether a state will bring the open ones again once they have ended
+    are_trees: bool = False  # of spans
 
 
 @dataclass(frozen=True)
@@ -56,10 +57,14 @@ class CaseFitting:
 
 
 class Fitter(NamedTuple):
-    """One detector's share of the pass. If no case was counted, `finish` gets None twice."""
+    """One detector's share of the pass. If no case was counted, `finish` gets None twice.
+
+    One that only `needs_sample` gets that whenever another detector counts.
+    """
 
     counter: Count | None
     finish: Callable[[Any, CaseSample | None], list[Part]]  # from the merged counts and the sample
+    needs_sample: bool = False
 
 
 MakeFitter = Callable[[CaseFitting], Fitter | None]  # None if its detector has nothing to fit
@@ -78,7 +83,7 @@ def fit_to_cases(fitting: CaseFitting, fitters: Sequence[Fitter]) -> list[Part]:
     return [
         part
         for fitter, own in zip(fitters, counts, strict=True)
-        for part in fitter.finish(own, None if own is None else sample)
+        for part in fitter.finish(own, sample if own is not None or fitter.needs_sample else None)
     ]
 
 

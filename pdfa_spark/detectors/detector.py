@@ -11,6 +11,7 @@ import pyarrow as pa
 from pdfa_spark.censoring.edges import Edges, Ends, Starts
 from pdfa_spark.censoring.modelled import ModelledProcess
 from pdfa_spark.core.compiled import Array
+from pdfa_spark.detectors.tuning import TUNING
 from pdfa_spark.learning.corpus import Corpus
 from pdfa_spark.model.automaton import START, Automaton
 from pdfa_spark.model.parts import Part
@@ -18,6 +19,7 @@ from pdfa_spark.model.reading import Reading
 from pdfa_spark.model.record import Model
 from pdfa_spark.model.walk import Walk, walk
 from pdfa_spark.traces.batch import Batch, gather_runs
+from pdfa_spark.traces.spans import FAILED, ORPHAN, STRAY, UNORDERED
 
 D = TypeVar("D", bound="BaseDetector")
 EVENT_LISTS = pa.large_list(pa.large_string())
@@ -98,6 +100,19 @@ class Traces(NamedTuple):
         lengths = self.batch.lengths[owners]
         is_open = self.ends.open[owners] if self.ends else False
         return (places > 0) & (places < lengths), is_open & (places == lengths)
+
+    @property
+    def have_order(self) -> Array:
+        """Whether the order of each trace's events can be judged.
+
+        A tree's cannot if spans are missing or yet to come, if clocks blur it, or if an error cut it short.
+        """
+        batch, spans = self.batch, self.batch.spans
+        if spans is None:
+            return np.ones(len(batch), bool)
+        is_usual_start = self.steps.log_probs[self.steps.offsets[:-1]] > np.log(TUNING.usual_share)
+        is_headless = spans.any_in(batch.offsets, ORPHAN) & ~is_usual_start
+        return ~(self.running | is_headless | spans.any_in(batch.offsets, STRAY | UNORDERED | FAILED))
 
     @property
     def are_partial(self) -> Array:
@@ -186,8 +201,11 @@ class BaseDetector(Part):
         """Its cells in the rows of some steps, given by their trace and place. A missing column is null."""
         return {}
 
-    def sum_up(self, batch: Batch, findings: Findings, reading: Reading) -> Any:
-        """What its findings add to the summary of a run: None, or sums that have `+` and `facts()`."""
+    def sum_up(self, traces: Traces, findings: Findings, is_new: Array | None, reading: Reading) -> Any:
+        """What its findings add to the summary of a run: None, or sums that have `+` and `facts()`.
+
+        With a state, `is_new` marks the events of this run, and `findings` has only those.
+        """
         return None
 
 

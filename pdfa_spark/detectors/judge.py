@@ -67,8 +67,10 @@ class Judge(BaseJudge):
         events_rate = self._events_rate + unspent if applying else self.rate
         limit = self.calibration.limit(events_rate)
         largest, objections = np.full(len(batch), -np.inf), np.zeros(len(batch), np.int64)
+        have_order = traces.have_order
         for detector in self._joint:
             deviations = self.calibration.deviations(detector.statistics, detector.measure(traces))
+            deviations[~have_order] = -np.inf
             objections[deviations > limit] |= 1 << self.detectors.index(detector)
             np.maximum(largest, deviations, out=largest)
         verdicts = Verdicts(traces, largest, self.calibration.p_values(largest), objections, {})

@@ -13,15 +13,25 @@ from pdfa_spark.detectors.counts.runaways import Runaways
 from pdfa_spark.detectors.detector import BaseDetector
 from pdfa_spark.detectors.order.detector import OrderDetector
 from pdfa_spark.detectors.order.slips import Slips
+from pdfa_spark.detectors.spans.calls import CallsDetector
+from pdfa_spark.detectors.spans.fitting import span_fitter
+from pdfa_spark.detectors.spans.own_times import OwnTimeDetector, SlowSpans
 from pdfa_spark.detectors.waits.detector import WaitDetector
 from pdfa_spark.detectors.waits.fitting import wait_fitter
 from pdfa_spark.detectors.waits.slow_steps import SlowSteps
 from pdfa_spark.model.record import Model
 
 # Where several object to a trace, the first explains it.
-DETECTORS: Sequence[type[BaseDetector]] = (OrderDetector, CountsDetector, WaitDetector, AttributeDetector)
-CHECKS: Sequence[type[Check]] = (Slips, Runaways, SlowSteps, WrongValues)  # of an audit
-FITTERS: Sequence[MakeFitter] = (wait_fitter, value_fitter)
+DETECTORS: Sequence[type[BaseDetector]] = (
+    OwnTimeDetector,
+    OrderDetector,
+    CountsDetector,
+    CallsDetector,
+    WaitDetector,
+    AttributeDetector,
+)
+CHECKS: Sequence[type[Check]] = (SlowSpans, Slips, Runaways, SlowSteps, WrongValues)  # of an audit
+FITTERS: Sequence[MakeFitter] = (wait_fitter, span_fitter, value_fitter)
 
 
 def detector_facts(model: Model) -> dict[str, Any]:

@@ -31,6 +31,11 @@ class Tuning(NamedTuple):
     fewest_cases: int = 20
     # The sample of cases gets the driver's budget divided by this, since times and values make events larger.
     sample_divisor: int = 4
+    # In nats, from which a service is named though the run has no excess of alarms. It must hold against
+    # hundreds of candidates, and against bursts.
+    clear_evidence: float = 20.0
+    # The examples of a slow service.
+    worst_traces: int = 5
 
     # --- How surprises add up. The report's script reads these too.
     # An impossible step counts as this.

@@ -14,6 +14,7 @@ from pdfa_spark.inputs.columns.clocks import calendar_of, with_clock
 from pdfa_spark.inputs.columns.date_formats import ORDERS, UNREADABLE
 from pdfa_spark.inputs.columns.names import LIFECYCLE, USUAL, Roles, key, spelled, usual
 from pdfa_spark.inputs.columns.roles import RoleFinder
+from pdfa_spark.inputs.columns.spans import find_span_columns, with_span_events
 from pdfa_spark.inputs.columns.times import (
     TimeParser,
     as_number_dates,
@@ -51,7 +52,8 @@ class Plan:
     @property
     def columns(self) -> list[str]:
         """The columns that the events are made from."""
-        return [*self.roles.columns, *filter(None, [self.reading.level]), *self.reading.attributes]
+        spans = self.reading.spans.names if self.reading.spans else ()
+        return [*self.roles.columns, *filter(None, [self.reading.level]), *self.reading.attributes, *spans]
 
 
 class _Cuts(NamedTuple):
@@ -72,6 +74,7 @@ def make_plan(source: Source, engine: Engine | None, options: Options, earlier: 
         cuts = _Cuts(remembered.gap, remembered.window, options.stride or remembered.stride)
     is_cut = any(parse_extent(extent, name) for name, extent in cuts._asdict().items())
 
+    options = with_span_events(options, source.head, remembered)
     roles = RoleFinder(source.head, source.name, options, remembered).find(needs_case=not is_cut)
     columns, roles = roles.names(), with_message_role(roles, remembered)
     if roles.trace and not remembered.trace:  # the model cut its events into traces, and these are traces
@@ -89,6 +92,10 @@ def make_plan(source: Source, engine: Engine | None, options: Options, earlier: 
         _warn_of_other_week(clock, remembered)
     parser = parser and replace(parser, zone=clock.time_zone, ties=_tie_parsers(source.head, roles))
     cutting = Cutting.parse(*cuts, parser=parser)
+    roles, spans = find_span_columns(source.head, source.name, roles, parser, is_cut, remembered)
+    if spans:
+        columns = roles.names()
+        clock = replace(clock, spans=spans, days_off=())  # a request does not pause for the weekend
     if not (cutting or roles.case or roles.trace):  # the whole log is one trace
         cutting = Cutting(None, MAX_TRACE_EVENTS, MAX_TRACE_EVENTS, counts_events=True)
     recalled = [] if options.where else _recalled_conditions(source.head, remembered)

@@ -229,6 +229,7 @@ def _from_event_rows(opened: Input, scan: Scan, carrying: Carrying, with_times: 
         events, all_counts = events.fold_aside(attrgetter("tally"), add)
 
     # 4. The traces: the events of each case in order, and cut at gaps or into windows.
+    with_times = with_times or bool(plan.reading.spans)  # trees are built from times
     timing = parser if with_times and parser and parser.tick else None  # step numbers have no tick
     grouping = replace(grouping, parser=timing, choice=plan.choice, case_to_check=plan.case_to_check)
     traces = _sized(grouping, plan, size).traces(events)

@@ -63,5 +63,12 @@ class Tuning(NamedTuple):
     # Each round of mining frees one more place of a message, and few templates have more to free.
     mining_rounds: int = 5
 
+    # --- Trees of spans
+    # In microseconds: by how much two clocks may differ unnoticed. NTP keeps a data centre within it.
+    usual_skew: int = 5000
+    # A childless span wraps a later sibling if their ends lie within this share of their overlap. Tracers of
+    # asynchronous code often hang a call beside the span that waits for it, and not below.
+    wrapping_share: float = 0.1
+
 
 TUNING = Tuning()

@@ -17,6 +17,21 @@ class Masking(NamedTuple):
     longest: int | None  # how many characters of a message are read
 
 
+class SpanColumns(NamedTuple):
+    """The columns that make a table's rows trees of spans. The service, if any, is the event's first."""
+
+    id: str
+    parent: str
+    length: str  # the duration, or the end time
+    unit: float | None  # the microseconds in a unit of the duration; None for an end time
+    status: str | None
+    kind: str | None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(filter(None, [self.id, self.parent, self.length, self.status, self.kind]))
+
+
 @dataclass(frozen=True)
 class Reading:
     """The input options as they were resolved. An empty field means that nothing is remembered."""
@@ -36,6 +51,7 @@ class Reading:
     message: tuple[str, ...] = ()
     lifecycle: tuple[str, ...] = ()  # turned off in format 1, which knew no transition and no classifier
     attributes: tuple[str, ...] = ()  # a later input must have these columns, unlike those above
+    spans: SpanColumns | None = None  # a later input must have such columns too, by any usual names
     time_format: str | None = None
     time_zone: str | None = None
     days_off: tuple[str, ...] = ()
@@ -69,12 +85,14 @@ class Reading:
         known = {field.name: _frozen(saved[field.name]) for field in fields(Reading) if field.name in saved}
         if masking := known.get("masking"):
             known["masking"] = Masking(**{name: _frozen(value) for name, value in masking.items()})
+        if spans := known.get("spans"):
+            known["spans"] = SpanColumns(**spans)
         known.setdefault("edition", 1)
         return Reading(**known)
 
 
 def _as_json(value: Any) -> Any:
-    if isinstance(value, Masking):
+    if isinstance(value, Masking | SpanColumns):
         return {name: _as_json(part) for name, part in value._asdict().items()}
     return list(map(_as_json, value)) if isinstance(value, tuple) else value
 

@@ -13,6 +13,7 @@ from pdfa_spark.scoring.tally import Tally
 from pdfa_spark.traces.identity import Digests
 
 _SMALL_MODEL = "That is far above the average, but the training log is too small to rule out chance."
+_SUSPECT = "Few traces stand out singly, but taken together the spans of {} are clearly worse than usual."
 _NO_TIMES = (
     "The model judges waits, but this input has no times that tell them, so none was judged. Name their "
     "column with --time, or give --time none."
@@ -36,9 +37,13 @@ def score_summary(
     usual = NewEvents.usual(judge.held_out)
     run = judge_run(tally.reasons.total(), tally.trials, tally.new_events, judge.rate, usual, slips)
     doubts = [*doubts, *[_SMALL_MODEL] * run.is_doubtful, *[_NO_TIMES] * _lacks_times(model, log)]
+    found = Summary.of(tally, run.excess_new_events or run.is_doubtful)
+    if not (run.excess or run.is_doubtful):
+        found.slow_services = [each for each in found.slow_services if each.is_clear]
+        doubts += [_SUSPECT.format(each.service) for each in found.slow_services[:1]]
     summary = ScoreSummary(verdict="abnormal" if run.excess else "unsure" if doubts else "normal")
     summary.update(
-        Summary.of(tally, run.excess_new_events or run.is_doubtful),
+        found,
         doubts=doubts,
         excess_alarms=run.excess_alarms,
         excess_new_events=run.excess_new_events,

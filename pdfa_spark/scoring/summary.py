@@ -5,6 +5,7 @@ from typing import Any, Literal, TypeVar
 
 from pdfa_spark.core.results import Result
 from pdfa_spark.detectors.causes import NEW_EVENT, cause_id
+from pdfa_spark.detectors.slow_services import SlowService
 from pdfa_spark.scoring.causes import CaseCounts
 from pdfa_spark.scoring.tally import Tally
 from pdfa_spark.scoring.tuning import TUNING
@@ -43,7 +44,7 @@ class Summary(Result):
     warnings: list[str]
     began_earlier: int
     open: int
-    slow_services: list[dict[str, Any]]  # worst first
+    slow_services: list[SlowService]  # worst first
     time_lost: list[dict[str, Any]]  # by step
 
     @staticmethod

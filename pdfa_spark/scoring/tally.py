@@ -122,6 +122,7 @@ def _detector_sums(judge: BaseJudge, verdicts: Verdicts, news: News | None) -> S
             if news is not None:
                 is_new = news.events[findings.odd.events]
                 findings = Findings(findings.odd.take(is_new), findings.is_flagged[is_new])
-            if (own := detector.sum_up(verdicts.traces.batch, findings, judge.reading)) is not None:
+            own = detector.sum_up(verdicts.traces, findings, news.events if news else None, judge.reading)
+            if own is not None:
                 sums[detector.name] = own
     return sums

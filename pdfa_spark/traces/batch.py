@@ -12,6 +12,7 @@ from pdfa_spark.core.compiled import Array, kernel
 from pdfa_spark.traces.alphabet import Alphabet
 from pdfa_spark.traces.attributes import Attributes, Values, concat_attributes
 from pdfa_spark.traces.codes import recoded
+from pdfa_spark.traces.spans import Spans
 
 BATCH_EVENTS = 1 << 20
 
@@ -86,7 +87,8 @@ class Batch:
     input_rows: InputRows | None = None  # only where they were asked for; `concat` drops them
     ended: Array | None = None  # bool: False for a trace that was not seen to end. None means that all were.
     attributes: Attributes = field(default_factory=dict)  # their codes are laid out like `codes`
-    instants: Array | None = None  # the real times, if `times` are working time
+    instants: Array | None = None  # the real times, if `times` are working time or those of trees
+    spans: Spans | None = None  # if each trace is a tree of spans
 
     @staticmethod
     def from_arrow(events: pa.Array, cases: pa.Array | None = None) -> "Batch":
@@ -125,6 +127,7 @@ class Batch:
             instants=np.concatenate([np.asarray(batch.real_times) for batch in batches])
             if has_instants
             else None,
+            spans=Spans.concat([batch.spans for batch in batches]),
         )
 
     def __len__(self) -> int:
@@ -147,7 +150,9 @@ class Batch:
     def nbytes(self) -> int:
         arrays = (self.names, self.codes, self.offsets, self.weights, self.cases, self.times, self.instants)
         return sum(
-            each.nbytes for each in (*arrays, self.input_rows, *self.attributes.values()) if each is not None
+            each.nbytes
+            for each in (*arrays, self.input_rows, self.spans, *self.attributes.values())
+            if each is not None
         )
 
     def symbols(self, alphabet: Alphabet) -> Array:
@@ -166,6 +171,10 @@ class Batch:
         """Keep every trace, but only the events for which `wanted` is true."""
         offsets = offsets_of(wanted)[self.offsets]
         return self._part(np.arange(len(self)), offsets, lambda values: values[wanted])
+
+    def reordered(self, events: Array, offsets: Array) -> "Batch":
+        """The same traces, made of these `events`, which index `codes`."""
+        return self._part(np.arange(len(self)), offsets, lambda values: values.take(events))
 
     def pieces(self, events: int = BATCH_EVENTS) -> Iterator["Batch"]:
         """Split the batch into parts of about `events` events. A trace is never cut."""
@@ -202,6 +211,7 @@ class Batch:
             ended,
             attributes,
             None if self.instants is None else pick(self.instants),
+            self.spans and self.spans.picked(pick),
         )
 
     def trimmed(self) -> "Batch":

@@ -22,7 +22,8 @@ class Cases(NamedTuple):
     @staticmethod
     def of(batch: Batch) -> "Cases":
         id_hashes = np.zeros(len(batch), np.uint64) if batch.cases is None else hash_texts(batch.cases)
-        return Cases(replace(batch, cases=None), id_hashes)
+        spans = batch.spans and batch.spans._replace(ids=None, parent_ids=None)
+        return Cases(replace(batch, cases=None, spans=spans), id_hashes)
 
     @property
     def nbytes(self) -> int:

@@ -100,7 +100,8 @@ def test_every_export_gives_the_same_columns(tool, indent, tmp_path):
 def test_no_file_of_a_folder_is_dropped(tmp_path, engine):
     for number, records in enumerate(EXPORTS.values()):
         saved(tmp_path / f"{number}.json", records)
-    assert sorted(read(tmp_path, engine=engine)[TRACE]) == sorted(EVENTS * len(EXPORTS))
+    as_flat_list = read(tmp_path, engine=engine, window=1000)  # a tree would have each span once
+    assert sorted(sum(as_flat_list.values(), [])) == sorted(EVENTS * len(EXPORTS))
 
 
 def test_spans_are_found_below_many_metrics(tmp_path, monkeypatch):

@@ -20,10 +20,12 @@ from pdfa_spark.traces.cases import (
     timed_hashes,
     times_of,
 )
+from pdfa_spark.traces.spans import Spans
 
 K = TypeVar("K", bound="KeptCases")
 
 _OFF = "microseconds_off"  # the column of what days off added to each wait
+_OF_SPANS = ("durations", "flags", "ups", "own_times")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +42,8 @@ class KeptCases(Part):
     def of(cls: type[K], sample: CaseSample, alphabet: Alphabet) -> K:
         batch = replace(sample.items, attributes={})
         batch = batch.take(np.lexsort((timed_hashes(batch), start_times(in_real_time(batch)))))
+        if batch.spans is not None:  # the own times say all that the starts would
+            batch = replace(batch, instants=None)
         return cls(alphabet, from_time_zero(batch), sample.stands_for)
 
     def after(self: K, earlier: K, decay: float, budget: int) -> K:
@@ -59,6 +63,8 @@ class KeptCases(Part):
         }
         if batch.instants is not None:
             columns[_OFF] = _as_waits(batch.instants - times_of(batch), batch.offsets)
+        for name in _OF_SPANS if batch.spans else ():
+            columns[name] = pa.LargeListArray.from_arrays(batch.offsets, getattr(batch.spans, name))
         return {self.table: pa.table(columns)}
 
     @classmethod
@@ -75,6 +81,9 @@ class KeptCases(Part):
         instants = times + _as_times(rows[_OFF], offsets) if _OFF in rows.column_names else None
         batch = Batch(alphabet.names[FIRST_EVENT:], codes, offsets, np.ones(len(rows), np.int64), times=times)
         batch = replace(batch, ended=rows["ended"].to_numpy(), instants=instants)
+        if _OF_SPANS[0] in rows.column_names:
+            spans = {name: np.array(rows[name].combine_chunks().flatten()) for name in _OF_SPANS}
+            batch = replace(batch, spans=Spans(**spans))
         return cls(alphabet, batch, float(rows["stands_for"].to_numpy().max(initial=1.0)))
 
 

@@ -122,8 +122,8 @@ class WaitDetector(SelfCalibrated):
         waits[is_silent] = self._usual_next_waits(traces, owners[is_silent])
         return {"usual_wait": pa.array(waits, mask=~(has_wait | is_silent))}
 
-    def sum_up(self, batch: Batch, findings: Findings, reading: Reading) -> TimeLost:
-        odd, is_flagged = findings
+    def sum_up(self, traces: Traces, findings: Findings, is_new: Array | None, reading: Reading) -> TimeLost:
+        batch, (odd, is_flagged) = traces.batch, findings
         slow = odd.take(odd.is_slow & (is_flagged | (odd.bits > TUNING.slow_bits)))
         lost = TimeLost.of(batch, slow.events, slow.excess, service_column(reading.event))
         if reading.time_zone:

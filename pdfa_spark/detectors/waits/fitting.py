@@ -59,6 +59,8 @@ def _parts(
 def _with_detector(fitting: CaseFitting, waits: Waits, kept: KeptCases, too_late: float = 0.0) -> list[Part]:
     """The waits and the kept cases, with their detector and the time left if there are enough of them."""
     automaton, cases, waits = fitting.automaton, kept.batch, rounded(waits)
+    if cases.spans is not None:  # their own times are judged, and the waits only place the edges
+        return [waits, kept]
     has_enough = len(cases) >= DETECTORS_TUNING.fewest_cases and waits.counts.any()
     detector = WaitDetector(waits, float(cases.lengths.mean())) if has_enough else None
     time_left = None

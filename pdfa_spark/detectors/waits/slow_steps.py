@@ -68,9 +68,18 @@ class SlowSteps:
         # The usual waits may have been a tick of the clock longer than they show.
         ticks = (true_wait_between(before, after)[1] - (after - before) + 1) / SECOND
         median, high, case = (np.log2(each + ticks) for each in (medians[rows], highs[rows], self.long_case))
-        for_step = high + np.maximum(TUNING.spreads * (high - median), TUNING.least_doublings)
         for_case = np.maximum(case, median) + np.log2(TUNING.long_cases)
-        allowance = np.log2(np.maximum(1, batch.lengths[owners] / TUNING.short_case)) / 2
-        bits = np.log2(seconds) - np.minimum(for_step, for_case) - allowance
+        limits = np.minimum(step_limit(median, high), for_case) + allowance(batch.lengths[owners])
+        bits = np.log2(seconds) - limits
         long = OddWaits(events, owners, bits, np.ones(len(events), bool), seconds - medians[rows])
         return traces.without_excused(long, "order", self.name)  # a step out of order has no usual wait
+
+
+def step_limit(median: Array, high: Array) -> Array:
+    """The limit of a step with these quantiles. All are logarithms to base 2."""
+    return np.asarray(high + np.maximum(TUNING.spreads * (high - median), TUNING.least_doublings))
+
+
+def allowance(lengths: Array) -> Array:
+    """The doublings by which the limits rise in cases of these lengths."""
+    return np.asarray(np.log2(np.maximum(1, lengths / TUNING.short_case)) / 2)

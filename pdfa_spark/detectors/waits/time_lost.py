@@ -1,5 +1,6 @@
-"""Where a scored log lost time: at which steps, and among spans, in which service."""
+"""Where a scored log lost time: at which steps, and among spans that have no parents, in which service."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -11,8 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pdfa_spark.core.compiled import Array, kernel
+from pdfa_spark.detectors.slow_services import SlowService, WorstTraces
+from pdfa_spark.detectors.tuning import TUNING as DETECTORS_TUNING
 from pdfa_spark.detectors.waits.clock_changes import AtClockChanges
+from pdfa_spark.detectors.waits.tuning import TUNING
 from pdfa_spark.traces.batch import Batch
+from pdfa_spark.traces.spans import services_of
 from pdfa_spark.traces.wait_bins import MICROSECONDS
 
 SHOWN = 10
@@ -48,9 +53,7 @@ def blamed_services(spans: Batch, column: int) -> pa.Array:
     That is the span's own service, unless the trace comes back to a service that has made a call. Then it is
     the one that was called, which need not be that of the span before: it may have made calls in turn.
     """
-    part = r"(?:[^|\\]|\\.)*"  # a name joins its columns with |, which they escape
-    found = pc.extract_regex(spans.names, rf"(?s)^(?:{part}\|){{{column}}}(?P<service>{part})")
-    services = pc.dictionary_encode(pc.coalesce(pc.struct_field(found, "service"), spans.names))
+    services = pc.dictionary_encode(services_of(spans.names, column))
     stack, depths = np.zeros((2, len(services.dictionary)), np.int32)
     blamed = np.empty(len(spans.codes), np.int32)
     _follow_calls(spans.offsets, np.asarray(services.indices)[spans.codes], stack, depths, blamed)
@@ -64,20 +67,29 @@ class TimeLost:
     waits: Counter[Step] = field(default_factory=Counter)
     microseconds: Counter[Step] = field(default_factory=Counter)
     at_clock_changes: AtClockChanges = field(default_factory=AtClockChanges)
+    slowest: WorstTraces = field(default_factory=WorstTraces)  # by service
+    all_waits: Counter[str] = field(default_factory=Counter)  # by service, slow or not
 
     @staticmethod
     def of(batch: Batch, events: Array, excess: Array, service_column: int | None) -> "TimeLost":
         """From the events that ended a slow wait, and the seconds by which each passed the usual one."""
+        lost, microseconds = TimeLost(), np.round(excess * MICROSECONDS).astype(np.int64)
+        services = pa.repeat("", len(events))
+        if service_column is not None:
+            blamed = blamed_services(batch, service_column)
+            services, names = blamed.take(events), blamed.dictionary.to_pylist()
+            owners = np.searchsorted(batch.offsets, events, "right") - 1
+            lost = TimeLost(
+                slowest=WorstTraces.of(batch, owners, services.indices, microseconds, names),
+                all_waits=Counter(dict(zip(names, np.bincount(blamed.indices).tolist(), strict=False))),
+            )
         columns = {
             "previous": batch.names.take(batch.codes[events - 1]),
             "event": batch.names.take(batch.codes[events]),
-            "service": pa.repeat("", len(events))
-            if service_column is None
-            else blamed_services(batch, service_column).take(events).cast(pa.large_string()),
-            "lost": np.round(excess * MICROSECONDS),
+            "service": services.cast(pa.large_string()),
+            "lost": microseconds,
         }
         sums = pa.table(columns).group_by(Step._fields, use_threads=False)
-        lost = TimeLost()
         for row in sums.aggregate([("lost", "count"), ("lost", "sum")]).to_pylist():
             step = Step(*(row[name] for name in Step._fields))
             lost.waits[step], lost.microseconds[step] = row["lost_count"], int(row["lost_sum"])
@@ -88,6 +100,8 @@ class TimeLost:
             self.waits + other.waits,
             self.microseconds + other.microseconds,
             self.at_clock_changes + other.at_clock_changes,
+            self.slowest + other.slowest,
+            self.all_waits + other.all_waits,
         )
 
     def facts(self) -> dict[str, list[Any]]:
@@ -103,7 +117,13 @@ class TimeLost:
         return {
             "warnings": self.at_clock_changes.warnings(),
             "slow_services": [
-                {"service": service, "waits": waits[service], "seconds": lost[service] / MICROSECONDS}
+                SlowService(
+                    service=service,
+                    seconds=lost[service] / MICROSECONDS,
+                    examples=self.slowest.ids([service]),
+                    is_clear=_is_clear(waits[service], self.all_waits[service]),
+                    waits=waits[service],
+                )
                 for service in services[:SHOWN]
             ],
             "time_lost": [
@@ -113,3 +133,12 @@ class TimeLost:
                 for step in steps[:SHOWN]
             ],
         }
+
+
+def _is_clear(slow: int, waits: int) -> bool:
+    """Whether far more of a service's `waits` are `slow` than by chance: a Poisson likelihood ratio."""
+    expected = waits * 2**-TUNING.slow_bits
+    return (
+        slow > expected
+        and slow * math.log(slow / expected) - (slow - expected) > DETECTORS_TUNING.clear_evidence
+    )

@@ -39,6 +39,8 @@ class Movement:
         process, calendar = parting.edges.process, parting.calendar
         if since is None or now is None or not isinstance(process, ModelledProcess) or not process.waits:
             return Movement()
+        if visits.batch.spans is not None:  # a held tree waits for stragglers, and need not move
+            return Movement()
         batch, new_lengths = in_real_time(visits.batch), visits.new_lengths
         rows = np.flatnonzero((new_lengths < batch.lengths) & ~visits.marks.alarmed)
         held = np.flatnonzero(~visits.is_new)

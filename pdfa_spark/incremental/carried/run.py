@@ -141,7 +141,7 @@ def begin_run(state: State, new: RunInput, model: Model | None, timeout: Duratio
     with phase("Joining the open cases"):
         traces, repeats = _without_repeats(folder, before, new)
         held = folder.read(log.engine, before.parts)
-        joined = joined_cases(held, traces, before.rows + content.events, kept, log.reading.attributes)
+        joined = joined_cases(held, traces, before.rows + content.events, kept, log.reading)
         visits = joined.map(log.calendar.applied).map(partial(Visits.of, after.gap, after.now or 0))
         seen = StateEdges.before_run(before, model, timeout, after.gap, log.calendar)
         end = None if log.is_complete else after.now
@@ -154,7 +154,7 @@ def begin_run(state: State, new: RunInput, model: Model | None, timeout: Duratio
 
     left = [each for each in before.left if seconds_between(each.left_at, after.now or 0) < seen.timeout]
     after = replace(after, start=seen.start, start_evidence=seen.evidence, left=left)
-    schema = held_schema(kept, log.reading.attributes)
+    schema = held_schema(kept, log.reading)
     parting = Parting(seen.edges(end), after.gap, schema, log.calendar)
     survey = None if log.is_complete else seen.survey
     return StateRun(state, new, before, after, visits, kept, parting, repeats, survey)

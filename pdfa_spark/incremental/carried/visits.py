@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from pdfa_spark.core.arrow import mask, whole
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.hashing import hash_texts
-from pdfa_spark.incremental.carried.held import LEARNED, MARKS, NAMES, NOT_LEARNED
+from pdfa_spark.incremental.carried.held import LEARNED, MARKS, NAMES, NOT_LEARNED, SPAN
 from pdfa_spark.inputs.columns.values import join, numerals
 from pdfa_spark.traces.batch import Batch, InputRows, gather_runs, offsets_of
 from pdfa_spark.traces.cases import in_real_time, times_of
@@ -123,6 +123,7 @@ class Visits:
             gather_runs(self.learned, self.batch.offsets[visits], batch.lengths)[0],
             *map(whole, batch.input_rows.table.take(batch.input_rows.of_events).columns),
             *(values.texts() for values in batch.attributes.values()),
+            *(getattr(batch.spans, name) for name in SPAN.names if batch.spans),
         ]
         return pa.record_batch(columns, schema.names).cast(schema)
 

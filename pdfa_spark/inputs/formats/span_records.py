@@ -5,13 +5,14 @@ from base64 import b64decode
 from collections.abc import Iterator
 from typing import Any
 
+from pdfa_spark.traces.spans import NO_SERVICE
+
 Span = dict[str, Any]  # the values of its columns
 
 OTLP_SCOPES = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans")
 OTHER_SIGNALS = re.compile(r"(?:resource|scope|instrumentationLibrary)_?(?i:metrics|logs|profiles)")
 
 _OTLP_RESOURCES = ("resourceSpans", "resource_spans", "batches")  # the last is Tempo's
-_NO_SERVICE = "unknown_service"  # as OpenTelemetry names it
 _ERROR_CODES = (2, "STATUS_CODE_ERROR")
 _KINDS = ("unspecified", "internal", "server", "client", "producer", "consumer")  # by OTLP's numbers
 _ZIPKIN_1_KINDS = {"cs": "client", "sr": "server", "ms": "producer", "mr": "consumer"}
@@ -71,7 +72,7 @@ def _from_otlp(resource: dict[str, Any]) -> Iterator[Span]:
                 "trace_id": _first(span, "traceId", "trace_id"),
                 "span_id": _first(span, "spanId", "span_id"),
                 "parent_span_id": _first(span, "parentSpanId", "parent_span_id"),
-                "service": shared.get("attributes.service.name", _NO_SERVICE),
+                "service": shared.get("attributes.service.name", NO_SERVICE),
                 "operation": span.get("name"),
                 "start_time": start,
                 "duration": (end - start) / 1e9,
@@ -96,7 +97,7 @@ def _from_jaeger(trace: dict[str, Any]) -> Iterator[Span]:
             "trace_id": span.get("traceID") or trace["traceID"],
             "span_id": span.get("spanID"),
             "parent_span_id": references[0]["spanID"] if references else None,
-            "service": process["serviceName"] or _NO_SERVICE,
+            "service": process["serviceName"] or NO_SERVICE,
             "operation": span.get("operationName"),
             "start_time": int(span["startTime"]) * 1000,
             "duration": float(span.get("duration") or 0) / 1e6,
@@ -116,7 +117,7 @@ def _from_zipkin(span: dict[str, Any]) -> Span:
         "span_id": span["id"],
         "parent_span_id": span.get("parentId"),
         "service": next(
-            (each["serviceName"] for each in endpoints if each and each.get("serviceName")), _NO_SERVICE
+            (each["serviceName"] for each in endpoints if each and each.get("serviceName")), NO_SERVICE
         ),
         "operation": span.get("name"),
         "start_time": int(span.get("timestamp") or min(note["timestamp"] for note in notes)) * 1000,

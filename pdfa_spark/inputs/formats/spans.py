@@ -12,6 +12,7 @@ import pyarrow as pa
 from pdfa_spark.core.arrow import TEXT
 from pdfa_spark.inputs import limits
 from pdfa_spark.inputs.columns.names import listed_names, spelled, with_classifiers
+from pdfa_spark.inputs.columns.spans import in_seconds
 from pdfa_spark.inputs.columns.values import spell
 from pdfa_spark.inputs.formats.span_records import OTHER_SIGNALS, OTLP_SCOPES, Span, spans_in, with_hex_ids
 from pdfa_spark.inputs.options import Options
@@ -64,7 +65,7 @@ def head(blocks: Iterable[Rows], options: Options) -> pa.Table:
         RowCounts(0, len(faults), faults[0]).check(False, "")
     names = list(dict.fromkeys([*COLUMNS, *(name for span in spans for name in span)]))
     table = _table(spans, {name: name for name in names[: limits.MAX_KEYS]})
-    return with_classifiers(table, {"": ["service", "operation"]})
+    return in_seconds(with_classifiers(table, {"": ["service", "operation"]}))
 
 
 def read(records: Rows, columns: Sequence[str], options: Options) -> Rows:

@@ -31,6 +31,7 @@ from pdfa_spark.inputs.grouping.ordering import (
     rows_at,
 )
 from pdfa_spark.inputs.grouping.repeated_hour import with_repeated_hours
+from pdfa_spark.inputs.grouping.trees import as_trees
 from pdfa_spark.inputs.row_choice import RowChoice, unmarked
 from pdfa_spark.traces.attributes import attributes_at
 from pdfa_spark.traces.batch import Batch, InputRows
@@ -97,7 +98,8 @@ class CaseGrouper:
             times = chunk.times and chunk.times.take(rows)
             carried = None if chunk.carried is None else chunk.carried.take(rows)
             tally, attributes = chunk.tally if key == 0 else None, attributes_at(chunk.attributes, rows)
-            yield key, Events(own_cases, own_kinds, times, tally, carried, attributes)
+            spans = chunk.spans and chunk.spans.take(rows)
+            yield key, Events(own_cases, own_kinds, times, tally, carried, attributes, spans)
 
     def _buckets_of(self, hashes: Array) -> Array:
         return (hashes % np.uint64(self.buckets)).astype(np.int64)
@@ -134,7 +136,8 @@ class CaseGrouper:
             times = with_repeated_hours(times, places, offsets, self.has_row_order)
             places, times = in_order_of_time(places, offsets, times)
         codes = moved(kinds, places).astype(np.int32, copy=False)
-        batch = Batch(names, codes, offsets, np.ones(len(cases), np.int64), cases)
+        spans = events.spans and events.spans.picked(partial(moved, places=places))
+        batch = Batch(names, codes, offsets, np.ones(len(cases), np.int64), cases, spans=spans)
         if events.attributes or events.carried is not None:
             batch = _with_further_columns(batch, events, rows_at(places))
         placeholder = pc.index(names, pa.scalar(NO_EVENT, names.type)).as_py()
@@ -143,7 +146,7 @@ class CaseGrouper:
             batch, times = batch.only_events(is_real).trimmed(), times and times.take(is_real)
         if times and self.parser:
             batch = replace(batch, times=self.parser.microseconds(times))
-        yield from self._cut(batch, cases, times)
+        yield from map(as_trees, batch.pieces()) if spans else self._cut(batch, cases, times)
 
     def _chosen(self, events: Events) -> Events:
         assert events.carried is not None
@@ -151,7 +154,8 @@ class CaseGrouper:
         wanted = self.choice.wanted(events.carried, cases.codes, times)
         carried = unmarked(events.carried.filter(wanted).combine_chunks())
         times, attributes = times and times.take(wanted), attributes_at(events.attributes, wanted)
-        return Events(cases.only(wanted), events.kinds.only(wanted), times, None, carried, attributes)
+        kinds, spans = events.kinds.only(wanted), events.spans and events.spans.take(wanted)
+        return Events(cases.only(wanted), kinds, times, None, carried, attributes, spans)
 
     def _cut(self, batch: Batch, cases: pa.Array, times: Times | None) -> Iterator[Batch]:
         """Cut `batch`. Empty traces come last in their bucket, so that any engine gives the same order."""

@@ -16,6 +16,7 @@ from pdfa_spark.inputs.columns.attributes import read_values
 from pdfa_spark.inputs.columns.date_formats import UNREADABLE
 from pdfa_spark.inputs.columns.names import Field, Roles, read_cases
 from pdfa_spark.inputs.columns.privacy import Privacy
+from pdfa_spark.inputs.columns.spans import read_spans
 from pdfa_spark.inputs.columns.times import TimeParser, Times
 from pdfa_spark.inputs.columns.values import NO_EVENT, Coded, combine
 from pdfa_spark.inputs.grouping.event_parts import row_for_each_listed_case, with_transitions
@@ -31,6 +32,7 @@ from pdfa_spark.inputs.row_choice import count_picking
 from pdfa_spark.inputs.rows import CHUNK_ROWS, RowCounts, Rows, quoted
 from pdfa_spark.model.reading import Reading
 from pdfa_spark.traces.attributes import Attributes, Values, concat_attributes
+from pdfa_spark.traces.spans import Spans
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Events:
     tally: RowCounts | None  # when a chunk is cut up, one piece takes its tally
     carried: pa.Table | None = None  # a row for each event
     attributes: Attributes = field(default_factory=dict)
+    spans: Spans | None = None
 
     def __len__(self) -> int:
         return len(self.kinds.codes)
@@ -50,7 +53,7 @@ class Events:
     @property
     def nbytes(self) -> int:
         arrays = (*self.cases, *self.kinds, *(self.times or ()), self.carried, *self.attributes.values())
-        return sum(array.nbytes for array in arrays if array is not None)
+        return sum(array.nbytes for array in (*arrays, self.spans) if array is not None)
 
     @staticmethod
     def concat(parts: Sequence["Events"]) -> "Events":
@@ -66,6 +69,7 @@ class Events:
             sum(tallies, RowCounts()) if tallies else None,
             pa.concat_tables(carried, promote_options="default").combine_chunks() if carried else None,
             concat_attributes([part.attributes for part in parts if len(part)]),
+            Spans.concat([part.spans for part in parts if len(part)]),
         )
 
 
@@ -151,21 +155,28 @@ def _events(
         no_event &= ~is_empty
         times = times and times._replace(ticks=np.where(is_empty, 0, times.ticks))
 
+    spans, no_duration = None, np.zeros(len(table), bool)
+    if reading.spans and times and parser:
+        spans, no_duration = read_spans(reading.spans, table, times, parser)
+
     def reason(row: int) -> str:
+        if no_duration[row]:
+            return f"has no readable duration ({describe_row(table, row)})"
         if no_case[row] or no_event[row]:
             return f"has no {'case' if no_case[row] else 'event'} ({describe_row(table, row)})"
         if not all(field.of(table.slice(row, 1))[0].is_valid for field in roles.time):
             return f"has no readable time ({describe_row(table, row)})"
         return f"has no readable time ({describe_row(table, row)}); {parser and parser.advice}"
 
-    is_unusable = no_case | no_event | (times.ticks == UNREADABLE if times else False)
+    is_unusable = no_case | no_event | no_duration | (times.ticks == UNREADABLE if times else False)
     if is_unusable.any():
         is_kept, is_other_line = ~is_unusable, no_event & may_lack_event(roles)
         cases, kinds, times = cases.only(is_kept), kinds.only(is_kept), times and times.take(is_kept)
+        spans = spans and spans.take(is_kept)
         is_bad = is_unusable & ~is_other_line
         rows = without_other_lines(rows.without(is_bad, reason), is_other_line[~is_bad])
     carried = carrying.table(rows) if carrying else None
     privacy = Privacy(reading, roles)
     attributes = {name: read_values(rows.table[name], name, privacy) for name in reading.attributes}
     counts = rows.dropped + RowCounts(len(rows), picking=count_picking(carried))
-    return Events(cases, kinds, times, counts, carried, attributes)
+    return Events(cases, kinds, times, counts, carried, attributes, spans)

@@ -120,24 +120,28 @@ def _are_sorted(offsets: Array, ticks: Array, fractions: Array) -> bool:
 
 @kernel
 def _sort_runs(order: Array, offsets: Array, ticks: Array, fractions: Array, spare: Array) -> None:
-    """Merge-sort each case's rows by time, stably. Cases that are in order already are skipped."""
     for case in range(len(offsets) - 1):
-        start, end = offsets[case], offsets[case + 1]
-        unsorted = start + 1
-        while unsorted < end and not _is_earlier(order[unsorted], order[unsorted - 1], ticks, fractions):
-            unsorted += 1
-        width = 1
-        while unsorted < end and width < end - start:
-            for middle in range(start + width, end, 2 * width):
-                for at in range(width):
-                    spare[at] = order[middle - width + at]
-                left, right, stop = 0, middle, min(middle + width, end)
-                while left < width:
-                    target = right - width + left
-                    if right < stop and _is_earlier(order[right], spare[left], ticks, fractions):
-                        order[target] = order[right]
-                        right += 1
-                    else:
-                        order[target] = spare[left]
-                        left += 1
-            width *= 2
+        merge_sort(order, offsets[case], offsets[case + 1], ticks, fractions, spare)
+
+
+@helper
+def merge_sort(order: Array, start: int, end: int, ticks: Array, fractions: Array, spare: Array) -> None:
+    """Sort the rows `order[start:end]` by `ticks` and then `fractions`, stably, unless they are in order."""
+    unsorted = start + 1
+    while unsorted < end and not _is_earlier(order[unsorted], order[unsorted - 1], ticks, fractions):
+        unsorted += 1
+    width = 1
+    while unsorted < end and width < end - start:
+        for middle in range(start + width, end, 2 * width):
+            for at in range(width):
+                spare[at] = order[middle - width + at]
+            left, right, stop = 0, middle, min(middle + width, end)
+            while left < width:
+                target = right - width + left
+                if right < stop and _is_earlier(order[right], spare[left], ticks, fractions):
+                    order[target] = order[right]
+                    right += 1
+                else:
+                    order[target] = spare[left]
+                    left += 1
+        width *= 2

@@ -15,6 +15,7 @@ from pdfa_spark.inputs.columns.shapes import with_zeros
 from pdfa_spark.inputs.columns.values import JOINER, Coded, as_text, combine, encode, join
 from pdfa_spark.inputs.messages.corrections import first_fitting
 from pdfa_spark.inputs.messages.masks import masked, without_colours
+from pdfa_spark.inputs.messages.operations import templated
 from pdfa_spark.inputs.messages.templates import Matcher
 from pdfa_spark.model.reading import Reading
 
@@ -33,7 +34,11 @@ def event_names(table: pa.Table, roles: Roles, reading: Reading) -> list[Coded]:
     if roles.message:
         return [_draft_names(table, roles, reading)]
     privacy = Privacy(reading, roles)
-    return [privacy.masked_events(encode(field.of(table)), field.column) for field in roles.event]
+    parts = [privacy.masked_events(encode(field.of(table)), field.column) for field in roles.event]
+    if reading.spans:  # the first of several parts is the service
+        operation = min(1, len(parts) - 1)
+        parts[operation] = templated(parts[operation])
+    return parts
 
 
 def _draft_names(table: pa.Table, roles: Roles, reading: Reading) -> Coded:

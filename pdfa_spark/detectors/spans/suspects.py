@@ -1,0 +1,149 @@
+"""Rank the services by how much of a run's losses one fault in each would explain.
+
+A *candidate* is a service with the places that one fault of it would touch, such as all the links into it. If
+n spans there lost L in all, beyond the usual, a common loss of L / n explains L² / n of their squared losses.
+The best candidate is named, its places are taken out, and the rest compete again.
+
+Losses are in requests, so faults of all kinds share one ranking: a trace that went wrong counts as one.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from pdfa_spark.core.compiled import Array
+from pdfa_spark.detectors.spans.sites import NONE, Sites
+from pdfa_spark.detectors.spans.sums import CLOSED, LOSS, REQUEST, SLOW, SPANS, Origin, SpanSums
+from pdfa_spark.detectors.spans.tuning import TUNING
+from pdfa_spark.detectors.tuning import TUNING as DETECTORS_TUNING
+
+
+class Suspect(NamedTuple):
+    service: int
+    score: float
+    is_clear: bool  # whether it would be named in a run that is otherwise normal
+    places: Array  # sites, or for calls and errors the indices of origins
+
+
+class _Candidates(NamedTuple):
+    """Where candidates explain as much, the first wins."""
+
+    services: Array  # for each
+    # An entry for each place of each candidate.
+    owners: Array
+    places: Array
+
+    @staticmethod
+    def of(size: int, of_places: Array, *kinds: tuple[Array, ...]) -> "_Candidates":
+        """Make one candidate of each kind for each of `size` services, and then one for each group of places.
+
+        A kind has some arrays, each of which gives a service to every place, or `NONE`. The last has groups
+        in place of services, and `of_places` has the service of each group.
+        """
+        owners, places = [], []
+        for number, kind in enumerate(kinds):
+            for services in kind:
+                places.append(np.flatnonzero(services != NONE))
+                owners.append(number * size + services[places[-1]].astype(np.int64))
+        services = np.append(np.tile(np.arange(size), len(kinds) - 1), of_places)
+        pairs = np.unique(np.concatenate(owners) << 32 | np.concatenate(places))
+        return _Candidates(services, pairs >> 32, pairs & 0xFFFFFFFF)
+
+    def totals(self, amounts: Array) -> Array:
+        """Sum the `amounts` of the places, which have a row each, for each candidate."""
+        totals = np.zeros((len(self.services), *amounts.shape[1:]))
+        np.add.at(totals, self.owners, amounts[self.places])
+        return totals
+
+
+class _Counts(NamedTuple):
+    """What the evidence against a candidate is counted from, in a run or in the held-out traces."""
+
+    trials: Array  # for each candidate
+    hits: Array  # for each place, with a column for each level
+
+
+def slow_suspects(sites: Sites, run: SpanSums, usual: SpanSums) -> list[Suspect]:
+    """Rank the services whose own work or links took longer than usual."""
+    own, into = np.where(sites.is_link, NONE, sites.services), sites.callees
+    out = np.where(into == NONE, NONE, sites.services)
+    kinds = (own,), (into,), (into, out), (own, into), (own, into, out), (np.arange(len(sites)),)
+    candidates = _Candidates.of(len(sites.service_names), sites.suspects, *kinds)
+    now, before = run.of_sites, sites.with_pools(usual.of_sites)
+    of_run, of_usual = (_Counts(candidates.totals(sums[:, SPANS]), sums[:, SLOW:]) for sums in (now, before))
+    overall = (usual.of_sites[:, SLOW:].sum(axis=0) + 1) / (usual.of_sites[:, SPANS].sum() + 2)
+    return list(_ranked(candidates, beyond_usual(now, before, LOSS) / REQUEST, of_run, of_usual, overall))
+
+
+def wrong_suspects(sites: Sites, run: SpanSums, usual: SpanSums, origins: list[Origin]) -> list[Suspect]:
+    """Rank the services at which more traces than usual went wrong, at these `origins`.
+
+    A span that stops short may have been given a bad answer, so the service that it called last is suspected
+    too. That one wins if its callers stop after it more surely than they do otherwise.
+    """
+    at, after, _ = np.array(origins, np.int64).reshape(-1, 3).T
+    own = sites.suspects[at]
+    candidates = _Candidates.of(len(sites.service_names), sites.suspects, (own,), (own, after), (at,))
+    now, before = (
+        _Counts(
+            np.concatenate([sums.visits, sums.visits, sites.with_pools(sums.of_sites[:, CLOSED])]),
+            np.array([sums.origins[each] for each in origins], np.int64)[:, None],
+        )
+        for sums in (run, usual)
+    )
+    growth = run.of_sites[at, CLOSED] / np.maximum(usual.of_sites[at, CLOSED], 1)
+    losses = now.hits[:, 0] - before.hits[:, 0] * growth
+    # A service's own sites come before any blame on the last callee.
+    size = len(sites.service_names)
+    priorities = np.repeat([0, 2, 1], [size, size, len(sites)])
+    return list(_ranked(candidates, losses, now, before, None, priorities))
+
+
+def beyond_usual(now: Array, before: Array, column: int) -> Array:
+    """For each site, by how much a column of its sums passes what as many usual spans would give."""
+    usual = before[:, column] / np.maximum(before[:, SPANS], 1)
+    return np.where(before[:, SPANS] > 0, now[:, column] - now[:, SPANS] * usual, 0.0)
+
+
+def _ranked(
+    candidates: _Candidates,
+    losses: Array,
+    now: _Counts,
+    before: _Counts,
+    overall: Array | None,
+    priorities: Array | int = 0,
+) -> Iterator[Suspect]:
+    """Name the best candidate that has evidence against it, take out its places, and repeat.
+
+    `overall` is the usual share of hits over all places. It stands in where a place has few usual spans.
+    """
+    is_left, trials = np.ones(len(losses), bool), np.maximum(now.trials, 1)
+    for _ in range(3 * TUNING.most_suspects):  # a service may come up again, with other places
+        hits, usual_hits = (candidates.totals(each.hits * is_left[:, None]) for each in (now, before))
+        evidence = _evidence(hits, trials[:, None], usual_hits, before.trials[:, None])
+        hinted = evidence
+        if overall is not None:
+            hinted = _evidence(hits, trials[:, None], usual_hits + 1, before.trials[:, None] + 1 / overall)
+        common = candidates.totals(losses * is_left) / trials
+        is_possible = (common > 0) & (np.maximum(evidence, hinted) > TUNING.some_evidence)
+        if not is_possible.any():
+            return
+        scores = np.where(is_possible, trials * common**2, -1.0)
+        best = int(np.argmax(scores * (1 - 1e-9 * priorities)))
+        places = candidates.places[candidates.owners == best]
+        is_clear = evidence[best] > DETECTORS_TUNING.clear_evidence and common[best] > TUNING.clear_loss
+        yield Suspect(int(candidates.services[best]), scores[best], bool(is_clear), places[is_left[places]])
+        is_left[places] = False
+
+
+def _evidence(hits: Array, trials: Array, usual_hits: Array, usual_trials: Array) -> Array:
+    """The log-likelihood ratio that the share of hits has risen, in nats, at the most telling level."""
+
+    def log_likelihood(some: Array, among: Array) -> Array:
+        shares = np.clip(some / np.maximum(among, 1), 1e-12, 1 - 1e-12)
+        return np.asarray(some * np.log(shares) + np.maximum(among - some, 0) * np.log1p(-shares))
+
+    apart = log_likelihood(hits, trials) + log_likelihood(usual_hits, usual_trials)
+    nats = apart - log_likelihood(hits + usual_hits, trials + usual_trials)
+    return np.asarray(np.where(hits * usual_trials > usual_hits * trials, nats, 0.0).max(axis=1))
