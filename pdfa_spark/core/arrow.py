@@ -48,6 +48,15 @@ def text_offsets(texts: pa.Array) -> Array:
     return np.frombuffer(texts.buffers()[1], np.int64, len(texts) + 1, 8 * texts.offset)
 
 
+def slices(data: pa.Buffer, starts: Array, ends: Array) -> pa.Array:
+    """Copy the texts between `starts` and `ends` out of `data`. They must be in order, and not overlap."""
+    if not len(starts):
+        return pa.array([], TEXT)
+    cuts = np.column_stack([starts, ends]).ravel()
+    texts_and_gaps = pa.Array.from_buffers(TEXT, len(cuts) - 1, [None, pa.py_buffer(cuts), data])
+    return texts_and_gaps.take(np.arange(0, len(cuts), 2))
+
+
 def may_hold(texts: pa.Array, character: str) -> bool:
     """False if no text has the character. It is many times quicker than Arrow's search."""
     return bool((text_bytes(texts) == character.encode()[-1]).any())

@@ -9,7 +9,7 @@ import pytest
 
 from pdfa_spark.inputs import limits
 from pdfa_spark.inputs.columns.values import NO_EVENT
-from pdfa_spark.inputs.formats import xes, xes_blocks, xes_traces
+from pdfa_spark.inputs.formats import xes, xes_blocks
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.read import open_log
 from pdfa_spark.inputs.sources.listing import list_files
@@ -63,6 +63,7 @@ FILES = {
     "Windows": log().replace("\n", "\r\n").encode("utf-8-sig"),
     "cp1252": f'<?xml version="1.0" encoding="windows-1252"?>{log()}'.encode("cp1252"),
     "UTF-16": f'<?xml version="1.0" encoding="UTF-16"?>{log()}'.encode("utf-16"),
+    "Latin-1": f'<?xml version="1.0" encoding="ISO-8859-1"?>{log()}'.encode("latin-1"),
     "big-endian": f"\ufeff{log()}".encode("utf-16-be"),
 }
 
@@ -145,6 +146,47 @@ def test_no_entity_is_expanded_and_no_other_file_is_read(tmp_path):
     assert read(save(tmp_path / "a.xes", among_attributes)) == {"k": ["a"]}
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_any_spelling_of_tags_and_values_is_read_as_a_parser_does(seed, tmp_path):
+    draw = random.Random(seed)
+    noise = [
+        "",
+        "\n",
+        "a > b",
+        "<!---->",
+        "<!-->->-<event>-->",
+        "<?a?>",
+        "<?a ><event>?>",
+        "<![CDATA[]>]<a>]]]>",
+    ]
+    pieces = ["a", "é", ">", "/>", "=", " ", "\t", "\r\n", "&#10;", "&#x80;", "&amp;lt;", "&quot;", "&apos;"]
+
+    def attribute(key, value):
+        quote, other = draw.sample("\"'", 2)
+        value = value.replace("?", other + "".join(draw.choices(pieces, k=3)))
+        return f"{draw.choice([' ', chr(10)])}{key}{draw.choice(['=', ' = '])}{quote}{value}{quote}"
+
+    def named(text):
+        pairs = [("key", draw.choice(["concept:name", "concept&#58;name"])), ("value", text)]
+        pairs += [("xml:key", "?"), ("a-long-value", "?"), ("values", "?")]
+        attributes = "".join(attribute(*pair) for pair in draw.sample(pairs, 5))
+        return f"{draw.choice(noise)}<string{attributes}{draw.choice(['/>', ' />', '></string >'])}"
+
+    events = ("".join(f"<event\n>{named('e?e')}</event>" for _ in range(3)) for _ in range(4))
+    data = f"<log>{''.join(f'<trace>{named(str(n))}{each}</trace>' for n, each in enumerate(events))}</log>"
+    assert read(save(tmp_path / "a.xes", data)) == by_element_tree(data)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [f"<export>{log()}</export>", log().replace("trace>", "Trace>"), "<WorkflowLog><Process/></WorkflowLog>"],
+)
+def test_other_xml_is_not_taken_for_an_empty_log(text, tmp_path):
+    good, empty = save(tmp_path / "a.xes", log()), save(tmp_path / "b.xes", log(count=0))
+    assert len(read([good, empty])) == 12
+    assert "c.xes cannot be read as XES: it has no <trace>" in refusal([good, save(tmp_path / "c.xes", text)])
+
+
 ATTRIBUTES = (
     '<string key="user" value="ann"/>',
     '<string key="user" value="bo"/>',
@@ -175,7 +217,6 @@ def rows_by_element_tree(text):
 @pytest.mark.parametrize("seed", range(10))
 def test_odd_attributes_stay_with_their_own_events(seed, tmp_path, monkeypatch):
     monkeypatch.setattr(xes, "_ROWS_AT_ONCE", 7)
-    monkeypatch.setattr(xes_traces, "_EVENTS_AT_ONCE", 2)
     draw = random.Random(seed)
 
     def some(most):

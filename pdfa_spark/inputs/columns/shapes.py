@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pdfa_spark.core.arrow import TEXT, mask, text_bytes, text_offsets
+from pdfa_spark.core.arrow import TEXT, mask, slices, text_bytes, text_offsets
 from pdfa_spark.core.compiled import Array, kernel
 from pdfa_spark.inputs.columns.values import Coded, encode
 
@@ -83,10 +83,7 @@ class Shapes:
         if not len(self._texts):
             return self._texts
         offsets = text_offsets(self._texts)[:-1]
-        cuts = np.column_stack([offsets + starts[self._codes], offsets + ends[self._codes]]).ravel()
-        buffers = [None, pa.py_buffer(cuts), self._texts.buffers()[2]]
-        slices_and_gaps = pa.Array.from_buffers(TEXT, len(cuts) - 1, buffers)
-        return slices_and_gaps.take(np.arange(0, len(cuts), 2))
+        return slices(self._texts.buffers()[2], offsets + starts[self._codes], offsets + ends[self._codes])
 
 
 def first_values(shapes: Shapes, pattern: str) -> pa.Array:

@@ -123,7 +123,7 @@ def read(part: FilePart, columns: Sequence[str], options: Options) -> Iterator[R
         yield TraceRows(
             pa.table({name: cells[key] for name, key in keys.items()}),
             part.origin("line"),
-            np.array(traces.lines, np.int64),
+            traces.lines,
             names=traces.names,
             lengths=traces.row_counts,
         )

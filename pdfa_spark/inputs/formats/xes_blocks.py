@@ -1,15 +1,16 @@
 """An XES file as a run of small XML documents, each with some whole traces.
 
 The text is cut before what looks like a trace's start tag. Each block is given the file's own opening and
-the root's end tag, and lxml parses that. A cut in a comment, in CDATA or inside another element leaves
+the root's end tag, and lxml checks that. A cut in a comment, in CDATA or inside another element leaves
 something unclosed, so a block that is well-formed proves that it was cut between two traces.
 """
 
+import codecs
 import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from xml.parsers import expat
 
 from lxml import etree
@@ -19,17 +20,15 @@ from pdfa_spark.inputs import limits
 from pdfa_spark.inputs.formats import foreign
 from pdfa_spark.inputs.formats.file import File
 from pdfa_spark.inputs.formats.parts import HEAD_BYTES, FilePart
+from pdfa_spark.inputs.formats.xml_elements import Elements
 
 PART_BYTES = 8 << 20
-BLOCK_CHARACTERS = 128 << 10  # the tree of such a block fits the processor's cache
-
-Element = Any  # of lxml
+BLOCK_CHARACTERS = 512 << 10
+_MOST_LEVELS = 256  # as in libxml2
 
 _TRACE_START = re.compile(r"<(?:[\w.-]{1,64}:)?trace[\s/>]", re.ASCII)
 _BYTES = "latin-1"  # a character for each byte, which leaves the decoding to the parser
 _UTF16_STARTS = {b"\xff\xfe": "utf-16-le", b"<\0": "utf-16-le", b"\xfe\xff": "utf-16-be", b"\0<": "utf-16-be"}
-_MOST_LEVELS = 256  # in libxml2
-_LAST_NUMBERED_LINE = 65_534  # by libxml2
 
 
 @dataclass(frozen=True)
@@ -39,27 +38,27 @@ class Envelope:
     codec: str  # in which tags can be searched for
     opening: str  # all that comes before the root's first child
     closing: str
+    encoding: str | None = None  # as the file declares it; None for UTF-8
 
 
 class XmlBlock(NamedTuple):
-    root: Element
-    text: str  # of the whole document
-    codec: str
-    lines_before: int  # added to a line of the document, it gives the line of the part
-
-    def lines_of(self, elements: list[Element]) -> list[int]:
-        """Find the line of the part on which each of `elements` starts."""
-        if self.text.count("\n") < _LAST_NUMBERED_LINE:
-            return [self.lines_before + element.sourceline for element in elements]
-        parser, lines = expat.ParserCreate(), []
-        parser.StartElementHandler = lambda *_: lines.append(parser.CurrentLineNumber)
-        parser.Parse(self.text.encode(self.codec), True)
-        line_of = dict(zip(self.root.iter(etree.Element), lines, strict=True))
-        return [self.lines_before + line_of[element] for element in elements]
+    elements: Elements  # below the root
+    first_line: int  # in the part
 
 
 def unreadable(file: File, reason: object) -> InputError:
     return InputError(f"{file.name} cannot be read as XES: {reason}.")
+
+
+def _too_deep(file: File, line: int) -> InputError:
+    return unreadable(file, f"it is nested more than {_MOST_LEVELS} levels deep, on line {line}")
+
+
+class _NoTree:
+    """A target for lxml that wants nothing, so that it only checks the text."""
+
+    def close(self) -> None:
+        pass
 
 
 class _FirstChild(Exception):
@@ -86,6 +85,8 @@ def envelope_of(file: File) -> Envelope:
         if token == "<!ENTITY":
             raise ValueError("it declares an entity, and XES has no use for entities")
 
+    declared: list[str | None] = [None]
+    parser.XmlDeclHandler = lambda _version, encoding, _standalone: declared.append(encoding)
     parser.StartElementHandler, parser.DefaultHandler = on_start, on_other
     parser.CharacterDataHandler = len  # so that text is not taken for a token
     with FilePart(file, 0).open() as stream:
@@ -98,7 +99,10 @@ def envelope_of(file: File) -> Envelope:
             parser.Parse(b"", True)
         except _FirstChild:
             opening = io.TextIOWrapper(io.BytesIO(data[: offsets[1]]), codec).read()
-            return Envelope(codec, opening, f"</{tags[0]}>")
+            is_utf8 = (
+                start.startswith(codecs.BOM_UTF8) or codecs.lookup(declared[-1] or "utf-8").name == "utf-8"
+            )
+            return Envelope(codec, opening, f"</{tags[0]}>", None if is_utf8 else declared[-1])
         except InputError:
             raise
         except (expat.ExpatError, LookupError, ValueError) as error:
@@ -151,7 +155,7 @@ def read_blocks(part: FilePart, envelope: Envelope, is_last: bool = True) -> Ite
                 text, so_far = text[cut.start() :], document.text()
                 if block := document.try_to_close():
                     yield block
-                    lines_before = block.lines_before + so_far.count("\n") - opening_lines
+                    lines_before = document.lines_before + so_far.count("\n") - opening_lines
                     so_far = envelope.opening
                 else:
                     lines_before = document.lines_before
@@ -170,13 +174,7 @@ class _Document:
         self._pieces: list[str] = []
         self.size = self._last_tag = 0  # in characters
         # With `recover`, lxml lets an undeclared prefix pass. `_check` still refuses what is not XML.
-        self._parser = etree.XMLParser(
-            recover=True,
-            resolve_entities=False,
-            remove_blank_text=True,
-            remove_comments=True,
-            remove_pis=True,
-        )
+        self._parser = etree.XMLParser(target=_NoTree(), recover=True, resolve_entities=False)
 
     def text(self) -> str:
         return "".join(self._pieces)
@@ -196,9 +194,21 @@ class _Document:
 
     def close(self, closing: str) -> XmlBlock:
         self.feed(closing)
-        root = self._parser.close()
+        elements = Elements(self._content(), ("key", "value"))
+        first_line = self.lines_before + 1 + self._envelope.opening.count("\n")
+        if (is_too_deep := elements.depths >= _MOST_LEVELS).any():
+            raise _too_deep(self._part.file, first_line + elements.lines[is_too_deep.argmax()])
+        self._parser.close()
         self._check()
-        return XmlBlock(root, self.text(), self._envelope.codec, self.lines_before)
+        return XmlBlock(elements, first_line)
+
+    def _content(self) -> bytes:
+        """Encode what follows the opening in UTF-8."""
+        opening, codec, encoding = self._envelope.opening, self._envelope.codec, self._envelope.encoding
+        text = self.text()[len(opening) :] if opening else ""
+        if codec != _BYTES:
+            return text.encode()
+        return text.encode(codec).decode(encoding, "replace").encode() if encoding else text.encode(codec)
 
     def try_to_close(self) -> XmlBlock | None:
         """Close the block. None if the text so far does not end between two children of the root."""
@@ -211,7 +221,7 @@ class _Document:
         for error in self._parser.feed_error_log.filter_from_fatals():
             file, line = self._part.file, self.lines_before + error.line
             if "Excessive depth" in error.message:
-                raise unreadable(file, f"it is nested more than {_MOST_LEVELS} levels deep, on line {line}")
+                raise _too_deep(file, line)
             if "XML_PARSE_HUGE" in error.message:
                 raise _too_long(file, line)
             # Lines that the message itself names would be those of the block.
