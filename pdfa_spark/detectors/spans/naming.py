@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -76,10 +77,23 @@ class ServiceTally:
                 entry.update(self._as_wrong(own_origins) if own_origins else {})
         return {"slow_services": list(listed.values())[: TUNING.most_suspects]}
 
+    def seconds_lost(self) -> dict[tuple[str, str | None], float]:
+        """The time beyond the usual, if any, by service and callee. Own work has no callee."""
+        sites, names, lost = self.sites, self.sites.service_names.to_pylist(), Counter[Any]()
+        for site, time in enumerate(self._lost):
+            callee = names[sites.callees[site]] if sites.is_link[site] else None
+            lost[names[sites.services[site]], callee] += round(time)
+        return {place: time / MICROSECONDS for place, time in (+lost).items()}
+
+    @cached_property
+    def _lost(self) -> Array:
+        """The microseconds beyond the usual at each site."""
+        return beyond_usual(self.run.of_sites, self.sites.with_pools(self.usual.of_sites), OWN_TIME)
+
     def _as_slow(self, suspect: Suspect, places: Array) -> SlowService:
         """Describe a service by the time that was lost at these sites."""
         sites, names = self.sites, self.sites.service_names.to_pylist()
-        lost = beyond_usual(self.run.of_sites, sites.with_pools(self.usual.of_sites), OWN_TIME)
+        lost = self._lost
         places = places[np.argsort(-lost[places], kind="stable")]
         places = places[lost[places] > 0]
         is_link = sites.is_link[places] | (sites.services[places] != suspect.service)
