@@ -428,6 +428,8 @@ class Pdfa(Model):
         title: str | None = None,
         false_alarm_rate: float | None = None,
         running: bool = False,
+        state: PathLike | None = None,
+        timeout: str | timedelta | None = None,
         **options: Unpack[InputOptions],
     ) -> None:
         """Draw the model as a web page, and write it to `path`.
@@ -436,8 +438,10 @@ class Pdfa(Model):
             data: A log to score, whose anomalies the page shows.
             compare: A second model, or the path of one. The page shows what changed, as `diff` finds it.
             title: The heading of the page.
-            false_alarm_rate: The share of normal traces to flag, as in `score`.
+            false_alarm_rate: The share of normal traces to flag, as in `score`. With `compare`, as in `diff`.
             running: Take every trace as unfinished, and judge no ends.
+            state: Judge `data` as `score` does with this state, and chart its runs. It is only read.
+            timeout: With `state`, as in `score`.
         """
         from pdfa_spark.questions.reporting import write_report
 
@@ -452,6 +456,8 @@ class Pdfa(Model):
             title=title,
             false_alarm_rate=false_alarm_rate,
             running=running,
+            state=state,
+            timeout=timeout,
             **options,
         )
 

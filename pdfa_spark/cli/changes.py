@@ -148,7 +148,9 @@ def _horizon(found: ChangePoint | Contrast) -> Iterator[str]:
 def _of_groups(result: GroupChanges) -> Iterator[str]:
     groups, contrasts = result.groups, result.contrasts
     differing = [row for row in contrasts if row.differs]
-    if not contrasts:
+    if len(groups) == 1:
+        yield f"Every case has the same {result.by}, so there are no groups to compare."
+    elif not contrasts:
         fewest = TUNING.fewest_a_side
         yield f"Too few cases to tell: it takes two groups with at least {fewest} cases to compare."
     elif len(contrasts) == 1:
@@ -161,10 +163,11 @@ def _of_groups(result: GroupChanges) -> Iterator[str]:
         yield f"{counted(result.mixed_cases, 'case')} with more than one value went by the first."
 
     verdicts = {row.group: "differs" if row.differs else "no difference found" for row in contrasts}
+    unmatched = "the only one" if len(groups) == 1 else "too few to compare"
     if groups:
         yield f"\nGroups by {result.by}:"
     for group in groups[: TUNING.most_groups]:
-        verdict = verdicts.get(group.name, "compared with each") if group.compared else "too few to compare"
+        verdict = verdicts.get(group.name, "compared with each") if group.compared else unmatched
         yield f"{counted(group.cases, 'case'):>18}  {verdict:<20}  {_name(group.name)}"
     if rest := groups[TUNING.most_groups :]:
         cases = counted(sum(group.cases for group in rest), "case")

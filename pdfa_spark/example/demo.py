@@ -35,7 +35,7 @@ def demo(folder: PathLike = "demo") -> Pdfa:
         model = learn(past, engine="embedded")
         model.save(model_path)
         write_scores(model, new, scores, engine="embedded")
-        write_report(model, report, new, title="Web shop orders", engine="embedded")
+        write_report(model, report, new, title="Web shop orders", model_path=model_path, engine="embedded")
     rows = score(model, new, engine="embedded")
     print(_story(folder, model, set(rows.filter(rows["anomaly"])["case"].to_pylist()), planted))
     return model

@@ -21,6 +21,7 @@ from pdfa_spark.traces.wait_bins import waits_of
 COLUMNS = (
     *("case", "length", "p_value", "anomaly", "position", "expected", "reason", "flagged_by", "repair"),
     *("deviation", "open", "began_earlier", "file", "line", "waited", "usual_wait", "attribute"),
+    *("status", "cause", "cause_id"),
 )
 NUMBERS = "length", "p_value", "deviation", "first", "origin"  # columns with no null
 

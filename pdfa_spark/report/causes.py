@@ -1,4 +1,4 @@
-"""Flagged cases, counted by the reason that `score` gives and by the place of the blamed event."""
+"""Where on the graphs the alarms of each cause were raised. The summary has the causes themselves."""
 
 from dataclasses import dataclass
 
@@ -9,14 +9,15 @@ import pyarrow.compute as pc
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.detectors.detector import Traces
 from pdfa_spark.report.graphs import ABSENT, Route
+from pdfa_spark.report.statuses import FLAGGED
 from pdfa_spark.report.tuning import TUNING
 
 
 @dataclass(frozen=True, eq=False)
-class CauseCounts:
+class CausePlaces:
     """A row for each combination that occurs of these columns, with its `count` and an `example`'s key:
 
-    - `reason`, `event`, `expected`, `repair` and `attribute`, as `score` has them. The end is null;
+    - `cause`, in the summary's words, and `cause_id`;
     - `previous`, the event that came before the blamed one, or null if none did;
     - for each graph, the box of that event.
     """
@@ -25,27 +26,24 @@ class CauseCounts:
     is_complete: bool = True  # False once a small row was dropped, after which a count may be too low
 
     @staticmethod
-    def of(traces: Traces, rows: pa.RecordBatch, routes: dict[str, Route], case_keys: Array) -> "CauseCounts":
-        batch, flagged = traces.batch, np.flatnonzero(rows["anomaly"])
+    def of(traces: Traces, rows: pa.RecordBatch, routes: dict[str, Route], case_keys: Array) -> "CausePlaces":
+        batch, flagged = traces.batch, np.flatnonzero(pc.equal(rows["status"], FLAGGED))
         told = rows.take(flagged)
         places = np.asarray(told["position"].fill_null(1)) - 1
         has_place = np.asarray(pc.not_equal(told["reason"], "too few"))  # a missing event has no position
-        blamed, steps = batch.offsets[flagged] + places, traces.steps.offsets[flagged] + places
-
-        def events(indices: Array, is_there: Array) -> pa.Array:
-            return batch.names.take(pa.array(batch.codes).take(pa.array(indices, mask=~is_there)))
-
+        previous = pa.array(batch.offsets[flagged] + places - 1, mask=~has_place | (places == 0))
+        steps = traces.steps.offsets[flagged] + places
         columns = {
-            "event": events(blamed, places < batch.lengths[flagged]),
-            "previous": events(blamed - 1, has_place & (places > 0)),
-            **{name: told[name] for name in ("reason", "expected", "repair", "attribute")},
+            "cause": told["cause"],
+            "cause_id": told["cause_id"],
+            "previous": batch.names.take(pa.array(batch.codes).take(previous)),
             **{name: np.where(has_place, route.boxes[steps], ABSENT) for name, route in routes.items()},
             "count": np.ones(len(flagged), np.int64),
             "example": case_keys[flagged],
         }
         return _bounded(pa.table(columns), is_complete=True)
 
-    def __add__(self, other: "CauseCounts") -> "CauseCounts":
+    def __add__(self, other: "CausePlaces") -> "CausePlaces":
         return _bounded(pa.concat_tables([self.table, other.table]), self.is_complete and other.is_complete)
 
 
@@ -57,8 +55,8 @@ def summed_rows(rows: pa.Table) -> pa.Table:
     return sums.sort_by([("count", "descending"), *((name, "ascending") for name in ("example", *keys))])
 
 
-def _bounded(rows: pa.Table, is_complete: bool) -> CauseCounts:
+def _bounded(rows: pa.Table, is_complete: bool) -> CausePlaces:
     sums = summed_rows(rows)
     # A slice would keep all the rows in memory.
-    largest = sums.take(np.arange(min(len(sums), TUNING.max_causes)))
-    return CauseCounts(largest, is_complete and len(sums) <= TUNING.max_causes)
+    largest = sums.take(np.arange(min(len(sums), TUNING.max_cause_places)))
+    return CausePlaces(largest, is_complete and len(sums) <= TUNING.max_cause_places)

@@ -44,15 +44,20 @@ class Durations(NamedTuple):
         return Durations(distinct, np.bincount(at, counts), np.bincount(at, microseconds))
 
     def by_place(self, size: int) -> dict[str, Array]:
-        """Give the `total` and the `PERCENTILES` of each of `size` places, in seconds, or NaN if it has none.
+        """Give each of `size` places the `number`, `total` and `PERCENTILES` of its durations, in seconds.
 
-        A percentile is the mean of the durations in its bin, so a fixed delay comes out exactly.
+        All are NaN if it has none. A percentile lies between the two nearest durations, as in `np.quantile`.
+        Each is taken as the mean of its bin, so a fixed delay comes out exactly.
         """
         places, seconds = self.cells // FINE_BINS, self.microseconds / MICROSECONDS
         sizes = np.bincount(places, self.counts, size)
         running, before = np.cumsum(self.counts), np.cumsum(sizes) - sizes
         means = np.append(seconds / self.counts, np.nan)
-        columns = {"total": np.bincount(places, seconds, size)}
+        columns = {"number": sizes, "total": np.bincount(places, seconds, size)}
         for name, share in PERCENTILES.items():
-            columns[name] = means[np.searchsorted(running, before + share * sizes)]
+            rank = before + share * (sizes - 1)
+            low, high = (
+                means[np.searchsorted(running, at, "right")] for at in (np.floor(rank), np.ceil(rank))
+            )
+            columns[name] = low + rank % 1 * (high - low)
         return {name: np.where(sizes > 0, each, np.nan).astype(np.float32) for name, each in columns.items()}

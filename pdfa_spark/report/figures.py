@@ -91,27 +91,57 @@ class StepTimes(NamedTuple):
         return StepTimes({"wait": waits_before, "left": Binned.of(_seconds_left(traces))}, {"wait": waits})
 
 
+class Passage(NamedTuple):
+    """The way of a batch through one graph, with all that is counted on it."""
+
+    traces: Traces  # with the events that the graph counts
+    route: Route
+    times: StepTimes
+
+
+def passages_of(graphs: dict[str, BoxGraph], traces: Traces, routes: dict[str, Route]) -> dict[str, Passage]:
+    """Given the `routes` of all the events, which serve every graph that counts them all."""
+    times = StepTimes.of(traces)
+
+    def passage(graph: BoxGraph, route: Route) -> Passage:
+        counted = graph.grouping.counted(traces)
+        if counted is traces:
+            return Passage(traces, route, times)
+        own_times = StepTimes.of(counted)
+        own_times.of_boxes.pop("left", None)  # it would run only to the last event that is counted
+        return Passage(counted, graph.route(counted), own_times)
+
+    return {name: passage(graph, routes[name]) for name, graph in graphs.items()}
+
+
 class GraphFigures(NamedTuple):
     boxes: Figures
     steps: Figures
     open: Figures  # for each box, the cases whose last event is there, and that were not seen to end
+    earlier: Figures  # likewise the first event of those that began earlier. The start counts them all.
 
     @staticmethod
-    def of(
-        graph: BoxGraph, route: Route, traces: Traces, times: StepTimes, case_keys: Array | None = None
-    ) -> "GraphFigures":
-        batch = traces.batch
+    def of(graph: BoxGraph, passage: Passage, case_keys: Array | None = None) -> "GraphFigures":
+        traces, route, times = passage
+        batch, boxes = traces.batch, len(graph.box_keys)
         keys = np.full(len(batch), NO_EXAMPLE) if case_keys is None else case_keys
-        open_ends, open_at = traces.steps.ends[traces.running], np.full_like(route.boxes, ABSENT)
-        open_at[open_ends] = route.boxes[open_ends]
+
+        def at(steps: Array) -> Figures:
+            places = np.full_like(route.boxes, ABSENT)
+            places[steps] = route.boxes[steps]
+            return Figures.of(places, boxes, batch, keys, {})
+
+        starts = traces.steps.offsets[:-1]
+        is_unseen = traces.began_earlier & (route.steps[starts] == ABSENT)
         return GraphFigures(
-            Figures.of(route.boxes, len(graph.box_keys), batch, keys, times.of_boxes),
+            Figures.of(route.boxes, boxes, batch, keys, times.of_boxes),
             Figures.of(route.steps, len(graph.step_keys), batch, keys, times.of_steps),
-            Figures.of(open_at, len(graph.box_keys), batch, keys, {}),
+            at(traces.steps.ends[traces.running]),
+            at(np.append(starts[is_unseen], starts[is_unseen & (batch.lengths > 0)] + 1)),
         )
 
     def plus(self, other: "GraphFigures") -> "GraphFigures":
-        return GraphFigures(self.boxes + other.boxes, self.steps + other.steps, self.open + other.open)
+        return GraphFigures(*(own + others for own, others in zip(self, other, strict=True)))
 
 
 def _seconds_left(traces: Traces) -> Array:

@@ -2,7 +2,8 @@
 
 The graphs differ in which occurrences of an event share a box: all of them (`events`), those that lead to one
 state of the model (`process`), or those that follow one prefix of a case (`journeys`). So a box never
-mixes events, and whatever is counted at it is a plain count of the log.
+mixes events, and whatever is counted at it is a plain count of the log. A box of `stages` is a milestone, and
+only the milestones of a log are counted there.
 """
 
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from pdfa_spark.detectors.detector import Traces
 from pdfa_spark.model.automaton import NOWHERE, Automaton
 from pdfa_spark.model.walk import walk
 from pdfa_spark.report.flow import home_of
+from pdfa_spark.report.stages import Milestones
 from pdfa_spark.traces.alphabet import END
 
 START_BOX = 0
@@ -28,24 +30,42 @@ class Route(NamedTuple):
     """The boxes and steps that a batch passes. Both arrays have an entry for each step of a `Walk`."""
 
     boxes: Array  # where the step begins
-    steps: Array  # ABSENT also for the end of a case that was not seen to end
+    steps: Array  # ABSENT also for a start or an end that was not seen
 
 
 class BoxGrouping(NamedTuple):
-    """What tells the boxes of one event apart. With neither field set, nothing does."""
+    """What tells the boxes of one event apart. With no field set, nothing does."""
 
     by_state: bool = False  # of the model
     tree: Automaton | None = None  # of prefixes, from `tree_of_beginnings`
+    milestones: Milestones | None = None
 
     def box_keys(self, traces: Traces) -> Array:
         """For each step, the key of the box where it begins: 0 at the start, and negative in no state."""
-        last_symbols = np.insert(traces.steps.symbols, traces.batch.offsets[:-1], END)
+        symbols = self.milestones.reached(traces) if self.milestones else traces.steps.symbols
+        last_symbols = np.insert(symbols, traces.batch.offsets[:-1], END)
         states = np.zeros(len(last_symbols), np.int32)
         if self.by_state:
             states = home_of(traces.automaton, traces.steps.states)
         elif self.tree:
             states = walk(self.tree, traces.batch).states
         return np.where(last_symbols == END, 0, arc_keys(states, last_symbols))
+
+    def counted(self, traces: Traces) -> Traces:
+        """Give the traces with those of their events that such a graph counts."""
+        return self.milestones.only_in(traces) if self.milestones else traces
+
+    def step_keys(self, boxes: Array, traces: Traces) -> Array:
+        """For each step its key, or ABSENT if it lacks a box or was not seen.
+
+        Not seen are the end of an open case, and the start of one that began earlier. Journeys keep that
+        start, since they list cases as the log shows them.
+        """
+        targets = np.roll(boxes, -1)
+        targets[traces.steps.ends] = np.where(traces.running, ABSENT, NOWHERE)
+        if not self.tree:
+            targets[traces.steps.offsets[:-1][traces.began_earlier]] = ABSENT
+        return np.where((boxes == ABSENT) | (targets == ABSENT), ABSENT, arc_keys(boxes, targets - NOWHERE))
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,13 +75,22 @@ class BoxGraph:
     step_keys: Array  # each packs a source and a target; sorted by source, and then busiest first
 
     @staticmethod
-    def of(grouping: BoxGrouping, traces: Traces, limit: int) -> "BoxGraph":
-        """Build the graph of `traces`, with the `limit` busiest boxes beside the start, and as many steps."""
-        weights = np.repeat(traces.batch.weights, traces.batch.lengths + 1)
-        keys = grouping.box_keys(traces)
-        box_keys = np.append(0, _busiest(keys[keys > 0], weights[keys > 0], limit))
-        keys = _step_keys(_places(keys, box_keys), traces)
-        step_keys = _busiest(keys[keys >= 0], weights[keys >= 0], limit)
+    def of(grouping: BoxGrouping, logs: list[Traces], limit: int, neighbours: int = 0) -> "BoxGraph":
+        """Build the graph of some logs, with the `limit` busiest boxes beside the start, and as many steps.
+
+        As many again may be kept so that each box has its `neighbours` busiest steps in and out.
+        """
+        logs = [grouping.counted(traces) for traces in logs]
+        weights = np.concatenate([np.repeat(each.batch.weights, each.batch.lengths + 1) for each in logs])
+        by_log = [grouping.box_keys(traces) for traces in logs]
+        keys = np.concatenate(by_log)
+        box_keys = np.append(0, _by_weight(keys[keys > 0], weights[keys > 0])[:limit])
+        keys = np.concatenate(
+            [grouping.step_keys(_places(own, box_keys), each) for own, each in zip(by_log, logs, strict=True)]
+        )
+        step_keys = _by_weight(keys[keys >= 0], weights[keys >= 0])
+        is_near = np.minimum(*map(_ranks_among_equals, split_keys(step_keys))) < neighbours
+        step_keys = np.append(step_keys[:limit], step_keys[limit:][is_near[limit:]][:limit])
         return BoxGraph(grouping, box_keys, step_keys[np.argsort(split_keys(step_keys)[0], kind="stable")])
 
     @property
@@ -84,20 +113,20 @@ class BoxGraph:
 
     def route(self, traces: Traces) -> Route:
         boxes = _places(self.grouping.box_keys(traces), self.box_keys)
-        return Route(boxes, _places(_step_keys(boxes, traces), self.step_keys))
+        return Route(boxes, _places(self.grouping.step_keys(boxes, traces), self.step_keys))
 
 
-def _step_keys(boxes: Array, traces: Traces) -> Array:
-    """For each step its key, or ABSENT if it lacks a box or is the end of an open case."""
-    targets = np.roll(boxes, -1)
-    targets[traces.steps.ends] = np.where(traces.running, ABSENT, NOWHERE)
-    return np.where((boxes == ABSENT) | (targets == ABSENT), ABSENT, arc_keys(boxes, targets - NOWHERE))
-
-
-def _busiest(keys: Array, weights: Array, limit: int) -> Array:
-    """Give the `limit` distinct keys with the most total weight, heaviest first."""
+def _by_weight(keys: Array, weights: Array) -> Array:
+    """Give the distinct keys, those with the most total weight first."""
     distinct, places = numbered(keys)
-    return distinct[np.argsort(-np.bincount(places, weights, len(distinct)), kind="stable")[:limit]]
+    return distinct[np.argsort(-np.bincount(places, weights, len(distinct)), kind="stable")]
+
+
+def _ranks_among_equals(values: Array) -> Array:
+    """For each value, count the equal ones before it."""
+    order, ranks = np.argsort(values, kind="stable"), np.empty(len(values), np.int64)
+    ranks[order] = np.arange(len(values)) - np.searchsorted(values[order], values[order])
+    return ranks
 
 
 def _places(keys: Array, among: Array) -> Array:

@@ -25,6 +25,7 @@ class NewSteps(NamedTuple):
     def of(traces: Traces, route: Route, case_keys: Array) -> "NewSteps":
         batch, is_new = traces.batch, (route.steps == ABSENT) & (route.boxes != ABSENT)
         is_new[traces.steps.ends[traces.running]] = False
+        is_new[traces.steps.offsets[:-1][traces.began_earlier]] = False
         steps = np.flatnonzero(is_new)
         owners = np.searchsorted(traces.steps.ends, steps)
         # Each earlier trace has one step more than it has events.

@@ -13,6 +13,7 @@ from pdfa_spark.model.automaton import GROUND, SAFE
 from pdfa_spark.model.distances import nearest_neighbours
 from pdfa_spark.model.record import Model, sizes
 from pdfa_spark.report.judge_tables import pack_judge, pack_walker
+from pdfa_spark.report.training_log import TrainingLog
 from pdfa_spark.report.tuning import TUNING
 from pdfa_spark.report.views import Views, pack_view
 from pdfa_spark.storage.manifest import to_json
@@ -22,8 +23,9 @@ SCRIPTS = (
     "elements", "formats", "data", "names", "views", "cases", "causes", "walker", "judge", "parsing",
     "graph/scene", "graph/layout", "graph/viewport", "graph/drawing", "graph/spotlight", "graph/graph",
     "graph/controls", "graph/paths", "navigation", "panels/parts", "panels/box", "panels/step", "panels/case",
-    "panels/trace", "panels/histogram", "panels/anomalies", "panels/journeys", "panels/time", "panels/diff",
-    "panels/changes", "timeline", "panels/search", "panels/about", "header", "main",
+    "panels/trace", "panels/histogram", "panels/nights", "panels/cause", "panels/anomalies",
+    "panels/journeys", "panels/time", "panels/diff", "panels/changes", "timeline", "panels/search",
+    "panels/about", "header", "printing", "main",
 )  # fmt: skip
 STYLES = "colours", "page", "panels/panels", "graph/graph", "print"
 SUMMARY_KEYS = (
@@ -40,14 +42,18 @@ def page(
     max_arcs: int = TUNING.max_arcs,
     **parts: Any,
 ) -> str:
-    """Render the HTML. `judge` is for traces that readers type. `parts` are `run`, `diff` or `changes`."""
+    """Render the HTML. `judge` is for traces that readers type. `parts` are such as `run` or `diff`."""
     automaton, fits = model.automaton, len(model.automaton.probs) <= max_arcs
     content = {
         "made": f"{datetime.now(timezone.utc):%Y-%m-%d}",
         "events": automaton.alphabet.events,
         "model": {key: model.summary.get(key) for key in SUMMARY_KEYS} | sizes(automaton),
-        "training": _training(views),
-        "views": {name: pack_view(view) for name, view in views.by_name.items()},
+        "secondEvents": views.alphabet.events[len(automaton.alphabet.events) :],
+        "daysOff": model.reading.days_off,
+        "training": _training(views.log, {name: view.figures for name, view in views.by_name.items()}),
+        "second": views.second
+        and _training(views.second, {name: view.second_figures for name, view in views.by_name.items()}),
+        "views": {name: pack_view(view, views.log) for name, view in views.by_name.items()},
         "opening": views.opening,
         "journeys": views.journeys,
         "groundStates": np.flatnonzero(automaton.kinds == GROUND),
@@ -66,8 +72,8 @@ def page(
     )
 
 
-def _training(views: Views) -> dict[str, Any]:
-    traces, origin, timed = views.log
+def _training(log: TrainingLog, figures: dict[str, Any]) -> dict[str, Any]:
+    traces, origin, timed = log
     weights = traces.batch.weights
     return {
         "origin": origin,
@@ -76,9 +82,10 @@ def _training(views: Views) -> dict[str, Any]:
         "began_earlier": weights @ traces.began_earlier,
         "open": weights @ traces.running,
         "timedCases": len(timed.batch) if timed else 0,
+        "hasAllTimes": timed is traces and origin == "kept",
         "figures": {
-            name: {kind: each.pack() for kind, each in view.figures._asdict().items()}
-            for name, view in views.by_name.items()
+            name: {kind: each.pack() for kind, each in of_graph._asdict().items()}
+            for name, of_graph in figures.items()
         },
     }
 

@@ -5,9 +5,11 @@ So the driver receives a bounded amount, and the result is the same for any part
 """
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from operator import add
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -18,17 +20,19 @@ from pdfa_spark.detectors.detector import Traces
 from pdfa_spark.detectors.verdicts import BaseJudge
 from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.report.cases import case_keys, held_cases, pack_cases, stretch_for
-from pdfa_spark.report.causes import CauseCounts
-from pdfa_spark.report.figures import NO_EXAMPLE, GraphFigures, StepTimes
+from pdfa_spark.report.causes import CausePlaces
+from pdfa_spark.report.figures import NO_EXAMPLE, GraphFigures, passages_of
 from pdfa_spark.report.graphs import BoxGraph
 from pdfa_spark.report.new_steps import NewSteps
 from pdfa_spark.report.packing import Packed, packed
+from pdfa_spark.report.statuses import NORMAL, Statuses, statuses_of
 from pdfa_spark.report.tuning import TUNING
 from pdfa_spark.report.views import Views
-from pdfa_spark.scoring.judging import Judged, When, judge_log
+from pdfa_spark.scoring.judging import Judged, JudgedLog, When, judge_log
 from pdfa_spark.scoring.layout import Layout
-from pdfa_spark.scoring.scores import case_rows
-from pdfa_spark.scoring.tally import Sums, Tally
+from pdfa_spark.scoring.scores import case_names, case_rows
+from pdfa_spark.scoring.summary import Summary
+from pdfa_spark.scoring.tally import Sums
 from pdfa_spark.traces.batch import Batch
 
 
@@ -36,9 +40,11 @@ from pdfa_spark.traces.batch import Batch
 class Digest:
     figures: dict[str, GraphFigures]  # of each graph
     new_steps: dict[str, NewSteps]
-    causes: CauseCounts
+    causes: CausePlaces
+    statuses: Statuses
     worst: pa.Table  # the `key` of the oddest cases, flagged or not
     p_value_bins: Counter[tuple[int, bool]]  # cases by the bin of -log10(p), and by their verdict
+    events: int
     period: list[Any]  # the times of the first and the last event; empty if the log tells no dates
 
     @staticmethod
@@ -47,13 +53,15 @@ class Digest:
         bins = np.floor(-TUNING.bins_per_decade * np.log10(np.fmin(rows["p_value"], 1))).astype(np.int64)
         found, sizes = np.unique(2 * bins + np.asarray(rows["anomaly"]), return_counts=True)
         period = pc.min(rows["start"]).as_py(), pc.max(rows["end"]).as_py()
-        times = StepTimes.of(traces)
+        passages = passages_of(graphs, traces, routes)
         return Digest(
-            {name: GraphFigures.of(graphs[name], routes[name], traces, times, keys) for name in graphs},
-            {name: NewSteps.of(traces, route, keys) for name, route in routes.items()},
-            CauseCounts.of(traces, rows, routes, keys),
-            _worst(pa.table({"anomaly": rows["anomaly"], "deviation": rows["deviation"], "key": keys})),
+            {name: GraphFigures.of(graphs[name], passage, keys) for name, passage in passages.items()},
+            {name: NewSteps.of(passage.traces, passage.route, keys) for name, passage in passages.items()},
+            CausePlaces.of(traces, rows, routes, keys),
+            Statuses.of(traces.batch, rows),
+            _worst(pa.table({"status": rows["status"], "deviation": rows["deviation"], "key": keys})),
             Counter({(int(at) // 2, bool(at % 2)): int(size) for at, size in zip(found, sizes, strict=True)}),
+            len(traces.batch.codes),
             [time for time in period if time],
         )
 
@@ -63,59 +71,99 @@ class Digest:
             {name: figures.plus(other.figures[name]) for name, figures in self.figures.items()},
             {name: steps.plus(other.new_steps[name]) for name, steps in self.new_steps.items()},
             self.causes + other.causes,
+            self.statuses.plus(other.statuses),
             _worst(pa.concat_tables([self.worst, other.worst])),
             self.p_value_bins + other.p_value_bins,
+            self.events + other.events,
             times[:1] + times[-1:],
         )
 
 
 def _worst(cases: pa.Table) -> pa.Table:
-    """The oddest flagged cases, and the oddest few of the others."""
-    order = [("deviation", "descending"), ("key", "ascending")]
-    sides = (cases["anomaly"], TUNING.max_flagged), (pc.invert(cases["anomaly"]), TUNING.near_misses)
+    """The oddest anomalies, first those that count toward the verdict, and the oddest few other cases."""
+    order = [("status", "ascending"), ("deviation", "descending"), ("key", "ascending")]
+    is_normal = pc.equal(cases["status"], NORMAL)
+    sides = (pc.invert(is_normal), TUNING.max_flagged), (is_normal, TUNING.near_misses)
     kept = [(cases.filter(side), limit) for side, limit in sides]
     return pa.concat_tables(
         side.take(pc.select_k_unstable(side, limit, order)) if len(side) else side for side, limit in kept
     )
 
 
-def digest_run(
-    views: Views, batches: Dataset[Batch], judge: BaseJudge, is_dated: bool
-) -> tuple[Tally, dict[str, Any]]:
-    """The tally of a log, and what the page shows of it. The batches are read twice, so keep them."""
-    graphs = {name: view.graph for name, view in views.by_name.items()}
-    nothing = Batch.from_lists([])
-    layout, judging = Layout(is_dated=is_dated, added=judge.columns), partial(_with_digest, graphs)
-    tally = judge_log(judge, batches, layout, When.ON_DEMAND, judging).tally()
-    digest = tally.of_caller.get("digest") or _digest(
-        graphs, judge, layout, Judged.of(judge, layout, nothing)
-    )
+class JudgedRun(NamedTuple):
+    """A log after the first pass."""
 
-    wanted = np.union1d(digest.worst["key"], _example_keys(views, digest))
-    fetch = partial(_fetch, judge, layout, wanted)
-    cases = pa.concat_tables(batches.map(fetch).gather() or [fetch(nothing)])
+    log: JudgedLog
+    digest: Digest
+    with_cases: Callable[["Wanted"], Dataset[Judged]]  # gives batches that have at least those cases
+
+    @staticmethod
+    def judging(views: Views, batches: Dataset[Batch], judge: BaseJudge, is_dated: bool) -> "JudgedRun":
+        """Judge the batches, and sum them up in the same pass. They are read twice, so keep them."""
+        judging = partial(_with_digest, views.graphs)
+        log = judge_log(judge, batches, Layout(is_dated=is_dated), When.ON_DEMAND, judging)
+        return JudgedRun(
+            log,
+            log.tally().of_caller.get("digest") or _digest(views.graphs, judge, log.layout, _nothing(log)),
+            lambda wanted: batches.map(wanted.taken_from).map(partial(Judged.of, judge, log.layout)),
+        )
+
+    @staticmethod
+    def of(views: Views, log: JudgedLog) -> "JudgedRun":
+        """Sum up a log whose cases can only be judged together, as those of a state."""
+        digest_of = partial(_digest, views.graphs, log.judge, log.layout)
+        return JudgedRun(
+            log, log.batches.map(digest_of).fold(add) or digest_of(_nothing(log)), lambda _: log.batches
+        )
+
+
+class Wanted(NamedTuple):
+    """The cases whose events the page is to hold."""
+
+    keys: Array
+    ids: list[str]
+
+    def rows_in(self, batch: Batch) -> Array:
+        keys, rows = np.unique(case_keys(batch), return_index=True)
+        is_named = np.asarray(pc.is_in(case_names(batch), pa.array(self.ids, pa.string())))
+        return np.asarray(rows[np.isin(keys, self.keys) | is_named[rows]])
+
+    def taken_from(self, batch: Batch) -> Batch:
+        return batch.take(self.rows_in(batch))
+
+
+def pack_run(views: Views, run: JudgedRun, summary: Summary) -> dict[str, Any]:
+    """Give what the page shows of a log. It holds every case that the `summary` names as an example."""
+    digest, judge = run.digest, run.log.judge
+    named = [case for each in (*summary.causes, *summary.slow_services) for case in each.get("examples", ())]
+    wanted = Wanted(np.union1d(digest.worst["key"], _example_keys(views, digest)), named)
+    fetch = partial(_fetch, judge, run.log.layout, wanted)
+    cases = pa.concat_tables(run.with_cases(wanted).map(fetch).gather() or [fetch(_nothing(run.log))])
     cases = cases.take(np.unique(cases["key"], return_index=True)[1])
 
     def numbers(keys: Array) -> Array:
         """The place of each key among the cases, or -1."""
-        return np.where(np.isin(keys, wanted), np.searchsorted(cases["key"], keys), -1).astype(np.int32)
+        return np.where(np.isin(keys, cases["key"]), np.searchsorted(cases["key"], keys), -1).astype(np.int32)
 
     def pack_rows(rows: pa.Table) -> Packed:
         return packed(**rows.drop_columns("example").to_pydict(), example=numbers(rows["example"]))
 
-    return tally, {
+    return {
+        "summary": summary,
         "figures": {
             name: {kind: each.pack(examples=numbers(each.examples)) for kind, each in both._asdict().items()}
             for name, both in digest.figures.items()
         },
-        "causes": pack_rows(digest.causes.table),
+        "causePlaces": pack_rows(digest.causes.table),
         "newSteps": {name: pack_rows(steps.table) for name, steps in digest.new_steps.items()},
-        "events": tally.new_events.events,
+        "events": digest.events,
         "running": judge.running,
-        "hasAllCauses": digest.causes.is_complete,
+        "hasAllPlaces": digest.causes.is_complete,
         "cases": pack_cases(cases),
+        "statuses": digest.statuses.pack(),
+        "statusLimit": TUNING.max_statuses,
         "flaggedLimit": TUNING.max_flagged,
-        "nearMisses": numbers(digest.worst.filter(pc.invert(digest.worst["anomaly"]))["key"]),
+        "nearMisses": numbers(digest.worst.filter(pc.equal(digest.worst["status"], NORMAL))["key"]),
         "binsPerDecade": TUNING.bins_per_decade,
         "bins": [[*key, size] for key, size in sorted(digest.p_value_bins.items())],
         "period": [f"{time:%Y-%m-%d %H:%M}" for time in digest.period],
@@ -132,10 +180,17 @@ def _digest(graphs: dict[str, BoxGraph], judge: BaseJudge, layout: Layout, judge
 
 
 def _rows(judge: BaseJudge, layout: Layout, judged: Judged) -> pa.RecordBatch:
-    """Those of `score`, one for each trace, and always with `attribute`. In an audit, `p_value` is NaN."""
+    """Those of `score`, with `status`, `cause`, and always `attribute`. In an audit, `p_value` is NaN."""
     rows = case_rows(judge, judged.verdicts, judged.reviewed, layout)
-    has_attribute = "attribute" in rows.schema.names
-    return rows if has_attribute else rows.append_column("attribute", pa.nulls(len(rows), pa.string()))
+    columns = dict(zip(rows.schema.names, rows.columns, strict=True))
+    columns.setdefault("attribute", pa.nulls(len(rows), pa.string()))
+    return pa.record_batch(
+        columns | {"status": statuses_of(judged), "cause": judged.reviewed.explained.causes}
+    )
+
+
+def _nothing(log: JudgedLog) -> Judged:
+    return Judged.of(log.judge, log.layout, Batch.from_lists([]))
 
 
 def _example_keys(views: Views, digest: Digest) -> Array:
@@ -158,9 +213,7 @@ def _example_keys(views: Views, digest: Digest) -> Array:
     return keys[keys != NO_EXAMPLE][: TUNING.max_examples]
 
 
-def _fetch(judge: BaseJudge, layout: Layout, wanted: Array, batch: Batch) -> pa.Table:
-    keys, rows = np.unique(case_keys(batch), return_index=True)
-    judged = Judged.of(judge, layout, batch.take(rows[np.isin(keys, wanted)]))
-    return held_cases(
-        judged.verdicts.traces, _rows(judge, layout, judged), stretch_for(len(wanted)), judge.odd_nats
-    )
+def _fetch(judge: BaseJudge, layout: Layout, wanted: Wanted, judged: Judged) -> pa.Table:
+    traces = judged.verdicts.traces
+    rows, stretch = wanted.rows_in(traces.batch), stretch_for(len(wanted.keys) + len(wanted.ids))
+    return held_cases(traces.take(rows), _rows(judge, layout, judged).take(rows), stretch, judge.odd_nats)

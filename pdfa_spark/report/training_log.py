@@ -14,6 +14,7 @@ from pdfa_spark.learning.updates.kept_traces import KeptTraces
 from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.record import Model
 from pdfa_spark.model.walk import walk
+from pdfa_spark.traces.alphabet import Alphabet
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.training.cross_validation import own_sample
 from pdfa_spark.training.earlier_cases import EarlierCases
@@ -69,11 +70,12 @@ class TrainingLog(NamedTuple):
     timed: Traces | None  # the cases that are kept with their waits: `traces` itself, or a sample
 
     @staticmethod
-    def of(model: Model) -> "TrainingLog":
-        automaton, log = model.automaton, KeptLog.of(model)
+    def of(model: Model, automaton: Automaton | None = None) -> "TrainingLog":
+        """Walk the log of `model` through `automaton`, which by default is its own."""
+        automaton, log = automaton or model.automaton, KeptLog.of(model)
         kept, cases, earlier = model.part(KeptTraces), model.part(KeptCases), model.part(EarlierCases)
         if kept is None or not len(kept.sampled):
-            generated = KeptLog.learned(own_sample(automaton).segments.batch)
+            generated = KeptLog.learned(own_sample(model.automaton).segments.batch)
             return TrainingLog(generated.walked(automaton), "generated", None)
         origin = "sampled" if earlier and earlier.stands_for > 1 else "kept"
         if (
@@ -85,3 +87,13 @@ class TrainingLog(NamedTuple):
             return TrainingLog(everything, origin, everything)
         timed = KeptLog.learned(cases.batch).walked(automaton) if cases and len(cases.batch) else None
         return TrainingLog(log.walked(automaton), "sampled" if kept.threshold else origin, timed)
+
+    def in_alphabet(self, alphabet: Alphabet) -> "TrainingLog":
+        """Give each event its symbol in `alphabet`, which extends that of the automaton that walked it."""
+
+        def renumbered(traces: Traces) -> Traces:
+            return traces._replace(steps=traces.steps._replace(symbols=traces.batch.symbols(alphabet)))
+
+        traces = renumbered(self.traces)
+        timed = traces if self.timed is self.traces else self.timed and renumbered(self.timed)
+        return TrainingLog(traces, self.origin, timed)

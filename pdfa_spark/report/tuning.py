@@ -27,10 +27,17 @@ class Tuning(NamedTuple):
     slider_steps: int = 400
     # Each notch shows this many times the steps of the last, so that the drawing grows evenly.
     slider_factor: float = 1.15
-    # A log opens on its journeys if it has more kinds of event than the first, and the slider can show under
-    # the second as a share of its steps. Its process graph would say little.
+    # With more kinds of event than the first, a log gets a graph of its stages. It opens on those, or else on
+    # its journeys, if the slider can show under the second as a share of the process, which would say little.
     many_events: int = 50
     least_shown_share: float = 0.6
+    # The most stages, which fit a screen with the ways that skip some, and the fewest that tell anything.
+    stages: int = 10
+    fewest_stages: int = 3
+    # More than this share of the cases have each milestone, so that the way through all is the main one.
+    milestone_share: float = 0.5
+    # The stages open with the steps that this share of the cases keep to. The rest are many thin arrows.
+    main_cases: float = 0.8
 
     # The whole journeys that the page lists, and the most events of one. Nobody reads more.
     journeys: int = 30
@@ -50,6 +57,8 @@ class Tuning(NamedTuple):
 
     # The rest bound the size of the page. The steps of a graph, and as many boxes; the process gets half:
     max_steps: int = 100_000
+    # Beyond those, the busiest steps into and out of each event, so that a rare one has a place too:
+    kept_neighbours: int = 5
     # The model's arcs, beyond which the page leaves the automaton out and cannot judge typed traces:
     max_arcs: int = 1_200_000
     # The same two for a page that is saved with a notebook:
@@ -57,9 +66,11 @@ class Tuning(NamedTuple):
     inline_arcs: int = 100_000
     # The busiest states, whose nearest neighbours are named:
     max_told_apart: int = 2000
-    # The rows of counts of flagged cases by cause, and of steps that a graph lacks:
-    max_causes: int = 100_000
+    # The rows of counts of flagged cases by cause and place, and of steps that a graph lacks:
+    max_cause_places: int = 100_000
     max_new_steps: int = 20_000
+    # The cases of the largest log whose every id is held with its status:
+    max_statuses: int = 100_000
     # The flagged cases, worst first, and the further cases that are held as examples:
     max_flagged: int = 20_000
     max_examples: int = 5000

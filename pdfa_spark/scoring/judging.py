@@ -55,6 +55,9 @@ class JudgedLog(NamedTuple):
     rows: Dataset[pa.RecordBatch]
     beside: Dataset[Any]  # of each batch, as in `Judged`
     tally: Callable[[], Tally]
+    judge: BaseJudge
+    layout: Layout
+    batches: Dataset[Judged]  # judged anew each time that they are read
 
     def summary(self) -> Summary:
         """Of all the traces, whichever rows were asked for."""
@@ -81,7 +84,8 @@ def judge_log(
         outcomes, tally = judged.map(partial(_outcome, judge, layout)).keep_and_fold(attrgetter("tally"), add)
         total = lambda: tally  # noqa: E731
     rows = joined(outcomes.map(attrgetter("share")), layout)
-    return JudgedLog(layout.schema, rows, outcomes.map(attrgetter("beside")), lambda: total() or Tally())
+    beside = outcomes.map(attrgetter("beside"))
+    return JudgedLog(layout.schema, rows, beside, lambda: total() or Tally(), judge, layout, judged)
 
 
 class _Outcome(NamedTuple):

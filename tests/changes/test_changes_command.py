@@ -54,7 +54,7 @@ def test_the_text_names_the_groups(run, tmp_path):
     text = run("changes", log, "--by", "channel").out
     assert text.startswith("There is a difference between web and shop.")
     assert "       web      shop\n        0%      100%  b, after a" in text
-    assert "Too few cases to tell" in run("changes", log, "--by", "channel", "--where", "channel = 'web'").out
+    assert "has the same channel" in run("changes", log, "--by", "channel", "--where", "channel = 'web'").out
 
 
 def test_spark_gives_the_same_for_any_partitioning(spark, tmp_path, capsys):

@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import combinations, pairwise
 
 import pytest
@@ -12,7 +12,6 @@ from pdfa_spark.model.walk import walk
 from pdfa_spark.traces.batch import Batch
 
 END = "end of case"
-REASONS = {"Unexpected": "unexpected event", "Too slow:": "too slow", "Too fast:": "too fast"}
 
 
 def with_functions_exposed(path):
@@ -118,54 +117,61 @@ def check_journeys(page, traces, column=0):
     assert list(map(number, cells)) == expected
 
 
-def _subject(row):
-    if row["reason"] == "too few":
-        return row["expected"].removeprefix("more ")
-    return None if row["position"] > row["length"] else row["event"]
-
-
-def check_causes(page, cases, scores):
-    """Each cause has the total of `score`, and its places name the events that did come before."""
-    flagged = [row for row in scores if row["anomaly"]]
-    places = {}
-    for row in flagged:
-        previous = cases[row["case"]][row["position"] - 2] if row["position"] > 1 else None
-        place = "at the start" if previous is None else f"after {previous}"
-        places.setdefault((row["reason"], _subject(row)), Counter())[place] += 1
-    assert f"{len(flagged):,} of {len(scores):,} cases flagged" in page.inner_text("#verdict")
-
-    page.get_by_role("tab", name="Anomalies").click()
-    show_all(page)
-    cards = page.locator(".card").evaluate_all(
+def cards(page, selector="#panel"):
+    """The size, the words, the command and the places of each cause."""
+    return page.locator(f"{selector} .card").evaluate_all(
         """cards => cards.map(card => [
             card.querySelector('.size').textContent,
             card.querySelector('.cause').textContent,
+            card.querySelector('code')?.textContent,
             [...card.querySelectorAll('.place')].map(place => place.textContent),
         ])"""
     )
-    openings = {reason: opening for opening, reason in REASONS.items()}
-    expected = {}
-    for (reason, subject), counts in places.items():
-        text = " ".join(filter(None, [openings.get(reason, reason.capitalize()), subject]))
-        if reason == "too few" or (reason == "too many" and len(counts) == 1):
-            expected[text] = counts.total(), Counter()
-        elif len(counts) == 1:
-            expected[f"{text} {next(iter(counts))}"] = counts.total(), Counter()
-        else:
-            expected[text] = counts.total(), counts
-    assert {text: number(size) for size, text, _ in cards} == {text: n for text, (n, _) in expected.items()}
-    for _, text, listed in cards:
-        counts = expected[text][1]
-        assert [number(place) for place in listed] == [count for _, count in counts.most_common(3)]
-        assert all(counts[place.split(" ", 1)[1]] == number(place) for place in listed)
+
+
+def check_causes(page, cases, scores, summary):
+    """The causes are those of the summary, and their places name the events that did come before."""
+    flagged = [row for row in scores if row["anomaly"]]
+    places = defaultdict(Counter)
+    for row in flagged:
+        previous = cases[row["case"]][row["position"] - 2] if row["position"] > 1 else None
+        if row["reason"] != "too few":
+            places[row["cause_id"]]["at the start" if previous is None else f"after {previous}"] += 1
+    assert f"{len(flagged):,} of {len(scores):,} cases flagged" in page.inner_text("#verdict")
+    assert set(page.locator("#caveats li").all_text_contents()) >= set(summary["warnings"])
+
+    page.get_by_role("tab", name="Anomalies").click()
+    show_all(page)
+    shown = {text: (number(size), command, listed) for size, text, command, listed in cards(page)}
+    assert {text: size for text, (size, *_) in shown.items()} == {
+        cause["text"]: cause["cases"] for cause in summary["causes"]
+    }
+    for cause in summary["causes"]:
+        (_, command, listed), counts = shown[cause["text"]], places[cause["id"]]
+        assert command is None if "verdict" not in summary else cause["id"] in command
+        if listed or len(counts) > 1:  # the words may name the only place
+            assert [number(place) for place in listed] == [count for _, count in counts.most_common(3)]
+            assert all(counts[place.split(" ", 1)[1]] == number(place) for place in listed)
+
+
+def check_statuses(page, scores):
+    """Each of these cases is found by its id, with its verdict, and whether it is open or began earlier."""
+    for row in scores:
+        search(page, row["case"])
+        assert page.locator("#panel .title").first.text_content() == f"Case {row['case']}"
+        outcome, facts = page.inner_text(".outcome"), page.locator("#panel .note").first.inner_text()
+        assert outcome.startswith("Flagged" if row["anomaly"] else "Not flagged")
+        assert number(facts) == row["length"]
+        assert ("be open" in facts, "began before" in facts) == (row["open"], row["began_earlier"])
+    search(page, "")
 
 
 def check_cases(page, cases, scores):
     """A case is found by its id, with the verdict and the blamed event of `score`."""
     for row in scores:
         search(page, row["case"])
-        if not page.locator(".verdict").count():  # an event has that name too
-            page.locator(".found-cases .row").first.click()
+        if page.locator(".the-case").count():  # an event has that name too
+            page.get_by_text("Show this case").click()
         expect(page.locator("#panel .title")).to_have_text(f"Case {row['case']}")
         expect(page.locator(".outcome")).to_contain_text("Flagged.")
         if row["reason"] not in ("too few", "overdue"):

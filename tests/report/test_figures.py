@@ -29,7 +29,7 @@ def test_counts_causes_and_cases_are_those_of_the_logs(open_report, shop, faulty
     page = open_report(shop, faulty_orders)
     expect(page.locator(".box", has_text="Card declined").locator(".badge")).to_have_text("9")
     expect(page.locator(".start .count")).to_have_text("×500")  # of the log that the red numbers count
-    checks.check_causes(page, cases, scores)
+    checks.check_causes(page, cases, scores, shop.check(faulty_orders))
     checks.check_cases(page, cases, list({row["reason"]: row for row in scores if row["anomaly"]}.values()))
     checks.check_events(page, training, ["Order cancelled"], column=0)
     checks.search(page, "Packed")
@@ -40,11 +40,13 @@ def test_counts_causes_and_cases_are_those_of_the_logs(open_report, shop, faulty
     checks.check_boxes(page, shop, training, most=2)
 
     checks.search(page, "printer")
-    expect(page.locator(".card")).to_contain_text("New event Label printer error after Packed")
+    expect(page.locator(".card")).to_contain_text(
+        re.compile(r"new event Label printer error\d+ after Packed")
+    )
     errors = sum(trace.count("Label printer error") for trace in scored)
     assert checks.rows(page, ".found-new") == {"Label printer error after Packed": errors}
     checks.search(page, "no such case")
-    expect(page.locator("#panel")).to_contain_text("was not flagged, or is not in the log")
+    expect(page.locator("#panel")).to_contain_text("No case of the scored log has the id")
 
     page.locator("#view-switch").get_by_text("Process").click()
     page.locator(".arrow", has_text="Out of stock → Restocked").locator("polygon").click()
@@ -98,7 +100,7 @@ def test_a_clean_day_has_no_red_and_the_page_says_what_it_was_made_from(open_rep
 
 def test_a_small_training_log_promises_no_more_than_it_can(open_report):
     page = open_report(learn([["a", "b"]] * 40), [["a", "b"]] * 33 + [["b", "a"]] * 9)
-    expect(page.locator("#verdict")).to_contain_text("This run is normal: 9 of 42")
+    expect(page.locator("#verdict")).to_contain_text("Cannot tell whether this run is normal: 9 of 42")
     expect(page.locator("#caveats")).to_contain_text("too small to rule out chance")
     expect(page.locator(".card .size")).to_be_visible()
     page = open_report(learn([["a"]]), [["a"]])

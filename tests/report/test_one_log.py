@@ -20,10 +20,8 @@ def test_an_audit_shows_the_causes_of_its_summary_with_their_repairs(run, open_f
     page = open_file(report)
     flagged = next(checks.number(line) for line in told if line.startswith("Flagged"))
     expect(page.locator("#verdict")).to_contain_text(f"{flagged} of 500 cases flagged as deviant")
-    assert page.locator(".card .size").all_inner_texts()[: len(causes)] == [count for count, _ in causes]
-    slip = page.locator(".card", has=page.locator(".slip")).first
-    assert [slip.locator(part).inner_text() for part in (".size", ".slip")] in causes
-    slip.locator(".link").first.click()
+    assert [card[:2] for card in checks.cards(page)] == causes
+    page.locator(".card .link").first.click()
     expect(page.locator("#canvas .repair").first).to_be_attached()
     page.get_by_text("Edit as a trace").click()
     expect(page.locator(".caveat")).to_contain_text("cannot judge")

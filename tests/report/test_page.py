@@ -17,7 +17,7 @@ def test_a_case_shows_its_repair_and_back_restores_the_view(open_report, shop, f
     page.click("#zoom-in")
     page.locator("#panel").evaluate("panel => panel.scrollTop = 60")
     before = page.locator(".start").bounding_box()
-    example = page.locator(".card", has_text="Stopped early").locator(".link").first
+    example = page.locator(".card", has_text="skipped Invoice sent").locator(".link").first
     case = example.inner_text()
     example.press("Enter")
     expect(page.locator(".added .event")).to_have_text(["Invoice sent", "Invoice paid"])

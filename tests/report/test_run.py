@@ -15,16 +15,20 @@ from pdfa_spark.report.durations import Binned, Durations
 from pdfa_spark.report.training_log import TrainingLog
 from pdfa_spark.report.tuning import Tuning
 from pdfa_spark.report.views import Views
+from pdfa_spark.scoring.summary import Summary
 from pdfa_spark.storage.manifest import to_json
 
 
-def digest_of(model, traces, engine="embedded", parts=1):
+def digest_of(model, traces, engine="embedded", parts=1, named=True):
     with open_log(traces) as log:
         (batch,) = log.traces.gather()
     pieces = [batch.take(rows) for rows in np.array_split(np.arange(len(batch)), parts)]
     views = Views.of(TrainingLog.of(model))
     with open_engine(engine) as chosen:
-        return run.digest_run(views, chosen.distribute(pieces), Judge(model), is_dated=True)[1]
+        judged = run.JudgedRun.judging(views, chosen.distribute(pieces), Judge(model), is_dated=True)
+        return run.pack_run(
+            views, judged, judged.log.summary() if named else Summary(causes=[], slow_services=[])
+        )
 
 
 def column(packed):
@@ -47,10 +51,10 @@ def test_a_spark_frame_gives_the_same_page_as_a_list(shop, faulty_orders, spark,
 
 
 def test_endless_causes_are_bounded_and_the_largest_kept(shop, monkeypatch):
-    monkeypatch.setattr(causes, "TUNING", Tuning(max_causes=5))
+    monkeypatch.setattr(causes, "TUNING", Tuning(max_cause_places=5))
     digest = digest_of(shop, [[name] for at in range(100) for name in ("common", f"rare {at}")], parts=4)
-    events, counts = column(digest["causes"]["event"]), column(digest["causes"]["count"])
-    assert (len(counts), events[0], counts[0], digest["hasAllCauses"]) == (5, "common", 100, False)
+    events, counts = column(digest["causePlaces"]["cause"]), column(digest["causePlaces"]["count"])
+    assert (len(counts), events[0], counts[0], digest["hasAllPlaces"]) == (5, "new event common", 100, False)
 
 
 def test_new_steps_are_all_counted_or_none_is(shop, monkeypatch):
@@ -62,7 +66,7 @@ def test_new_steps_are_all_counted_or_none_is(shop, monkeypatch):
 
 def test_past_the_limit_the_worst_cases_are_held(shop, faulty_orders, monkeypatch):
     monkeypatch.setattr(run, "TUNING", Tuning(max_flagged=7, max_examples=0, near_misses=0))
-    held = digest_of(shop, faulty_orders, parts=3)["cases"]
+    held = digest_of(shop, faulty_orders, parts=3, named=False)["cases"]
     assert (
         sorted(column(held["deviation"])) == sorted(shop.score(faulty_orders)["deviation"].to_pylist())[-7:]
     )

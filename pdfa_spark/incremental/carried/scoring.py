@@ -53,6 +53,12 @@ class CarriedScores:
     _step: StateRun
     _turnover: Turnover
 
+    @property
+    def history(self) -> list[dict[str, Any]]:
+        """The state's runs as they would be after a commit, oldest first. The last is this one."""
+        line = {"now": self._step.summary(self._turnover)["now"]} | scored_run(self.summary)
+        return self._step.state.journal.with_line(line, self._step.new.replaces_last).history
+
     def commit(self) -> None:
         self._step.commit(self.judged.beside, self._turnover, scored_run(self.summary))
 

@@ -5,6 +5,7 @@ from typing import Any
 from typing import overload as variant  # under its own name, Jedi would not find the input options
 
 from pdfa_spark.core.files import PathLike
+from pdfa_spark.core.progress import logged_warnings
 from pdfa_spark.engines.choice import start_spark_if_asked
 from pdfa_spark.inputs.keywords import InputOptions, Unpack, given_options, warn_of_attributes
 from pdfa_spark.questions.changes.drawing import count_lengths
@@ -74,12 +75,12 @@ def changes(
     check_report(report, data)
     start_spark_if_asked(options.get("engine", "auto"), options.get("master"))
     measure = count_lengths if by is None else partial(GroupSizes.of, by)
-    with open_cases(data, by, measure, dict(options)) as (log, cases, sizes):
+    with logged_warnings() as warnings, open_cases(data, by, measure, dict(options)) as (log, cases, sizes):
         result: Changes | GroupChanges
         if by is None:
             result = changes_over_time(log, cases, sizes, false_alarm_rate, top)
         else:
             result = compare_groups(log, cases, sizes, false_alarm_rate, top)
         if report is not None:
-            write_changes_report(report, data, log, cases, result, top)
+            write_changes_report(report, data, log, cases, result, top, warnings)
     return result

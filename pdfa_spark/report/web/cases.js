@@ -22,6 +22,10 @@ async function unpackCases(packed) {
       return this.#eventAt(this.position - 1);
     }
 
+    get last() {
+      return this.first + this.waits.length === this.length ? this.#eventAt(this.length) : null;
+    }
+
     get events() {
       return Array.from(this.#stretch(codes), (code) => names[code]);
     }
@@ -34,7 +38,17 @@ async function unpackCases(packed) {
 }
 
 const heldCases = run ? await unpackCases(run.cases) : [];
-const flaggedCases = heldCases.filter((held) => held.anomaly).sort((a, b) => b.deviation - a.deviation);
+const worstFirst = (cases) => cases.sort((a, b) => b.deviation - a.deviation);
+const flaggedCases = worstFirst(heldCases.filter((held) => held.status === "flagged"));
+const heldById = new Map(heldCases.map((held) => [held.case, held]));
+
+/** Every case of the log, unless it has too many (report/statuses.py). Only a held one has `events`. */
+const knownCases = !run?.statuses
+  ? heldCases
+  : rowsOf(await unpack(run.statuses)).map((row) => {
+      const held = heldById.get(row.case);
+      return held?.status === row.status && held.length === row.length ? held : row;
+    });
 
 /** For each graph, the steps of the judged log that it lacks (report/new_steps.py). */
 const newSteps = await mapValues(run?.newSteps ?? {}, async (packed) => rowsOf(await unpack(packed)));

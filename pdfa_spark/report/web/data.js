@@ -50,10 +50,13 @@ function bisect(values, value, low = 0, high = values.length) {
   return low;
 }
 
-/** A log's `figures` are columns, by graph and then for `boxes`, `steps`, and the cases `open` at each box. */
-async function openLog(facts, packedFigures) {
-  const figures = await mapValues(packedFigures, (ofGraph) => mapValues(ofGraph, unpack));
-  return { ...facts, figures, isTimed: "waitMedian" in figures.events.steps };
+/** A log's `figures` are columns, by graph and then by kind, as in `GraphFigures` of report/figures.py. */
+async function openLog(facts, names) {
+  const figures = await mapValues(facts.figures, (ofGraph) => mapValues(ofGraph, unpack));
+  // These stand before each of its counts, and before each of its times.
+  const mark = facts.origin === "sampled" ? "≈" : "",
+    timeMark = facts.hasAllTimes ? "" : "≈";
+  return { ...facts, ...names, mark, timeMark, figures, isTimed: "waitMedian" in figures.events.steps };
 }
 
 const isAudit = Boolean(run?.isAudit);
@@ -64,17 +67,17 @@ const command = isAudit ? "audit" : "score"; // which judged the run
 
 const THIS_LOG = { label: "This log", name: "this log" };
 const trainingLog = await openLog(
-  {
-    ...report.training,
-    ...(report.changes
-      ? THIS_LOG
+  report.training,
+  report.changes
+    ? THIS_LOG
+    : report.second
+      ? { label: "First", name: "the first model's log" }
       : report.training.origin === "generated"
         ? { label: "Generated", name: "the generated cases" }
-        : { label: "Training", name: "the training log" }),
-    mark: report.training.origin === "sampled" ? "≈" : "", // before each of its counts
-  },
-  report.training.figures,
+        : { label: "Training", name: "the training log" },
 );
+const secondLog =
+  report.second && (await openLog(report.second, { label: "Second", name: "the second model's log" }));
 const runLog =
   run &&
   (await openLog(
@@ -83,9 +86,9 @@ const runLog =
       events: run.events,
       began_earlier: run.summary.began_earlier,
       open: run.running ? run.summary.traces : run.summary.open,
-      ...(isOneLog ? THIS_LOG : { label: "Scored", name: "the scored log" }),
-      mark: "",
+      hasAllTimes: true,
+      figures: run.figures,
     },
-    run.figures,
+    isOneLog ? THIS_LOG : { label: "Scored", name: "the scored log" },
   ));
-const logs = !run ? [trainingLog] : isOneLog ? [runLog] : [trainingLog, runLog];
+const logs = [!isOneLog && trainingLog, isOneLog && runLog, secondLog, !isOneLog && runLog].filter(Boolean);

@@ -10,6 +10,7 @@ const short = (number) => (number < 100000 ? whole(number) : shortFormat.format(
 const counted = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
 const bitsText = (bits) => (Number.isFinite(bits) ? `${Math.abs(bits).toFixed(1)} bits` : "impossible");
 const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
+const momentText = (time) => `${time.slice(0, 10)} ${time.slice(11, 16)}`;
 const lastPart = (path) => path.split(/[/\\]/).findLast(Boolean) ?? path;
 const sum = (items, valueOf) => items.reduce((total, item) => total + valueOf(item), 0);
 
@@ -22,10 +23,10 @@ function percent(share, digits = 2) {
 }
 
 /** Two shares, with as many digits as it takes to tell them apart. */
-function shiftText(before, after) {
+function toldApart(before, after) {
   let digits = 2;
   while (digits < 8 && percent(before, digits) === percent(after, digits)) digits++;
-  return `${percent(before, digits)} → ${percent(after, digits)}`;
+  return [percent(before, digits), percent(after, digits)];
 }
 
 const TIME_UNITS = { days: 86400, h: 3600, min: 60, s: 1, ms: 1e-3, µs: 1e-6 };

@@ -3,25 +3,42 @@
 const RELIABLE = 0.9; // the share of planted faults that a model must find for the page to say nothing of them
 const FEW_CASES = 200;
 
-/** The verdict on the run, as `score` gives it. */
+const NEW_EVENTS_NAMED = 3;
+
+/** The verdict on the run, as `score` gives it. What makes it abnormal comes first. */
 function runVerdict() {
   const { verdict, excess_alarms: tooMany, anomalies, traces, expected_alarms: expected } = run.summary;
-  const { excess_new_events: tooNew, new_event_share: share, usual_new_event_share: usual } = run.summary;
+  const { excess_new_events: tooNew, accepted_anomalies: accepted, state } = run.summary;
   const byChance = expected < 1 ? "under 1" : `about ${whole(expected)}`;
   if (!traces) return "The log has no cases.";
-  return [
-    html("b", {}, isDoubtful ? "Cannot tell whether this run is normal: " : `This run is ${verdict}: `),
+  const alarms = [
     html(tooMany ? "b.flagged" : "span", {}, whole(anomalies)),
-    ` of ${counted(traces, "case")} flagged, `,
+    ` of ${counted(traces, "case")} flagged${state ? " for the first time" : ""}, `,
     tooMany || isDoubtful ? `where chance gives ${byChance}` : `no more than chance explains (${byChance} on average)`,
-    tooNew &&
-      `, ${tooMany ? "and" : "but"} more events are new than usual (${percent(share)} against ${percent(usual)})`,
-    ".",
+    accepted > 0 && `, and ${whole(accepted)} for accepted causes`,
+    ". ",
+  ];
+  const opening = html("b", {}, isDoubtful ? "Cannot tell whether this run is normal: " : `This run is ${verdict}: `);
+  if (tooNew && !tooMany) return [opening, newEventsText("more"), alarms];
+  return [opening, alarms, tooNew && newEventsText("More")];
+}
+
+function newEventsText(more) {
+  const { new_event_share: share, usual_new_event_share: usual } = run.summary;
+  const counting = newEvents.filter((each) => !each.accepted),
+    others = counting.length - NEW_EVENTS_NAMED;
+  const named = counting.slice(0, NEW_EVENTS_NAMED).map(({ event, cases }) => [eventChip(event), ` in ${counted(cases, "case")}`]);
+  return [
+    `${more} events are new than usual (${percent(share)} against ${percent(usual)}): `,
+    separated(named, ", "),
+    others > 0 ? ", and more. " : ". ",
   ];
 }
 
 function auditVerdict() {
   const { anomalies, traces } = run.summary;
+  if (!anomalies && run.summary.too_short)
+    return html("b", {}, `The log is too short to tell which of its ${counted(traces, "case")} are deviant.`);
   if (!anomalies)
     return html("b", {}, `None of ${counted(traces, "case")} looks like a slip of a commoner one.`);
   return [
@@ -43,7 +60,9 @@ function verdict() {
     );
   return run || diff
     ? [ofDiff, run && runVerdict()]
-    : "The learned process. No log was scored, so nothing is flagged.";
+    : nights.length
+      ? ["The state's last run, ", nightText(nights.at(-1))]
+      : "The learned process. No log was scored, so nothing is flagged.";
 }
 
 /** The last part of the first path, and how many more there are. */
@@ -82,6 +101,7 @@ function madeFrom() {
       isAudit ? "Audited" : "Scored",
       run.inputs,
       run.inputCount,
+      run.summary.state && "with the held cases",
       size(runLog.cases, runLog.events),
       days(run.period),
     );
@@ -122,11 +142,11 @@ function scoreCaveats() {
 function caveats() {
   const { model, training, changes } = report;
   const isWholeLog =
-    training.origin === "kept" && training.cases === model.traces && training.events === model.events;
+    training.origin === "kept" && (training.hasAllTimes || !training.timedCases) && training.cases - training.began_earlier === model.traces;
   return [
+    ...new Set([...(run?.summary.warnings ?? []), ...(report.warnings ?? [])]),
     run && skippedText(run.skippedRows, run.events, runLog.name),
     !isOneLog && skippedText(changes?.skippedRows ?? model.skipped_rows, model.events, trainingLog.name),
-    ...(run?.summary.warnings ?? []),
     ...(isAudit ? [] : run ? scoreCaveats() : changes ? changesCaveats(changes) : []),
     !isOneLog && !isWholeLog && trainingOrigin(),
   ].filter(Boolean);
@@ -134,4 +154,4 @@ function caveats() {
 
 put(byId("verdict"), verdict());
 put(byId("made-from"), madeFrom());
-put(byId("caveats"), separated(caveats(), " "));
+put(byId("caveats"), caveats().map((text) => html("li", {}, text)));

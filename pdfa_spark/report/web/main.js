@@ -4,6 +4,7 @@ const offered = [
   report.changes && [report.changes.by ? "Groups" : "Changes", changesPage],
   report.diff && ["Changes", diffPage],
   run && ["Anomalies", anomaliesPage],
+  !run && nights.length > 0 && ["Runs", nightsPage],
   ["Journeys", journeysPage],
   timedLogs.length > 0 && ["Time", timePage],
   ["Trace", tracePage],
@@ -11,6 +12,14 @@ const offered = [
 ].filter(Boolean);
 
 for (const [name, makePage] of offered) addTab(name, makePage);
-const [[, openingPage]] = offered;
-await visit(openingPage());
+Object.assign(openers, {
+  search: searchPage,
+  case: (id) => casePage(heldById.get(id) ?? knownCases.find((row) => row.case === id)),
+  cause: (text, accepted, previous) => causePage(causeNamed(text, accepted), previous),
+  boxes: (view, id) => (id === NOT_COUNTED ? undefined : boxPage(views[view].box(id))),
+  steps: (view, id) => (id === NOT_COUNTED ? undefined : stepPage(views[view].step(id))),
+  change: (at) => changePage(report.changes.changes[at]),
+  contrast: (at) => contrastPage(report.changes.contrasts[at]),
+});
+await returnTo(ownsHistory ? history.state : undefined);
 document.body.dataset.ready = performance.now();

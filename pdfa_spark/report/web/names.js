@@ -5,7 +5,11 @@ const LONGEST_NAME = 72,
 
 const symbols = new Map(report.events.map((name, at) => [name, FIRST_EVENT + at]));
 const symbolOf = (event) => (event === null ? END : (symbols.get(event) ?? UNKNOWN));
-const nameOf = (symbol) => report.events[symbol - FIRST_EVENT];
+
+// The graphs also have boxes for the events that only a second model knows.
+const drawnEvents = [...report.events, ...report.secondEvents];
+const drawnSymbols = new Map(drawnEvents.map((name, at) => [name, FIRST_EVENT + at]));
+const nameOf = (symbol) => drawnEvents[symbol - FIRST_EVENT];
 
 function sharedLength(name, other = "") {
   let length = 0;
@@ -36,7 +40,7 @@ function shortForms(names) {
   return forms;
 }
 
-const shortNames = shortForms(report.events);
+const shortNames = shortForms(drawnEvents);
 const shortName = (event) => shortNames.get(event) ?? event;
 
 /** Users' text runs in its own direction, and leaves the sentence around it alone. */

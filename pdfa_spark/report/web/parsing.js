@@ -1,16 +1,20 @@
 // A typed or pasted trace as a list of events.
 
-const SEPARATOR = /^\s*(?:,|;|->|→|›|\n|\t|$)/;
+const SEPARATOR = /^\s*(?:,|;|-+>|=*>|→|⇒|›|\n|\t|$)/;
 const QUOTED = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'/g;
-const PREDICTED_WAY = /^\s*Likeliest way to the end \([^)]*\): (.*)$/m; // as `predict` prints it
+// What `predict` prints, or its one line, after any events that it goes on from.
+const PREDICTED = /^([^]*?)(?:Next event:[^]*?)?Likeliest way to the end \([^)]*\): (.*)/;
+const BRACKETED = /^(?:\[([^]*)\]|\(([^]*)\)|<([^]*)>|⟨([^]*)⟩)$/;
 const END_NAME = "<end>";
 
-const namesByLength = report.events.filter(Boolean).sort((a, b) => b.length - a.length);
+const namesByLength = [...report.events.filter(Boolean), END_NAME].sort((a, b) => b.length - a.length);
 const namesHaveSpaces = report.events.some((name) => /\s/.test(name));
 
 function parseTrace(text) {
-  const typed = (text.match(PREDICTED_WAY)?.[1] ?? text).trim();
-  const events = fromJson(typed) ?? fromQuoted(typed) ?? fromPlain(typed);
+  const [, prefix, way] = text.match(PREDICTED) ?? [];
+  if (way !== undefined) return [...parseTrace(prefix), ...parseTrace(way)];
+  const typed = text.trim();
+  const events = fromJson(typed) ?? fromQuoted(typed) ?? fromBracketed(typed) ?? fromPlain(typed);
   return events.at(-1) === END_NAME && !symbols.has(END_NAME) ? events.slice(0, -1) : events;
 }
 
@@ -31,6 +35,15 @@ function fromQuoted(text) {
   if (!quoted || /[^\s,[\]()]/.test(text.replace(QUOTED, "")) || quoted.some((name) => symbols.has(name)))
     return;
   return quoted.map((name) => name.slice(1, -1).replace(/\\(["'\\])/g, "$1"));
+}
+
+/** A list in brackets with no quotes, unless the brackets are part of names that the model knows. */
+function fromBracketed(text) {
+  const inside = text.match(BRACKETED)?.slice(1).find((part) => part !== undefined);
+  const unknown = (events) => events.filter((event) => !symbols.has(event) && event !== END_NAME).length;
+  if (inside === undefined) return undefined;
+  const events = fromPlain(inside.trim());
+  return unknown(events) <= unknown(fromPlain(text)) ? events : undefined;
 }
 
 /** Names may hold separators, so at each place the longest known name that a separator follows wins. */

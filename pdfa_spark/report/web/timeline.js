@@ -3,7 +3,8 @@
 const timeline = byId("timeline");
 const PLOT = { left: 58, right: 12, top: 18, bottom: 84, height: 102 }; // pixels
 const TICK_ROOM = 150,
-  NUMBER_ROOM = 16;
+  DIGIT_WIDTH = 7,
+  NUMBER_GAP = 7;
 
 const chosenSeries = new Map(); // of each change that has two
 
@@ -17,6 +18,7 @@ const seriesName = (series) => [
 function drawTimeline() {
   const { bins, changes, cases } = report.changes ?? {};
   if (!changes?.length) return;
+  shown.change ??= surestFirst(changes)[0];
   timeline.hidden = false;
   const all = shown.change.series,
     series = chosenSeries.get(shown.change) ?? all[0];
@@ -63,25 +65,25 @@ function axis(bins, x, width) {
   ];
 }
 
-/** A line at each change, numbered where there is room, in a band as wide as the change was gradual. */
+/** A line at each change, in a band as wide as the change was gradual. The surest are numbered, as far as there is room. */
 function moments(changes, x) {
-  let lastNumbered = -Infinity;
+  const room = DIGIT_WIDTH * String(changes.length).length + NUMBER_GAP,
+    numbered = [];
+  for (const change of [shown.change, ...surestFirst(changes)])
+    if (numbered.every((other) => Math.abs(x(other.case_number) - x(change.case_number)) >= room)) numbered.push(change);
   return changes.map((change, at) => {
     const middle = x(change.case_number),
       isChosen = change === shown.change;
     const [from, to] = change.gradual
       ? [x(change.gradual.first_case), x(change.gradual.last_case)]
       : [middle - 3, middle + 3];
-    const isNearChosen = Math.abs(middle - x(shown.change.case_number)) < NUMBER_ROOM;
-    const isNumbered = isChosen || (!isNearChosen && middle - lastNumbered >= NUMBER_ROOM);
-    if (isNumbered) lastNumbered = middle;
     return svg(
       "g",
       { class: isChosen ? "moment chosen" : "moment", onclick: () => visit(changePage(change)) },
       svg("title", {}, whenText(change)),
       svg("rect", { x: from, width: to - from, y: PLOT.top - 4, height: PLOT.bottom - PLOT.top + 4 }),
       svg("line", { x1: middle, x2: middle, y1: PLOT.top - 4, y2: PLOT.bottom }),
-      isNumbered && svg("text", { x: middle, y: PLOT.top - 7, "text-anchor": "middle" }, at + 1),
+      numbered.includes(change) && svg("text", { x: middle, y: PLOT.top - 7, "text-anchor": "middle" }, at + 1),
     );
   });
 }

@@ -1,4 +1,4 @@
-// The three graphs of report/graphs.py. Their boxes and steps are objects, made once each when first needed.
+// The graphs of report/graphs.py. Their boxes and steps are objects, made once each when first needed.
 //
 // A box has an `event` (undefined at the start) and a `state`. A step has a `source`, a `target` (null at the
 // end) and an `event`. Both have a `view`, a `kind` and an `id`. A path may need ones that the training log
@@ -14,8 +14,8 @@ class View {
   #steps = new Map();
   #boxIds;
 
-  constructor(name, { ranked, notches, mainNotch }, boxes, steps) {
-    Object.assign(this, { name, ranked, notches, notch: mainNotch, boxes, steps });
+  constructor(name, { ranked, notches, mainNotch, caseShares }, boxes, steps) {
+    Object.assign(this, { name, ranked, notches, notch: mainNotch, caseShares, boxes, steps });
   }
 
   box(id) {
@@ -50,7 +50,7 @@ class View {
   }
 
   boxesOf(event) {
-    return placesOf(this.boxes.symbols, symbolOf(event)).map((id) => this.box(id));
+    return placesOf(this.boxes.symbols, drawnSymbols.get(event)).map((id) => this.box(id));
   }
 
   /** The steps of the busiest way from the start to a box. */
@@ -67,11 +67,11 @@ class View {
       return known?.target ?? this.#uncountedBox(`${source.key} ${event}`, event);
     }
     if (this.name === "events") state = START;
-    const keyOf = (state, symbol) => state * (FIRST_EVENT + report.events.length) + symbol;
+    const keyOf = (state, symbol) => state * (FIRST_EVENT + drawnEvents.length) + symbol;
     this.#boxIds ??= new Map(
       Array.from(this.boxes.symbols, (symbol, id) => [keyOf(this.boxes.states[id], symbol), id]),
     );
-    const id = this.#boxIds.get(keyOf(state, symbolOf(event)));
+    const id = this.#boxIds.get(keyOf(state, drawnSymbols.get(event)));
     return id === undefined ? this.#uncountedBox(`${state} ${event}`, event) : this.box(id);
   }
 
@@ -101,15 +101,30 @@ const views = await mapValues(
   async (packed, name) => new View(name, packed, await unpack(packed.boxes), await unpack(packed.steps)),
 );
 
-/** The step of the graph of events from `previous` to `event`. */
+/** The step of the graph of events from `previous` to `event`. Null is the start, or the end. */
 function stepOfPair({ previous, event }) {
   const { events } = views,
     boxOf = (name) => events.boxAfter(undefined, name);
-  return events.stepBetween(boxOf(previous), boxOf(event));
+  return events.stepBetween(previous === null ? events.box(START) : boxOf(previous), event === null ? null : boxOf(event));
 }
 
 /** A figure of a box or step in a log, such as its `count`; NaN if there is none. */
 const figure = (place, log, column) => log.figures[place.view.name][place.kind][column]?.[place.id] ?? NaN;
 const countOf = (place, log) => figure(place, log, "count") || 0;
-const busiestFirst = (places) => [...places].sort((a, b) => countOf(b, logs[0]) - countOf(a, logs[0]));
+const perCase = (place, log) => (log ? countOf(place, log) / (log.cases || 1) : 0);
+const trafficOf = (place) => perCase(place, logs[0]) + perCase(place, secondLog);
+const busiestFirst = (places) => [...places].sort((a, b) => trafficOf(b) - trafficOf(a));
+
+/** A time of a box or step in a log, as text. It is marked if the log has only a sample of its times. */
+function timeOf(place, log, column) {
+  const seconds = figure(place, log, column);
+  return `${Number.isNaN(seconds) ? "" : log.timeMark}${duration(seconds)}`;
+}
+
+/** The cases at a box that are still `open` there, or that began `earlier` and are first seen there. */
+const cutAt = (box, kind) => ({ ...box, kind });
 const isStart = (box) => box.id === START;
+
+/** The events within each stage, as rows of `Milestones.contents` in report/stages.py. */
+const stageContents = views.stages ? rowsOf(await unpack(report.views.stages.contents)) : [];
+const contentsOf = (box) => stageContents.filter((row) => row.milestone === box.view.boxes.symbols[box.id]);

@@ -58,7 +58,7 @@ def test_the_page_opens_answers_and_prints(firefox, shop, faulty_orders, tmp_pat
         ["pdftotext", tmp_path / "report.pdf", "-"], capture_output=True, text=True
     ).stdout
     assert all(event in printed for event in shop.automaton.alphabet.events)
-    assert "Stopped early" in printed
+    assert "skipped Invoice sent" in printed
 
     find(".card .link").click()
     assert find(".step.alarm .event").text == "Packed"

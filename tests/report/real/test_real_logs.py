@@ -39,7 +39,7 @@ def test_the_page_is_true_of_the_log(name, shared, open_report):
 
     opening = page.inner_text("#view-switch [aria-pressed=true]")
     assert opening == ("Journeys" if name == "fifa" else "Process")
-    checks.check_causes(page, cases, scores)
+    checks.check_causes(page, cases, scores, model.check(data))
     flagged = [row for row in scores if row["anomaly"]]
     checks.check_cases(page, cases, flagged[:: len(flagged) // 8])
 

@@ -4,6 +4,7 @@ const VIEW_MEANINGS = {
   process: "A box is an event at one point of the process",
   events: "A box is an event, wherever it happens",
   journeys: "A box is an event after exactly the events that lead to it",
+  stages: "A box is a stage, from the event that names it to a later box's",
 };
 
 /** Fill a switch. Each choice has a `label`, a `hint`, and the `value` that it gives to a field of `shown`. */
@@ -43,25 +44,32 @@ function showControls(steps, marks, isAlone) {
     disabled: isAlone || view.notches.length === 1,
   });
 
-  const share = sum(steps, (step) => countOf(step, log)) / (log.events + log.cases - log.open);
-  const extent = isAlone
-    ? "One path, with the figures"
-    : view.name === "journeys"
-      ? "The commonest beginnings"
-      : `${percent(share || 0)} of the steps`;
-  put(byId("shown"), `${extent} of ${log.name}. ${VIEW_MEANINGS[view.name]}.`);
+  put(byId("shown"), `${isAlone ? `One path, with the figures of ${log.name}` : extentOf(steps)}. ${VIEW_MEANINGS[view.name]}.`);
   put(byId("signs"), signs(marks));
+}
+
+/** How much of a log these steps show. */
+function extentOf(steps) {
+  const { view, log } = shown;
+  if (view.name === "journeys") return `The commonest beginnings of ${log.name}`;
+  if (view.name === "stages")
+    return `${percent(view.caseShares[view.notch])} of the cases of ${trainingLog.name} keep to these arrows`;
+  const seenSteps = log.events + log.cases - log.open - log.began_earlier;
+  return `${percent(sum(steps, (step) => countOf(step, log)) / seenSteps || 0)} of the steps of ${log.name}`;
 }
 
 /** Only the signs that are on the screen are explained. */
 function signs({ badges }) {
   const onScreen = sum(drawnBoxes(), ({ box }) => badges.get(box) ?? 0);
   const all = [
-    [".traffic .count", "count", `times in ${shown.log.name}`],
+    [".traffic .count", "count", `${shown.view === views.stages ? "cases" : "times"} in ${shown.log.name}`],
     [".waits .count", "waiting", "usual wait before it; darker and wider is more time in all"],
+    [".stage-size", "stage", "are those of a case in the stage, on average"],
+    [".tag.earlier", "earlier", "cases that began before the input"],
+    [".tag.open", "open", "cases that may still go on"],
     [".loop", "loop", "repeats"],
     [".goes-on", "dots", "most that follows is hidden"],
-    [".badge", "badge", `cases of ${runLog?.name} flagged right after it (${whole(onScreen)} drawn)`],
+    [".badge", "badge", `cases of ${runLog?.name} flagged ${shown.view === views.stages ? "in" : "right after"} it (${whole(onScreen)} drawn)`],
     [".alarm", "alarm", "blamed step"],
     [".repair", "repair", "repair"],
     [".unseen", "unseen", "rare or never seen"],

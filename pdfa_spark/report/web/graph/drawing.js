@@ -6,6 +6,8 @@
 const TONES = ["alarm", "more", "less", "wait", "repair", "path"]; // of several, the first wins
 const NOTABLE_WAIT = 0.15; // of the longest total. A box with more is never folded away.
 
+const NOTABLE_CUT = 0.1; // of a box's count. If so many cases are open there or first seen there, it says so.
+
 const strongest = (...tones) => TONES.find((tone) => tones.includes(tone));
 
 /** What gives a box its tint and an arrow its width. */
@@ -14,8 +16,8 @@ const weightOf = (place) =>
 
 /** The usual wait before a box or on a step, if the graph shows waits and there is one. */
 function usualWait(place) {
-  const seconds = figure(place, shown.log, "waitMedian");
-  return shown.measure === "waits" && !Number.isNaN(seconds) && duration(seconds);
+  const hasOne = !Number.isNaN(figure(place, shown.log, "waitMedian"));
+  return shown.measure === "waits" && hasOne && timeOf(place, shown.log, "waitMedian");
 }
 
 /** The end of cases, or an event that repeats, as a tag in its box. */
@@ -35,9 +37,28 @@ function tagElement(step, sign, marks) {
   );
 }
 
+function cutTag(box, kind) {
+  const count = countOf(cutAt(box, kind), shown.log);
+  const isNotable = count > 0 && count >= NOTABLE_CUT * countOf(box, shown.log);
+  return isNotable && shown.measure === "traffic" && html(`span.tag.plain.${kind}`, {}, `${shown.log.mark}${short(count)} ${kind}`);
+}
+
+/** How many events a case has in a stage, on average. */
+function stageSize(box) {
+  const events = sum(contentsOf(box), (row) => row.count) / countOf(box, trainingLog);
+  return !isStart(box) && html("span.stage-size", {}, `${rough(events)} event${rough(events) === "1" ? "" : "s"}`);
+}
+
+/** From the keyboard, the focus follows to the box's panel. Escape brings it back. */
+async function openBox(box, click) {
+  await visit(boxPage(box));
+  if (click.detail === 0) panel.focus({ preventScroll: true });
+}
+
 function boxElement({ box, entries, exits, loop, stop }, marks, heaviest) {
   const count = countOf(box, shown.log),
     onward = [...exits, loop, stop].filter(Boolean);
+  const cut = [cutAt(box, "open"), ...(isStart(box) ? [cutAt(box, "earlier")] : [])];
   const toneOf = (steps) => strongest(...steps.map((step) => marks.tones.get(step)));
   const classes = [
     "button.box",
@@ -54,14 +75,17 @@ function boxElement({ box, entries, exits, loop, stop }, marks, heaviest) {
     {
       style: `--weight: ${Math.sqrt(weightOf(box) / heaviest)}`,
       title: box.event,
-      onclick: () => visit(boxPage(box)),
+      onclick: (click) => openBox(box, click),
     },
     userText(isStart(box) ? "Start" : breakable(shortName(box.event)), "bdi.name"),
+    box.view === views.stages && stageSize(box),
+    cutTag(box, "earlier"),
+    cutTag(box, "open"),
     loop && tagElement(loop, "↻", marks),
     stop && tagElement(stop, "end", marks),
     marks.badges.has(box) && html("span.badge", {}, short(marks.badges.get(box))),
     text && html("span.count", {}, text),
-    2 * sum(onward, (step) => countOf(step, shown.log)) < count && html("span.goes-on", {}, "…"),
+    2 * sum([...onward, ...cut], (each) => countOf(each, shown.log)) < count && html("span.goes-on", {}, "…"),
   );
   return Object.assign(element, { box });
 }
@@ -120,7 +144,7 @@ function draw(steps, marks, isOnePath) {
   drawnSteps = steps;
   // A stack would suggest that a step which few take is the usual one.
   const isMinor = (step) =>
-    3 * countOf(step, logs[0]) < Math.max(countOf(step.source, logs[0]), countOf(step.target, logs[0]));
+    3 * trafficOf(step) < Math.max(trafficOf(step.source), trafficOf(step.target));
   const scene = buildScene(steps, (step) => marks.captions.has(step) || (!isOnePath && isMinor(step)));
   const heaviest = (places) => Math.max(1e-9, ...places.map(weightOf));
   const heaviestBox = heaviest([...scene.nodes.keys()]),
@@ -135,7 +159,7 @@ function draw(steps, marks, isOnePath) {
     stack.element = html("div.stack", {}, rowsOfStack(scene, stack, standsOut).map(rowElement));
   for (const arrow of scene.arrows)
     Object.assign(arrow, {
-      count: countOf(arrow.step, logs[0]),
+      count: trafficOf(arrow.step),
       label: labelOf(arrow.step, marks, scene.nodes),
     });
   const parts = [...scene.stacks, ...scene.arrows.flatMap((arrow) => arrow.label ?? [])];

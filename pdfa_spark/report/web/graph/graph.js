@@ -23,7 +23,7 @@ function show(change) {
 }
 
 const drawnBoxes = () => [...canvas.querySelectorAll(".box")];
-const elementOf = (box) => drawnBoxes().find((element) => element.box === box);
+const elementOf = (box) => box && drawnBoxes().find((element) => element.box === box);
 
 function redraw(leastScale, seeksFocus) {
   const { view, selected } = shown,
@@ -38,7 +38,9 @@ function redraw(leastScale, seeksFocus) {
   if (!isAlone && added <= FEW_ADDED && thinOut(view)) return redraw(leastScale, seeksFocus);
   showControls(steps, marks, isAlone);
 
-  const focused = elementOf(selected) ?? elementOf(lit.focus);
+  // A phone shows only a part of most drawings, and at first that is the start.
+  const isOpeningOnPhone = current === 0 && matchMedia("(max-width: 720px)").matches;
+  const focused = elementOf(selected) ?? (isOpeningOnPhone ? undefined : elementOf(lit.focus));
   if (moved && !keepInPlace(anchors)) fit(leastScale, focused ?? drawnBoxes()[0]);
   if (focused && seeksFocus) bringIntoView(focused);
   if (hadFocus) elementOf(hadFocus)?.focus({ preventScroll: true });
@@ -49,7 +51,7 @@ const thinnedViews = new Set();
 /** When a view is first drawn, lower its slider until it can be read whole; says whether it did. */
 function thinOut(view) {
   const fitting = fittingScale(placed) / READABLE_SCALE;
-  if (fitting >= ENOUGH_FITTING || fitting < LEAST_FITTING || view.notch === 0) thinnedViews.add(view);
+  if (fitting >= ENOUGH_FITTING || fitting < LEAST_FITTING || view.notch === 0 || view === views.stages) thinnedViews.add(view);
   if (thinnedViews.has(view)) return false;
   const wanted = view.notches[view.notch] * fitting ** 2;
   view.notch = Math.min(
@@ -60,12 +62,16 @@ function thinOut(view) {
   return true;
 }
 
-/** Put the box that was nearest to the centre back where it was on the screen; says whether there is one. */
+/**
+ * Put the box that was nearest to the centre back where it was on the screen, or in the centre if it was off it.
+ * Says whether it did. It does not if the camera is so far out that the drawing would be a speck.
+ */
 function keepInPlace(anchors) {
   anchors.sort((a, b) => Math.hypot(a.x, a.y) - Math.hypot(b.x, b.y));
   const anchor = anchors.find(({ box }) => elementOf(box));
-  if (anchor) place(elementOf(anchor.box), anchor);
-  return Boolean(anchor);
+  if (!anchor || camera.scale < ENOUGH_FITTING * Math.min(READABLE_SCALE, fittingScale(placed))) return false;
+  place(elementOf(anchor.box), anchor.isInView ? anchor : { x: 0, y: 0 });
+  return true;
 }
 
 slider.oninput = afterPause(() => {

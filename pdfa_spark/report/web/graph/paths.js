@@ -1,14 +1,15 @@
 // A trace as a path on the graph, with its blamed step and its repair.
 //
 // A trace has `events` and `hasEnded`. A stretch of a longer one also has the index of its `first` event, and
-// the `origin` state before that. A flagged one may have a `position`, a `reason` and an `edit`.
+// the `origin` state before that, as does one that `beganEarlier`.
+// A flagged one may have a `position`, a `reason` and an `edit`.
 
 const STEPS_DRAWN = 36,
   DRAWN_AFTER_BLAME = 6;
 
-/** Without the model a page cannot place events in the process, nor a stretch of a case among the journeys. */
-const canDraw = (view, arcs, { first }) =>
-  view.name === "events" || (view.name === "process" ? Boolean(arcs) : !first);
+/** Without the model a page cannot place events in the process, nor a part of a case among the journeys. */
+const canDraw = (view, arcs, { first, beganEarlier }) =>
+  ({ events: true, process: Boolean(arcs), journeys: !first && !beganEarlier })[view.name];
 
 const viewFor = (arcs, trace) =>
   [shown.view, views.process, views.events].find((view) => canDraw(view, arcs, trace));
@@ -48,7 +49,9 @@ function traceSpotlight(arcs, trace, around) {
       ...trace,
       hasEnded: trace.hasEnded || blamed === trace.events.length,
     }).map((step, at) =>
-      at === blamed ? { step, tone: "alarm", caption: trace.reason } : { step, tone: "path" },
+      at === blamed
+        ? { step, tone: "alarm", caption: trace.reason }
+        : { step, tone: "path", caption: at === 0 && trace.beganEarlier && "began earlier" },
     );
     const drawn = [
       ...marked.slice(Math.max(0, stop - STEPS_DRAWN), stop),

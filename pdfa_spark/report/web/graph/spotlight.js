@@ -35,7 +35,8 @@ function marksOf(
 }
 
 /** Alarms that chance explains are not marked until the reader asks for one. */
-const usualBadges = (view) => (isAbnormal ? badgesOf(causeRows, view) : new Map());
+const blamedRows = isAbnormal ? placeRows.filter((row) => isToBlame(row.cause)) : [];
+const usualBadges = (view) => badgesOf(blamedRows, view);
 
 /** Marks for as much of each of these ways from the start as joins its end to the main steps. */
 function joinedWays(view, ways) {
@@ -47,8 +48,15 @@ function joinedWays(view, ways) {
   });
 }
 
+/** The busiest way to a box. Where the page counts none, a step that is not counted stands for it. */
+function drawnWayTo(box) {
+  const { view } = box,
+    way = view.wayTo(box);
+  return way.length || isStart(box) ? way : [view.stepBetween(view.box(START), box)];
+}
+
 /** Marks that add these boxes and steps to the drawing. */
 function joined(view, places) {
-  const ways = places.map((place) => view.wayTo(place.source ?? place));
+  const ways = places.map((place) => drawnWayTo(place.source ?? place));
   return [...joinedWays(view, ways), ...places.filter((place) => place.source).map((step) => ({ step }))];
 }

@@ -18,8 +18,8 @@ function aboutPage() {
       fact("Last event", run.period[1] && `${run.period[1]} UTC`),
       fact("Bad rows skipped", run.skippedRows || undefined),
       note(
-        `Its figures count every case. The page holds the id and events of ${counted(flaggedCases.length, "flagged case")} `,
-        `and of ${counted(heldCases.length - flaggedCases.length, "other case")}, so share it as you would the log.`,
+        `Its figures count every case. The page holds the id of ${run.statuses ? "each" : counted(heldCases.length, "case")}, `,
+        `and the events of ${whole(heldCases.length)}, so share it as you would the log.`,
       ),
     ],
     changes && [heading("The log"), paths(changes.inputs, changes.inputCount), fact("Cases", changes.cases)],
@@ -34,9 +34,7 @@ function aboutPage() {
     !isOneLog && note(trainingOrigin()),
     diff?.inputs.length > 0 && [heading("The second model"), paths(diff.inputs)],
     heading("The graphs"),
-    Object.entries(VIEW_MEANINGS).map(([name, meaning]) =>
-      html("p", {}, html("b", {}, capitalised(name)), `. ${meaning}.`),
-    ),
+    Object.keys(views).map((name) => html("p", {}, html("b", {}, capitalised(name)), `. ${VIEW_MEANINGS[name]}.`)),
     note(
       "In the process, an event has a box for each state of the model that it leads to. A usual wait is the median, ",
       "to within 4%. Drag or use the arrow keys to pan, and scroll, pinch or press + and − to zoom.",
@@ -58,6 +56,6 @@ function trainingOrigin() {
     counts[origin],
     timedCases > 0 &&
       timedCases !== cases &&
-      ` Times are those of a sample of ${counted(timedCases, "case")}.`,
+      ` Times marked ≈ are those of a sample of ${counted(timedCases, "case")}.`,
   ];
 }

@@ -11,16 +11,17 @@ function selecting(place, neighbours = []) {
     view === shown.view && drawnSteps.some((step) => [step, step.source, step.target].includes(place));
   const adding = (other) =>
     other === view ? { marked: joined(view, [place, ...neighbours]), focus: place.source } : {};
-  return { view, selected: place, spotlight: isDrawn ? shown.spotlight : adding };
+  const address = [place.kind, view.name, place.id, place.event];
+  return { address, view, selected: place, spotlight: isDrawn ? shown.spotlight : adding };
 }
 
 function boxPage(box) {
   const { view } = box,
-    name = isStart(box) ? "Start" : userText(box.event);
+    name = isStart(box) ? "Start" : [view === views.stages && "The stage from ", userText(box.event)];
   if (box.id === NOT_COUNTED) return { content: [title(name), uncountedNote(box)], ...selecting(box) };
   const exits = busiestFirst(view.stepsFrom(box)),
     entries = busiestFirst(view.stepsInto(box));
-  const open = { ...box, kind: "open" };
+  const [open, earlier] = [cutAt(box, "open"), cutAt(box, "earlier")];
   const stepRow = (step, label) =>
     shareRow(
       label,
@@ -34,23 +35,26 @@ function boxPage(box) {
     figureTable(box),
     exampleLinks(box),
     flaggedAfter(box),
+    view === views.stages && stageEvents(box),
     html(
       "div.followers",
       {},
-      columnHeads(isStart(box) ? "First event" : "What follows"),
+      columnHeads(view === views.stages ? "Next stage" : isStart(box) ? "First event" : "What follows"),
       growingList(exits, (step) => stepRow(step, eventChip(step.event)), 6),
       noteRow("still open", (log) => countOf(open, log), box),
-      otherFollowers(box, [...exits, open]),
+      isStart(box) && noteRow("began earlier", (log) => countOf(earlier, log), box),
+      otherFollowers(box, [...exits, open, ...(isStart(box) ? [earlier] : [])]),
     ),
     timeLeft(box),
     view.name !== "journeys" &&
-      entries.length > 0 &&
+      !isStart(box) &&
       html(
         "div.predecessors",
         {},
         columnHeads("What came before"),
         growingList(entries, (step) => stepRow(step, boxChip(step.source)), 4),
-        noteRow(REST, (log) => restOf(box, entries, log), box),
+        noteRow("began earlier", (log) => countOf(earlier, log), box),
+        noteRow(REST, (log) => restOf(box, [...entries, earlier], log), box),
       ),
     view.name === "process" && stateSection(box),
   ];
@@ -79,6 +83,7 @@ function otherFollowers(box, steps) {
   return [
     named.length > 0 && html("div.new-steps", {}, note("Not on the graph:"), growingList(named, row, 3)),
     noteRow(REST, (log) => (log === runLog && named.length ? 0 : restOf(box, steps, log)), box),
+    restOf(box, steps, trainingLog) > 0 && !isOneLog && note("This graph has too many steps for the page to name the rarest."),
   ];
 }
 
@@ -86,7 +91,7 @@ const noteRow = (label, countIn, box) =>
   logs.some((log) => countIn(log) > 0) && shareRow(html("span.note", {}, label), countIn, box);
 
 function uncountedNote({ event }) {
-  if (symbolOf(event) === UNKNOWN) return note("The model never saw this event.");
+  if (event !== null && !drawnSymbols.has(event)) return note("The model never saw this event.");
   return note(
     `In ${logs[0].name} this came here never, or too seldom for the page to count it. `,
     event !== null && eventLink(event, "See the event as a whole."),
@@ -102,6 +107,8 @@ function eventLink(event, label) {
 function scopeNote(box) {
   if (isStart(box)) return note("Every case begins here.");
   if (box.view.name === "journeys") return beginningNote(box);
+  if (box.view.name === "stages")
+    return note("A case enters it with this event, unless it is in a later stage. ", eventLink(box.event, "See the event."));
   const boxes = views.process.boxesOf(box.event);
   const showThem = () => show({ view: views.process, spotlight: boxesSpotlight([box.event]) });
   if (box.view.name === "events")
@@ -126,17 +133,25 @@ const boxesSpotlight = (events) => (view) => {
 };
 
 function flaggedAfter(box) {
-  const rows = causeRows.filter((row) => row[box.view.name] === box.id);
-  const row = (cause) =>
-    barRow(causeText(cause.rows[0]), [html("b.flagged", {}, whole(cause.count))], undefined, () =>
-      visit(
-        causePage(
-          causes.find(({ key }) => key === cause.key),
-          cause.rows[0].previous,
-        ),
-      ),
+  const rows = placeRows.filter((row) => row[box.view.name] === box.id),
+    isStage = box.view === views.stages;
+  const row = ({ key, count, rows: [{ previous }] }) =>
+    barRow(userText(key), [html("b.flagged", {}, whole(count))], undefined, () =>
+      visit(causePage(causeNamed(key), isStage ? undefined : previous)),
     );
-  return rows.length > 0 && [heading("Flagged right after it"), growingList(grouped(rows, causeKey), row, 3)];
+  const byCause = grouped(rows, (each) => each.cause);
+  return rows.length > 0 && [heading(isStage ? "Flagged in it" : "Flagged right after it"), growingList(byCause, row, 3)];
+}
+
+function stageEvents(box) {
+  const contents = contentsOf(box),
+    cases = countOf(box, trainingLog);
+  const row = ({ symbol, count }) =>
+    barRow(eventChip(nameOf(symbol)), [countText(count, trainingLog)], count / cases, () =>
+      visit(searchPage(nameOf(symbol))),
+    );
+  const heads = columnHeads(isStart(box) ? "Events before the first stage" : "Its events", [trainingLog]);
+  return contents.length > 0 && html("div.stage-events", {}, heads, growingList(contents, row, 8));
 }
 
 function timeLeft(box) {
@@ -144,7 +159,7 @@ function timeLeft(box) {
   const row = (label, column) =>
     barRow(
       label,
-      logs.map((log) => duration(figure(box, log, column))),
+      logs.map((log) => timeOf(box, log, column)),
     );
   return html(
     "div.time-left",

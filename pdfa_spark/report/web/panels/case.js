@@ -9,26 +9,44 @@ function traceOf(held) {
   const { events, waits, first, origin, reason, edit } = held;
   const hasEnded = !held.open && first + events.length === held.length;
   const position = held.anomaly && held.reason !== "too few" ? held.position : undefined;
-  return { events, hasEnded, first, origin, position, reason, edit, waits, isFlagged: held.anomaly };
+  return { events, hasEnded, first, origin, position, reason, edit, waits, isFlagged: held.anomaly, beganEarlier: held.began_earlier };
 }
 
-async function casePage(held) {
-  const arcs = await modelArcs(),
-    trace = traceOf(held);
+/** The title, the extent and the verdict of any case that the page knows. */
+function caseHead(row) {
   const facts = [
-    counted(held.length, "event"),
-    held.start && `from ${held.start}`,
-    held.began_earlier && "began before the input",
-    held.open && "may still be open",
+    counted(row.length, "event"),
+    row.start && `from ${row.start}`,
+    row.began_earlier && "began before the input",
+    row.open ? "may still be open" : !row.began_earlier && "whole",
   ];
+  const cause = row.cause && causeNamed(row.cause, row.status === "flagged, accepted");
+  const details = [
+    row.events && explanation(row),
+    row.cause &&
+      html("p", {}, "Cause: ", cause ? link(userText(row.cause), () => visit(causePage(cause))) : userText(row.cause)),
+  ];
+  return [
+    title("Case ", userText(row.case)),
+    note(facts.filter(Boolean).join(", "), row.last !== null && [". Last event: ", eventChip(row.last)]),
+    verdictBox(row, details),
+  ];
+}
+
+async function casePage(row) {
+  const address = ["case", row.case];
+  if (!row.events) {
+    const content = [caseHead(row), note("The page holds the events only of flagged cases and of some examples.")];
+    return { address, content };
+  }
+  const arcs = await modelArcs(),
+    trace = traceOf(row);
   const content = [
-    title("Case ", userText(held.case)),
-    note(facts.filter(Boolean).join(", ")),
-    verdictBox(held, explanation(held)),
-    html("p.options", {}, copyButton("Copy the id", held.case), traceButtons(trace.events)),
-    stepList(arcs, trace, held.length),
+    caseHead(row),
+    html("p.options", {}, copyButton("Copy the id", row.case), traceButtons(trace.events)),
+    stepList(arcs, trace, row.length),
   ];
-  return { content, view: viewFor(arcs, trace), spotlight: traceSpotlight(arcs, trace) };
+  return { address, content, view: viewFor(arcs, trace), spotlight: traceSpotlight(arcs, trace) };
 }
 
 function explanation(held) {
@@ -43,25 +61,33 @@ function explanation(held) {
   return [
     isAboutTime && held.waited !== null && html("p", {}, `Waited ${duration(held.waited)}`, usually),
     isAboutOrder(held) && held.expected && html("p", {}, "Expected ", expectedChips(held.expected)),
-    held.repair &&
-      html("p", {}, editText(held) && html("b.repaired", {}, "Likely slip: "), userText(held.repair)),
+    held.repair && // for an unusual value, it only describes that
+      html("p", {}, !held.attribute && html("b.repaired", {}, "Likely slip: "), userText(held.repair)),
     note(separated(whereabouts.filter(Boolean), ", ")),
   ];
 }
 
-/** A verdict of `score` in words. A typed trace that only its counts flag has no `reason`. */
+const OUTCOMES = {
+  flagged: "Flagged. ",
+  "flagged earlier": "Flagged in an earlier run. ",
+  "flagged, accepted": "Flagged for an accepted cause. ",
+  normal: "Not flagged.",
+};
+
+/** A verdict of `score` in words. A typed trace has no `status`, nor a `reason` if only its counts flag it. */
 function verdictBox(row, details) {
-  const why = row.reason ? reasonWithPlace(row) : "Some event comes too often or too seldom.";
+  const status = row.status ?? (row.anomaly ? "flagged" : "normal"),
+    isAlarm = status === "flagged" || status === "flagged earlier";
+  const why = row.reason ? reasonWithPlace(row) : !row.status && "Some event comes too often or too seldom.";
+  const isUnjudged = status === "normal" && row.status && run.summary.too_short;
   return html(
-    `div.verdict${row.anomaly ? ".alarm" : ""}`,
+    `div.verdict${isAlarm ? ".alarm" : ""}`,
     {},
-    html(
-      "p.outcome",
-      {},
-      row.anomaly ? [html("b.flagged", {}, "Flagged. "), why] : html("b", {}, "Not flagged."),
-    ),
+    html("p.outcome", {}, html(isAlarm ? "b.flagged" : "b", {}, OUTCOMES[status]), status !== "normal" && why),
     details,
-    !isAudit &&
+    isUnjudged && note("The log is too short for its order and its waits to be judged."),
+    row.p_value >= 0 &&
+      !isAudit &&
       note(`About ${percent(row.p_value)} of normal cases are as odd (p\u00a0=\u00a0${rough(row.p_value)}).`),
   );
 }

@@ -1,11 +1,19 @@
 // A result of `changes`: when the process of one log changed, or how its groups of cases differ.
 
 const groupName = (name) => (name === null ? html("i", {}, "no value") : ["“", userText(name), "”"]);
-const momentText = (time) => `${time.slice(0, 10)} ${time.slice(11, 16)}`;
+const SUREST_LISTED = 5;
+
+// Each row of a contrast gets the names of its two groups.
+for (const contrast of report.changes?.contrasts ?? [])
+  for (const list of ["changes", "changed_pairs", "changed_events", "changed_waits"])
+    for (const row of contrast[list] ?? []) row.sides = [contrast.against, contrast.group].map((name) => name ?? "no value");
+
+const surestFirst = (findings) => [...findings].sort((a, b) => a.p_value - b.p_value);
 const sureness = ({ p_value: p }) =>
   p < 1e-12 ? "p < 1e-12" : `p = ${p < 0.001 ? p.toExponential(0) : rough(p)}`;
 
-function changesVerdict({ changed, changes, cases, by, contrasts }) {
+function changesVerdict({ changed, changes, cases, by, contrasts, groups }) {
+  if (groups?.length === 1) return ["Every case has the same ", userText(by), ", so there are no groups to compare."];
   if (changed === null) return "Too few cases to tell.";
   if (!by)
     return `${changed ? capitalised(counted(changes.length, "change")) : "No change found"} in ${counted(cases, "case")}.`;
@@ -34,7 +42,7 @@ function whenText({ gradual, time, case_number: number }) {
 
 /** Where a changed step lies: at a point of the process, after an event, or anywhere. */
 function whereText({ prefix, previous }) {
-  if (prefix) return prefix.length ? ["at one point after ", eventChip(prefix.at(-1))] : "at the start";
+  if (prefix) return prefix.length ? ["on some paths after ", eventChip(prefix.at(-1))] : "at the start";
   return previous === undefined ? "among all steps" : afterText(previous);
 }
 
@@ -86,28 +94,34 @@ async function findingPage(name, found, scope) {
   return { content, ...changesView(arcs, found) };
 }
 
+const changeName = (change) => `${report.changes.changes.indexOf(change) + 1}. ${whenText(change)}`;
+
 async function changePage(change) {
   const { changes } = report.changes,
     at = changes.indexOf(change);
-  const scope = `The ${counted(change.cases[0], "case")} before, and then the ${whole(change.cases[1])} from case ${whole(change.case_number)} on`;
-  return { ...(await findingPage(`${at + 1}. ${whenText(change)}`, change, scope)), change };
+  const { cases, gradual, case_number: number } = change;
+  const scope = gradual
+    ? `Compared: ${counted(cases[0], "case")} before case ${whole(gradual.first_case)}, and ${whole(cases[1])} after case ${whole(gradual.last_case)}. Those between are left out`
+    : `Compared: ${counted(cases[0], "case")} before case ${whole(number)}, and ${whole(cases[1])} from it on`;
+  return { ...(await findingPage(changeName(change), change, scope)), change, address: ["change", at] };
 }
 
-function contrastPage(contrast) {
+async function contrastPage(contrast) {
   const { group, against, cases } = contrast;
   const scope = [
-    `The ${counted(cases[0], "case")} of `,
+    `Compared: ${counted(cases[0], "case")} of `,
     groupName(against),
-    `, and then the ${whole(cases[1])} of `,
+    `, and ${whole(cases[1])} of `,
     groupName(group),
   ];
-  return findingPage([groupName(group), " against ", groupName(against)], contrast, scope);
+  const page = await findingPage([groupName(group), " against ", groupName(against)], contrast, scope);
+  return { ...page, address: ["contrast", report.changes.contrasts.indexOf(contrast)] };
 }
 
 async function changesPage() {
   const { by, changes, contrasts, groups, order } = report.changes;
   const findings = by ? contrasts.filter((contrast) => contrast.differs) : changes;
-  const [surest] = [...findings].sort((a, b) => a.p_value - b.p_value);
+  const [surest] = surestFirst(findings);
   const drawn = surest ? changesView(await modelArcs(), surest) : {};
   const surestName = by ? groupName(surest?.group ?? null) : `change ${changes.indexOf(surest) + 1}`;
   const opening = [
@@ -115,11 +129,14 @@ async function changesPage() {
     note("The graph is of the whole log", drawn.spotlight && [", and marks the steps of ", surestName], "."),
   ];
   if (!by) {
-    const cards = growingList(
-      changes,
-      (change) => findingCard(`${changes.indexOf(change) + 1}. ${whenText(change)}`, change, changePage),
-      20,
-    );
+    const card = (change) => findingCard(changeName(change), change, changePage);
+    const cards = [
+      changes.length > SUREST_LISTED && [
+        html("div.surest", {}, heading(`The ${SUREST_LISTED} surest`), surestFirst(changes).slice(0, SUREST_LISTED).map(card)),
+        heading("All, from the first to the last"),
+      ],
+      growingList(changes, card, 20),
+    ];
     const inOrder = note(
       order === "start"
         ? "Cases are in order of their start, and times are UTC."

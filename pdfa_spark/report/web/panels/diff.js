@@ -4,7 +4,13 @@ const CHANGES_JOINED = 20; // so many are added to the graph, whatever the slide
 const WAITS_JOINED = 5;
 
 const direction = ({ before, after }) => (after > before ? "more" : "less");
-const shiftLabel = (change) => html(`b.${direction(change)}`, {}, shiftText(change.before, change.after));
+
+/** Two figures, before and after, or with the `sides` of a contrast each with the name of its group. */
+const sidesText = ([before, after], sides) =>
+  sides ? `${before} in ${sides[0]}, ${after} in ${sides[1]}` : `${before} → ${after}`;
+const shiftText = ({ before, after, sides }) => sidesText(toldApart(before, after), sides);
+const waitShift = ({ before, after, sides }) => sidesText([before, after].map(duration), sides);
+const shiftLabel = (change) => html(`b.${direction(change)}`, {}, userText(shiftText(change)));
 
 /** The marks of the way to a changed step, and then its own. */
 function changeMarks(view, arcs, change) {
@@ -13,28 +19,49 @@ function changeMarks(view, arcs, change) {
     events: hasEnded ? change.prefix : [...change.prefix, change.event],
     hasEnded,
   });
-  const own = { step: steps.pop(), tone: direction(change), caption: shiftText(change.before, change.after) };
+  const own = { step: steps.pop(), tone: direction(change), caption: shiftText(change) };
   return [...steps.map((step) => ({ step, tone: "path" })), own];
 }
 
-/** The spotlight on all changed steps. Each comes with as much of its way as joins it to the main steps. */
-const changesSpotlight = (arcs, changes) => (view) => {
-  if (!canDraw(view, arcs, {})) return {};
-  const paths = changes.slice(0, CHANGES_JOINED).map((change) => changeMarks(view, arcs, change));
-  const ways = paths.map((marks) => marks.slice(0, -1).map(({ step }) => step)),
-    own = paths.map((marks) => marks.at(-1));
-  // Where several changes fall on one step, the caption of the strongest comes last, and stays.
-  return { marked: [...joinedWays(view, ways), ...own.reverse()], focus: own.at(-1).step.source };
-};
+/** The spotlight on these marks. The first are added to the graph, with as much of their ways as it lacks. */
+function marksSpotlight(view, marks) {
+  const added = marks.slice(0, CHANGES_JOINED).map(({ step }) => step);
+  const own = marks.map((mark) => ({ ...mark, isOptional: true }));
+  return { marked: [...joined(view, added), ...own], focus: added[0]?.source };
+}
 
-const waitShift = ({ before, after }) => `${duration(before)} → ${duration(after)}`;
+/** The spotlight on the steps that differ between two models. Each has its own share of its box in the two logs. */
+function arrowsSpotlight(view) {
+  const marks = report.diff.arrows[view.name].map((id) => {
+    const step = view.step(id);
+    const [before, after] = [trainingLog, secondLog].map((log) => countOf(step, log) / countOf(step.source, log));
+    return { step, tone: direction({ before, after }), caption: shiftText({ before, after }) };
+  });
+  return marksSpotlight(view, marks);
+}
+
+/**
+ * The spotlight on a finding of `changes`, whose sides the page has not counted. The shares of a pair of events are
+ * those of its arrow. Those of a point of the process are not those of any one box, so its arrows get no figures.
+ */
+const findingSpotlight = (arcs, found) => (view) => {
+  const ofPair = (pair) => ({ step: stepOfPair(pair), tone: direction(pair), caption: shiftText(pair) });
+  if (view === views.events) return marksSpotlight(view, found.changed_pairs.map(ofPair));
+  if (view !== views.process || !arcs) return {};
+  const ofPoint = (change) => {
+    const { source } = changeMarks(view, arcs, change).at(-1).step;
+    const boxes = placesOf(view.boxes.states, source.state).map((id) => view.box(id));
+    const steps = boxes.flatMap((box) => view.stepsFrom(box)).filter((step) => step.event === change.event);
+    return steps.map((step) => ({ step, tone: direction(change) }));
+  };
+  return marksSpotlight(view, found.changes.flatMap(ofPoint));
+};
 
 /** The spotlight on changed waits. They are those of a pair of events anywhere, so only one graph has them. */
 const waitsSpotlight = (waits) => (view) => {
   if (view !== views.events) return {};
   const own = waits.map((wait) => ({ step: stepOfPair(wait), tone: "wait", caption: waitShift(wait) }));
-  const ways = own.map(({ step }) => view.wayTo(step.source));
-  return { marked: [...joinedWays(view, ways), ...own], focus: own[0].step.target };
+  return { ...marksSpotlight(view, own), focus: own[0].step.target };
 };
 
 /** A card that changes these fields of `shown`, and leaves the list where it is. */
@@ -51,7 +78,7 @@ function waitCard(wait) {
   const content = [
     html("span.cause", {}, html("b.wait", {}, waitShift(wait)), ` ${wait.change}`),
     html("span.note", {}, pairText(wait)),
-    html("span.note", {}, `The mean goes from ${wait.means.map(duration).join(" to ")}.`),
+    html("span.note", {}, "The mean: ", userText(sidesText(wait.means.map(duration), wait.sides))),
   ];
   return choiceCard(content, () => ({ view: views.events, spotlight: waitsSpotlight([wait]) }));
 }
@@ -63,7 +90,7 @@ function changeCard(arcs, change) {
     return { marked, dim: true, focus: marked.at(-1).step.source };
   };
   const where = change.prefix.length
-    ? ["at the point reached by ", eventChain(change.prefix, 30)]
+    ? ["after paths such as ", eventChain(change.prefix, 30)]
     : "at the start";
   const content = [
     html("span.cause", {}, shiftLabel(change), " ", eventChip(change.event)),
@@ -83,28 +110,34 @@ const countsNote = ({ counts, totals }) =>
 
 /** The lists of a diff, of which some may be absent. Those of tested steps stop at `limit` rows. */
 function changeLists(arcs, diff, limit = diff.limit) {
-  const section = (name, items, rowOf, first) =>
+  const changed = diff.against === undefined ? "changed" : "differs";
+  const section = (name, items, rowOf, first, about) =>
     items?.length > 0 && [
       heading(`${name} (${items.length === limit ? "the first " : ""}${whole(items.length)})`),
+      about && note(about),
       growingList(items, rowOf, first),
     ];
   const pairRow = (pair) =>
     barRow([eventChip(pair.event), " ", afterText(pair.previous)], [shiftLabel(pair)]);
-  const nameRow = (event) => barRow(eventChip(event), []);
+  const nameRow = (event) => barRow(eventChip(event), [], undefined, () => visit(searchPage(event)));
   const prefixRow = (found) =>
     barRow(eventChain(found.prefix, 30), [shiftLabel(found)], undefined, () =>
       visit(tracePage(found.prefix)),
     );
   return [
-    section("Steps whose chance changed", diff.changes, (change) => changeCard(arcs, change), CHANGES_JOINED),
-    diff.changes?.length > CHANGES_JOINED &&
-      note(`The graph marks the first ${CHANGES_JOINED}. Pick any other to see it.`),
-    section("Steps whose usual wait changed", diff.changed_waits, waitCard, WAITS_JOINED),
     section("Events that are new", diff.new_events, nameRow, 5),
     section("Events that are gone", diff.vanished_events, nameRow, 5),
-    section("Pairs of events whose chance changed", diff.changed_pairs, pairRow, 5),
     section(
-      "Events whose share of all steps changed",
+      `Steps whose chance ${changed}`,
+      diff.changes,
+      (change) => changeCard(arcs, change),
+      CHANGES_JOINED,
+      "Each counts all the paths that have the same future as the one it names. Pick one to see that path.",
+    ),
+    section(`Steps whose usual wait ${changed}`, diff.changed_waits, waitCard, WAITS_JOINED),
+    section(`Pairs of events whose chance ${changed}`, diff.changed_pairs, pairRow, 5),
+    section(
+      `Events whose share of all steps ${changed}`,
       diff.changed_events,
       (each) => barRow(eventChip(each.event), [shiftLabel(each)]),
       5,
@@ -119,15 +152,23 @@ async function diffPage() {
     arcs = diff.changes.length ? await modelArcs() : undefined;
   const content = [
     title(diff.changed ? "The process has changed" : "No change beyond sampling noise"),
-    note("The graph is that of the first model. Figures go from the first to the second."),
+    note(
+      `Figures go from the first model to the second, at a false-alarm rate of ${rough(diff.rate)}. `,
+      "The graph has the steps of both logs. A marked arrow has its own share of its box.",
+    ),
     changeLists(arcs, diff),
   ];
-  return { tab: "Changes", content, ...changesView(arcs, diff) };
+  const view = [views.stages, views.process, views.events]
+    .filter((each) => each && (each !== views.stages || report.opening === "stages"))
+    .find((each) => diff.arrows[each.name].length);
+  return { tab: "Changes", content, ...(view ? { view, spotlight: arrowsSpotlight } : waitsView(diff)) };
 }
 
-/** Changed chances are found at points of the process, and are drawn there. Without any, changed waits are. */
-function changesView(arcs, { changes, changed_waits: waits }) {
-  if (changes.length)
-    return { view: arcs ? views.process : views.events, spotlight: changesSpotlight(arcs, changes) };
-  return waits?.length ? { view: views.events, spotlight: waitsSpotlight(waits.slice(0, WAITS_JOINED)) } : {};
+const waitsView = ({ changed_waits: waits }) =>
+  waits?.length ? { view: views.events, spotlight: waitsSpotlight(waits.slice(0, WAITS_JOINED)) } : {};
+
+/** A finding opens on its changed pairs, or else on its points of the process, or else on its waits. */
+function changesView(arcs, found) {
+  const view = found.changed_pairs.length ? views.events : found.changes.length && arcs && views.process;
+  return view ? { view, spotlight: findingSpotlight(arcs, found) } : waitsView(found);
 }

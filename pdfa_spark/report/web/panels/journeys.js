@@ -4,7 +4,7 @@ function journeysPage() {
   const view = views.journeys,
     start = view.box(START);
   const journeys = report.journeys.filter((id) => id >= 0).map((id) => view.step(id));
-  const stopped = (step, log) => countOf(step, log) + countOf({ ...step.source, kind: "open" }, log);
+  const stopped = (step, log) => countOf(step, log) + countOf(cutAt(step.source, "open"), log);
   const journeyRow = (step) => {
     const chain = eventChain(
       view.wayTo(step.source).map((each) => each.event),

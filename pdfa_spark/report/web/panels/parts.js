@@ -28,7 +28,8 @@ function figureTable(place) {
   const row = (label, cellOf) => barRow(label, logs.map(cellOf));
   const wait = (label, column) =>
     logs.some((log) => figure(place, log, column) >= 0) &&
-    row(label, (log) => duration(figure(place, log, column)));
+    row(label, (log) => timeOf(place, log, column));
+  const isSampled = logs.some((log) => log.isTimed && log.timeMark);
   return html(
     "div.figures",
     {},
@@ -38,6 +39,9 @@ function figureTable(place) {
     row("Cases", (log) => shareCell(figure(place, log, "cases"), log.cases, log)),
     wait("Usual wait before it", "waitMedian"),
     wait("9 in 10 waits within", "waitHigh"),
+    isSampled &&
+      logs.some((log) => figure(place, log, "waitNumber") > 0) &&
+      row(html("span.note", {}, "Waits that these rest on"), (log) => whole(figure(place, log, "waitNumber") || 0)),
   );
 }
 
@@ -58,10 +62,13 @@ function exampleLinks(place) {
 }
 
 /** A case in a list, with its verdict. */
-function caseRow(held) {
-  const verdict = held.anomaly ? html("span.flagged", {}, held.reason) : "not flagged";
-  const wait = isSlow(held) && held.waited !== null && ` ${duration(held.waited)}`;
-  return barRow(userText(held.case, "bdi.link"), [[verdict, wait]], undefined, () => visit(casePage(held)));
+function caseRow(row) {
+  const isAlarm = row.status === "flagged" || row.status === "flagged earlier";
+  const verdict = isAlarm ? html("span.flagged", {}, row.reason ?? "flagged") : row.status === "normal" ? "not flagged" : "accepted";
+  const wait = isSlow(row) && row.waited !== null && ` ${duration(row.waited)}`;
+  const extent = [row.began_earlier && "began earlier", row.open && ["open", row.last !== null && [" after ", eventChip(row.last)]]].filter(Boolean);
+  const label = [userText(row.case, "bdi.link"), extent.length > 0 && html("span.note", {}, " ", separated(extent, ", "))];
+  return barRow(label, [[verdict, wait]], undefined, () => visit(casePage(row)));
 }
 
 /** `expected` of `score`: names that " | " joins. */

@@ -1,97 +1,102 @@
-// Finding an event, a cause or a case.
+// Finding a case, an event or a cause. Only the exact id stands for a case, and it is answered first.
 
 const searchField = byId("search");
 
-/** The items whose name holds the text, with an exact match first. */
-function matching(items, nameOf, text) {
-  const isExact = (item) => nameOf(item).toLowerCase() === text;
+/** The items whose name holds the query, in any letter case. Those that are most like it come first. */
+function matching(items, nameOf, query) {
+  const text = query.toLowerCase(),
+    likeness = (item) => (nameOf(item) === query) + (nameOf(item).toLowerCase() === text);
   const found = items.filter((item) => nameOf(item)?.toLowerCase().includes(text));
-  return [...found.filter(isExact), ...found.filter((item) => !isExact(item))];
+  return found.sort((a, b) => likeness(b) - likeness(a));
 }
 
 async function searchPage(query) {
-  const text = query.toLowerCase();
   const allBoxes = Array.from(views.events.boxes.symbols, (_, id) => views.events.box(id));
-  const boxes = matching(allBoxes, (box) => box.event, text);
-  const foundCauses = matching(
-    causes,
-    ({ rows: [row] }) => (goesByRepair(row) ? row.repair : (subjectOf(row) ?? row.reason)),
-    text,
-  );
-  const cases = matching(heldCases, (held) => held.case, text);
-  const unknown = (newSteps.events ?? []).filter((step) => symbolOf(step.event) === UNKNOWN);
-  const foundSteps = matching(unknown, (step) => step.event, text);
+  const boxes = matching(allBoxes, (box) => box.event, query),
+    cases = matching(knownCases, (row) => row.case, query);
+  const others = [foundCauses(query), foundNewSteps(query)];
+  const isEvent = boxes[0]?.event === query || newEvents.some(({ event }) => event === query);
+  const theCase = cases[0]?.case === query ? cases.shift() : undefined;
+  const isMeant = boxes[0]?.event === query || (!theCase && (boxes.length === 1 || boxes[0]?.event.toLowerCase() === query.toLowerCase()));
+  const theBox = isMeant ? boxes.shift() : undefined;
 
-  const newEventRow = (step) =>
+  let page = eventsPage(theBox, boxes);
+  if (theCase && !theBox) page = await casePage(theCase);
+  const isNothing = !theCase && !theBox && !boxes.length && !cases.length && !others.some(Boolean);
+  const content = [
+    isNothing && [title("Nothing found"), note(noEventText(query))],
+    theCase
+      ? theBox && html("div.the-case", {}, caseHead(theCase), link("Show this case", () => visit(casePage(theCase))))
+      : run && !isEvent && html("p.no-case", {}, noCaseText(query)),
+    page.content,
+    foundEvents(boxes),
+    others,
+    cases.length > 0 &&
+      html("div.found-cases", {}, heading(`${counted(cases.length, "other id")} like it`), growingList(cases, caseRow, 5)),
+  ];
+  return { ...page, content, query, address: ["search", query] };
+}
+
+/** Outline the event that is meant, or else those that were found, on a graph that has them. */
+function eventsPage(theBox, boxes) {
+  const events = (theBox ? [theBox] : boxes.slice(0, NEIGHBOURS_DRAWN)).map((box) => box.event);
+  const isDrawable = (view) => events.every((event) => view.boxesOf(event).length);
+  const view = [shown.view, views.events].find(isDrawable);
+  return { content: theBox && boxPage(theBox).content, view, spotlight: boxesSpotlight(events) };
+}
+
+function foundEvents(boxes) {
+  const counts = (box) => logs.map((log) => countText(countOf(box, log), log));
+  const row = (box) => barRow(eventChip(box.event), counts(box), undefined, () => visit(boxPage(box)));
+  const heads = columnHeads(`${counted(boxes.length, "event")} found`);
+  return boxes.length > 0 && html("div.found-events", {}, heads, growingList(boxes, row));
+}
+
+/** By their words or their id. */
+function foundCauses(query) {
+  const listed = new Set(causes.map((cause) => cause.text));
+  const texts = [...placesByCause.keys(), ...newEvents.map(({ event }) => NEW_EVENT + event)];
+  const smaller = [...new Set(texts)].filter((text) => !listed.has(text)).map((text) => causeNamed(text));
+  const found = matching([...causes, ...smaller], (cause) => (cause.id === query ? query : cause.text), query);
+  return found.length > 0 && [heading("Causes"), growingList(found, causeCard, 3)];
+}
+
+function foundNewSteps(query) {
+  const unknown = (newSteps.events ?? []).filter((step) => symbolOf(step.event) === UNKNOWN);
+  const found = matching(unknown, (step) => step.event, query);
+  const row = (step) =>
     barRow(
       [eventChip(step.event), " ", afterText(views.events.box(step.box).event ?? null)],
       [counted(step.count, "time")],
       undefined,
       exampleOpener(step),
     );
-  const eventRow = (box) =>
-    barRow(
-      eventChip(box.event),
-      logs.map((log) => countText(countOf(box, log), log)),
-      undefined,
-      () => visit(boxPage(box)),
-    );
-  const lists = (listedBoxes, listedCases) => [
-    listedBoxes.length > 0 &&
-      html(
-        "div.found-events",
-        {},
-        columnHeads(`${counted(listedBoxes.length, "event")} found`),
-        growingList(listedBoxes, eventRow),
-      ),
-    foundCauses.length > 0 && [heading("Causes of alarms"), growingList(foundCauses, causeCard, 3)],
-    foundSteps.length > 0 &&
-      html(
-        "div.found-new",
-        {},
-        heading("New events that follow known ones"),
-        growingList(foundSteps, newEventRow, 3),
-      ),
-    listedCases.length > 0 &&
-      html(
-        "div.found-cases",
-        {},
-        heading(`${counted(listedCases.length, "case")} found`),
-        growingList(listedCases, caseRow, 5),
-      ),
-  ];
-  const isExact = (name) => name?.toLowerCase() === text;
-  // The one event or case that is meant opens at once, above what else was found.
-  let page = {
-    content: lists(boxes, cases),
-    spotlight: boxesSpotlight(boxes.slice(0, NEIGHBOURS_DRAWN).map((box) => box.event)),
-  };
-  if (isExact(boxes[0]?.event) || (boxes.length === 1 && !isExact(cases[0]?.case))) {
-    page.content = [boxPage(boxes[0]).content, lists(boxes.slice(1), cases)];
-    page.spotlight = boxesSpotlight([boxes[0].event]);
-  } else if (isExact(cases[0]?.case) && !foundCauses.some(({ rows }) => isExact(subjectOf(rows[0])))) {
-    page = await casePage(cases[0]);
-    page.content = [page.content, lists(boxes, cases.slice(1))];
-  }
-  if ([boxes, foundCauses, foundSteps, cases].every((found) => !found.length))
-    page.content = [title("Nothing found"), note(whyNotFound(query))];
-  return { ...page, query };
+  return found.length > 0 && html("div.found-new", {}, heading("New events that follow known ones"), growingList(found, row, 3));
 }
 
-function whyNotFound(query) {
+function noEventText(query) {
   if (symbols.has(query)) return "The model knows this event, but it is too rare for the page to count it.";
-  if (!run)
-    return "No event of the model has this in its name. The page has no cases, since no cases were judged.";
-  const opening = "No event of the model, no blamed event and no case in this page has this in its name.";
-  return flaggedCases.length < run.summary.anomalies
-    ? `${opening} The page holds only the worst ${whole(run.flaggedLimit)} flagged cases, and some examples. The ${command} command lists them all.`
-    : `${opening} The page holds every flagged case, so a case with this id was not flagged, or is not in the log.`;
+  return run
+    ? "No event and no cause has this in its name."
+    : "No event of the model has this in its name. The page knows no case ids, since it was made without a log.";
 }
 
-searchField.placeholder = run ? "Find an event or a case" : "Find an event";
+function noCaseText(query) {
+  const id = ["“", userText(query), "”"];
+  if (run.statuses) return [`No case of ${runLog.name} has the id `, id, "."];
+  const flagged = flaggedLimitNote() ? `The ${command} command lists them all.` : "If it is, it was not flagged in this run.";
+  return [
+    "The page cannot tell whether a case ",
+    id,
+    ` is in the log. Of a log with over ${whole(run.statusLimit)} cases it holds only ${whole(knownCases.length)} ids. ${flagged}`,
+  ];
+}
+
+searchField.placeholder = run ? "Find a case, an event or a cause" : "Find an event";
 searchField.oninput = afterPause(() => {
-  const query = searchField.value.trim(),
-    isSearching = Boolean(trail[current].query);
+  // An id may begin or end with a space.
+  const query = knownCases.some((row) => row.case === searchField.value) ? searchField.value : searchField.value.trim();
+  const isSearching = Boolean(trail[current].query);
   if (query) visit(searchPage(query), isSearching);
   else if (isSearching) byId("back").click();
 });

@@ -23,13 +23,14 @@ function stepPage(step) {
   if (!isJourney) return { content, ...selecting(step) };
   return Promise.resolve(modelArcs()).then((arcs) => {
     const trace = { events, hasEnded: true };
-    return { content, view: viewFor(arcs, trace), spotlight: traceSpotlight(arcs, trace) };
+    return { address: selecting(step).address, content, view: viewFor(arcs, trace), spotlight: traceSpotlight(arcs, trace) };
   });
 }
 
 /** Which occurrences of its pair of events a step counts. */
 function stepScope({ view, source, event }) {
   if (view.name === "journeys" && !isStart(source)) return beginningNote(source);
+  if (view.name === "stages") return note("From one stage to the next. Its wait is the time in the first.");
   if (view.name !== "process") return note("Wherever the one directly follows the other.");
   const [box] = isStart(source) ? [views.events.box(START)] : views.events.boxesOf(source.event);
   const everywhere = box && views.events.stepsFrom(box).find((step) => step.event === event);

@@ -4,7 +4,7 @@ const BOTTLENECKS = 100;
 const timedLogs = logs.filter((log) => log.isTimed);
 
 function timePage() {
-  const hasDelays = (isAbnormal || isDoubtful) && causeRows.some(isSlow);
+  const hasDelays = (isAbnormal || isDoubtful) && flaggedCases.some(isSlow);
   // Delays show in the scored log. After that, the choice of a log is the reader's.
   const wanted = hasDelays && shown.measure !== "waits" ? runLog : shown.log,
     log = wanted.isTimed ? wanted : timedLogs[0];
@@ -28,14 +28,14 @@ function bottlenecks(log) {
     const step = views.events.step(id),
       share = steps.waitTotal[id] / all;
     // Most of the time may go into a few long waits, which the usual one does not show.
-    const facts = `${percent(share)} of all waiting; 9 in 10 within ${duration(steps.waitHigh[id])}`;
+    const facts = `${log.timeMark}${percent(share)} of all waiting; 9 in 10 within ${timeOf(step, log, "waitHigh")}`;
     const label = [
       pairText({ previous: step.source.event, event: step.event }),
       html("span.note.below", {}, facts),
     ];
     return barRow(
       label,
-      timedLogs.map((each) => duration(figure(step, each, "waitMedian"))),
+      timedLogs.map((each) => timeOf(step, each, "waitMedian")),
       share,
       () => visit(stepPage(step)),
     );
@@ -44,7 +44,7 @@ function bottlenecks(log) {
     "div.bottlenecks",
     {},
     columnHeads("Bottlenecks", timedLogs),
-    note(`The steps that take most time in ${log.name}, with their usual waits.`),
+    note(`The steps that take most time in ${log.name}, with their usual waits.`, report.daysOff && " Days off do not count."),
     growingList(ids.slice(0, BOTTLENECKS), row, 6),
   );
 }
