@@ -37,7 +37,7 @@ kafka: $(KAFKA)/.fetched ## Score a stream from a real Kafka broker; needs mvn
 	PDFA_KAFKA=$(abspath $(KAFKA)) $(BIN)/pytest tests/streaming/kafka -ra $(ARGS)
 
 databases: $(VENV)/.dev ## Read from a real PostgreSQL, on both engines; needs its initdb
-	PDFA_DATABASES=1 $(BIN)/pytest tests/databases -ra $(ARGS)
+	PDFA_DATABASES=1 $(BIN)/pytest tests/databases/test_postgres.py -ra $(ARGS)
 
 pages: $(VENV)/.dev ## Check the report on real logs, and in Firefox; needs firefox-esr, geckodriver and pdftotext
 	PDFA_PAGES=1 $(BIN)/pytest -n 2 tests/report/real -ra $(ARGS)

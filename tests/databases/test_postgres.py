@@ -162,6 +162,8 @@ def test_every_type_of_column(postgres, url, engine):
         case: ["Al", "Zoë"]
     }
     if engine == "embedded":
+        sql = "SELECT case, time, name AS event FROM input, unnest(body -> '$.by.*') AS t(name)"
+        assert read(url, query=sql, **options) == {case: ["Al", "Zoë"]}
         assert read(url, trace="steps", case="n", **options) == {"1": ["open", "pay"], "2": ["open"]}
         assert "row 2 of" in refusal(url, event="event", time="day", **options)
 
