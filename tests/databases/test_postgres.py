@@ -306,6 +306,14 @@ def test_no_password_is_in_an_error(postgres, url, run):
             assert result.code == 2 and not shows_password(result.out + result.err)
 
 
+def test_a_database_is_no_stream(url, spark):
+    from pdfa_spark.incremental.streams.sources import open_stream
+
+    with pytest.raises(pdfa_spark.InputError, match="score --state") as refused:
+        open_stream(spark, url, None, {})
+    assert not shows_password(str(refused.value))
+
+
 def test_the_password_may_come_from_the_environment(postgres, url, engine, monkeypatch):
     monkeypatch.setenv("PGPASSWORD", PASSWORD)
     assert read(url.replace(f":{PASSWORD}", ""), table="heap", engine=engine) == TRACES

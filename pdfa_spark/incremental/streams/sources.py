@@ -7,7 +7,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import shown
-from pdfa_spark.core.urls import parse_url
+from pdfa_spark.core.urls import parse_database_url, parse_url
 
 _FOLDER_DEFAULTS = {
     "recursiveFileLookup": "true",
@@ -24,6 +24,8 @@ def open_stream(
 
     `settings` are options of Spark's source. They override those that are set here.
     """
+    if parse_database_url(name):
+        raise InputError(f"{shown(name)} is no stream. Score each period of it with score --state --where.")
     url, reader = parse_url(name), session.readStream
     try:
         if url and url.scheme == "kafka":
