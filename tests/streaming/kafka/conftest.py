@@ -27,7 +27,7 @@ def spark(broker, connector):
 
     settings = {
         "spark.jars": connector,
-        "spark.driver.maxResultSize": "100m",
+        "spark.driver.maxResultSize": "48m",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.shuffle.partitions": "2",

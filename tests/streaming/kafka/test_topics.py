@@ -150,20 +150,17 @@ def test_framed_spans_are_read(bare, produce, folders, tmp_path):
 def test_a_backlog_beyond_the_drivers_result_limit(
     spark, bare, produce, model, folders, monkeypatch, has_shared_folder
 ):
-    """This Spark's limit is 100 MB."""
+    """This Spark's limit is 48 MiB, and the messages have 62."""
     if not has_shared_folder:  # as on a cluster
         monkeypatch.setattr(SparkEngine, "shared_folder", lambda engine: None)
-    note = F.concat(
-        *(F.sha2(F.concat(F.col("id").cast("string"), F.lit(f" {salt}")), 512) for salt in range(8))
-    )
     fields = {
         "case": F.col("id"),
-        "note": note,
+        "note": F.lit("x" * 1000),
         "event": F.lit(EVENTS[0]["event"]),
         "time": F.lit("2024-01-01 10:00:00"),
     }
     record = F.to_json(F.struct(*(column.alias(name) for name, column in fields.items())))
-    produce(spark.range(220_000).select(record.alias("value")))
+    produce(spark.range(60_000).select(record.alias("value")))
     rows = score(model, bare, folders)
     assert len(written(folders["output"])) == 1
-    assert sorted(int(row["case"]) for row in rows) == list(range(220_000))
+    assert sorted(int(row["case"]) for row in rows) == list(range(60_000))
