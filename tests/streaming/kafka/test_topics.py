@@ -138,11 +138,14 @@ def test_a_stream_that_has_lost_its_partitions_is_refused(bare, model, folders, 
 def test_framed_spans_are_read(bare, produce, folders, tmp_path):
     (tmp_path / "history.json").write_text("\n".join(map(otlp_message, range(300))))
     model = pdfa_spark.learn(tmp_path / "history.json", complete=True)
-    produce([(0, otlp_message(300).encode()), (0, framed(otlp_message(301, ("GET /cart", "charge")), 200))])
+    faulty = framed(otlp_message(301, ("GET /cart", "charge")), 200)
+    later = otlp_message(400).encode()  # by when the others wait for no more spans
+    produce([(0, otlp_message(300).encode()), (0, faulty), (0, later)])
     rows = score(model, bare, folders)
     assert sorted((row["line"], row["length"], row["anomaly"]) for row in rows) == [
         (0, 3, False),
         (1, 2, True),
+        (2, 3, False),
     ]
 
 
