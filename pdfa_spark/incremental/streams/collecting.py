@@ -15,8 +15,9 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from pdfa_spark.engines.spark.engine import SparkEngine
-from pdfa_spark.incremental.streams import kafka
+from pdfa_spark.incremental.streams.defaults import with_defaults
 from pdfa_spark.incremental.streams.message_lines import NUMBER, PIECE_BYTES, SENDER
+from pdfa_spark.incremental.streams.partitions import partition_of
 
 _KAFKA_COLUMNS = {"value", "topic", "partition", "offset"}
 _FILE_COLUMNS = {"path", "modificationTime", "length", "content"}  # those of Spark's binaryFile source
@@ -38,8 +39,8 @@ def prepare(stream: DataFrame, heartbeat: bool) -> DataFrame:
 
     Spark runs no micro-batch while nothing arrives. It replays these rows like any others.
     """
-    stream = kafka.with_defaults(stream)
-    value, partition = F.col("value").cast("binary").alias("value"), kafka.partition_of(stream)
+    stream = with_defaults(stream)
+    value, partition = F.col("value").cast("binary").alias("value"), partition_of(stream)
     if partition is not None and set(stream.columns) >= _KAFKA_COLUMNS:
         stream = stream.select(value, partition.alias(SENDER), F.col("offset").alias(NUMBER))
     elif set(stream.columns) >= _FILE_COLUMNS:  # Spark does not open a file whose content is not selected

@@ -9,11 +9,7 @@ from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import shown
 from pdfa_spark.core.urls import parse_database_url, parse_url
 
-_FOLDER_DEFAULTS = {
-    "recursiveFileLookup": "true",
-    "maxFilesPerTrigger": "100",  # a micro-batch is read on the driver
-    "maxFileAge": "36500d",  # Spark would ignore a file that is a week older than the newest
-}
+MOST_FILES = 100  # at a time, since a micro-batch is read on the driver
 _FILES_SCHEMA = "path string, modificationTime timestamp, length long, content binary"
 
 
@@ -40,7 +36,7 @@ def open_stream(
             return reader.options(**settings).table(name)
         if format in ("delta", "iceberg"):
             return reader.format(format).options(**settings).load(name)
-        reader = reader.options(**_FOLDER_DEFAULTS)
+        reader = reader.options(recursiveFileLookup=True, maxFilesPerTrigger=MOST_FILES)
         return reader.format("binaryFile").schema(_FILES_SCHEMA).options(**settings).load(name)
     except AnalysisException as error:
         cause = str(error).strip().splitlines()[0].partition(" SQLSTATE")[0]
