@@ -75,7 +75,8 @@ def command(
     stream = open_stream(session, source, options["format"], settings)
     for folder in "output", "state", "checkpoint":
         check_outside_input(options[folder], source)
-    query = score_stream(load_model(model), stream, on_summary=_print_summary if as_json else None, **options)
+    on_summary = _print_summary if as_json else None
+    query = score_stream(load_model(model), stream, on_summary=on_summary, accepted_from=model, **options)
     try:
         while not query.awaitTermination(1):  # Python sees a signal only between two calls
             pass

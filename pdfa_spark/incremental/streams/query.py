@@ -17,6 +17,7 @@ from pdfa_spark.inputs.columns.names import listed_names
 from pdfa_spark.inputs.options import Columns, Duration, parse_duration, parse_options
 from pdfa_spark.model.record import Model
 from pdfa_spark.scoring.layout import Layout
+from pdfa_spark.storage.manifest import read_manifest
 from pdfa_spark.training.calibrating import judge_for
 
 OUTPUT_FORMATS = ("parquet", "csv", "jsonl")
@@ -34,6 +35,7 @@ def score_stream(
     output_format: str = "parquet",
     sink: Sink | None = None,
     on_summary: OnSummary | None = None,
+    accepted_from: PathLike | None = None,
     interval: Duration = None,
     available_now: bool = False,
     heartbeat: bool = False,
@@ -54,6 +56,8 @@ def score_stream(
     _check_outputs(state, checkpoint, output, output_format, sink)
     trigger = _trigger(parse_duration(interval, "interval") or 0.0, available_now, heartbeat)
     timeout_for(timeout, None, None)  # a wrong one is refused here, and not in the first micro-batch
+    if accepted_from is not None:
+        read_manifest(accepted_from)  # and so is a path that holds no model
     scorer = Scorer(
         model=model,
         judge=judge_for(model, false_alarm_rate, False),
@@ -66,6 +70,7 @@ def score_stream(
         output_format=output_format,
         sink=sink,
         on_summary=on_summary,
+        accepted_from=accepted_from,
         timeout=timeout,
         lateness=parse_duration(lateness, "lateness") or 0.0,
         is_on_spark=engine == "spark",

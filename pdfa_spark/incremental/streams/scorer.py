@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import DataFrame, SparkSession
 
+from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import PathLike, shown
 from pdfa_spark.core.hashing import hash_texts
 from pdfa_spark.core.progress import logged_warnings, logger, unannounced
@@ -35,8 +36,10 @@ from pdfa_spark.scoring.destination import SCORES_FILE
 from pdfa_spark.scoring.layout import Layout
 from pdfa_spark.scoring.scores import case_names
 from pdfa_spark.scoring.summary import ScoreSummary
+from pdfa_spark.storage.manifest import read_manifest
 from pdfa_spark.storage.outputs import write_rows
 from pdfa_spark.traces.wait_bins import MICROSECONDS
+from pdfa_spark.training.calibrating import judge_for
 
 Sink = Callable[[DataFrame, int], object]
 OnSummary = Callable[[ScoreSummary, int], object]
@@ -60,6 +63,7 @@ class Scorer:
     lateness: float  # seconds
     is_on_spark: bool  # whether the executors judge the open cases, and not the driver
     on_summary: OnSummary | None = None
+    accepted_from: PathLike | None = None
     _told: set[str] = field(default_factory=set)
 
     def __call__(self, micro_batch: DataFrame, number: int) -> None:
@@ -76,6 +80,7 @@ class Scorer:
         """Score one micro-batch and commit. Returns the summary of `score`, with the number of `events`."""
         with logged_warnings() as warnings, open_state(self.state, "score") as state:
             before = snapshot_before(batch, state, shown(self.checkpoint))
+            self._follow_acceptances()
             with _telling_once(self._told):
                 new = read_new_events(arrivals.rows, engine, self.options, self.model.reading, self.keep)
             log = replace(new.log, now=self._now(before.now, arrivals, new))
@@ -88,6 +93,19 @@ class Scorer:
                 self.on_summary(summary, batch.number)
             scores.commit()
         return summary
+
+    def _follow_acceptances(self) -> None:
+        """Take over what the saved model accepts by now. The rest of the model stays as it was loaded."""
+        if self.accepted_from is None:
+            return
+        try:
+            accepted = read_manifest(self.accepted_from)["summary"].get("accepted", [])
+        except (InputError, OSError) as error:
+            logger.warning("The accepted causes stay as they were. %s", error)
+            return
+        if accepted != self.model.accepted:
+            self.model = self.model.accepting(accepted)
+            self.judge = judge_for(self.model, self.judge.asked_rate)
 
     def _now(self, earlier: int | None, arrivals: Collected, new: MicroBatchLog) -> int | None:
         """The stream's time follows its events. While none arrive, it moves on with the heartbeat."""
