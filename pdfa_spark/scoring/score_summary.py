@@ -39,8 +39,9 @@ def score_summary(
     doubts = [*doubts, *[_SMALL_MODEL] * run.is_doubtful, *[_NO_TIMES] * _lacks_times(model, log)]
     found = Summary.of(tally, run.excess_new_events or run.is_doubtful)
     if not (run.excess or run.is_doubtful):
-        found.slow_services = [each for each in found.slow_services if each.is_clear]
-        doubts += [_SUSPECT.format(each.service) for each in found.slow_services[:1]]
+        clear = [each.service for each in found.slow_services if each.is_clear]
+        found.slow_services = found.slow_services if clear else []
+        doubts += map(_SUSPECT.format, clear[:1])
     summary = ScoreSummary(verdict="abnormal" if run.excess else "unsure" if doubts else "normal")
     summary.update(
         found,

@@ -99,7 +99,9 @@ class ServiceTally:
         is_link = sites.is_link[places] | (sites.services[places] != suspect.service)
         links = Counter[tuple[str, str]]()
         for site in places[is_link]:
-            links[names[sites.services[site]], names[sites.callees[site]]] += round(lost[site])
+            caller = sites.services[site]
+            callee = sites.callees[site] if caller == suspect.service else suspect.service
+            links[names[caller], names[callee]] += round(lost[site])
         own_time, link_time = round(lost[places[~is_link]].sum()), links.total()
         return SlowService(
             service=names[suspect.service],

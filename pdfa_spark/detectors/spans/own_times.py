@@ -142,7 +142,7 @@ class SlowSpans:
     def _limits(self) -> Array:
         """For each site. A span that is a small part of a request is never slow."""
         usual = self.detector.usual
-        counts, least = usual.counts.own_times, TUNING.clear_loss * usual.request_time / MICROSECONDS
+        counts, least = usual.counts.own_times, usual.grain / MICROSECONDS
         median, high = (
             np.log2(np.maximum(quantiles_of(counts, np.arange(len(counts)), share), least))
             for share in (0.5, WAITS_TUNING.high_quantile)

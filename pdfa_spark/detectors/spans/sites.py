@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from pdfa_spark.core.arrow import TEXT, mask, whole
 from pdfa_spark.core.compiled import Array, kernel
-from pdfa_spark.core.hashing import hash_texts, mixed, numbered
+from pdfa_spark.core.hashing import arc_keys, hash_texts, mixed, numbered, split_keys
 from pdfa_spark.detectors.spans.tuning import TUNING
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.spans import CLIENT, REMOTE, SERVER, Spans, span_services
@@ -45,8 +45,9 @@ class Sites:
 
     - `event`, and `callee`, which is null unless the site's spans call one other service;
     - `is_link`: whether its spans only carry that call. One that also serves a request does work of its own;
+    - `called`: all the other services in which its spans have children;
     - `pool`: the pooled site of its operation, or itself if there is none;
-    - `most_children` that a span of its operation had.
+    - `most_children` that a span of its operation had, and `mean_children`.
     """
 
     table: pa.Table
@@ -78,8 +79,10 @@ class Sites:
             "event": batch.names.take(codes),
             "callee": span_services(batch.names).take(pa.array(callees, mask=~has_callee)),
             "is_link": np.pad(is_link[kept], padding),
+            "called": _called_by(batch, positions_in(kept, groups), len(codes)),
             "pool": pools[codes],
             "most_children": most_children[codes],
+            "mean_children": np.bincount(batch.codes, children)[codes] / np.bincount(batch.codes)[codes],
         }
         return Sites(pa.table(columns))
 
@@ -111,6 +114,13 @@ class Sites:
     @cached_property
     def callees(self) -> Array:
         return positions_in(self.service_names, self._callee_names)
+
+    @cached_property
+    def calls(self) -> tuple[Array, Array]:
+        """Each pair of a site and a service that it calls, as two arrays."""
+        called = whole(self.table["called"])
+        callees = positions_in(self.service_names, called.flatten().cast(TEXT))
+        return np.asarray(called.value_parent_indices())[callees != NONE], callees[callees != NONE]
 
     @cached_property
     def suspects(self) -> Array:
@@ -164,6 +174,16 @@ def _keys_of(batch: Batch, is_call: Array) -> Array:
     keys, calls = hash_texts(batch.names)[batch.codes], np.flatnonzero(is_call)
     keys[calls] += mixed(hash_texts(span_services(batch.names)), 1)[batch.codes[calls + 1]]
     return np.asarray(keys)
+
+
+def _called_by(batch: Batch, sites: Array, size: int) -> pa.Array:
+    """For each of `size` sites, list the other services in which its spans have children."""
+    spans, services = spans_of(batch), span_services(batch.names)
+    assert spans.ups is not None, "the trees have not been built"
+    names, remote = services.unique().sort(), np.flatnonzero(spans.flags & REMOTE)
+    callers, callees = sites[remote - spans.ups[remote]], positions_in(names, services)[batch.codes[remote]]
+    callers, callees = split_keys(numbered(arc_keys(callers, callees)[callers != NONE])[0])
+    return pa.LargeListArray.from_arrays(np.searchsorted(callers, np.arange(size + 1)), names.take(callees))
 
 
 def _is_call(spans: Spans, children: Array) -> Array:

@@ -10,15 +10,16 @@ import pyarrow as pa
 from pdfa_spark.core.arrow import whole
 from pdfa_spark.core.compiled import Array, kernel
 from pdfa_spark.detectors.spans.judged import Judged
-from pdfa_spark.detectors.spans.sites import NONE, Trees
+from pdfa_spark.detectors.spans.sites import NONE, Trees, spans_of
 from pdfa_spark.detectors.spans.tuning import TUNING
 from pdfa_spark.detectors.spans.usual import UsualSpans
 from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.parts import Part, Tables
 from pdfa_spark.traces.batch import Batch
-from pdfa_spark.traces.spans import FAILED, REMOTE
+from pdfa_spark.traces.spans import FAILED, REMOTE, UNORDERED
 
 REQUEST = 1 << 20  # the loss of one request, in fixed point
+SEVERITIES = 5
 # The columns of `SpanSums.of_sites`. From `SLOW` on there is one for each level of rarity.
 SPANS, OWN_TIME, LOSS, CLOSED, SLOW = range(5)
 
@@ -29,6 +30,7 @@ class Origin(NamedTuple):
     site: int
     last_callee: int  # the service that the span called last, or `NONE`
     has_failed: bool  # or else its calls changed
+    severity: int  # how much of the request was lost, in `SEVERITIES`
 
 
 class Origins(NamedTuple):
@@ -36,6 +38,7 @@ class Origins(NamedTuple):
 
     spans: Array
     last_callees: Array
+    severities: Array
 
     @staticmethod
     def of(usual: UsualSpans, batch: Batch, judged: Judged) -> "Origins":
@@ -47,11 +50,23 @@ class Origins(NamedTuple):
         _find_origins(batch.offsets, trees.ups, trees.flags, is_odd, spans, last_calls)
         spans, last_calls = spans[spans != NONE], last_calls[spans != NONE]
         callees = usual.sites.services_of(batch.names)[batch.codes[last_calls]]
-        return Origins(spans, np.where(last_calls == NONE, NONE, callees))
+        has_last = (last_calls != NONE) & ~spans_of(batch).any_in(batch.offsets, UNORDERED)[
+            trees.owners[spans]
+        ]
+        return Origins(spans, np.where(has_last, callees, NONE), _severities(usual, trees, spans))
 
     def keys(self, trees: Trees) -> list[Origin]:
-        columns = trees.sites[self.spans], self.last_callees, trees.flags[self.spans] & FAILED > 0
+        has_failed = trees.flags[self.spans] & FAILED > 0
+        columns = trees.sites[self.spans], self.last_callees, has_failed, self.severities
         return list(map(Origin, *(column.tolist() for column in columns)))
+
+
+def _severities(usual: UsualSpans, trees: Trees, spans: Array) -> Array:
+    """A failure loses the whole request. Other calls lose the share of them that is missing or surplus."""
+    made, mean = trees.children[spans], np.asarray(usual.sites.table["mean_children"])[trees.sites[spans]]
+    shares = np.abs(made - mean) / np.maximum(np.maximum(made, mean), 1)
+    shares[trees.flags[spans] & FAILED > 0] = 1.0
+    return np.maximum(1, np.ceil(shares * SEVERITIES)).astype(np.int64)
 
 
 @kernel
@@ -117,7 +132,9 @@ class SpanSums(Part):
         return {
             "span_sums": pa.table({"sums": pa.LargeListArray.from_arrays(offsets, self.of_sites.ravel())}),
             "span_visits": pa.table({"traces": self.visits}),
-            "span_origins": pa.table(list(rows.reshape(-1, 4).T), [*Origin._fields, "traces"]),
+            "span_origins": pa.table(
+                list(rows.reshape(-1, len(Origin._fields) + 1).T), [*Origin._fields, "traces"]
+            ),
         }
 
     @classmethod
@@ -125,9 +142,7 @@ class SpanSums(Part):
         if "span_sums" not in tables:
             return None
         sums, rows = whole(tables["span_sums"]["sums"]), tables["span_origins"].to_pydict().values()
-        origins = {
-            Origin(site, callee, bool(failed)): n for site, callee, failed, n in zip(*rows, strict=True)
-        }
+        origins = {Origin(*row[:-1]): row[-1] for row in zip(*rows, strict=True)}
         visits = np.array(tables["span_visits"]["traces"])
         return SpanSums(np.array(sums.flatten()).reshape(len(sums), -1), visits, Counter(origins))
 

@@ -4,7 +4,7 @@ A *candidate* is a service with the places that one fault of it would touch, suc
 n spans there lost L in all, beyond the usual, a common loss of L / n explains L² / n of their squared losses.
 The best candidate is named, its places are taken out, and the rest compete again.
 
-Losses are in requests, so faults of all kinds share one ranking: a trace that went wrong counts as one.
+Losses are in requests, so faults of all kinds share one ranking: a request that fails counts as one.
 """
 
 from collections.abc import Iterator
@@ -13,8 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pdfa_spark.core.compiled import Array
+from pdfa_spark.core.hashing import arc_keys, split_keys
 from pdfa_spark.detectors.spans.sites import NONE, Sites
-from pdfa_spark.detectors.spans.sums import CLOSED, LOSS, REQUEST, SLOW, SPANS, Origin, SpanSums
+from pdfa_spark.detectors.spans.sums import CLOSED, LOSS, REQUEST, SEVERITIES, SLOW, SPANS, Origin, SpanSums
 from pdfa_spark.detectors.spans.tuning import TUNING
 from pdfa_spark.detectors.tuning import TUNING as DETECTORS_TUNING
 
@@ -26,29 +27,33 @@ class Suspect(NamedTuple):
     places: Array  # sites, or for calls and errors the indices of origins
 
 
+class _Members(NamedTuple):
+    """An entry for each place of each candidate."""
+
+    places: Array
+    owners: Array
+
+    @staticmethod
+    def of(owners: Array) -> "_Members":
+        """From the one owner of each place, or `NONE`."""
+        return _Members(np.flatnonzero(owners != NONE), owners[owners != NONE])
+
+
 class _Candidates(NamedTuple):
     """Where candidates explain as much, the first wins."""
 
     services: Array  # for each
-    # An entry for each place of each candidate.
+    places: Array  # as in `_Members`
     owners: Array
-    places: Array
 
     @staticmethod
-    def of(size: int, of_places: Array, *kinds: tuple[Array, ...]) -> "_Candidates":
-        """Make one candidate of each kind for each of `size` services, and then one for each group of places.
-
-        A kind has some arrays, each of which gives a service to every place, or `NONE`. The last has groups
-        in place of services, and `of_places` has the service of each group.
-        """
-        owners, places = [], []
+    def of(sites: Sites, of_sites: _Members, *kinds: list[_Members]) -> "_Candidates":
+        """Make a candidate for each site, and then one of each kind for each service."""
+        size, keys = len(sites.service_names), [arc_keys(of_sites.owners, of_sites.places)]
         for number, kind in enumerate(kinds):
-            for services in kind:
-                places.append(np.flatnonzero(services != NONE))
-                owners.append(number * size + services[places[-1]].astype(np.int64))
-        services = np.append(np.tile(np.arange(size), len(kinds) - 1), of_places)
-        pairs = np.unique(np.concatenate(owners) << 32 | np.concatenate(places))
-        return _Candidates(services, pairs >> 32, pairs & 0xFFFFFFFF)
+            keys += [arc_keys(len(sites) + number * size + each.owners, each.places) for each in kind]
+        owners, places = split_keys(np.unique(np.concatenate(keys)))
+        return _Candidates(np.append(sites.suspects, np.tile(np.arange(size), len(kinds))), places, owners)
 
     def totals(self, amounts: Array) -> Array:
         """Sum the `amounts` of the places, which have a row each, for each candidate."""
@@ -66,10 +71,10 @@ class _Counts(NamedTuple):
 
 def slow_suspects(sites: Sites, run: SpanSums, usual: SpanSums) -> list[Suspect]:
     """Rank the services whose own work or links took longer than usual."""
-    own, into = np.where(sites.is_link, NONE, sites.services), sites.callees
-    out = np.where(into == NONE, NONE, sites.services)
-    kinds = (own,), (into,), (into, out), (own, into), (own, into, out), (np.arange(len(sites)),)
-    candidates = _Candidates.of(len(sites.service_names), sites.suspects, *kinds)
+    own, into = _Members.of(np.where(sites.is_link, NONE, sites.services)), _Members(*sites.calls)
+    out = _Members(into.places, sites.services[into.places])
+    each_site = _Members.of(np.arange(len(sites)))
+    candidates = _Candidates.of(sites, each_site, [own], [into], [into, out], [own, into], [own, into, out])
     now, before = run.of_sites, sites.with_pools(usual.of_sites)
     of_run, of_usual = (_Counts(candidates.totals(sums[:, SPANS]), sums[:, SLOW:]) for sums in (now, before))
     overall = (usual.of_sites[:, SLOW:].sum(axis=0) + 1) / (usual.of_sites[:, SPANS].sum() + 2)
@@ -82,22 +87,19 @@ def wrong_suspects(sites: Sites, run: SpanSums, usual: SpanSums, origins: list[O
     A span that stops short may have been given a bad answer, so the service that it called last is suspected
     too. That one wins if its callers stop after it more surely than they do otherwise.
     """
-    at, after, _ = np.array(origins, np.int64).reshape(-1, 3).T
-    own = sites.suspects[at]
-    candidates = _Candidates.of(len(sites.service_names), sites.suspects, (own,), (own, after), (at,))
+    at, after, _, severities = np.array(origins, np.int64).reshape(-1, len(Origin._fields)).T
+    own = _Members.of(sites.suspects[at])
+    candidates = _Candidates.of(sites, _Members.of(at), [own], [own, _Members.of(after)])
     now, before = (
         _Counts(
-            np.concatenate([sums.visits, sums.visits, sites.with_pools(sums.of_sites[:, CLOSED])]),
+            np.concatenate([sites.with_pools(sums.of_sites[:, CLOSED]), sums.visits, sums.visits]),
             np.array([sums.origins[each] for each in origins], np.int64)[:, None],
         )
         for sums in (run, usual)
     )
     growth = run.of_sites[at, CLOSED] / np.maximum(usual.of_sites[at, CLOSED], 1)
-    losses = now.hits[:, 0] - before.hits[:, 0] * growth
-    # A service's own sites come before any blame on the last callee.
-    size = len(sites.service_names)
-    priorities = np.repeat([0, 2, 1], [size, size, len(sites)])
-    return list(_ranked(candidates, losses, now, before, None, priorities))
+    losses = (now.hits[:, 0] - before.hits[:, 0] * growth) * severities / SEVERITIES
+    return list(_ranked(candidates, losses, now, before, None))
 
 
 def beyond_usual(now: Array, before: Array, column: int) -> Array:
@@ -112,7 +114,6 @@ def _ranked(
     now: _Counts,
     before: _Counts,
     overall: Array | None,
-    priorities: Array | int = 0,
 ) -> Iterator[Suspect]:
     """Name the best candidate that has evidence against it, take out its places, and repeat.
 
@@ -130,9 +131,12 @@ def _ranked(
         if not is_possible.any():
             return
         scores = np.where(is_possible, trials * common**2, -1.0)
-        best = int(np.argmax(scores * (1 - 1e-9 * priorities)))
+        best = int(np.argmax(scores))
         places = candidates.places[candidates.owners == best]
-        is_clear = evidence[best] > DETECTORS_TUNING.clear_evidence and common[best] > TUNING.clear_loss
+        root_mean_square = common[best] * np.sqrt(
+            trials[best] / max(hits[best, 0], 1)
+        )  # if the hits lost it all
+        is_clear = evidence[best] > DETECTORS_TUNING.clear_evidence and root_mean_square > TUNING.clear_loss
         yield Suspect(int(candidates.services[best]), scores[best], bool(is_clear), places[is_left[places]])
         is_left[places] = False
 

@@ -75,7 +75,7 @@ class UsualSpans(Part):
     def count(self, trees: Trees, is_counted: Array) -> SpanCounts:
         """Count the spans of `trees` that are marked. Each of them has a site and a known pattern."""
         size, sites = len(self.sites), trees.sites[is_counted]
-        bins = positions_of((trees.own_times[is_counted] + TUNING.grain) / MICROSECONDS).astype(np.int32)
+        bins = positions_of((trees.own_times[is_counted] + self.grain) / MICROSECONDS).astype(np.int32)
         own_times = np.bincount(sites * BINS + bins, minlength=size * BINS).reshape(size, BINS)
         failures = np.bincount(sites[trees.flags[is_counted] & FAILED > 0], minlength=size)
         patterns = np.bincount(self._patterns_of(trees)[is_counted], minlength=len(self.pattern_keys))
@@ -100,6 +100,11 @@ class UsualSpans(Part):
         unseen = np.flatnonzero((np.append(self.counts.patterns, 0) == 0)[patterns] & (trees.sites != NONE))
         bits[unseen], is_changed[unseen] = -np.log2(novelties)[self.sites.pools[trees.sites[unseen]]], True
         return bits, is_changed
+
+    @property
+    def grain(self) -> float:
+        """The microseconds of further own time that are no evidence."""
+        return max(TUNING.least_grain, TUNING.grain_share * self.request_time)
 
     @cached_property
     def site_spans(self) -> Array:
@@ -140,7 +145,7 @@ def fit_usual(sites: Sites, trees: Trees, is_counted: Array, durations: Array) -
     pools[patterns] = sites.pools[of_spans]
     of_traces = np.zeros(trees.owners[-1] + 1, np.int64)
     np.maximum.at(of_traces, trees.owners, durations)
-    request_time = max(float(np.median(of_traces[trees.owners])), TUNING.grain)
+    request_time = max(float(np.median(of_traces[trees.owners])), TUNING.least_grain)
     medians = _medians(sites, of_spans, trees.own_times[is_counted])
     return UsualSpans(sites, medians, request_time, keys, pools, SpanCounts(*np.zeros((3, 0), np.int64)))
 
