@@ -73,6 +73,7 @@ SUITES = {
     "five-million": speed.five_million,
     "floors": speed.beside_floors,
     "xes": speed.xes,
+    "raw-lines": speed.raw_lines,
     "large-alphabet": speed.large_alphabet,
     "daily-updates": updates.daily_updates,
     "scale": speed.scale,

@@ -1,6 +1,9 @@
 """Generated logs. Each is made once in the work folder, from a fixed seed."""
 
 import gzip
+import random
+import re
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -17,6 +20,7 @@ from pdfa_spark.model.sampling import sample_batch
 from pdfa_spark.traces.batch import Batch
 
 FILE_EVENTS = 5_000_000
+HDFS_BLOCK = r"blk_-?\d+"
 
 
 def by_activity(path: object) -> dict[str, Any]:
@@ -98,6 +102,21 @@ def _event_file(path: Path, number: int) -> Path:
 def unpacked(work: Path, packed: Path) -> Path:
     """A copy of a gzip file that is not compressed."""
     return made(work / packed.stem, lambda draft: draft.write_bytes(gzip.decompress(packed.read_bytes())))
+
+
+def write_hdfs_lines(sample: Path, count: int, path: Path) -> None:
+    """50 lines a second and 20 a block, with 200 blocks open at once. Each address is drawn anew too."""
+    draw = random.Random(0)
+    messages = [line.split(" ", 3)[3] for line in sample.read_text().splitlines() if line.count("blk_") <= 2]
+    forms = [re.sub(r"10\.25\d\.\d+\.\d+", "{}", re.sub(HDFS_BLOCK, "{block}", each)) for each in messages]
+    hosts = [f"10.251.{draw.randrange(256)}.{draw.randrange(256)}" for _ in range(200)]
+    blocks = [f"blk_{draw.randint(-(2**63), 2**63)}" for _ in range(count // 20 + 200)]
+    with path.open("w") as file:
+        for at in range(count):
+            stamp = time.strftime("%y%m%d %H%M%S", time.gmtime(1_226_260_800 + at // 50))
+            form, block = draw.choice(forms), blocks[at // 20 + draw.randrange(200)]
+            message = form.format(*draw.choices(hosts, k=form.count("{}")), block=block)
+            file.write(f"{stamp} {draw.randint(1, 30_000)} {message}\n")
 
 
 def write_abbadingo(batch: Batch, path: Path) -> None:

@@ -23,6 +23,7 @@ from pdfa_spark.scoring.scores import score_batch
 from pdfa_spark.traces.batch import Batch, offsets_of
 
 FLOOR_EVENTS = 20_000_000
+RAW_LINES = 4_000_000
 SHAPE_EVENTS = 3_000_000
 SCALE = 20, 60, 200, 1000  # million events; the last on Spark alone
 
@@ -122,6 +123,19 @@ def xes(bench: Bench) -> Table:
         }
         table += _beside_first("To r4pm", runs)
     return table
+
+
+def raw_lines(bench: Bench) -> Table:
+    """Loghub's HDFS messages, each drawn anew with its own block, process and time."""
+    sample = bench.data / "rawlogs/HDFS_2k.log"
+    path = logs.made(bench.work / "hdfs.log", lambda draft: logs.write_hdfs_lines(sample, RAW_LINES, draft))
+    learn = "learn", path, "--case", logs.HDFS_BLOCK, "-o", bench.model
+    runs = {
+        "Polars only masks and groups": _floor("polars-lines", path, 3),
+        "`learn`": best_of(3, PRODUCT, *learn),
+        "`score`": best_of(2, PRODUCT, "score", bench.model, path, "-o", bench.work / "scores.parquet"),
+    }
+    return _beside_first("To Polars", runs)
 
 
 def large_alphabet(bench: Bench) -> Table:

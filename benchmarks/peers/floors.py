@@ -37,6 +37,18 @@ def on_polars(folder: str) -> None:
     events.group_by("case").agg(pl.col("event").sort_by("time")).collect()
 
 
+def on_polars_lines(path: str) -> None:
+    """HDFS's raw lines: it extracts the block and the time, masks the words with digits, and groups."""
+    import polars as pl
+
+    lines = pl.scan_csv(path, has_header=False, separator="\1", quote_char=None, new_columns=["line"])
+    text = pl.col("line").str
+    events = lines.select(
+        case=text.extract(r"(blk_-?\d+)"), time=text.slice(0, 13), event=text.replace_all(r"\S*\d\S*", "<*>")
+    )
+    events.group_by("case").agg(pl.col("event").sort_by("time")).collect()
+
+
 def on_arrow(folder: str) -> None:
     """It only reads."""
     import pyarrow.parquet as pq
@@ -51,7 +63,14 @@ def on_r4pm(path: str) -> None:
     r4pm.df.import_xes(path)
 
 
-FLOORS = {"spark": on_spark, "duckdb": on_duckdb, "polars": on_polars, "arrow": on_arrow, "r4pm": on_r4pm}
+FLOORS = {
+    "spark": on_spark,
+    "duckdb": on_duckdb,
+    "polars": on_polars,
+    "polars-lines": on_polars_lines,
+    "arrow": on_arrow,
+    "r4pm": on_r4pm,
+}
 
 if __name__ == "__main__":
     FLOORS[sys.argv[1]](sys.argv[2])
