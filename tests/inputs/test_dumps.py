@@ -84,6 +84,22 @@ def test_a_file_whose_rows_would_be_lost_is_named(tmp_path):
     assert read([good, empty, save(tmp_path / "b.csv", "Orders,,\ncase,event,time\n")]) == RIGHT
 
 
+def test_sheets_and_files_that_are_passed_over_are_named_if_they_hold_data(tmp_path, run):
+    header, rows = ["case", "event", "time"], [["c", "open", 1], ["c", "pay", 2]]
+    sheets = {"log": [header, *rows], "wider": [[*header, "note"], *rows], "bare": rows, "notes": [["Hello"]]}
+    save(tmp_path / "1.csv", f"case,event,time\n{ROWS}")
+    workbook(tmp_path / "2.xlsx", **sheets, hidden=[header, *rows])
+    for name in ("_old.csv", "readme_events.csv.gz", "README.md", "_SUCCESS", "._1.csv", "_temporary/_a.csv"):
+        save(tmp_path / name, "case,event,time\nz,open,1\n")
+    assert read(tmp_path) == RIGHT | {"c": ["open", "pay"]}
+    told = [line.partition("Passing over ")[2] for line in run("traces", tmp_path).err.splitlines()]
+    assert [line.replace(f"{tmp_path}/", "").split(" because")[0].split(":")[0] for line in told if line] == [
+        "_old.csv",
+        "readme_events.csv.gz",
+        '"wider", "bare", "hidden" in 2.xlsx',
+    ]
+
+
 def test_a_workbook_that_is_open_and_has_escapes(tmp_path):
     rows = [["case", "event_x000D_"], ["a", "open_x000D_\n"], ["a", "pay_x0020_now"]]
     workbook(tmp_path / "a.xlsx", log=rows)

@@ -124,3 +124,11 @@ def test_a_line_in_which_the_event_pattern_finds_nothing_is_left_out(tmp_path, r
         "Left out 2 lines" in run("traces", path, *(f"--{key}={value}" for key, value in options.items())).err
     )
     assert "--event" in refusal(path, **options | {"event": "PUT (.)"})
+
+
+def test_a_log_that_was_truncated_under_its_writer_is_read(tmp_path):
+    lines = [
+        f"2024-03-01 09:00:0{at} INFO job 1 {word}\n" for at, word in enumerate(["began", "ran", "ended"])
+    ]
+    path = save(tmp_path / "a.log", "\0" * 300_000 + lines[0] + lines[1] + "\0" * 9 + lines[2])
+    assert read(path, case=r"job (\d+)") == {"1": ["job <*> began", "job <*> ran", "job <*> ended"]}

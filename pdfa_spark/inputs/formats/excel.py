@@ -6,7 +6,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -30,6 +30,7 @@ from pdfa_spark.inputs.tuning import TUNING
 _BLOCK_ROWS = 1 << 14
 _SHEET_ROWS = 1 << 20  # Excel's own limit
 _ESCAPE = re.compile(r"_x(?![dD][89a-fA-F])([\da-fA-F]{4})_")  # how a workbook writes a control character
+_SHEET_PATH = re.compile(r"xl/worksheets/[^/]+")
 _STRICT = b"purl.oclc.org/ooxml"
 
 
@@ -44,16 +45,42 @@ def head(file: File, options: Options) -> pa.Table:
     with _sheets(file, options) as sheets:
         if not sheets:
             return pa.table({})
-        if len(sheets) > 1:
-            titles = ", ".join(quoted(sheet.cells.title) for sheet in sheets)
-            logger.warning("Reading the sheets %s of %s, which have the same columns.", titles, file.name)
         blocks = (rows for sheet in sheets for rows in _blocks(sheet, sheet.names, file, HEAD_ROWS, options))
         empty = pa.table({name: pa.array([], TEXT) for name in sheets[0].names})
         return next((rows.table for rows in blocks), empty)
 
 
 def parts(file: File, options: Options) -> list[FilePart]:
+    """A workbook is one part. If it has several sheets, say which are read."""
+    with file.open() as stream, suppress(zipfile.BadZipFile):  # reading it tells what is wrong
+        if sum(bool(_SHEET_PATH.fullmatch(name)) for name in zipfile.ZipFile(stream).namelist()) > 1:
+            with _sheets(file, options) as sheets:
+                _tell_sheets(sheets, file.name, options)
     return [FilePart.whole(file, 15)]
+
+
+def _tell_sheets(sheets: list[_Sheet], name: str, options: Options) -> None:
+    """Warn if several sheets are read, or if another has the columns of a log, or as many as this one."""
+    if not sheets:
+        return
+    read, first = [sheet.cells for sheet in sheets], sheets[0]
+    if len(read) > 1:
+        logger.warning("Reading the sheets %s of %s, which have the same columns.", _titles(read), name)
+    others = (_with_header(cells, options) for cells in first.cells.parent.worksheets if cells not in read)
+    alike = [
+        each.cells for each in others if each and (each.merit[0] == 2 or len(each.names) == len(first.names))
+    ]
+    if alike:
+        logger.warning(
+            "Passing over %s in %s: only visible sheets with the same header as %s are read.",
+            _titles(alike),
+            name,
+            _titles(read[:1]),
+        )
+
+
+def _titles(sheets: Sequence[Any]) -> str:
+    return ", ".join(quoted(cells.title) for cells in sheets)
 
 
 def read(part: FilePart, columns: Sequence[str], options: Options) -> Iterator[Rows]:

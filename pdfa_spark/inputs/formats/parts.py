@@ -29,6 +29,7 @@ PART_BYTES = 64 << 20
 BLOCK_BYTES = 8 << 20
 HEAD_BYTES = 256 << 10
 UTF8 = "utf-8-sig"  # which passes over a byte-order mark
+_WANTED_PARTS = 16
 _EXPANSION = 10  # of compressed text
 
 
@@ -155,17 +156,16 @@ def byte_ranges(
     options: Options,
     event_bytes: int,
     is_start: Callable[[list[bytes]], bool] = bool,
-    wanted: int = 1,
     is_end: Callable[[bytes], bool] = lambda line: True,
 ) -> list[FilePart]:
     """Cut a large plain file between lines, where `is_end` accepts the line above and `is_start` those below.
 
-    It gets the `wanted` number of parts, if each has from STRETCH_BYTES to PART_BYTES.
+    It gets enough parts to share among cores, if each has from STRETCH_BYTES to PART_BYTES.
     """
     if not can_cut(file, options):
         return [FilePart.whole(file, event_bytes)]
     cuts = {file.start, file.size}  # what is appended meanwhile is left for the next update
-    size = min(PART_BYTES, max(1, (file.size - file.start) // wanted // STRETCH_BYTES) * STRETCH_BYTES)
+    size = min(PART_BYTES, max(1, (file.size - file.start) // _WANTED_PARTS // STRETCH_BYTES) * STRETCH_BYTES)
     for offset in range(file.start + size, file.size - size // 2, size):
         with file.open() as whole:
             lines = whole.read_at(HEAD_BYTES, offset).split(b"\n")[:-1]

@@ -34,7 +34,6 @@ _STACK_TRACE = (
 )
 
 _LINE_COST = 8
-_PARTS = 16
 
 
 def head(file: File, options: Options) -> pa.Table:
@@ -47,9 +46,8 @@ def head(file: File, options: Options) -> pa.Table:
 
 
 def parts(file: File, options: Options) -> list[FilePart]:
-    """Cut even a file of moderate size, since lines are slow to parse."""
     is_end = partial(ends_an_entry, kind=LineParser(file, options).envelope)
-    ranges = byte_ranges(file, options, 100, wanted=_PARTS, is_end=is_end)
+    ranges = byte_ranges(file, options, 100, is_end=is_end)
     return [replace(part, cost=_LINE_COST) for part in ranges]
 
 
@@ -73,8 +71,13 @@ def own_lines(rows: Rows, envelope: str | None) -> Rows:
 
 
 def plain_lines(lines: pa.Array) -> pa.Array:
-    """Remove colour codes, and replace no-break spaces with ordinary ones."""
+    """Remove colour codes and NULs at the start, and replace no-break spaces with ordinary ones.
+
+    A log that is truncated while its program writes, as by logrotate's copytruncate, starts with NULs.
+    """
     lines = without_colours(lines)
+    if pc.less(lines, pa.scalar("\1", TEXT)).true_count:
+        lines = pc.ascii_ltrim(lines, "\0")
     return pc.replace_substring(lines, "\xa0", " ") if may_hold(lines, "\xa0") else lines
 
 

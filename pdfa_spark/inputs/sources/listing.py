@@ -13,11 +13,15 @@ import pyarrow.fs as pafs
 from pdfa_spark.core.errors import EmptyInput, InputError
 from pdfa_spark.core.files import kind_of, locate, names_in, read_bytes, shown
 from pdfa_spark.core.hadoop.system import handler_of
-from pdfa_spark.inputs.formats.file import File, reading
+from pdfa_spark.core.progress import logger
+from pdfa_spark.inputs.formats.file import COMPRESSIONS, ENDINGS, File, reading
 
 _NOT_DATA = re.compile(
     r"(^|/)([._][^/=]*(/|$)|(readme|~\$)[^/]*$|[^/]*\.(md|_COPYING_)$|(thumbs\.db|desktop\.ini)$)",
     re.IGNORECASE,
+)
+_HIDDEN_TABLE = re.compile(  # one of those, outside hidden folders, whose ending says that it holds data
+    rf"([^._][^/]*/)*(_|readme)[^/=]*\.({'|'.join(ENDINGS)})(\.({'|'.join(COMPRESSIONS)}))?", re.IGNORECASE
 )
 _PARTITION_VALUE = re.compile(
     r"(?<==).*|\d+|(?<![a-z])((mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?|jan(uary)?|feb(ruary)?"
@@ -115,6 +119,8 @@ def data_files(found: list[File], given: str) -> list[File]:
 
     def is_data(file: File) -> bool:
         relative = file.name[len(folder if file.name.startswith(folder) else glob_root) :]
+        if file.size and _HIDDEN_TABLE.fullmatch(relative.lstrip("/")):
+            logger.warning("Passing over %s because of its name. To read it, name it as an input.", file.name)
         return bool(file.size) and not _NOT_DATA.search(relative)
 
     with reading(given):
