@@ -113,7 +113,8 @@ def _fill_probabilities(
         starts_row = np.diff(nodes, prepend=-1) > 0
         owners, parents = nodes[starts_row], table.parents[arcs]
         base = probs[parents]
-        base_left_out = base + influence[arcs] * (probs_left_out[parents] - base)
+        # A weighted mean, since a difference would round a tiny probability to 0.
+        base_left_out = (1 - influence[arcs]) * base + influence[arcs] * probs_left_out[parents]
         rows = Level(np.cumsum(starts_row) - 1, seen[arcs], base, base_left_out)
         fit = fits[level] = smooth(rows, tuning)
         if directions and level > STATE_LEVEL:
