@@ -1,4 +1,4 @@
-"""Each night: score yesterday's events, and then learn from the cases that ended. See docs/nightly.md.
+"""Each night: score yesterday's events, and then learn from the cases that ended. See docs/guide/nightly.md.
 
 Either task can run again: a repeated night gives the same result, and is not counted twice.
 """

@@ -1,4 +1,4 @@
-"""A detector and a learner, added from outside the package. docs/architecture.md shows them."""
+"""A detector and a learner, added from outside the package. docs/method/architecture.md shows them."""
 
 from collections import Counter
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""Saving and loading models. `docs/model-format.md` describes the files."""
+"""Saving and loading models. `docs/reference/model-format.md` describes the files."""
 
 import base64
 import json

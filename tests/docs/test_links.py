@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 PROJECT = Path(__file__).parents[2]
-PAGES = sorted([*PROJECT.glob("*.md"), *PROJECT.glob("docs/*.md")])
+PAGES = sorted([*PROJECT.glob("*.md"), *PROJECT.glob("docs/**/*.md")])
 
 
 def prose(page):
@@ -25,7 +25,7 @@ def is_dead(link, page):
     return not target.exists() or bool(anchor) and anchor not in anchors(target)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(PROJECT)))
 def test_no_link_is_dead(page):
     links = re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose(page))
     assert [link for link in links if is_dead(link, page)] == []

@@ -1,4 +1,4 @@
-"""The very commands of docs/recipes.md and docs/nightly.md, and the example of docs/python.md."""
+"""The very commands of the guide, and the example of docs/reference/python.md."""
 
 import csv
 import re
@@ -48,7 +48,7 @@ def test_one_dirty_log(shell):
     write_csv(Path("orders.csv"), rows)
     write_csv(Path("new-orders.csv"), orders(random, 20, unpaid=2))
 
-    audit, changes, learn, score = map(shell, commands("recipes.md", "One dirty log"))
+    audit, changes, learn, score = map(shell, commands("guide/recipes.md", "One dirty log"))
 
     assert [step.code for step in (audit, changes, learn, score)] == [0] * 4
     assert "skipped pay" in audit.err and "unusual user at open" in audit.err
@@ -65,7 +65,7 @@ def test_spans(shell):
     write_spans(Path("normal.json"), random, 300)
     write_spans(Path("incident.json"), random, 100, slow=30)
 
-    learn, score, report = map(shell, commands("recipes.md", "Spans"))
+    learn, score, report = map(shell, commands("guide/recipes.md", "Spans"))
 
     assert [step.code for step in (learn, score, report)] == [0, 3, 0]
     assert re.search(r"by service:\n.* in 30 waits: stock\n", score.err)
@@ -79,7 +79,7 @@ def test_a_raw_log(shell):
     write_raw_log(Path("app.log.1"), random, range(1000))
     write_raw_log(Path("app.log"), random, range(1000, 1100), failing=[1042])
 
-    templates, learn, score = map(shell, commands("recipes.md", "A raw log"))
+    templates, learn, score = map(shell, commands("guide/recipes.md", "A raw log"))
 
     assert [step.code for step in (templates, learn, score)] == [0] * 3
     assert templates.out.count("# 1,000 lines") == 3
@@ -92,9 +92,9 @@ def test_a_raw_log(shell):
 
 @pytest.mark.parametrize("is_clean", [False, True])
 def test_a_nightly_job(shell, is_clean):
-    first_learn, first_score, *nightly = commands("nightly.md", "A nightly job")
+    first_learn, first_score, *nightly = commands("guide/nightly.md", "A nightly job")
     if is_clean:
-        (first_learn,) = commands("nightly.md", "Without learning incidents")
+        (first_learn,) = commands("guide/nightly.md", "Without learning incidents")
     random = Random(4)
     rows = [row for day in range(-15, 2) for row in orders(random, day, unpaid=30 * (day == 1))]
     write_csv(Path("history/events.csv"), [row for row in rows if row["time"] < NEW_YEAR])
@@ -124,6 +124,6 @@ def test_a_nightly_job(shell, is_clean):
 
 def test_the_python_example():
     names = {}
-    exec(re.search(r"(?s)```python\n(.*?)```", (DOCS / "python.md").read_text())[1], names)
+    exec(re.search(r"(?s)```python\n(.*?)```", (DOCS / "reference/python.md").read_text())[1], names)
     verdict = names["model"].score([["open", "ship"]]).to_pylist()[0]
     assert (verdict["anomaly"], verdict["position"]) == (True, 2)

@@ -17,7 +17,7 @@ from pdfa_spark.inputs.read import open_input
 from pdfa_spark.model.reading import Reading
 from tests.inputs.helpers import read, reading_of, refusal, save
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "query.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs/reference/query.md").read_text()
 RECIPES = {
     words[2]: words[3:]
     for words in map(shlex.split, re.findall(r"```\n(pdfa-spark traces .*?)```", MANUAL, re.S))

@@ -48,7 +48,7 @@ def score_stream(
     engine: str = "auto",
     **options: Any,
 ) -> StreamingQuery:
-    """Start a query that scores raw events, and return it. `docs/streaming.md` describes the arguments.
+    """Start a query that scores raw events, and return it. See `docs/reference/streaming.md`.
 
     The rows of each micro-batch go to a file of their own in `output`, or to `sink(rows, number)`, or both.
     """

@@ -1,4 +1,4 @@
-"""The results of `changes`. `docs/changes.md` describes each key."""
+"""The results of `changes`. `docs/reference/changes.md` describes each key."""
 
 from pdfa_spark.core.results import Result
 from pdfa_spark.questions.comparing.results import Differences

@@ -1,4 +1,4 @@
-"""What a comparison finds. `docs/drift.md` describes each key."""
+"""What a comparison finds. `docs/reference/drift.md` describes each key."""
 
 from pdfa_spark.core.results import Result
 

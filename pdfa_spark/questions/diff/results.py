@@ -1,4 +1,4 @@
-"""The result of `diff`. `docs/drift.md` describes each key."""
+"""The result of `diff`. `docs/reference/drift.md` describes each key."""
 
 from pdfa_spark.core.results import Result
 from pdfa_spark.questions.comparing.results import Differences
