@@ -1,9 +1,10 @@
-"""Anomaly detection on HDFS with `learn --counts`, on the published split and on others like it.
+"""Anomaly detection on HDFS with no option, on the published split and on others like it.
 
 The normal test blocks are a sample, so false alarms are scaled up to all of them,
 and F1 is an estimate.
 """
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +14,8 @@ import pdfa_spark
 from benchmarks.bench import Bench, Table
 
 NORMAL_TEST_BLOCKS = 552_640
-OTHER_SPLITS = 40
+# Seeds of the splits on which the detector was designed, and of those that were first run after that.
+SPLITS = {"design": range(1, 41), "fresh": range(7001, 7041)}
 
 Traces = list[list[str]]
 
@@ -39,7 +41,7 @@ def split(folder: Path, seed: int) -> tuple[Traces, Traces]:
     return pool[: len(train)], pool[len(train) :]
 
 
-def measure(folder: Path, seed: int = 0, counts: bool = True) -> Outcome:
+def measure(folder: Path, seed: int = 0, counts: bool | None = None) -> Outcome:
     train, normal = split(folder, seed)
     model = pdfa_spark.learn(train, counts=counts)
     good, bad = model.score(normal), model.score(read(folder / "hdfs_test_abnormal"))
@@ -57,14 +59,14 @@ def measure(folder: Path, seed: int = 0, counts: bool = True) -> Outcome:
 
 def anomalies(bench: Bench) -> Table:
     folder = bench.data / "hdfs"
-    others = [measure(folder, seed) for seed in range(1, 1 + OTHER_SPLITS)]
-    outcomes = {
+    outcomes: dict[str, Iterable[float]] = {
         "Published split": measure(folder),
-        f"Median of {OTHER_SPLITS} other splits": np.median(others, axis=0),
-        "Mean of those": np.mean(others, axis=0),
-        "Lowest of those": np.min(others, axis=0),
-        "Published split, without `--counts`": measure(folder, counts=False),
+        "Published split, with `--no-counts`": measure(folder, counts=False),
     }
+    for name, seeds in SPLITS.items():
+        others = [measure(folder, seed) for seed in seeds]
+        outcomes[f"Mean of {len(seeds)} {name} splits"] = np.mean(others, axis=0)
+        outcomes[f"Lowest of the {name} splits"] = np.min(others, axis=0)
     titles = "F1, best threshold", "F1, defaults", "Recall, defaults"
     return [
         {"": name} | {title: f"{value:.3f}" for title, value in zip(titles, row, strict=False)}

@@ -42,7 +42,7 @@ def learn(
     output: PathLike | None = None,
     method: str = "adact",
     clean: bool | None = None,
-    counts: bool = False,
+    counts: bool | None = None,
     untimed: bool = False,
     from_model: Model | PathLike | None = None,
     decay: float | None = None,
@@ -66,7 +66,8 @@ def learn(
         method: "adact" is the default learner, and "paper" is AdaCT as published.
         clean: Leave out the cases that `audit` flags and, in an update, those that `score` would. Updates
             keep this, and False turns it off for one run.
-        counts: Also learn how often each event comes in a trace.
+        counts: Whether to also learn how often each event comes in a trace. By default a first model does
+            where that pays, and an update keeps the model's choice.
         untimed: Use times only to sort events, and learn no waits.
         from_model: A model, or the path of one, to which `data` is added.
         decay: With `from_model`, first multiply the old counts by this.
@@ -103,16 +104,17 @@ def learn(
         else:
             raise InputError(f'There is no method "{method}". Choose adact or paper.')
         _check_update(earlier, counts, decay)
-        counts = counts or bool(earlier and earlier.part(CountsDetector))
+        optional = (CountsDetector,) if counts is None and method == "adact" else ()
         untimed = untimed or bool(earlier and earlier.settings.get("untimed"))
         detectors = (OrderDetector, CountsDetector) if counts else (OrderDetector,)
         # The model records `clean` once it was set, since False turns it off for this run alone.
         keeps_clean = bool(clean or earlier and earlier.settings.get("clean"))
         clean = keeps_clean if clean is None else clean
-        pipeline = Pipeline(learner, detectors, earlier, decay or 1.0, output, untimed, clean)
+        pipeline = Pipeline(learner, detectors, earlier, decay or 1.0, output, untimed, clean, optional)
         check_output(output, MODEL_OUTPUT)
         model = update.learn(pipeline, options)
     if model is not earlier:
+        counts = model.part(CountsDetector) is not None
         settings = model.settings | {"counts": counts, "untimed": untimed, "clean": keeps_clean}
         model = replace(model, settings=settings, summary=model.summary | {"seconds": dict(seconds)})
     has_aged = model is not earlier and not redo
@@ -161,7 +163,7 @@ def _default_learner(earlier: Model | None, **options: Any) -> StagedAdaCT:
     return replace(StagedAdaCT.like(earlier.settings if earlier else {}), **given)
 
 
-def _check_update(earlier: Model | None, counts: bool, decay: float | None) -> None:
+def _check_update(earlier: Model | None, counts: bool | None, decay: float | None) -> None:
     if earlier is None:
         _refuse({"decay": decay}, "needs --from, the model whose counts it fades")
     elif earlier.part(KeptGraph) is None:

@@ -167,7 +167,7 @@ class PdfaModel(_PdfaParams, Model, DefaultParamsReadable["PdfaModel"]):
 class PdfaEstimator(_PdfaParams, Estimator[PdfaModel], DefaultParamsReadable["PdfaEstimator"]):
     """Learns a PDFA from a column of traces or from a table of events. Usual names need no parameter."""
 
-    counts = _param("counts", "also learn how often each event comes", TypeConverters.toBoolean)
+    counts = _param("counts", "learn how often events come; unset, where it pays", TypeConverters.toBoolean)
     clean = _param("clean", "leave out the cases that audit flags", TypeConverters.toBoolean)
     untimed = _param("untimed", "use times only to sort events", TypeConverters.toBoolean)
     method = _param("method", "adact or paper")

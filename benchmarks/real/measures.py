@@ -150,5 +150,5 @@ def long_visits(folder: Path) -> Figures:
 
 
 def blocks(folder: Path, split: int) -> Figures:
-    """HDFS with `--counts`, on one split."""
+    """HDFS with no option, on one split."""
     return {"F1 on HDFS": 100 * hdfs.measure(folder, split).default_f1}

@@ -23,7 +23,11 @@ MANY_SLIPS = 0.01  # the summary mentions slips if at least this share of the ca
     default=None,
     help="Leave out the cases that audit flags and, in an update, those that score would. Updates keep it.",
 )
-@click.option("--counts", is_flag=True, help="Also learn how often each event comes in a trace.")
+@click.option(
+    "--counts/--no-counts",
+    default=None,
+    help="Also learn how often each event comes in a trace. By default, where that pays. Updates keep it.",
+)
 @attributes_option(
     "Also learn which values of these columns (a,b) are usual for each event, such as its user."
 )
@@ -79,6 +83,14 @@ def _attribute_lines(columns: dict[str, dict[str, Any]]) -> Iterator[str]:
     yield from untelling_columns(columns)
 
 
+def _counts_line(choice: dict[str, Any]) -> str:
+    return (
+        "It also learned how often each event comes, since the order alone allows many counts that the log "
+        f"lacks: {percent(choice['new_in_model'])} of the traces drawn from it have new counts, against "
+        f"{percent(choice['new_in_log'])} of the log's. --no-counts turns this off."
+    )
+
+
 def _cut_lines(summary: dict[str, Any], has_state: bool) -> Iterator[str]:
     if summary.get("began_earlier"):
         first = "the state's first input" if has_state else "the input"
@@ -128,6 +140,8 @@ def _lines(summary: dict[str, Any], earlier: dict[str, Any] | None) -> Iterator[
     if summary["skipped_rows"]:
         yield f"Skipped {counted(summary['skipped_rows'], 'bad row')}."
     yield from _slip_lines(summary)
+    if not earlier and summary.get("counts_choice", {}).get("pays"):
+        yield _counts_line(summary["counts_choice"])
     if summary.get("judges_time"):
         yield "It also learned how long each step takes, so score will flag odd waits too."
     yield from _attribute_lines(summary.get("attributes", {}))

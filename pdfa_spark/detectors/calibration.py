@@ -52,6 +52,11 @@ class HeldOut(Part):
             sums.rename_columns({"traces_sum": "traces"}).sort_by([(key, "ascending") for key in keys])
         )
 
+    def at_least(self, other: "HeldOut") -> "HeldOut":
+        """Raise the statistics to those of `other`, the same traces as another model measured them."""
+        names = self.table.column_names
+        return HeldOut(pa.table({name: np.maximum(self.table[name], other.table[name]) for name in names}))
+
     def column(self, name: str) -> Array:
         return self.table[name].to_numpy().astype(np.float64)
 

@@ -3,6 +3,7 @@
 from typing import Any, TypedDict
 
 from pdfa_spark.core.results import Result
+from pdfa_spark.detectors.counts.choice import CountsChoice
 from pdfa_spark.model.record import Model, sizes
 
 
@@ -33,6 +34,7 @@ class ModelInfo(Result):
     held_out_bits_per_event: float | None
     false_alarm_rate: float  # the default of `score`
     judges_time: bool
+    counts_choice: CountsChoice | None  # unless `counts` was given
     finds_new_event: float | None  # the share of traces with one planted new event that are flagged
     finds_misplaced_event: float | None
     attributes: dict[str, AttributeFacts] | None

@@ -6,6 +6,7 @@ import numpy as np
 
 from pdfa_spark.detectors import surprise
 from pdfa_spark.detectors.counts.detector import CountsDetector
+from pdfa_spark.detectors.counts.familiar import KEY_BITS, event_keys
 from pdfa_spark.detectors.counts.sorted_events import event_ranks
 from pdfa_spark.detectors.judge import Judge
 from pdfa_spark.detectors.order.detector import OrderDetector
@@ -75,5 +76,11 @@ def _pack_counts(counts: CountsDetector) -> dict[str, Any]:
             automaton,
             ranks=event_ranks(automaton.alphabet.names, counts.order).astype(np.int32),
             perTrace=counts.per_trace,
+            keys=event_keys(automaton.alphabet.names).astype(np.float64),
+            familiarKeys=counts.familiar.keys,
+            familiarBits=counts.familiar.bits,
+            familiarLengths=counts.familiar.lengths,
+            lengthBits=counts.familiar.length_bits,
         ),
+        "keyBits": KEY_BITS,
     }

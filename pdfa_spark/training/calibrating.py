@@ -6,14 +6,16 @@ from weakref import WeakKeyDictionary
 from pdfa_spark.core.progress import logger, phase
 from pdfa_spark.detectors.calibration import HeldOut
 from pdfa_spark.detectors.counts.detector import CountsDetector
+from pdfa_spark.detectors.detector import Detector
 from pdfa_spark.detectors.evidence import Baseline
 from pdfa_spark.detectors.judge import Judge
 from pdfa_spark.detectors.order.detector import OrderDetector
+from pdfa_spark.detectors.validation import Fitted, validate
 from pdfa_spark.learning.adact.learner import StagedAdaCT
 from pdfa_spark.learning.updates.kept_graph import KeptGraph
 from pdfa_spark.learning.updates.kept_traces import KeptTraces
 from pdfa_spark.model.record import Model
-from pdfa_spark.training.cross_validation import own_sample, validate_on_itself
+from pdfa_spark.training.cross_validation import own_sample, validate_on_itself, with_detectors
 from pdfa_spark.training.pipeline import Pipeline
 
 _calibrated: WeakKeyDictionary[Model, Model] = WeakKeyDictionary()
@@ -37,12 +39,12 @@ def _calibrate(model: Model) -> Model:
     automaton, kept, counts = model.automaton, model.part(KeptTraces), model.part(CountsDetector)
     learner, validation = StagedAdaCT.like(model.settings), None
     sample = kept.sample(learner.budget) if kept else own_sample(automaton)
-    if model.part(KeptGraph):  # the default method learned it
-        logger.info("This model is of format 1. To calibrate it once and for all, load it and save it.")
-        validation = Pipeline(
-            learner, (OrderDetector, CountsDetector) if counts else (OrderDetector,)
-        ).cross_validate(sample)
     traces = sample.copies().batch
     order = OrderDetector(Baseline.of(automaton, traces))
-    validation = validation or validate_on_itself(automaton, [order, counts] if counts else [order], traces)
+    detectors: list[Detector] = [order, counts] if counts else [order]
+    if model.part(KeptGraph):  # the default method learned it
+        logger.info("This model is of format 1. To calibrate it once and for all, load it and save it.")
+        folds = with_detectors(Pipeline(learner).learn_folds(sample), [type(each) for each in detectors])
+        validation = validate(folds, Fitted(automaton, detectors))
+    validation = validation or validate_on_itself(automaton, detectors, traces)
     return replace(model, parts=model.parts.adding(order, validation.held_out))

@@ -1,30 +1,30 @@
 """Cross-validation on the driver's sample. It calibrates a model and measures its fit, and adds no pass."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
 
 from pdfa_spark.core.hashing import mixed
 from pdfa_spark.core.progress import unannounced
-from pdfa_spark.detectors.detector import Detector
+from pdfa_spark.detectors.detector import Detector, Fitting
 from pdfa_spark.detectors.tuning import TUNING as DETECTORS_TUNING
-from pdfa_spark.detectors.validation import Fold, Validation, held_out_of, validate
+from pdfa_spark.detectors.validation import Fold, Validation, held_out_of
 from pdfa_spark.learning.corpus import Corpus
 from pdfa_spark.learning.sample import Sample
 from pdfa_spark.learning.segments import Segments
 from pdfa_spark.model.automaton import Automaton
-from pdfa_spark.model.record import Model
 from pdfa_spark.model.sampling import sample_batch
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.distinct import content_digest
 from pdfa_spark.training.tuning import TUNING
 
 
-class Fitted(NamedTuple):
-    model: Model
-    detectors: Sequence[Detector]
+class LearnedFold(NamedTuple):
+    """A fold whose automaton is learned. Any detectors can be fitted to it."""
+
+    fitting: Fitting
+    held_out: Batch
 
 
 def splits(drawn: Sample) -> Iterator[tuple[Segments, Segments]]:
@@ -52,16 +52,21 @@ def splits(drawn: Sample) -> Iterator[tuple[Segments, Segments]]:
             yield sample.weighted(weights - held_out), sample.weighted(held_out)
 
 
-def cross_validate(sample: Sample, fit: Callable[[Corpus], Fitted]) -> Validation | None:
-    """Fit a model to each fold, and measure the traces that it did not see. None if there are too few."""
+def learn_folds(sample: Sample, learn: Callable[[Corpus], Fitting]) -> list[LearnedFold]:
+    # A part of a trace has fewer chances to surprise, so only ended ones are held out.
+    with unannounced():
+        return [
+            LearnedFold(learn(Corpus.of_sample(seen)), unseen.take(np.flatnonzero(unseen.ended)).batch)
+            for seen, unseen in splits(sample)
+        ]
 
-    def fold(seen: Segments, unseen: Segments) -> Fold:
-        with unannounced():
-            model, detectors = fit(Corpus.of_sample(seen))
-        # A part of a trace has fewer chances to surprise, so only ended ones are measured.
-        return Fold(model.automaton, detectors, unseen.take(np.flatnonzero(unseen.ended)).batch)
 
-    return validate(starmap(fold, splits(sample)))
+def with_detectors(folds: Sequence[LearnedFold], kinds: Sequence[type[Detector]]) -> list[Fold]:
+    with unannounced():
+        return [
+            Fold(fitting.automaton, [kind.fit(fitting) for kind in kinds], held_out)
+            for fitting, held_out in folds
+        ]
 
 
 def validate_on_itself(automaton: Automaton, detectors: Sequence[Detector], batch: Batch) -> Validation:

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from importlib.metadata import version
+from typing import Any
 
 from pdfa_spark.core.files import PathLike
 from pdfa_spark.core.progress import phase
 from pdfa_spark.detectors.case_pass import CaseFitting, MakeFitter, fit_to_cases
 from pdfa_spark.detectors.detector import Detector, Fitting
+from pdfa_spark.detectors.optional import OptionalDetector
 from pdfa_spark.detectors.order.detector import OrderDetector
 from pdfa_spark.detectors.registry import FITTERS
-from pdfa_spark.detectors.validation import Validation
+from pdfa_spark.detectors.validation import Fitted, Validation, validate
 from pdfa_spark.learning.corpus import Corpus
 from pdfa_spark.learning.learner import Learner, Past
 from pdfa_spark.learning.runaways import without_runaways
@@ -22,10 +24,11 @@ from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.parts import Part, Parts
 from pdfa_spark.model.record import Model, sizes
 from pdfa_spark.training.cross_validation import (
-    Fitted,
-    cross_validate,
+    LearnedFold,
+    learn_folds,
     own_sample,
     validate_on_itself,
+    with_detectors,
 )
 from pdfa_spark.training.data import TrainingData
 from pdfa_spark.training.earlier_cases import earlier_cases
@@ -41,6 +44,7 @@ class Pipeline:
     output: PathLike | None = None  # where checkpoints go
     untimed: bool = False  # whether to learn no waits, and keep none
     clean: bool = False  # whether `fit` first leaves the deviant cases out
+    optional: Sequence[type[OptionalDetector]] = ()  # added where they pay; an update keeps the choice
     calibrates: bool = True  # an audit needs neither calibration nor predictions
     fitters: Sequence[MakeFitter] = FITTERS  # of the detectors that look at single cases
 
@@ -54,28 +58,43 @@ class Pipeline:
         corpus, past = self._with_past(new, self.earlier)
 
         with ThreadPoolExecutor(1) as background:
-            validating = background.submit(self.cross_validate, corpus.sample) if self.calibrates else None
-            model, detectors = self._fit(corpus, past, self.earlier)
+            folds = background.submit(self.learn_folds, corpus.sample)
+            model = self._learn(corpus, past)
+            kinds, choices = self._choose(corpus, model.automaton)
+            fitted_folds = background.submit(lambda: with_detectors(folds.result(), kinds))
+            detectors = [kind.fit(self._fitting(corpus, model, self.earlier)) for kind in kinds]
             parts = [*detectors, *self._parts_of_cases(data, corpus, model.automaton)]
             totals = {"traces": corpus.traces, "events": self._total("events", new.census.events)}
             summary = (
                 sizes(model.automaton) | totals | {"passes": corpus.batches.engine.passes} | model.summary
             )
-            summary["runaway_cases"] = data.corpus.traces - new.traces
-            if validating:
+            summary |= {"runaway_cases": data.corpus.traces - new.traces} | choices
+            if self.calibrates:
                 with phase("Calibrating"):
-                    validation = validating.result() or _validate_on_sample(
-                        corpus, model.automaton, detectors
-                    )
+                    validation = validate(fitted_folds.result(), Fitted(model.automaton, detectors))
+                    validation = validation or _validate_on_sample(corpus, model.automaton, detectors)
                 summary["held_out_bits_per_event"] = validation.bits_per_event
                 parts.append(validation.held_out)
         return Model(model.automaton, self.learner.settings(), summary, parts=model.parts.adding(*parts))
 
-    def cross_validate(self, sample: Sample) -> Validation | None:
-        """Run this very pipeline on folds of a sample. None if the learner or its size forbids it."""
-        if not self.learner.cross_validates:
-            return None
-        return cross_validate(sample, lambda fold: self._fit(fold, Past(), None))
+    def learn_folds(self, sample: Sample) -> list[LearnedFold]:
+        """Run the learner on folds of a sample. There are none if it cannot, or if none are needed."""
+        if not (self.calibrates and self.learner.cross_validates):
+            return []
+        return learn_folds(sample, lambda fold: self._fitting(fold, self._learn(fold, Past()), None))
+
+    def _choose(self, corpus: Corpus, automaton: Automaton) -> tuple[list[type[Detector]], dict[str, Any]]:
+        """The detectors to fit, and for the summary, why each optional one is among them or not."""
+        kinds, facts = [*self.detectors], {}
+        for kind in self.optional if self.calibrates else ():
+            key = f"{kind.name}_choice"
+            if self.earlier is None:
+                facts[key] = kind.choose(corpus.sample, automaton)
+            elif key in self.earlier.summary:
+                facts[key] = self.earlier.summary[key]
+            if self.earlier.part(kind) if self.earlier else facts[key]["pays"]:
+                kinds.append(kind)
+        return kinds, facts
 
     def _parts_of_cases(self, data: TrainingData, corpus: Corpus, automaton: Automaton) -> list[Part]:
         fitting = CaseFitting(
@@ -84,13 +103,11 @@ class Pipeline:
         fitters = [fitter for make in self.fitters if (fitter := make(fitting))]
         return [*fit_to_cases(fitting, fitters), *earlier_cases(data.earlier_cases, fitting)]
 
-    def _fit(self, corpus: Corpus, past: Past, earlier: Model | None) -> Fitted:
+    def _fitting(self, corpus: Corpus, model: Model, earlier: Model | None) -> Fitting:
         def learn_other(other: Corpus, its_earlier: Model | None) -> Model:
             return self._learn(*self._with_past(other, its_earlier, step="detector"))
 
-        model = self._learn(corpus, past)
-        fitting = Fitting(corpus, model.automaton, earlier, learn_other)
-        return Fitted(model, [kind.fit(fitting) for kind in self.detectors])
+        return Fitting(corpus, model.automaton, earlier, learn_other)
 
     def _learn(self, corpus: Corpus, past: Past) -> Model:
         learned = self.learner.learn(corpus, past)

@@ -8,6 +8,7 @@ from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.hashing import arc_keys, mixed
 from pdfa_spark.detectors.judge import Judge
 from pdfa_spark.detectors.tuning import TUNING as DETECTORS_TUNING
+from pdfa_spark.detectors.validation import NEVER_SEEN
 from pdfa_spark.learning.updates.kept_traces import KeptTraces
 from pdfa_spark.model.record import Model
 from pdfa_spark.traces.alphabet import END, FIRST_EVENT, UNKNOWN
@@ -38,7 +39,7 @@ def sensitivity(model: Model) -> dict[str, Any]:
     def share_flagged(wanted: Array, symbols: Array) -> float | None:
         hosts = traces.take(rows[wanted])
         codes = np.insert(hosts.symbols(alphabet), hosts.offsets[:-1] + places[wanted], symbols[wanted])
-        names = alphabet.names.fill_null("\0 an event never seen")
+        names = alphabet.names.fill_null(NEVER_SEEN)
         faulty = Batch(names, codes, offsets_of(hosts.lengths + 1), hosts.weights)
         return float(judge.verdicts(faulty).anomalies.mean()) if len(faulty) else None
 

@@ -46,7 +46,8 @@ def test_verdicts_and_surprises_are_those_of_score(open_report, shop):
 @pytest.mark.parametrize("running", [False, True])
 def test_counts_are_judged_too(open_report, running):
     random = np.random.default_rng(0)
-    traces = [random.permutation(list("aaaabbbbccccdddd")).tolist() for _ in range(600)]
+    extras = random.geometric(0.5, 600) - 1  # so that some counts are familiar, but rare
+    traces = [random.permutation(list("aaaabbbbccccdddd" + "d" * extra)).tolist() for extra in extras]
     model, options = learn(traces, counts=True), {"running": running, "false_alarm_rate": 0.02}
     page = open_report(model, **options)
     assert checks.check_typed_verdicts(page, model, checks.damaged(traces, 300), **options) > 0

@@ -15,7 +15,7 @@ from pdfa_spark.core.arrow import whole
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.detectors.attributes.counts import AttributeCounts, stacked, unstacked
 from pdfa_spark.detectors.attributes.tuning import TUNING
-from pdfa_spark.detectors.attributes.value_counts import Seen, places_in
+from pdfa_spark.detectors.attributes.value_counts import Seen, ValueCounts, places_in
 from pdfa_spark.detectors.attributes.wording import VALUE_SCHEMA, value_columns, value_repairs
 from pdfa_spark.detectors.calibration import HeldOut
 from pdfa_spark.detectors.causes import phrase
@@ -55,6 +55,16 @@ def chance_of_as_rare(as_rare: Array, totals: Array) -> Array:
     return (as_rare + 0.5) / (totals + 1)
 
 
+def _chances_if_last(final: ValueCounts, batch: Batch, column: str) -> Array:
+    """The chance that `final` would give each value of cases that it counted, had their case come last.
+
+    All values with one count tie, and the more cases are counted, the odder such a tie is. So by the counts
+    of a fold alone, every rare value that comes later could beat all the held-out ones.
+    """
+    seen = final.look_up(batch, column, own_count=1)
+    return chance_of_as_rare(seen.as_rare, seen.event_total)
+
+
 def _is_at_home(seen: Seen) -> Array:
     by_chance = seen.value_total * seen.event_total / max(1.0, seen.total)
     return seen.count >= np.maximum(TUNING.home_cases, TUNING.home_fraction * by_chance)
@@ -74,6 +84,7 @@ class AttributeDetector(SelfCalibrated):
     # New staff come with many cases at once, so the values seen only once would understate that.
     turnover: dict[str, pa.Table]
     held_out: HeldOut | None = None
+    final: AttributeCounts | None = None  # in a fold, the counts of the model that is being calibrated
 
     def to_tables(self) -> Tables:
         held_out = {"attribute_held_out": self.held_out.table} if self.held_out else {}
@@ -133,6 +144,8 @@ class AttributeDetector(SelfCalibrated):
             if column in batch.attributes:
                 seen = counts.look_up(batch, column)
                 chances = chance_of_as_rare(seen.as_rare, seen.event_total)
+                if self.final:
+                    chances = np.minimum(chances, _chances_if_last(self.final.columns[column], batch, column))
                 new = np.flatnonzero(seen.value_total == 0)
                 chances[new] = np.maximum(
                     chances[new], self._turnover_at(column, batch.names)[batch.codes[new]]

@@ -30,9 +30,8 @@ def calibrated(detector: AttributeDetector, automaton: Automaton, kept: KeptValu
 
     def fold(rows: Array) -> Fold:
         cases = kept.batch.take(rows)
-        return Fold(
-            automaton, [replace(detector, counts=detector.counts.without(cases, kept.weights[rows]))], cases
-        )
+        others = detector.counts.without(cases, kept.weights[rows])
+        return Fold(automaton, [replace(detector, counts=others, final=detector.counts)], cases)
 
     return replace(detector, held_out=held_out_of(map(fold, _periods(kept.batch))))
 

@@ -135,7 +135,8 @@ class ValueCounts:
         """Whether each of `events.names` is pooled. A last entry is for unknown events."""
         return self.by_event(mask(self.table["value"].is_null())) > 0
 
-    def look_up(self, batch: Batch, column: str) -> Seen:
+    def look_up(self, batch: Batch, column: str, own_count: float = 0) -> Seen:
+        """`as_rare` takes `own_count` off each value's count, for cases that are among the counted ones."""
         own = batch.attributes[column]
         pairs = _Pairs.of(batch, own)
         events = places_in(self.events.names, batch.names)[pairs.events]
@@ -146,7 +147,7 @@ class ValueCounts:
         squares = self.by_event(self.counts**2)[events]
         typical = np.divide(squares, totals**2, out=np.ones(len(totals)), where=is_judged)
         value_totals = np.bincount(self.values.codes, self.counts, len(self.values.names) + 1)[values]
-        as_rare, each = self.sums_up_to(events, counts + 1), pairs.of_events
+        as_rare, each = self.sums_up_to(events, np.maximum(counts - own_count, 0) + 1), pairs.of_events
         total = float(self.counts.sum())
         return Seen(
             counts[each],

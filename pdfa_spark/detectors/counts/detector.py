@@ -1,7 +1,8 @@
 """The detector of events that come too often or too rarely in a trace, in whatever order.
 
-It has an automaton of its own, over traces whose events are sorted. Normal traces keep bringing new mixes
-of common events, so a step's evidence there is its surprise plus the rarity of its event.
+A trace's evidence is the rarity of its counts. Where they are new, it is at least that of its oddest step in
+an automaton over traces whose events are sorted. Normal traces keep bringing new mixes of common events, so a
+step's evidence there is its surprise plus the rarity of its event.
 """
 
 from dataclasses import dataclass, replace
@@ -13,13 +14,18 @@ import pyarrow.compute as pc
 
 from pdfa_spark.core.compiled import Array, kernel
 from pdfa_spark.core.progress import phase
+from pdfa_spark.detectors.counts.choice import CountsChoice, choose_counts
+from pdfa_spark.detectors.counts.familiar import FamiliarCounts
 from pdfa_spark.detectors.counts.faults import copies_that_mend, find_faults, nth_copies
 from pdfa_spark.detectors.counts.sorted_events import event_order, sort_events
 from pdfa_spark.detectors.counts.tuning import TUNING
-from pdfa_spark.detectors.detector import Blame, Detector, Fitting, Traces
+from pdfa_spark.detectors.detector import Blame, Fitting, Traces
 from pdfa_spark.detectors.evidence import Baseline, add_up
+from pdfa_spark.detectors.optional import OptionalDetector
 from pdfa_spark.detectors.surprise import least_likely
 from pdfa_spark.learning.corpus import Corpus
+from pdfa_spark.learning.sample import Sample
+from pdfa_spark.learning.updates.kept_traces import KeptTraces
 from pdfa_spark.model.automaton import NOWHERE, Automaton
 from pdfa_spark.model.likeliest import events_at, symbol_names
 from pdfa_spark.model.parts import Parts, Tables
@@ -31,12 +37,17 @@ from pdfa_spark.traces.batch import Batch
 
 
 @dataclass(frozen=True, eq=False)
-class CountsDetector(Detector):
+class CountsDetector(OptionalDetector):
     name = "counts"
     statistics = ("counts_step",)
 
     model: Model  # over sorted events
     order: pa.Table  # in which they are sorted
+    familiar: FamiliarCounts
+
+    @classmethod
+    def choose(cls, sample: Sample, automaton: Automaton) -> CountsChoice:
+        return choose_counts(sample, automaton)
 
     @classmethod
     def fit(cls, fitting: Fitting) -> "CountsDetector":
@@ -46,11 +57,14 @@ class CountsDetector(Detector):
         with phase("Sorting events"):
             order = earlier.order if earlier else event_order(fitting.corpus)
             corpus = _sorted_corpus(fitting.corpus, order)
-        return CountsDetector(fitting.learn(corpus, earlier.model if earlier else None), order)
+        model = fitting.learn(corpus, earlier.model if earlier else None)
+        kept = model.part(KeptTraces) or KeptTraces.of(corpus.sample, corpus.alphabet)  # a fold keeps none
+        return CountsDetector(model, order, FamiliarCounts.of(kept.sampled.batch, kept.threshold))
 
     def to_tables(self) -> Tables:
         own = {**tables_of(self.model.automaton), **self.model.parts.tables}
-        return {COUNT + name: table for name, table in own.items()} | {"event_order": self.order}
+        others = {"event_order": self.order, "familiar_counts": self.familiar.to_table()}
+        return {COUNT + name: table for name, table in own.items()} | others
 
     @classmethod
     def from_tables(cls, tables: Tables, automaton: Automaton) -> "CountsDetector | None":
@@ -58,19 +72,22 @@ class CountsDetector(Detector):
         if not own:
             return None
         parts = Parts({name: table for name, table in own.items() if name not in SCHEMAS})
-        return CountsDetector(Model(automaton_of(own), parts=parts), tables["event_order"])
+        familiar = FamiliarCounts.from_table(tables.get("familiar_counts"))
+        return CountsDetector(Model(automaton_of(own), parts=parts), tables["event_order"], familiar)
 
     def for_scoring(self) -> "CountsDetector":
-        return CountsDetector(Model(self.model.automaton), self.order)
+        return replace(self, model=Model(self.model.automaton))
 
     def measure(self, traces: Traces) -> Array:
-        steps = self._evidence(sort_events(traces.batch, self.order))
-        baseline = Baseline(0.0, float(self.per_trace.sum()))
-        largest = add_up(steps, traces.running, baseline)[:1]
+        bits, is_new = self.familiar.look_up(traces.batch)
         is_unjudged = traces.are_partial
         if (excused := traces.excused("order", self.name)) is not None:  # such a fault shifts the counts
-            is_unjudged |= np.logical_or.reduceat(excused, steps.offsets[:-1])
-        return np.where(is_unjudged, -np.inf, largest)
+            is_unjudged |= np.logical_or.reduceat(excused, traces.steps.offsets[:-1])
+        rows = np.flatnonzero(is_new & ~is_unjudged)
+        steps = self._evidence(sort_events(traces.batch.take(rows), self.order))
+        baseline = Baseline(0.0, float(self.per_trace.sum()))
+        bits[rows] = np.maximum(bits[rows], add_up(steps, traces.running[rows], baseline)[0])
+        return np.where(is_unjudged, -np.inf, bits)[None]
 
     def blame(self, traces: Traces) -> Blame:
         automaton, batch = self.model.automaton, traces.batch
@@ -89,13 +106,19 @@ class CountsDetector(Detector):
             copies
         )
         repairs = pc.binary_join_element_wise(worded("skipped", "extra"), how_often, "")
-        reasons, causes = pc.if_else(is_lack, "too few", "too many"), worded("too few", "too many")
+        reasons = pc.if_else(is_lack, "too few", "too many")
+        # Worded as the order's repairs are, so that a fault is one cause whichever detector objects.
+        causes = worded("skipped", "extra")
         return Blame(places, reasons, worded("more", "fewer"), repairs, causes, is_surplus=~is_lack)
 
     def _evidence(self, counted: Batch) -> Walk:
-        """The walk of sorted traces, with each step made less likely by the rarity of its event."""
+        """The walk of sorted traces, with each step made less likely by the rarity of its event.
+
+        That of an end is the share of the traces that end as early: one step can leave out many events.
+        """
         steps = walk(self.model.automaton, counted)
         _add_by_symbol(steps, np.log(np.minimum(1.0, self.per_trace)))
+        steps.log_probs[steps.ends] -= np.log(2) * self.familiar.shortness(counted.lengths)
         return steps
 
     @cached_property

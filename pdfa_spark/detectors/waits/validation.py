@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 
 from pdfa_spark.detectors.tuning import TUNING as DETECTORS_TUNING
-from pdfa_spark.detectors.validation import Fold, held_out_of
+from pdfa_spark.detectors.validation import Fitted, Fold, held_out_of
 from pdfa_spark.detectors.waits.counting import count_waits, full_weight_length
 from pdfa_spark.detectors.waits.detector import WaitDetector
 from pdfa_spark.detectors.waits.histograms import Waits
@@ -33,4 +33,5 @@ def calibrated(detector: WaitDetector, automaton: Automaton, cases: Batch) -> Wa
         fitted = replace(detector, waits=Waits.of_cells(waits.alphabet, waits.steps, *others))
         return Fold(automaton, [fitted], batches[number])
 
-    return replace(detector, held_out=held_out_of(map(fold, range(DETECTORS_TUNING.folds))))
+    folds = map(fold, range(DETECTORS_TUNING.folds))
+    return replace(detector, held_out=held_out_of(folds, Fitted(automaton, [detector])))

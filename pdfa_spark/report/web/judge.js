@@ -32,7 +32,13 @@ function orderDeviation(steps) {
   return Math.max(...statistics.map(([name, value]) => deviationOf(`order_${name}`, value)));
 }
 
-/** The events are sorted for an automaton of their own, and each one's rarity adds to its surprise. */
+/** The row of the counts of these symbols among the familiar ones. Row 0 is for all that are new. */
+function familiarRow(arcs, symbols) {
+  const key = symbols.reduce((total, symbol) => (total + arcs.keys[symbol]) % 2 ** judge.counts.keyBits, 0);
+  return symbols.includes(UNKNOWN) ? 0 : Math.max(0, arcs.familiarKeys.indexOf(key));
+}
+
+/** New counts are also judged by an automaton over sorted events, where an event's rarity adds to its surprise. */
 async function countsDeviation(events) {
   if (!judge.counts || judge.running) return -Infinity;
   const arcs = await (unpackedCounts ??= unpack(judge.counts.arcs));
@@ -40,9 +46,16 @@ async function countsDeviation(events) {
   const sorted = events
     .map((event) => known.get(event) ?? UNKNOWN)
     .sort((a, b) => arcs.ranks[a] - arcs.ranks[b]);
-  const rarity = (at) => (at < sorted.length ? -Math.log2(Math.min(1, arcs.perTrace[sorted[at]])) : 0);
+  const row = familiarRow(arcs, sorted);
+  if (row) return deviationOf("counts_step", arcs.familiarBits[row]);
+  const shortness = arcs.lengthBits.reduce(
+    (least, bits, at) => (arcs.familiarLengths[at] <= sorted.length ? Math.min(least, bits) : least),
+    Infinity,
+  );
+  const rarity = (at) => (at < sorted.length ? -Math.log2(Math.min(1, arcs.perTrace[sorted[at]])) : shortness);
   const surprises = walk(arcs, [...sorted, END]).map((step, at) => bitsOf(step) + rarity(at));
-  return deviationOf("counts_step", addUp(surprises, { bits: 0, steps: sum(arcs.perTrace, Number) }).step);
+  const { step } = addUp(surprises, { bits: 0, steps: sum(arcs.perTrace, Number) });
+  return deviationOf("counts_step", Math.max(step, arcs.familiarBits[0]));
 }
 
 /** Why the page cannot judge a trace of so many events, if it cannot. */
