@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from pdfa_spark.questions.changes.results import Changes, GroupChanges
     from pdfa_spark.questions.diff.results import Diff
     from pdfa_spark.questions.evaluation import Evaluation
+    from pdfa_spark.questions.explain.explain import explain
+    from pdfa_spark.questions.explain.results import Explanation
     from pdfa_spark.questions.info import ModelInfo
     from pdfa_spark.questions.prediction.forecast import Prediction
     from pdfa_spark.questions.templates import templates
@@ -30,6 +32,7 @@ __all__ = [
     "Changes",
     "Diff",
     "Evaluation",
+    "Explanation",
     "GroupChanges",
     "InputError",
     "InputOptions",
@@ -43,6 +46,7 @@ __all__ = [
     "changes",
     "compare",
     "demo",
+    "explain",
     "learn",
     "load",
     "read_traces",
@@ -56,6 +60,7 @@ _MODULES = {
     "Changes": "questions.changes.results",
     "Diff": "questions.diff.results",
     "Evaluation": "questions.evaluation",
+    "Explanation": "questions.explain.results",
     "GroupChanges": "questions.changes.results",
     "InputOptions": "inputs.keywords",
     "ModelInfo": "questions.info",
@@ -68,6 +73,7 @@ _MODULES = {
     "changes": "questions.changes.changes",
     "compare": "theory.comparison",
     "demo": "example.demo",
+    "explain": "questions.explain.explain",
     "learn": "api",
     "load": "api",
     "read_traces": "questions.traces",

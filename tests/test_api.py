@@ -30,7 +30,7 @@ TRACES = [["open", "pay", "ship"]] * 90 + [["open", "cancel"]] * 10
 CALLS = {
     **{
         name: getattr(pdfa_spark, name)
-        for name in ["learn", "audit", "changes", "templates", "compare", "bounds"]
+        for name in ["learn", "audit", "changes", "explain", "templates", "compare", "bounds"]
     },
     **{
         name: getattr(Pdfa, name)
@@ -46,12 +46,12 @@ ONLY_OF_COMMANDS = re.compile("as_json|output|fail_on_.*|quiet|verbose|inputs|mo
 
 @pytest.fixture(scope="module")
 def log():
-    """Timed orders, each with a user."""
+    """Timed orders, each with a user. The cancelled ones are spread over the days."""
     rows = [
         {
             "case": f"c{case}",
             "event": event,
-            "time": 1_700_000_000 + 3600 * case + 60 * step,
+            "time": 1_700_000_000 + 3600 * (37 * case % len(TRACES)) + 60 * step,
             "user": f"u{step}",
         }
         for case, trace in enumerate(TRACES)
@@ -137,6 +137,7 @@ def test_top_is_refused_for_a_log_as_by_the_command(model, log):
 
 def test_an_option_that_changes_nothing_is_told(model, log, tmp_path, caplog):
     messages = pa.table({"message": ["paid order 1", "paid order 2"]})
+    plain = pdfa_spark.learn(log)
     calls = [
         ("--case", lambda: model.predict(["open"], case="x")),
         ("--time-format", lambda: model.report(tmp_path / "page.html", time_format="ms")),
@@ -145,8 +146,8 @@ def test_an_option_that_changes_nothing_is_told(model, log, tmp_path, caplog):
         ("--attributes", lambda: model.diff(log, attributes="user")),
         ("--attributes", lambda: pdfa_spark.changes(log, attributes="user")),
         ("--gap", lambda: pdfa_spark.templates(messages, gap="1h")),
-        ("--attributes", lambda: model.evaluate(log, attributes="user")),
-        ("--attributes", lambda: model.predict(log, attributes="user")),
+        ("--attributes", lambda: plain.evaluate(log, attributes="user")),
+        ("--attributes", lambda: plain.predict(log, attributes="user")),
         ("--attributes", lambda: pdfa_spark.read_traces(log, attributes="user")),
         ("--attributes", lambda: pdfa_spark.compare(log, log, attributes="user")),
     ]

@@ -14,6 +14,9 @@ _AVERAGES = """\
 Bits per event  {bits_per_event:.4f}
 Perplexity      {perplexity:.4f}
 Accuracy        {accuracy:.2%} of next events guessed right"""
+_WITH_RULES = """\
+With its rules  {bits_per_event_with_attributes:.4f} bits per event, and {accuracy_with_attributes:.2%} \
+guessed right"""
 
 
 @click.command("evaluate")
@@ -31,5 +34,7 @@ def command(model: str, inputs: tuple[str, ...], as_json: bool, **options: Any) 
     lines = [_COUNTS.format(**result)]
     if result["traces"]:
         lines.append(_AVERAGES.format(**result))
+        if result.bits_per_event_with_attributes != result.bits_per_event:
+            lines.append(_WITH_RULES.format(**result))
     lines += cut_cases(result, "The missing starts and ends are not counted.")
     click.echo(to_json(result) if as_json else "\n".join(lines))

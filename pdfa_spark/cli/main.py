@@ -21,7 +21,7 @@ from pdfa_spark.engines.session import stop_started
 # Each is a module of this package that defines `command`.
 COMMANDS = (
     "demo", "traces", "templates", "learn", "info", "score", "accept", "audit", "stream", "evaluate",
-    "predict", "sample", "diff", "changes", "analyze", "report", "export", "bounds", "compare",
+    "predict", "sample", "diff", "changes", "explain", "analyze", "report", "export", "bounds", "compare",
 )  # fmt: skip
 
 

@@ -22,7 +22,12 @@ LISTED = 10
 @click.option(
     "--top", type=int, metavar="N", help=f"How many next events to list. [default: {LISTED}; all in JSON]"
 )
-@click.option("--reaches", metavar="EVENT", help="Also give the chance that this event occurs in the case.")
+@click.option(
+    "--reaches",
+    metavar="EVENT",
+    multiple=True,
+    help="Also give the chance that the case has this event. Repeat it for any of several.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @click.option(
     "-i",
@@ -38,7 +43,7 @@ def command(
     model_path: str,
     events: tuple[str, ...],
     top: int | None,
-    reaches: str | None,
+    reaches: tuple[str, ...],
     as_json: bool,
     inputs: tuple[str, ...],
     output: str | None,
@@ -76,7 +81,7 @@ def command(
         write_rows(rows, schema, output, format="jsonl" if as_json else "csv")
 
 
-def _told(result: dict[str, Any], outcome: str | None) -> str:
+def _told(result: dict[str, Any], outcome: tuple[str, ...]) -> str:
     lines = ["Next event:", *(f"  {row['probability']:7.2%}  {row['event']}" for row in result["next"])]
     if result["completion"] is not None:
         way = " -> ".join([*result["completion"], "<end>"])
@@ -90,6 +95,6 @@ def _told(result: dict[str, Any], outcome: str | None) -> str:
         lines.append(f"Time left{supposing}: about {usual}; 8 cases in 10 take {low} to {high}")
     elif result["time_left"] == 0:
         lines.append("Time left: none")
-    if outcome is not None:
-        lines.append(f"Chance of reaching {outcome}: {percent(result['reaches'])}")
+    if outcome:
+        lines.append(f"Chance of reaching {' or '.join(outcome)}: {percent(result['reaches'])}")
     return "\n".join(lines)

@@ -3,9 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from pdfa_spark.core.wording import duration as duration
+from pdfa_spark.core.wording import percent as percent
+
 SHOWN = 12
 TELLING = 0.05  # an attribute is useless if it can be judged at a smaller share of the events
-UNITS = (86_400, "day"), (3600, "hour"), (60, "minute"), (1, "second"), (1e-3, "millisecond")
 
 
 def way(events: Sequence[str], empty: str = "<start>") -> str:
@@ -21,18 +23,6 @@ def way(events: Sequence[str], empty: str = "<start>") -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def percent(probability: float) -> str:
-    return f"{100 * probability:.3g}%"
-
-
-def duration(seconds: float) -> str:
-    """Write `seconds` in the largest unit that fits, such as "2.1 days"."""
-    size, unit = next((each for each in UNITS if seconds >= each[0]), UNITS[-1] if seconds else (1, "second"))
-    amount = seconds / size
-    text = f"{amount:,.0f}" if amount >= 10 else f"{amount:.2g}"
-    return f"{text} {unit}{'s' * (text != '1')}"
 
 
 def cut_cases(summary: Mapping[str, Any], treatment: str) -> list[str]:

@@ -33,6 +33,7 @@ class CaseData(NamedTuple):
     follow_up: FollowUp | None = None  # where their own times do not tell it
     open_cases_return: bool = False  # whether a state will bring the open ones again once they have ended
     are_trees: bool = False  # of spans
+    is_dated: bool = False  # whether their times tell the date
 
 
 @dataclass(frozen=True)

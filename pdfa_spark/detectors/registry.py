@@ -13,6 +13,7 @@ from pdfa_spark.detectors.counts.runaways import Runaways
 from pdfa_spark.detectors.detector import BaseDetector
 from pdfa_spark.detectors.order.detector import OrderDetector
 from pdfa_spark.detectors.order.slips import Slips
+from pdfa_spark.detectors.rule_fitting import rule_fitter
 from pdfa_spark.detectors.spans.calls import CallsDetector
 from pdfa_spark.detectors.spans.fitting import span_fitter
 from pdfa_spark.detectors.spans.own_times import OwnTimeDetector, SlowSpans
@@ -31,7 +32,7 @@ DETECTORS: Sequence[type[BaseDetector]] = (
     AttributeDetector,
 )
 CHECKS: Sequence[type[Check]] = (SlowSpans, Slips, Runaways, SlowSteps, WrongValues)  # of an audit
-FITTERS: Sequence[MakeFitter] = (wait_fitter, span_fitter, value_fitter)
+FITTERS: Sequence[MakeFitter] = (wait_fitter, span_fitter, value_fitter, rule_fitter)
 
 
 def detector_facts(model: Model) -> dict[str, Any]:

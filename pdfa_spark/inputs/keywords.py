@@ -111,4 +111,4 @@ def warn_of_input_options(options: InputOptions) -> None:
 
 def warn_of_attributes(options: InputOptions) -> None:
     """For a call that looks only at events and times."""
-    warn_if_unused(options, ["attributes"], "only learn, score, audit and report look at values")
+    warn_if_unused(options, ["attributes"], "this command looks at no values")

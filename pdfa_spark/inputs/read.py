@@ -52,6 +52,11 @@ class Input:
     plan: Plan
     options: Options
 
+    def with_attributes(self, columns: Sequence[str]) -> "Input":
+        """The same input, to be read with these of its columns as attributes."""
+        reading = replace(self.plan.reading, attributes=tuple(dict.fromkeys(columns)))
+        return replace(self, plan=replace(self.plan, reading=reading))
+
 
 @contextmanager
 def open_log(
@@ -63,6 +68,7 @@ def open_log(
     with_times: bool = True,
     carried: Sequence[str] | None = None,
     uncut: bool = False,
+    if_offered: Sequence[str] = (),
     **options: Any,
 ) -> Iterator[Log]:
     """Read `data` on the engine that suits it. The log lasts until the block ends.
@@ -71,13 +77,16 @@ def open_log(
     no times saves their cost with `with_times=False`. With `carried`, even an empty one, batches have
     `input_rows`: the file, the line and these columns of each row, as far as the input has any.
     With `uncut`, cases stay whole, and the caller is to cut them as the log's `reading` says.
+    The columns in `if_offered` are further attributes, as far as the input has them.
     """
     if isinstance(data, Batch):  # traces already
         given = parse_options(options)
         if carried:
             raise InputError("A batch of traces has no columns to keep.")
         batch = data if data.cases is not None else replace(data, cases=numerals(np.arange(len(data)) + 1))
+        offered = {name: batch.attributes[name] for name in if_offered if name in batch.attributes}
         batch = _with_chosen_attributes(batch, given, reading)
+        batch = replace(batch, attributes=batch.attributes | offered)
         own = with_clock(Reading(attributes=tuple(batch.attributes)), given, reading)
         with open_engine(engine, master) as chosen:
             traces, is_timed = chosen.distribute(list(batch.pieces())), batch.times is not None
@@ -88,7 +97,11 @@ def open_log(
     with ExitStack() as stack:
         try:
             opening = open_input(data, reading, engine=engine, master=master, uncut=uncut, **options)
-            log = read_log(stack.enter_context(opening), with_times, carried)
+            opened = stack.enter_context(opening)
+            present = [name for name in if_offered if spelled(name, opened.source.head.column_names)]
+            log = read_log(
+                opened.with_attributes([*opened.plan.reading.attributes, *present]), with_times, carried
+            )
         except EmptyInput as error:
             log = stack.enter_context(
                 open_empty_log(error, data, reading, carried, engine, master, **options)

@@ -23,6 +23,14 @@ def one_trace(events: Any) -> list[str] | None:
     return None if None in names else cast(list[str], names)
 
 
+def named_events(events: Any, option: str) -> list[str]:
+    """Spell the one event or the several that an option names. None names no event."""
+    names = one_trace([] if events is None else events)
+    if names is None and (names := one_trace([events])) is None:
+        raise InputError(f"{option} takes names of events, not {events!r}.")
+    return names
+
+
 def one_prefix(events: Any, alphabet: Alphabet) -> list[str] | None:
     """Like `one_trace`, but also None for a list of paths that all exist and are no events of `alphabet`."""
     names = one_trace(events)

@@ -116,7 +116,9 @@ def read_training_data(log: Log, budget: int, earlier: Model | None, untimed: bo
         if log.kept_cases is None:  # so that waits and values take no second reading
             log, _ = read_profiled(log, without_ids, samples=is_timed)
         assert log.kept_cases is not None
-        cases = CaseData(log.kept_cases, is_timed, has_values, are_trees=bool(log.reading.spans))
+        cases = CaseData(
+            log.kept_cases, is_timed, has_values, are_trees=bool(log.reading.spans), is_dated=log.is_dated
+        )
         found = survey_log(log, earlier, earlier.part(Waits) if earlier else None) if is_timed else None
     if cases is None or found is None or not found.is_cut:
         corpus = read_corpus(log, budget)
@@ -146,7 +148,13 @@ class SortedSums:
         """Build the training data from `cases`, the ones that were chosen to be learned."""
         traces = replace(log, traces=cases.map(attrgetter("batch")), size=self.intake.events)
         corpus = read_corpus(traces, budget) if self.intake.traces else None
-        case_data = CaseData(cases, True, bool(log.reading.attributes), are_trees=bool(log.reading.spans))
+        case_data = CaseData(
+            cases,
+            True,
+            bool(log.reading.attributes),
+            are_trees=bool(log.reading.spans),
+            is_dated=log.is_dated,
+        )
         return TrainingData(corpus, self.intake, case_data, self.earlier_cases)
 
 

@@ -76,7 +76,8 @@ def test_an_outcome_is_given_for_each_case_on_either_engine(engine):
 
 
 @pytest.mark.parametrize(
-    "event, message", [("FIAL", 'Did you mean "fail"'), ("zzz", "are: fail, ok, try"), (["ok"], "one event")]
+    "event, message",
+    [("FIAL", 'Did you mean "fail"'), ("zzz", "are: fail, ok, try"), ([["ok"]], "names of events")],
 )
 def test_an_unknown_outcome_is_refused(event, message):
     with pytest.raises(pdfa_spark.InputError, match=message):

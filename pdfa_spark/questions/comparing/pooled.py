@@ -21,9 +21,18 @@ from pdfa_spark.learning.learner import Past
 from pdfa_spark.learning.routing import Steps
 from pdfa_spark.learning.sample import Sample
 from pdfa_spark.learning.segments import Segments
+from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.questions.comparing.g_test import CellCounts, ShareTests
 from pdfa_spark.questions.comparing.tuning import TUNING
 from pdfa_spark.traces.alphabet import END, Alphabet
+
+
+def learn_pooled(sets: list[Segments], alphabet: Alphabet) -> Automaton:
+    """Learn one automaton from sets of traces that the driver holds, in bounded time."""
+    budget = int(TUNING.graph_events * np.clip(TUNING.usual_kinds / alphabet.size, 0.1, 1))
+    pooled = Sample.draw(Segments.distinct(sets), budget, 1).copies()
+    with unannounced():
+        return StagedAdaCT().learn(Corpus.of_sample(pooled, alphabet), Past()).automaton
 
 
 class PooledGraph(NamedTuple):
@@ -34,10 +43,7 @@ class PooledGraph(NamedTuple):
 
     @staticmethod
     def learn(sets: list[Segments], alphabet: Alphabet) -> "PooledGraph":
-        budget = int(TUNING.graph_events * np.clip(TUNING.usual_kinds / alphabet.size, 0.1, 1))
-        pooled = Sample.draw(Segments.distinct(sets), budget, 1).copies()
-        with unannounced():
-            automaton = StagedAdaCT().learn(Corpus.of_sample(pooled, alphabet), Past()).automaton
+        automaton = learn_pooled(sets, alphabet)
         arcs = arc_keys(automaton.sources, automaton.symbols)
         graph = Graph(alphabet, automaton.size, arcs, automaton.targets, automaton.backoffs)
         return PooledGraph(graph, automaton.homes)

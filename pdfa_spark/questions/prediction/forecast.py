@@ -8,20 +8,23 @@ import pyarrow as pa
 from pdfa_spark.censoring.edges import Edges
 from pdfa_spark.censoring.modelled import ModelledProcess
 from pdfa_spark.censoring.tuning import TUNING
-from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.results import Result
 from pdfa_spark.detectors.waits.histograms import Waits
 from pdfa_spark.detectors.waits.steps import ANY
 from pdfa_spark.detectors.waits.time_left import Situations, TimeLeft, bands_of, home_states
 from pdfa_spark.model.analysis import expected_lengths
-from pdfa_spark.model.automaton import NOWHERE, START, Automaton
+from pdfa_spark.model.automaton import NOWHERE, START
 from pdfa_spark.model.chain import follow
 from pdfa_spark.model.likeliest import likeliest_symbols, symbol_names
 from pdfa_spark.model.record import Model
 from pdfa_spark.model.walk import Walk, walk
 from pdfa_spark.model.ways import likeliest_traces
-from pdfa_spark.questions.prediction.reaching import known_symbol, reach_chances
+from pdfa_spark.questions.prediction.reaching import Outcome
+from pdfa_spark.rules.corrections import Rules
+from pdfa_spark.rules.features import Steps
+from pdfa_spark.rules.next_events import next_events
+from pdfa_spark.rules.present import present
 from pdfa_spark.traces.alphabet import END, UNKNOWN
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.calendar import NO_DAYS_OFF, Calendar
@@ -59,18 +62,18 @@ class Prediction(Result):
     time_left_low: float | None  # the 10% quantile
     time_left_high: float | None  # the 90% quantile
     next_wait: float | None  # the median
-    reaches: float | None  # the chance of the event named by `reaches=`; the key is absent without that
+    reaches: float | None  # the chance of any event named by `reaches=`; the key is absent without that
 
 
 def predict_prefix(
-    model: Model, events: Sequence[str], top: int | None, outcome: str | None = None
+    model: Model, events: Sequence[str], top: int | None, outcome: Sequence[str] = ()
 ) -> Prediction:
-    """Predict what follows `events`, listing the `top` next events, and the chance of the event `outcome`."""
+    """Predict what follows `events` today, with the `top` next events and the chance of any in `outcome`."""
     if top is not None and top < 1:
         raise InputError(f"Cannot list the top {top} events. Ask for 1 or more.")
-    automaton, batch = model.automaton, Batch.from_lists([events])
-    steps = walk(automaton, batch)
-    state = int(steps.last_states[0])
+    batch, today = Batch.from_lists([events]), present(model.automaton, model.part(Rules))
+    automaton, steps = today.automaton, walk(model.automaton, batch)
+    state = int(today.states_of(steps.last_states, np.append(END, steps.symbols)[-1:])[0])
     if state == NOWHERE:
         raise InputError(
             "The model gives these events no chance, so nothing follows them. `score` names the event."
@@ -94,66 +97,71 @@ def predict_prefix(
     )
     times = _time_columns(_process_of(model), model.part(TimeLeft), batch, steps, None, NO_DAYS_OFF)
     result.update((name, column[0].as_py()) for name, column in zip(TIME_COLUMNS, times, strict=True))
-    if outcome is not None:
-        result["reaches"] = float(Outcome(automaton, outcome).chances(steps)[0])
+    if outcome:
+        result["reaches"] = float(Outcome(model, outcome).chances(steps, Steps(batch, is_dated=False))[0])
     return result
-
-
-class Outcome:
-    """The chance that a trace has `event` by the time it ends."""
-
-    def __init__(self, automaton: Automaton, event: str) -> None:
-        self._symbol = known_symbol(automaton.alphabet, event)
-        self._by_state = reach_chances(automaton, self._symbol)
-
-    def chances(self, steps: Walk) -> Array:
-        """Give each trace's chance: 1 if the event has occurred, or else NaN if the trace is impossible."""
-        has_occurred = np.logical_or.reduceat(steps.step_symbols() == self._symbol, steps.offsets[:-1])
-        states = steps.last_states
-        return np.where(has_occurred, 1.0, np.where(states == NOWHERE, np.nan, self._by_state[states]))
 
 
 class Forecast:
     """The predictions of every state, worked out once, to be looked up for each trace.
 
     Times count from `now`, in microseconds from 1970 UTC, or else from the last event of each trace. A
-    case that began before the `edges` is followed from the state that `score` finds for it.
+    case that began before the `edges` is followed from the state that `score` finds for it. The model's
+    rules correct the chances, by each case's values and, if it `is_dated`, by its date.
     """
 
     def __init__(
         self,
         model: Model,
-        outcome: str | None = None,
+        outcome: Sequence[str] = (),
         now: int | None = None,
         edges: Edges | None = None,
         calendar: Calendar = NO_DAYS_OFF,
+        is_dated: bool = False,
     ) -> None:
         self._automaton = automaton = model.automaton
         self._edges, self._process = edges, _process_of(model)
         self._time_left, self._now, self._calendar = model.part(TimeLeft), now, calendar
-        self._outcome = None if outcome is None else Outcome(automaton, outcome)
-        self.schema = SCHEMA if outcome is None else SCHEMA.append(pa.field("reaches", pa.float64()))
+        self._outcome = Outcome(model, outcome) if outcome else None
+        self.schema = SCHEMA.append(pa.field("reaches", pa.float64())) if outcome else SCHEMA
+        self._rules, self._is_dated = model.part(Rules), is_dated
+        self._today = present(automaton, self._rules)
+        self._events_left = expected_lengths(self._today.automaton)
         states, likeliest = np.arange(automaton.size), likeliest_symbols(automaton)[:, 0].clip(END)
-        self._by_state = [
-            symbol_names(automaton.alphabet).take(likeliest),
-            pa.array(follow(automaton, states, likeliest)[0]),
-            pa.array(self._process.forward.none[states]),
-            pa.array(expected_lengths(automaton)),
-        ]
+        self._by_state = (
+            likeliest,
+            follow(automaton, states, likeliest)[0],
+            self._process.forward.none[states],
+        )
 
     def rows(self, batch: Batch) -> pa.RecordBatch:
         assert batch.cases is not None
         steps = walk(self._automaton, batch, self._edges.starts(batch).origins if self._edges else START)
-        states = pa.array(steps.last_states, mask=steps.last_states == NOWHERE)
+        known = Steps(batch, self._is_dated, now=self._now)
         columns = [
             batch.cases.cast(pa.string()),
             batch.lengths,
-            *(each.take(states) for each in self._by_state),
+            *self._event_columns(steps, known),
             *_time_columns(self._process, self._time_left, batch, steps, self._now, self._calendar),
         ]
         if self._outcome:
-            columns.append(pa.array(self._outcome.chances(steps), from_pandas=True))
+            columns.append(pa.array(self._outcome.chances(steps, known), from_pandas=True))
         return pa.record_batch(columns, schema=self.schema)
+
+    def _event_columns(self, steps: Walk, known: Steps) -> list[pa.Array]:
+        """The likeliest next event, its chance, that of the end, and the events left."""
+        states, last_symbols = steps.last_states, known.after_events(steps.symbols, END)[known.lasts]
+        likeliest, chances, ending = (each[states] for each in self._by_state)
+        for each in next_events(self._rules, self._automaton, known, steps.states, known.lasts):
+            cases = known.owners[each.rows]
+            likeliest[cases], chances[cases] = each.likeliest()
+            ending[cases] *= each.factors_of(np.full(len(cases), END))
+        events_left = self._events_left[self._today.states_of(states, last_symbols)]
+        likeliest, *numbers = (
+            pa.array(each, mask=states == NOWHERE)
+            for each in (likeliest, chances, ending.clip(0, 1), events_left)
+        )
+        return [symbol_names(self._automaton.alphabet).take(likeliest), *numbers]
 
 
 def _process_of(model: Model) -> ModelledProcess:

@@ -1,0 +1,1 @@
+"""Which values go with a branch, an outcome or a delay."""
