@@ -407,16 +407,19 @@ class Pdfa(Model):
         return diff(self, other, top=top, false_alarm_rate=false_alarm_rate, **options)
 
     @public
-    def analyze(self, *, top: int = 10, states: int | None = None) -> Analysis:
+    def analyze(
+        self, *, top: int = 10, states: int | None = None, between: Sequence[str | int] | None = None
+    ) -> Analysis:
         """Describe the process: its commonest journeys, how cases end, where time goes, and its states.
 
         Args:
             top: How many rows each list has.
             states: How many states to describe, most visited first. By default, all.
+            between: Two events. Adds the time from one to the other, and the cases that reverse them.
         """
         from pdfa_spark.questions.analysis import analyze
 
-        return analyze(self, top=top, states=states)
+        return analyze(self, top=top, states=states, between=between)
 
     @public
     def report(

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from pdfa_spark.cli.display import printable
-from pdfa_spark.cli.wording import cut_cases, duration, percent, way
+from pdfa_spark.cli.wording import counted, cut_cases, duration, percent, way
 
 Row = dict[str, Any]
 
@@ -22,24 +22,29 @@ Row = dict[str, Any]
     metavar="N",
     help="How many states of the model to describe, most visited first.  [default: 3; all in JSON]",
 )
+@click.option("--between", metavar="A B", nargs=2, help="Also give the time from the event A to the event B.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-def command(model: str, top: int, states: int | None, as_json: bool) -> None:
+def command(model: str, top: int, states: int | None, between: tuple[str, str] | None, as_json: bool) -> None:
     """Show what cases do, how they end and where time goes."""
     from pdfa_spark.questions.analysis import analyze
     from pdfa_spark.storage.manifest import to_json
     from pdfa_spark.storage.store import load_model
 
     states = 3 if states is None and not as_json else states
-    result = analyze(load_model(model), top=top, states=states)
-    click.echo(to_json(result) if as_json else printable("\n".join(_lines(result))))
+    result = analyze(load_model(model), top=top, states=states, between=between)
+    click.echo(to_json(result) if as_json else printable("\n".join(_lines(result, top))))
 
 
-def _lines(result: Row) -> Iterator[str]:
+def _lines(result: Row, top: int) -> Iterator[str]:
     yield f"A case has {result['expected_length']:,.2f} events on average."
     if taken := result["duration"]:
         usual, low, high, mean = (duration(taken[key]) for key in ("median", "low", "high", "mean"))
         yield f"Half of the cases end within {usual}, and 8 in 10 take {low} to {high}. The mean is {mean}."
-    yield from cut_cases(result, "Journeys and endings count them as far as the log shows them.")
+    yield from cut_cases(result, "They are counted as far as the log shows them.")
+    if result["estimated"]:
+        yield "The model keeps a sample of its cases, so counts and shares are estimates."
+    if result["between"]:
+        yield from _between(result["between"], "about " * result["estimated"])
     if result["journeys"]:
         journeys = [(row["share"], way(row["events"], "<empty>")) for row in result["journeys"]]
         covered = percent(sum(share for share, _ in journeys))
@@ -53,6 +58,10 @@ def _lines(result: Row) -> Iterator[str]:
         (row["share"], "<empty>" if row["event"] is None else row["event"]) for row in result["endings"]
     ]
     yield from _shares("How cases end", endings)
+    reached = [(row["share"], row["event"]) for row in result["reached"]]
+    yield from _shares("Cases that reach each event", reached[:top])
+    if 0 < top < len(reached):
+        yield f"{'':>12}({len(reached) - top:,} more with --top {len(reached)})"
     if result["costliest_steps"]:
         yield "\nSteps that cost the most time:"
         yield f"{'of all time':>12}{'usual wait':>18}{'mean wait':>18}{'count':>12}"
@@ -64,6 +73,27 @@ def _lines(result: Row) -> Iterator[str]:
         yield "\nBusiest states of the model:"
     for state in result["states"]:
         yield from _state(state)
+
+
+def _between(row: Row, about: str) -> Iterator[str]:
+    first, second = row["first"], row["second"]
+    yield f"\nFrom {first} to {second}: {about}{counted(row['cases'], 'case')}"
+    if taken := row["duration"]:
+        usual, low, high, mean = (duration(taken[key]) for key in ("median", "low", "high", "mean"))
+        yield f"  Half take up to {usual}, and 8 in 10 take {low} to {high}. The mean is {mean}."
+        if row["timed_cases"] < row["cases"]:
+            yield f"  These times are estimates, from a sample of {row['timed_cases']:,}."
+    elif row["cases"]:
+        yield "  The model keeps the times of none of them."
+    if first != second:
+        yield f"  {second} comes before {first} in {about}{counted(row['reversed_cases'], 'case')}."
+    yield f"  No {second} follows {first} in {about}{counted(row['without_second'], 'case')}."
+    if row["open"]:
+        yield (
+            f"  Of those, {row['open']:,} may still be open"
+            + ", so the times may be too short" * bool(taken)
+            + "."
+        )
 
 
 def _shares(title: str, rows: list[tuple[float, str]]) -> Iterator[str]:

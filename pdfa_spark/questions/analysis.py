@@ -1,23 +1,35 @@
 """What a model says about its process: first what its cases did, then what its automaton adds."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from pdfa_spark.core.compiled import Array
+from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.results import Result
 from pdfa_spark.detectors.waits.cases import KeptCases
 from pdfa_spark.detectors.waits.histograms import Waits
 from pdfa_spark.detectors.waits.steps import ALL_WAITS, ANY, WaitSteps
-from pdfa_spark.detectors.waits.time_left import SHARES
 from pdfa_spark.detectors.waits.time_left_fitting import cases_that_count, durations
+from pdfa_spark.learning.updates.kept_traces import KeptTraces
 from pdfa_spark.model.analysis import AutomatonFacts, analyze_automaton
 from pdfa_spark.model.record import Model
+from pdfa_spark.questions.milestones import (
+    Duration,
+    Reached,
+    TimeBetween,
+    reached_events,
+    summed_up,
+    time_between,
+)
+from pdfa_spark.questions.one_trace import one_trace
 from pdfa_spark.report.training_log import KeptLog
 from pdfa_spark.traces.alphabet import Alphabet
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.distinct import trace_hashes
 from pdfa_spark.traces.wait_bins import MIDDLES
+from pdfa_spark.training.earlier_cases import EarlierCases
 
 
 class Journey(Result):
@@ -29,15 +41,6 @@ class Journey(Result):
 class Ending(Result):
     event: str | None  # the last one; None for an empty trace
     share: float  # of all cases
-
-
-class CaseDuration(Result):
-    """The seconds from a case's first event to its last."""
-
-    median: float
-    low: float  # the 10% quantile
-    high: float  # the 90% quantile
-    mean: float
 
 
 class CostlyStep(Result):
@@ -55,14 +58,19 @@ class Analysis(AutomatonFacts):
     cases: int
     began_earlier: int  # how many of them began before their input
     open: int  # about how many others were open at its end
+    estimated: bool  # whether the counts come from a sample
     journeys: list[Journey]  # the commonest training traces
     endings: list[Ending]
-    duration: CaseDuration | None  # None if the model is untimed
+    reached: list[Reached]  # every event, commonest first
+    duration: Duration | None  # from a case's first event to its last; None if the model is untimed
     costliest_steps: list[CostlyStep]
+    between: TimeBetween | None  # None without `between=`
 
 
-def analyze(model: Model, *, top: int = 10, states: int | None = None) -> Analysis:
-    """Describe a model, with `top` rows in each list and its `states` most visited states."""
+def analyze(
+    model: Model, *, top: int = 10, states: int | None = None, between: Sequence[str | int] | None = None
+) -> Analysis:
+    """Describe a model. `Pdfa.analyze` describes the arguments."""
     of_automaton = analyze_automaton(model.automaton, top=top, states=states)
     log = KeptLog.of(model)
     traces, cases = _distinct_traces(log)
@@ -70,12 +78,27 @@ def analyze(model: Model, *, top: int = 10, states: int | None = None) -> Analys
         cases=round(cases.sum()),
         began_earlier=round(log.cases[log.began_earlier].sum()),
         open=round(log.cases[~log.began_earlier & ~log.batch.has_ended].sum()),
+        estimated=_is_sampled(model),
         journeys=_journeys(traces, cases.sum(), top),
         endings=_endings(traces, cases, top),
+        reached=reached_events(log),
         duration=_duration(model),
         costliest_steps=_costliest_steps(model, traces, cases, top),
+        between=None if between is None else time_between(model, log, *_two_events(between)),
         **of_automaton,
     )
+
+
+def _two_events(given: Sequence[str | int]) -> list[str]:
+    if (events := one_trace(given)) is None or len(events) != 2:
+        raise InputError(f"between takes two events, not {given!r}.")
+    return events
+
+
+def _is_sampled(model: Model) -> bool:
+    """Whether the traces that the model keeps stand for others too."""
+    kept, earlier = model.part(KeptTraces), model.part(EarlierCases)
+    return bool((kept and kept.threshold) or (earlier and earlier.stands_for > 1))
 
 
 def _distinct_traces(log: KeptLog) -> tuple[Batch, Array]:
@@ -106,13 +129,10 @@ def _endings(traces: Batch, cases: Array, top: int) -> list[Ending]:
     return [Ending(event=names[code], share=float(counts[code] / cases.sum())) for code in commonest]
 
 
-def _duration(model: Model) -> CaseDuration | None:
+def _duration(model: Model) -> Duration | None:
     """Summarise how long cases take. None if the model is untimed."""
     kept = model.part(KeptCases)
-    if kept is None or not len(seconds := durations(cases_that_count(kept))):
-        return None
-    median, low, high = np.quantile(seconds, SHARES).tolist()
-    return CaseDuration(median=median, low=low, high=high, mean=float(seconds.mean()))
+    return None if kept is None else summed_up(durations(cases_that_count(kept)))
 
 
 def _costliest_steps(model: Model, traces: Batch, cases: Array, top: int) -> list[CostlyStep]:
