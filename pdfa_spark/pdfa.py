@@ -221,6 +221,7 @@ class Pdfa(Model):
         output_format: str = "parquet",
         sink: Callable[[DataFrame, int], object] | None = None,
         on_summary: Callable[[ScoreSummary, int], object] | None = None,
+        accepted_from: PathLike | None = None,
         interval: str | timedelta | None = None,
         available_now: bool = False,
         heartbeat: bool = False,
@@ -241,6 +242,7 @@ class Pdfa(Model):
             output_format: The format of those files: "parquet", "csv" or "jsonl".
             sink: A `function(rows, number)` that gets each micro-batch, in place of `output` or beside it.
             on_summary: A `function(summary, number)` that gets each micro-batch's summary, as from `check`.
+            accepted_from: The path of a saved model, whose accepted causes each micro-batch reads anew.
             interval: The least time from one micro-batch to the next.
             available_now: Score what has arrived, and stop.
             heartbeat: Let time pass while nothing arrives, so that cases fall overdue.
@@ -266,6 +268,7 @@ class Pdfa(Model):
             output_format=output_format,
             sink=sink,
             on_summary=on_summary,
+            accepted_from=accepted_from,
             interval=interval,
             available_now=available_now,
             heartbeat=heartbeat,

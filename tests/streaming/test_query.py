@@ -119,6 +119,7 @@ def test_the_job_stops_at_a_bad_row_and_at_a_wrong_checkpoint(
         ({"interval": "5"}, "Give a duration"),
         ({"available_now": True, "heartbeat": True}, "takes no --interval or --heartbeat"),
         ({"tme": "t"}, 'Did you mean "time"'),
+        ({"accepted_from": "nowhere"}, "no model at"),
     ],
 )
 def test_a_wrong_call_is_refused_before_the_query_starts(spark, model, arrivals, folders, options, message):
