@@ -12,9 +12,8 @@ import pyarrow as pa
 
 from pdfa_spark.core.arrow import TEXT, is_text, whole
 from pdfa_spark.core.errors import InputError
-from pdfa_spark.core.hashing import hash_texts
 from pdfa_spark.engines.dataset import Dataset
-from pdfa_spark.inputs.columns.spans import NO_IDS
+from pdfa_spark.inputs.columns.spans import NO_IDS, hash_ids
 from pdfa_spark.inputs.columns.times import TimeParser, Times
 from pdfa_spark.inputs.columns.values import NO_EVENT, Coded, encode
 from pdfa_spark.inputs.grouping.by_case import CaseGrouper, count_buckets
@@ -94,7 +93,7 @@ def _from_rows(carried: pa.Schema, attributes: Sequence[str], are_spans: bool, r
 
 def _spans_in(cells: pa.Table) -> Spans:
     """A row that was held as a plain event becomes a span of which nothing is known."""
-    no_id = hash_texts(NO_IDS)[0]
+    no_id = hash_ids(NO_IDS)[0]
     blanks = UNKNOWN_DURATION, 0, no_id, no_id
     return Spans(
         *(np.array(column.fill_null(blank)) for column, blank in zip(cells.columns, blanks, strict=True))

@@ -1,16 +1,17 @@
 """Find and read the columns that make the rows of a table a tree of spans."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pdfa_spark.core.arrow import TEXT, is_text, mask, may_hold, plain, whole
-from pdfa_spark.core.compiled import Array
+from pdfa_spark.core.arrow import TEXT, is_text, mask, plain, whole
+from pdfa_spark.core.compiled import Array, kernel
 from pdfa_spark.core.errors import InputError
-from pdfa_spark.core.hashing import hash_texts
+from pdfa_spark.core.hashing import mix
 from pdfa_spark.core.progress import logger
 from pdfa_spark.inputs.columns.date_formats import UNREADABLE
 from pdfa_spark.inputs.columns.names import Field, Roles, key, spelled, usual
@@ -70,7 +71,13 @@ def read_spans(
     if columns.kind:
         kinds = {"(?i)client|producer|^[34]$": CLIENT, "(?i)server|consumer|^[25]$": SERVER}
         flags |= _marked(table[columns.kind], kinds)
-    return Spans(durations, flags, _hashed(table[columns.id]), _hashed(table[columns.parent])), is_bad
+    return Spans(durations, flags, hash_ids(table[columns.id]), hash_ids(table[columns.parent])), is_bad
+
+
+def id_columns(names: Sequence[str]) -> tuple[str, ...]:
+    """Find the columns with the ids of spans and of their parents, if there are both."""
+    own, parent = usual(_USUAL["id"], names), usual(_USUAL["parent"], names)
+    return (own, parent) if own and parent else ()
 
 
 def in_seconds(head: pa.Table) -> pa.Table:
@@ -136,7 +143,7 @@ def _may_be_trees(head: pa.Table, remembered: Reading) -> bool:
 def _has_no_parents(head: pa.Table, trace: str, parent: str) -> bool:
     """Whether the first rows have several spans of one trace, and yet no parent."""
     has_repeats = len(encode(head[trace]).distinct().names) < len(head)
-    return bool(has_repeats and np.isin(_hashed(head[parent]), hash_texts(NO_IDS)).all())
+    return bool(has_repeats and np.isin(hash_ids(head[parent]), hash_ids(NO_IDS)).all())
 
 
 def _length_column(head: pa.Table, end: str | None) -> tuple[str, float | None] | None:
@@ -176,15 +183,36 @@ def _marked(column: pa.ChunkedArray, bits: dict[str, int]) -> Array:
     return np.asarray(of_names, np.uint8)[codes]
 
 
-def _hashed(column: pa.ChunkedArray) -> Array:
+def hash_ids(column: pa.Array | pa.ChunkedArray) -> Array:
     """Hash ids by their text or bytes. A null counts as empty, and pandas' 12.0 as 12."""
     ids = whole(column)
     if pa.types.is_dictionary(ids.type):
-        hashes = np.append(_hashed(ids.dictionary), hash_texts(NO_IDS[:1]))
+        hashes = np.append(hash_ids(ids.dictionary), hash_ids(NO_IDS[:1]))
         return np.asarray(hashes[np.asarray(ids.indices.fill_null(len(hashes) - 1))])
-    if pa.types.is_binary(ids.type) or pa.types.is_fixed_size_binary(ids.type):
-        ids = ids.cast(pa.large_binary())
-    if pa.types.is_large_binary(ids.type):
-        return hash_texts(ids.fill_null(b"").view(TEXT))
-    ids = as_text(ids).fill_null("")
-    return hash_texts(pc.replace_substring_regex(ids, r"\.0$", "") if may_hold(ids, ".") else ids)
+    is_bytes = ids.type in (pa.binary(), pa.large_binary()) or pa.types.is_fixed_size_binary(ids.type)
+    ids = ids.cast(pa.large_binary()) if is_bytes else as_text(ids)
+    hashes, (_, offsets, data) = np.empty(len(ids), np.uint64), ids.buffers()
+    if len(ids):
+        data, offsets = memoryview(data or b"").toreadonly(), memoryview(offsets).toreadonly()
+        starts = np.frombuffer(offsets, np.int64)[ids.offset :]
+        _hash_words(np.frombuffer(data, np.uint8), starts, mask(ids.is_null()), hashes)
+    return hashes
+
+
+@kernel
+def _hash_words(data: Array, offsets: Array, is_null: Array, hashes: Array) -> None:
+    """Take eight bytes at a time, which is several times as quick as `hash_texts`."""
+    for row in range(len(hashes)):
+        start, stop = offsets[row], offsets[row + (not is_null[row])]
+        if stop - start > 2 and data[stop - 2] == ord(".") and data[stop - 1] == ord("0"):
+            stop -= 2
+        value, rest = np.uint64(stop - start), stop - (stop - start) % 8
+        for first in range(start, rest, 8):
+            word = np.uint64(0)
+            for at in range(8):
+                word |= np.uint64(data[np.uint64(first + at)]) << np.uint64(8 * at)
+            value = mix(value) ^ word
+        value = mix(value)
+        for at in range(rest, stop):
+            value ^= np.uint64(data[at]) << np.uint64(8 * (at - rest))
+        hashes[row] = mix(value)

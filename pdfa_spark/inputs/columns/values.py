@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from pdfa_spark.core.arrow import TEXT, mask, whole
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.errors import InputError
+from pdfa_spark.core.hashing import arc_keys, split_keys
 from pdfa_spark.traces.codes import renumbered
 
 JOINER = "|"
@@ -129,8 +130,16 @@ def combine(parts: Sequence[Coded]) -> Coded:
     """Join several columns into one. The joiner is escaped, so that different rows get different names."""
     if len(parts) == 1:
         return parts[0]
-    escaped = [pc.replace_substring_regex(part.names.fill_null(""), r"([|\\])", r"\\\1") for part in parts]
-    return encode(join([names.take(part.codes) for names, part in zip(escaped, parts, strict=True)], JOINER))
+    joined = Coded(_escaped(parts[0].names), parts[0].codes)
+    for part in parts[1:]:  # only the distinct pairs are joined as text
+        pairs, codes = _encode(pa.array(arc_keys(joined.codes, part.codes)))
+        left, right = split_keys(np.asarray(pairs))
+        joined = Coded(join([joined.names.take(left), _escaped(part.names).take(right)], JOINER), codes)
+    return joined.distinct()
+
+
+def _escaped(names: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(names.fill_null(""), r"([|\\])", r"\\\1")
 
 
 def numerals(numbers: Array) -> pa.Array:

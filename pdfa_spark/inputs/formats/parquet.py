@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pdfa_spark.inputs.columns.names import spelled
+from pdfa_spark.inputs.columns.spans import id_columns
 from pdfa_spark.inputs.columns.values import flattened
 from pdfa_spark.inputs.formats.crcs import column_stretches, watched
 from pdfa_spark.inputs.formats.file import File
@@ -53,6 +54,7 @@ def read_blocks(part: FilePart, columns: Sequence[str], block_values: int) -> It
         wanted = [name for column in columns if (name := spelled(column, names))]
         # Text stays in the file's own dictionaries, so that it is neither copied nor hashed for each row.
         texts = [column.path for column in metadata.schema if column.physical_type == "BYTE_ARRAY"]
+        texts = [name for name in texts if name not in id_columns(wanted)]  # each row has its own
         groups = range(part.start, part.end or metadata.num_row_groups)
         parquet = pq.ParquetFile(
             watched(source, column_stretches(metadata, groups, columns), part.crcs),

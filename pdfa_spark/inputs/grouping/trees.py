@@ -10,8 +10,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from pdfa_spark.core.compiled import Array, helper, kernel
-from pdfa_spark.core.hashing import hash_texts
-from pdfa_spark.inputs.columns.spans import NO_IDS
+from pdfa_spark.inputs.columns.spans import NO_IDS, hash_ids
 from pdfa_spark.inputs.columns.values import encode
 from pdfa_spark.inputs.grouping.ordering import merge_sort
 from pdfa_spark.inputs.tuning import TUNING
@@ -49,7 +48,7 @@ def as_trees(batch: Batch) -> Batch:
     ups, offsets = np.empty(count, np.int32), np.zeros(len(batch) + 1, np.int64)
     _build(
         (batch.offsets, batch.codes, batch.times, spans.durations, spans.ids, spans.parent_ids, flags),
-        (services, ranks, hash_texts(NO_IDS)),
+        (services, ranks, hash_ids(NO_IDS)),
         np.empty((_ROWS, longest + 3), np.int64),
         np.empty(4 << longest.bit_length(), np.int32),
         (offsets, order, ups, own_times, clock),
