@@ -78,17 +78,13 @@ def write_report(
         second = None if other is None else TrainingLog.of(other, model.automaton)
         views = Views.of(TrainingLog.of(model), second=second)
         if data is not None:
-            with open_log(
-                data, model.reading, engine=engine, master=master, carried=[], uncut=bool(state), **options
-            ) as log:
+            options |= {"engine": engine, "master": master, "carried": [], "uncut": state is not None}
+            with open_log(data, model.reading, **options) as log:
                 check_learned(log.reading.attributes, model.reading.attributes)
-                if state:
-                    with open_state(state, "score", [*paths_of(data), path]) as opened:
-                        scores = score_carried(model, judge, Layout(), log, opened, timeout, name=None)
-                        run = pack_run(views, JudgedRun.of(views, scores.judged), scores.summary)
-                    parts["nights"] = scores.history
+                if state is None:
+                    run = _scored_run(model, views, judge, log)
                 else:
-                    run = _scored_run(views, model, judge, log)
+                    run, parts["nights"] = _carried_run(model, views, judge, log, state, timeout)
             parts["run"] = run | _made_from(data, log)
         if other is not None:
             found = _compared(views, model, other, false_alarm_rate or FALSE_ALARM_RATE)
@@ -96,14 +92,22 @@ def write_report(
     _write(path, model, views, judge, title, parts | {"warnings": warnings})
 
 
-def _scored_run(views: Views, model: Model, judge: Judge, log: Log) -> dict[str, Any]:
+def _scored_run(model: Model, views: Views, judge: Judge, log: Log) -> dict[str, Any]:
     with phase("Scoring"):
         log, edges = edges_to_judge(log, model)
         batches = log.traces.keep() if log.is_complete else log.traces  # its survey kept the others
         run = JudgedRun.judging(views, batches, judge.within(edges, log.is_dated), log.is_dated)
-        return pack_run(
-            views, run, score_summary(run.log.tally(), model, judge, log, Ledger.of(model).has_log)
-        )
+        summary = score_summary(run.log.tally(), model, judge, log, Ledger.of(model).has_log)
+        return pack_run(model, views, run, summary)
+
+
+def _carried_run(
+    model: Model, views: Views, judge: Judge, log: Log, state: PathLike, timeout: Duration
+) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """Judge the log with the held cases, and commit nothing. Also gives the state's runs, up to this one."""
+    with open_state(state, "score") as opened:
+        scores = score_carried(model, judge, Layout(), log, opened, timeout, name=None)
+        return pack_run(model, views, JudgedRun.of(views, scores.judged), scores.summary), scores.history
 
 
 def _nights(state: PathLike) -> list[dict[str, Any]]:
@@ -144,7 +148,7 @@ def write_audit_report(
     """Write the page of an audit, whose model was learned from that very log."""
     views = Views.of(TrainingLog.of(model))
     with phase("Counting for the report"):
-        run = pack_run(views, JudgedRun.judging(views, log.traces, auditor, log.is_dated), summary)
+        run = pack_run(model, views, JudgedRun.judging(views, log.traces, auditor, log.is_dated), summary)
     run |= _made_from(data, log) | {"isAudit": True}
     _write(path, model, views, None, "Audit", {"run": run})
 

@@ -21,7 +21,7 @@ from pdfa_spark.traces.wait_bins import waits_of
 COLUMNS = (
     *("case", "length", "p_value", "anomaly", "position", "expected", "reason", "flagged_by", "repair"),
     *("deviation", "open", "began_earlier", "file", "line", "waited", "usual_wait", "attribute"),
-    *("status", "cause", "cause_id"),
+    *("status", "cause", "cause_id", "own_time", "usual_own_time"),
 )
 NUMBERS = "length", "p_value", "deviation", "first", "origin"  # columns with no null
 
@@ -50,7 +50,7 @@ def held_cases(traces: Traces, rows: pa.RecordBatch, stretch: int, odd_nats: flo
     all_waits = np.full(len(batch.codes), np.nan) if batch.times is None else waits_of(batch)
     waits, _ = gather_runs(all_waits, batch.offsets[:-1] + firsts, sizes)
     return pa.table(
-        {name: rows[name] for name in COLUMNS}
+        {name: rows[name] for name in COLUMNS if name in rows.schema.names}  # some are those of a detector
         | {
             "key": case_keys(batch),
             "start": pc.strftime(rows["start"], "%Y-%m-%d %H:%M UTC"),

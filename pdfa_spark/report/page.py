@@ -13,6 +13,7 @@ from pdfa_spark.model.automaton import GROUND, SAFE
 from pdfa_spark.model.distances import nearest_neighbours
 from pdfa_spark.model.record import Model, sizes
 from pdfa_spark.report.judge_tables import pack_judge, pack_walker
+from pdfa_spark.report.spans import kept_call_map
 from pdfa_spark.report.training_log import TrainingLog
 from pdfa_spark.report.tuning import TUNING
 from pdfa_spark.report.views import Views, pack_view
@@ -22,12 +23,13 @@ from pdfa_spark.storage.manifest import to_json
 SCRIPTS = (
     "elements", "formats", "data", "names", "views", "cases", "causes", "walker", "judge", "parsing",
     "graph/scene", "graph/layout", "graph/viewport", "graph/drawing", "graph/spotlight", "graph/graph",
-    "graph/controls", "graph/paths", "navigation", "panels/parts", "panels/box", "panels/step", "panels/case",
+    "graph/controls", "graph/paths", "spans/call-map", "spans/waterfall", "navigation",
+    "panels/parts", "panels/services", "panels/box", "panels/step", "panels/case",
     "panels/trace", "panels/histogram", "panels/nights", "panels/cause", "panels/anomalies",
     "panels/journeys", "panels/time", "panels/diff", "panels/changes", "timeline", "panels/search",
     "panels/about", "header", "printing", "main",
 )  # fmt: skip
-STYLES = "colours", "page", "panels/panels", "graph/graph", "print"
+STYLES = "colours", "page", "panels/panels", "graph/graph", "spans/spans", "print"
 SUMMARY_KEYS = (
     *("traces", "events", "input", "inputs", "skipped_rows", "runaway_cases", "began_earlier", "open"),
     *("finds_new_event", "finds_misplaced_event"),
@@ -49,6 +51,8 @@ def page(
         "events": automaton.alphabet.events,
         "model": {key: model.summary.get(key) for key in SUMMARY_KEYS} | sizes(automaton),
         "secondEvents": views.alphabet.events[len(automaton.alphabet.events) :],
+        "callMap": kept_call_map(model),
+        "areTrees": bool(model.reading.spans),
         "daysOff": model.reading.days_off,
         "training": _training(views.log, {name: view.figures for name, view in views.by_name.items()}),
         "second": views.second

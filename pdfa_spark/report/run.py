@@ -4,9 +4,8 @@ A first pass sums up each batch where it lies, and chooses cases by their keys. 
 So the driver receives a bounded amount, and the result is the same for any partitioning.
 """
 
-from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 from operator import add
 from typing import Any, NamedTuple
@@ -16,78 +15,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.detectors.detector import Traces
 from pdfa_spark.detectors.verdicts import BaseJudge
 from pdfa_spark.engines.dataset import Dataset
+from pdfa_spark.model.record import Model
 from pdfa_spark.report.cases import case_keys, held_cases, pack_cases, stretch_for
-from pdfa_spark.report.causes import CausePlaces
-from pdfa_spark.report.figures import NO_EXAMPLE, GraphFigures, passages_of
+from pdfa_spark.report.digest import ODDEST_FIRST, Digest, digest_of, page_rows
+from pdfa_spark.report.figures import NO_EXAMPLE
 from pdfa_spark.report.graphs import BoxGraph
-from pdfa_spark.report.new_steps import NewSteps
 from pdfa_spark.report.packing import Packed, packed
-from pdfa_spark.report.statuses import NORMAL, Statuses, statuses_of
+from pdfa_spark.report.spans import pack_call_map, pack_waterfalls
+from pdfa_spark.report.statuses import NORMAL
 from pdfa_spark.report.tuning import TUNING
 from pdfa_spark.report.views import Views
 from pdfa_spark.scoring.judging import Judged, JudgedLog, When, judge_log
 from pdfa_spark.scoring.layout import Layout
-from pdfa_spark.scoring.scores import case_names, case_rows
+from pdfa_spark.scoring.scores import case_names
 from pdfa_spark.scoring.summary import Summary
 from pdfa_spark.scoring.tally import Sums
 from pdfa_spark.traces.batch import Batch
-
-
-@dataclass(frozen=True, eq=False)
-class Digest:
-    figures: dict[str, GraphFigures]  # of each graph
-    new_steps: dict[str, NewSteps]
-    causes: CausePlaces
-    statuses: Statuses
-    worst: pa.Table  # the `key` of the oddest cases, flagged or not
-    p_value_bins: Counter[tuple[int, bool]]  # cases by the bin of -log10(p), and by their verdict
-    events: int
-    period: list[Any]  # the times of the first and the last event; empty if the log tells no dates
-
-    @staticmethod
-    def of(graphs: dict[str, BoxGraph], traces: Traces, rows: pa.RecordBatch) -> "Digest":
-        keys, routes = case_keys(traces.batch), {name: graph.route(traces) for name, graph in graphs.items()}
-        bins = np.floor(-TUNING.bins_per_decade * np.log10(np.fmin(rows["p_value"], 1))).astype(np.int64)
-        found, sizes = np.unique(2 * bins + np.asarray(rows["anomaly"]), return_counts=True)
-        period = pc.min(rows["start"]).as_py(), pc.max(rows["end"]).as_py()
-        passages = passages_of(graphs, traces, routes)
-        return Digest(
-            {name: GraphFigures.of(graphs[name], passage, keys) for name, passage in passages.items()},
-            {name: NewSteps.of(passage.traces, passage.route, keys) for name, passage in passages.items()},
-            CausePlaces.of(traces, rows, routes, keys),
-            Statuses.of(traces.batch, rows),
-            _worst(pa.table({"status": rows["status"], "deviation": rows["deviation"], "key": keys})),
-            Counter({(int(at) // 2, bool(at % 2)): int(size) for at, size in zip(found, sizes, strict=True)}),
-            len(traces.batch.codes),
-            [time for time in period if time],
-        )
-
-    def __add__(self, other: "Digest") -> "Digest":
-        times = sorted(self.period + other.period)
-        return Digest(
-            {name: figures.plus(other.figures[name]) for name, figures in self.figures.items()},
-            {name: steps.plus(other.new_steps[name]) for name, steps in self.new_steps.items()},
-            self.causes + other.causes,
-            self.statuses.plus(other.statuses),
-            _worst(pa.concat_tables([self.worst, other.worst])),
-            self.p_value_bins + other.p_value_bins,
-            self.events + other.events,
-            times[:1] + times[-1:],
-        )
-
-
-def _worst(cases: pa.Table) -> pa.Table:
-    """The oddest anomalies, first those that count toward the verdict, and the oddest few other cases."""
-    order = [("status", "ascending"), ("deviation", "descending"), ("key", "ascending")]
-    is_normal = pc.equal(cases["status"], NORMAL)
-    sides = (pc.invert(is_normal), TUNING.max_flagged), (is_normal, TUNING.near_misses)
-    kept = [(cases.filter(side), limit) for side, limit in sides]
-    return pa.concat_tables(
-        side.take(pc.select_k_unstable(side, limit, order)) if len(side) else side for side, limit in kept
-    )
 
 
 class JudgedRun(NamedTuple):
@@ -104,16 +49,16 @@ class JudgedRun(NamedTuple):
         log = judge_log(judge, batches, Layout(is_dated=is_dated), When.ON_DEMAND, judging)
         return JudgedRun(
             log,
-            log.tally().of_caller.get("digest") or _digest(views.graphs, judge, log.layout, _nothing(log)),
+            log.tally().of_caller.get("digest") or digest_of(views.graphs, judge, log.layout, _nothing(log)),
             lambda wanted: batches.map(wanted.taken_from).map(partial(Judged.of, judge, log.layout)),
         )
 
     @staticmethod
     def of(views: Views, log: JudgedLog) -> "JudgedRun":
         """Sum up a log whose cases can only be judged together, as those of a state."""
-        digest_of = partial(_digest, views.graphs, log.judge, log.layout)
+        digesting = partial(digest_of, views.graphs, log.judge, log.layout)
         return JudgedRun(
-            log, log.batches.map(digest_of).fold(add) or digest_of(_nothing(log)), lambda _: log.batches
+            log, log.batches.map(digesting).fold(add) or digesting(_nothing(log)), lambda _: log.batches
         )
 
 
@@ -132,13 +77,15 @@ class Wanted(NamedTuple):
         return batch.take(self.rows_in(batch))
 
 
-def pack_run(views: Views, run: JudgedRun, summary: Summary) -> dict[str, Any]:
+def pack_run(model: Model, views: Views, run: JudgedRun, summary: Summary) -> dict[str, Any]:
     """Give what the page shows of a log. It holds every case that the `summary` names as an example."""
     digest, judge = run.digest, run.log.judge
     named = [case for each in (*summary.causes, *summary.slow_services) for case in each.get("examples", ())]
     wanted = Wanted(np.union1d(digest.worst["key"], _example_keys(views, digest)), named)
-    fetch = partial(_fetch, judge, run.log.layout, wanted)
-    cases = pa.concat_tables(run.with_cases(wanted).map(fetch).gather() or [fetch(_nothing(run.log))])
+    oddest = digest.worst.sort_by(ODDEST_FIRST)["key"][: TUNING.waterfalls]
+    fetch = partial(_fetch, judge, run.log.layout, wanted, Wanted(np.asarray(oddest), named))
+    fetched = run.with_cases(wanted).map(fetch).gather() or [fetch(_nothing(run.log))]
+    cases = pa.concat_tables(table for table, _ in fetched)
     cases = cases.take(np.unique(cases["key"], return_index=True)[1])
 
     def numbers(keys: Array) -> Array:
@@ -160,6 +107,8 @@ def pack_run(views: Views, run: JudgedRun, summary: Summary) -> dict[str, Any]:
         "running": judge.running,
         "hasAllPlaces": digest.causes.is_complete,
         "cases": pack_cases(cases),
+        "callMap": pack_call_map(digest.calls, run.log.tally().of_detectors.get("own_time")),
+        "waterfalls": pack_waterfalls(model, [trees for _, trees in fetched if trees is not None]),
         "statuses": digest.statuses.pack(),
         "statusLimit": TUNING.max_statuses,
         "flaggedLimit": TUNING.max_flagged,
@@ -172,21 +121,7 @@ def pack_run(views: Views, run: JudgedRun, summary: Summary) -> dict[str, Any]:
 
 def _with_digest(graphs: dict[str, BoxGraph], judge: BaseJudge, layout: Layout, batch: Batch) -> Judged:
     judged = Judged.of(judge, layout, batch)
-    return judged._replace(sums=Sums(digest=_digest(graphs, judge, layout, judged)))
-
-
-def _digest(graphs: dict[str, BoxGraph], judge: BaseJudge, layout: Layout, judged: Judged) -> Digest:
-    return Digest.of(graphs, judged.verdicts.traces, _rows(judge, layout, judged))
-
-
-def _rows(judge: BaseJudge, layout: Layout, judged: Judged) -> pa.RecordBatch:
-    """Those of `score`, with `status`, `cause`, and always `attribute`. In an audit, `p_value` is NaN."""
-    rows = case_rows(judge, judged.verdicts, judged.reviewed, layout)
-    columns = dict(zip(rows.schema.names, rows.columns, strict=True))
-    columns.setdefault("attribute", pa.nulls(len(rows), pa.string()))
-    return pa.record_batch(
-        columns | {"status": statuses_of(judged), "cause": judged.reviewed.explained.causes}
-    )
+    return judged._replace(sums=Sums(digest=digest_of(graphs, judge, layout, judged)))
 
 
 def _nothing(log: JudgedLog) -> Judged:
@@ -213,7 +148,11 @@ def _example_keys(views: Views, digest: Digest) -> Array:
     return keys[keys != NO_EXAMPLE][: TUNING.max_examples]
 
 
-def _fetch(judge: BaseJudge, layout: Layout, wanted: Wanted, judged: Judged) -> pa.Table:
-    traces = judged.verdicts.traces
-    rows, stretch = wanted.rows_in(traces.batch), stretch_for(len(wanted.keys) + len(wanted.ids))
-    return held_cases(traces.take(rows), _rows(judge, layout, judged).take(rows), stretch, judge.odd_nats)
+def _fetch(
+    judge: BaseJudge, layout: Layout, wanted: Wanted, with_spans: Wanted, judged: Judged
+) -> tuple[pa.Table, Batch | None]:
+    """Give the rows of the `wanted` cases, and if they are trees of spans, those `with_spans` whole."""
+    traces, batch = judged.verdicts.traces, judged.verdicts.traces.batch
+    rows, stretch = wanted.rows_in(batch), stretch_for(len(wanted.keys) + len(wanted.ids))
+    held = held_cases(traces.take(rows), page_rows(judge, layout, judged).take(rows), stretch, judge.odd_nats)
+    return held, None if batch.spans is None else replace(with_spans.taken_from(batch), input_rows=None)

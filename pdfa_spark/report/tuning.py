@@ -50,6 +50,8 @@ class Tuning(NamedTuple):
     short_case: int = 80
     # The unflagged cases that came closest to an alarm, which show where the threshold lies.
     near_misses: int = 5
+    # A waterfall marks a span as slow if under 1 in 1,000 of its kind have so long an own time.
+    slow_bits: float = 10.0
     # Each bin of the model's waits is split into this many, so that a percentile is right within 4%.
     bin_splits: int = 4
     # The bins for each factor of 10 in the histogram of p-values, which keeps its bars wide enough to see.
@@ -77,6 +79,9 @@ class Tuning(NamedTuple):
     # Of those examples, the ones for causes, and the ones for the new steps of each graph:
     examples_of_causes: int = 1000
     examples_of_new_steps: int = 200
+    # The oddest traces of spans that get a waterfall, beside the summary's examples, and the spans of each:
+    waterfalls: int = 100
+    spans_of_waterfall: int = 500
     # The events that are held of one case, and of all cases together:
     events_of_case: int = 1000
     events_of_all_cases: int = 2_000_000

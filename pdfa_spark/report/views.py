@@ -113,7 +113,12 @@ class Views:
             "events": View.of(BoxGraph.of(BoxGrouping(), traces, limit, TUNING.kept_neighbours), logs),
             "journeys": View.of(tree, logs, next(iter(last_steps), None)),
         }
-        if len(alphabet.events) > TUNING.many_events and (milestones := Milestones.of(log.traces)):
+        are_trees = log.timed and log.timed.batch.spans is not None  # the map of their calls tells more
+        if (
+            len(alphabet.events) > TUNING.many_events
+            and not are_trees
+            and (milestones := Milestones.of(log.traces))
+        ):
             views["stages"] = View.of(BoxGraph.of(BoxGrouping(milestones=milestones), traces, limit), logs)
         return Views(log, second, alphabet, views, last_steps)
 

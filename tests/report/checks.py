@@ -3,7 +3,8 @@
 import random
 import re
 from collections import Counter, defaultdict
-from itertools import combinations, pairwise
+from itertools import accumulate, chain, combinations, pairwise
+from statistics import median
 
 import pytest
 from playwright.sync_api import expect
@@ -12,12 +13,14 @@ from pdfa_spark.model.walk import walk
 from pdfa_spark.traces.batch import Batch
 
 END = "end of case"
+UNITS = {"ms": 0.001, "s": 1, "min": 60, "h": 3600, "day": 86_400, "days": 86_400}
 
 
 def with_functions_exposed(path):
-    """The page, with two functions of its module in reach, to try more traces than could be typed."""
+    """The page, with some of its module in reach, such as to try more traces than could be typed."""
     last_line = "document.body.dataset.ready ="
-    exposed = f"Object.assign(window, {{ judgeTrace, parseTrace }});\n{last_line}"
+    pairs = "() => drawnSteps.map((step) => [step.source.event ?? null, step.event])"
+    exposed = f"Object.assign(window, {{ judgeTrace, parseTrace, drawnPairs: {pairs} }});\n{last_line}"
     path.write_text(path.read_text("utf-8").replace(last_line, exposed), "utf-8")
     return path
 
@@ -33,8 +36,10 @@ def search(page, text):
     old.wait_for_element_state("hidden")
 
 
-def show_all(page):
-    page.evaluate("() => { for (let more; (more = document.querySelector('.more-rows')); ) more.click() }")
+def show_all(page, part="#panel"):
+    page.evaluate(
+        "all => { for (let more; (more = document.querySelector(all)); ) more.click() }", f"{part} .more-rows"
+    )
 
 
 def rows(page, selector, column=-1):
@@ -53,8 +58,8 @@ def rows(page, selector, column=-1):
     return +counts
 
 
-def overlaps(page):
-    boxes = page.locator(".stack, .arrow-label").evaluate_all(
+def overlaps(page, selector=".stack, .arrow-label"):
+    boxes = page.locator(selector).evaluate_all(
         "all => all.map(part => part.getBoundingClientRect().toJSON())"
     )
     return [
@@ -69,7 +74,7 @@ def check_events(page, traces, events, column=-1):
     """An event that is searched for shows its own total, cases and followers."""
     for event in events:
         search(page, event)
-        show_all(page)
+        show_all(page, ".followers")
         followers = Counter(b for trace in traces for a, b in pairwise([*trace, END]) if a == event)
         figures = {"Times": followers.total(), "Cases": sum(event in trace for trace in traces)}
         assert rows(page, ".figures", column) == +Counter(figures)
@@ -86,7 +91,8 @@ def check_boxes(page, model, traces, most=8):
     walked = walk(model.automaton, Batch.from_lists(traces))
     states = model.automaton.homes[walked.states].tolist()
     at_states = Counter(zip((event for trace in traces for event in [None, *trace]), states, strict=True))
-    page.locator("#log-switch").get_by_text("Training").click()
+    if page.locator("#log-switch").is_visible():
+        page.locator("#log-switch button").first.click()
     for graph in ("Process", "Events", "Journeys"):
         page.locator("#view-switch").get_by_text(graph).click()
         assert number(page.inner_text(".start .count")) == len(traces)
@@ -141,7 +147,7 @@ def check_causes(page, cases, scores, summary):
     assert set(page.locator("#caveats li").all_text_contents()) >= set(summary["warnings"])
 
     page.get_by_role("tab", name="Anomalies").click()
-    show_all(page)
+    show_all(page, ".causes")
     shown = {text: (number(size), command, listed) for size, text, command, listed in cards(page)}
     assert {text: size for text, (size, *_) in shown.items()} == {
         cause["text"]: cause["cases"] for cause in summary["causes"]
@@ -204,3 +210,90 @@ def check_typed_verdicts(page, model, traces, **options):
             if row["flagged_by"] in ("order", "both"):
                 assert (verdict["reason"], verdict["position"]) == (row["reason"], row["position"]), trace
     return sum(row["anomaly"] for row in scores)
+
+
+def marked_steps(page):
+    """The two shares on each changed arrow, by its pair of events."""
+    marks = page.evaluate(
+        """() => [...document.querySelectorAll('#canvas :is(.arrow-label, .tag):is(.more, .less)')].map(
+            mark => [mark.step.source.event ?? null, mark.step.event, mark.textContent])"""
+    )
+    return [(a, b, *(float(share) / 100 for share in re.findall(r"([\d.]+)%", text))) for a, b, text in marks]
+
+
+def check_compared_events(page, first, second):
+    """On the graph of events, each changed arrow has its plain shares in both logs. Returns their number."""
+    page.locator("#view-switch").get_by_text("Events").click()
+    marks = marked_steps(page)
+    for at, traces in enumerate([first, second]):
+        pairs = Counter(pair for trace in traces for pair in pairwise([None, *trace, None]))
+        totals = Counter(event for trace in traces for event in [None, *trace])
+        for a, b, *shares in marks:
+            if a is not None and b is not None:  # a cut case lacks its start or its end
+                assert shares[at] == pytest.approx(pairs[a, b] / totals[a], rel=0.05, abs=1e-4)
+    return len(marks)
+
+
+def check_stages(page, traces):
+    """The stages have their plain counts, and most cases keep to their arrows. Returns their milestones."""
+    assert page.inner_text("#view-switch [aria-pressed=true]") == "Stages"
+    boxes = page.locator(".box:not(.start)").evaluate_all(
+        """boxes => boxes.sort((a, b) => a.getBoundingClientRect().y - b.getBoundingClientRect().y)
+            .map(box => [box.title, box.querySelector('.count').textContent])"""
+    )
+    milestones = [event for event, _ in boxes]
+
+    def stages(trace):
+        ranks = accumulate((milestones.index(event) for event in trace if event in milestones), max)
+        return [milestones[rank] for rank in dict.fromkeys(ranks)]
+
+    ways = [stages(trace) for trace in traces]
+    assert {event: number(count) for event, count in boxes} == Counter(chain(*ways))
+    drawn = set(map(tuple, page.evaluate("drawnPairs()")))
+    assert (milestones[-1], None) in drawn
+    share = sum(drawn.issuperset(pairwise([None, *way, None])) for way in ways) / len(ways)
+    assert 0.7 < share == pytest.approx(number(page.inner_text("#shown")) / 100, abs=0.03)
+    return milestones
+
+
+def check_calls(page, spans):
+    """Each arrow of the map has the number of spans whose parent is in another service."""
+    rows = spans.to_pylist()
+    services = {(row["trace_id"], row["span_id"]): row["service"] for row in rows}
+    calls = Counter((services.get((row["trace_id"], row["parent_span_id"])), row["service"]) for row in rows)
+    assert set(page.locator(".call-map .arrow title").all_text_contents()) == {
+        f"{caller} → {callee}: {count:,} call{'s' * (count != 1)}"
+        for (caller, callee), count in calls.items()
+        if caller not in (None, callee)
+    }
+
+
+def check_shares_add_up(page):
+    """The changed steps out of one box have no more than all of it, in either log."""
+    by_box = page.evaluate(
+        """() => Object.values(Object.groupBy(
+            document.querySelectorAll('#canvas :is(.arrow-label, .tag):is(.more, .less)'),
+            mark => mark.step.source.id)).map(marks => marks.map(mark => mark.textContent))"""
+    )
+    for texts in by_box:
+        shares = [list(map(float, re.findall(r"([\d.]+)%", text))) for text in texts]
+        assert all(sum(side) <= 100 + len(side) / 2 for side in zip(*shares, strict=True)), texts
+
+
+def seconds(text):
+    amount, unit = text.removeprefix("≈").split()
+    return float(amount.replace(",", "")) * UNITS[unit]
+
+
+def check_waits(page, events):
+    """The usual wait before a common event and a rare one is the median, or is marked as an estimate."""
+    waits, last = defaultdict(list), {}
+    columns = events["case"], events["event"], events["time"].cast("int64")
+    for case, event, time in zip(*(column.to_pylist() for column in columns), strict=True):
+        if case in last:
+            waits[event].append((time - last[case]) / 1e6)
+        last[case] = time
+    for event in max(waits, key=lambda each: len(waits[each])), min(waits, key=lambda each: len(waits[each])):
+        search(page, event)
+        for text in page.locator(".figures .row", has_text="Usual wait").locator(".figure").all_inner_texts():
+            assert text.startswith("≈") or seconds(text) == pytest.approx(median(waits[event]), rel=0.1)

@@ -65,8 +65,12 @@ def open_file(browser):
     page.on("console", lambda message: complaints.append(message.text))
     page.on("pageerror", lambda error: complaints.append(error.message))
 
+    opened = set()
+    page.on("request", lambda request: request.url in opened or complaints.append(request.url))
+
     def visit(path):
-        page.on("request", lambda request: request.url == path.as_uri() or complaints.append(request.url))
+        opened.add(path.as_uri())
+        page.goto("about:blank")  # or the same path again would be a reload, which keeps the open panel
         page.goto(path.as_uri())
         return page
 
@@ -76,11 +80,21 @@ def open_file(browser):
 
 
 @pytest.fixture
-def open_report(open_file, tmp_path):
-    def write_and_open(model, *arguments, **options):
-        write_report(model, tmp_path / "report.html", *arguments, **options)
-        page = open_file(with_functions_exposed(tmp_path / "report.html"))
+def open_ready(open_file):
+    """Open a report, and wait until it has drawn."""
+
+    def visit(path):
+        page = open_file(path)
         page.wait_for_selector("body[data-ready]")
         return page
+
+    return visit
+
+
+@pytest.fixture
+def open_report(open_ready, tmp_path):
+    def write_and_open(model, *arguments, **options):
+        write_report(model, tmp_path / "report.html", *arguments, **options)
+        return open_ready(with_functions_exposed(tmp_path / "report.html"))
 
     return write_and_open

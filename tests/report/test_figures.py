@@ -13,13 +13,10 @@ from pdfa_spark import learn
 from pdfa_spark.example.shop import as_csv, ordinary_orders
 from tests.report import checks
 
-UNITS = {"s": 1, "min": 60, "h": 3600, "day": 86_400, "days": 86_400}
-
 
 def seconds_in(page, section, label):
     text = page.locator(f"{section} .row", has_text=label).first.locator(".figure").first.inner_text()
-    amount, unit = text.split()
-    return float(amount) * UNITS[unit]
+    return checks.seconds(text)
 
 
 def test_counts_causes_and_cases_are_those_of_the_logs(open_report, shop, faulty_orders):

@@ -61,3 +61,10 @@ def test_groups_that_differ_are_listed(run, open_file, tmp_path):
     expect(page.locator("#verdict")).to_have_text("By region, “south” differs from “north”.")
     page.locator(".card button").click()
     expect(page.locator(".change", has_text="cash")).to_contain_text("0 of 200, then 100 of 100")
+    expect(page.locator(".change", has_text="cash")).to_contain_text("0% in north, 100% in south")
+    assert ("open", "cash", 0, 1) in checks.marked_steps(page)
+
+    changes(tmp_path / "log.csv", by="region", where="region = 'north'", report=tmp_path / "by.html")
+    expect(open_file(tmp_path / "by.html").locator("#verdict")).to_contain_text(
+        "Every case has the same region"
+    )

@@ -10,7 +10,7 @@ import pytest
 from pdfa_spark.detectors.judge import Judge
 from pdfa_spark.engines.choice import open_engine
 from pdfa_spark.inputs.read import open_log
-from pdfa_spark.report import causes, new_steps, run
+from pdfa_spark.report import causes, digest, new_steps, run
 from pdfa_spark.report.durations import Binned, Durations
 from pdfa_spark.report.training_log import TrainingLog
 from pdfa_spark.report.tuning import Tuning
@@ -27,7 +27,7 @@ def digest_of(model, traces, engine="embedded", parts=1, named=True):
     with open_engine(engine) as chosen:
         judged = run.JudgedRun.judging(views, chosen.distribute(pieces), Judge(model), is_dated=True)
         return run.pack_run(
-            views, judged, judged.log.summary() if named else Summary(causes=[], slow_services=[])
+            model, views, judged, judged.log.summary() if named else Summary(causes=[], slow_services=[])
         )
 
 
@@ -52,9 +52,9 @@ def test_a_spark_frame_gives_the_same_page_as_a_list(shop, faulty_orders, spark,
 
 def test_endless_causes_are_bounded_and_the_largest_kept(shop, monkeypatch):
     monkeypatch.setattr(causes, "TUNING", Tuning(max_cause_places=5))
-    digest = digest_of(shop, [[name] for at in range(100) for name in ("common", f"rare {at}")], parts=4)
-    events, counts = column(digest["causePlaces"]["cause"]), column(digest["causePlaces"]["count"])
-    assert (len(counts), events[0], counts[0], digest["hasAllPlaces"]) == (5, "new event common", 100, False)
+    found = digest_of(shop, [[name] for at in range(100) for name in ("common", f"rare {at}")], parts=4)
+    events, counts = column(found["causePlaces"]["cause"]), column(found["causePlaces"]["count"])
+    assert (len(counts), events[0], counts[0], found["hasAllPlaces"]) == (5, "new event common", 100, False)
 
 
 def test_new_steps_are_all_counted_or_none_is(shop, monkeypatch):
@@ -65,7 +65,8 @@ def test_new_steps_are_all_counted_or_none_is(shop, monkeypatch):
 
 
 def test_past_the_limit_the_worst_cases_are_held(shop, faulty_orders, monkeypatch):
-    monkeypatch.setattr(run, "TUNING", Tuning(max_flagged=7, max_examples=0, near_misses=0))
+    monkeypatch.setattr(digest, "TUNING", Tuning(max_flagged=7, near_misses=0))
+    monkeypatch.setattr(run, "TUNING", Tuning(max_examples=0))
     held = digest_of(shop, faulty_orders, parts=3, named=False)["cases"]
     assert (
         sorted(column(held["deviation"])) == sorted(shop.score(faulty_orders)["deviation"].to_pylist())[-7:]
@@ -85,3 +86,8 @@ def test_percentiles_of_durations_are_close():
         assert found[name][:3] == pytest.approx(expected, rel=0.04)
     assert found["median"][1] == 3600 and np.isnan(found["median"][3])
     assert found["total"][:3] == pytest.approx(np.bincount(places, seconds))
+
+
+def test_the_median_of_an_even_count_lies_between_the_middle_two():
+    found = Durations.of(np.array([0, 0, 1]), Binned.of(np.array([60.0, 6000, 5]))).by_place(2)
+    assert found["median"].tolist() == [3030, 5] and found["number"].tolist() == [2, 1]

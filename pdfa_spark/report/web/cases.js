@@ -60,3 +60,7 @@ function examplesOf(place) {
   const numbers = place.id === NOT_COUNTED ? [] : examples.subarray(each * place.id, each * (place.id + 1));
   return [...numbers].filter((number) => number >= 0).map((number) => heldCases[number]);
 }
+
+/** For some traces of spans, by their id: their `size`, and their `spans` (report/spans.py). */
+const waterfallRows = run ? rowsOf(await unpack(run.waterfalls)) : [];
+const waterfalls = new Map(waterfallRows.filter((row) => row.size > 0).map((row) => [row.case, row]));

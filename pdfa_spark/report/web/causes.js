@@ -55,4 +55,6 @@ function reasonText(row) {
   return [openings[row.reason] ?? capitalised(row.reason), " ", eventChip(subject)];
 }
 
-const reasonWithPlace = (row) => [reasonText(row), !isCountFault(row) && [" ", afterText(row.previous)]];
+const reasonWithPlace = (row) => [reasonText(row), !isCountFault(row) && !report.areTrees && [" ", afterText(row.previous)]];
+
+const suspects = run?.summary.slow_services ?? []; // worst first

@@ -56,7 +56,8 @@ async function openLog(facts, names) {
   // These stand before each of its counts, and before each of its times.
   const mark = facts.origin === "sampled" ? "≈" : "",
     timeMark = facts.hasAllTimes ? "" : "≈";
-  return { ...facts, ...names, mark, timeMark, figures, isTimed: "waitMedian" in figures.events.steps };
+  const isTimed = "waitMedian" in figures.events.steps && !report.areTrees; // a tree has own times instead
+  return { ...facts, ...names, mark, timeMark, figures, isTimed };
 }
 
 const isAudit = Boolean(run?.isAudit);

@@ -19,8 +19,13 @@ function runVerdict() {
     ". ",
   ];
   const opening = html("b", {}, isDoubtful ? "Cannot tell whether this run is normal: " : `This run is ${verdict}: `);
-  if (tooNew && !tooMany) return [opening, newEventsText("more"), alarms];
-  return [opening, alarms, tooNew && newEventsText("More")];
+  if (tooNew && !tooMany) return [opening, suspectText("the"), newEventsText(suspects.length ? "More" : "more"), alarms];
+  return [opening, suspectText("the"), alarms, tooNew && newEventsText("More")];
+}
+
+function suspectText(the) {
+  const [suspect] = suspects;
+  return suspect && [`${the} suspect is `, html("b", {}, userText(suspect.service)), " (", faultText(suspect), "). "];
 }
 
 function newEventsText(more) {
@@ -43,7 +48,8 @@ function auditVerdict() {
     return html("b", {}, `None of ${counted(traces, "case")} looks like a slip of a commoner one.`);
   return [
     html("b.flagged", {}, whole(anomalies)),
-    ` of ${counted(traces, "case")} flagged as deviant (${percent(anomalies / traces)}).`,
+    ` of ${counted(traces, "case")} flagged as deviant (${percent(anomalies / traces)}). `,
+    suspectText("The"),
   ];
 }
 

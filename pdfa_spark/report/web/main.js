@@ -5,6 +5,7 @@ const offered = [
   report.diff && ["Changes", diffPage],
   run && ["Anomalies", anomaliesPage],
   !run && nights.length > 0 && ["Runs", nightsPage],
+  callMap && ["Services", servicesPage],
   ["Journeys", journeysPage],
   timedLogs.length > 0 && ["Time", timePage],
   ["Trace", tracePage],
@@ -18,6 +19,7 @@ Object.assign(openers, {
   cause: (text, accepted, previous) => causePage(causeNamed(text, accepted), previous),
   boxes: (view, id) => (id === NOT_COUNTED ? undefined : boxPage(views[view].box(id))),
   steps: (view, id) => (id === NOT_COUNTED ? undefined : stepPage(views[view].step(id))),
+  service: servicePage,
   change: (at) => changePage(report.changes.changes[at]),
   contrast: (at) => contrastPage(report.changes.contrasts[at]),
 });

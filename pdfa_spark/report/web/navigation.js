@@ -45,7 +45,7 @@ function enter(page, index) {
   leavePage();
   trail[(current = index)] = { tab, query, address: addressOf(page), element: html("div", {}, content) };
   showPage(trail[current]);
-  show({ spotlight: () => ({}), selected: undefined, ...toShow });
+  show({ spotlight: () => ({}), selected: undefined, calls: undefined, ...toShow });
 }
 
 /** Go to a page, or to the promise of one. It takes the place of the current one if it is that, or `replaces` it. */

@@ -100,3 +100,50 @@ def test_long_names_differ_and_a_late_blamed_event_is_shown(open_report):
     expect(page.locator(".step.alarm")).to_contain_text("1,502crash")
     expect(page.locator(".step.alarm")).to_be_in_viewport()
     expect(page.locator(".box.alarm")).to_have_text("crash")
+
+
+def test_back_works_after_a_reload_and_after_a_double_click(open_report, shop, faulty_orders):
+    page = open_report(shop, faulty_orders)
+    opening = page.inner_text("#panel .title")
+    page.locator(".card > button").first.click()
+    cause = page.inner_text("#panel .title")
+    page.locator("#panel .row .link").first.click()
+    expect(page.locator("#panel .title")).to_contain_text("Case ")
+    case = page.inner_text("#panel .title")
+    page.reload()
+    expect(page.locator("#panel .title")).to_have_text(case)
+    page.click("#back")
+    expect(page.locator("#panel .title")).to_have_text(cause)
+    page.go_back()
+    expect(page.locator("#panel .title")).to_have_text(opening)
+
+    for target in ".box:has-text('Packed')", ".card > button", "[role=tab]:has-text('About')":
+        page.locator(target).first.dblclick()
+        expect(page.locator("#panel")).not_to_contain_text(opening)
+        page.click("#back")
+        expect(page.locator("#panel .title")).to_have_text(opening)
+
+
+def test_enter_on_a_box_leads_to_its_panel_and_escape_back(open_report, shop):
+    page = open_report(shop)
+    page.locator(".box", has_text="Packed").first.press("Enter")
+    expect(page.locator("#panel")).to_be_focused()
+    page.keyboard.press("Tab")
+    assert page.evaluate("document.activeElement.closest('#panel') !== null")
+    page.keyboard.press("Escape")
+    expect(page.locator(".box.selected")).to_be_focused()
+
+
+def test_a_print_unfolds_the_lists_and_a_phone_shows_the_start_and_the_legend(
+    open_report, shop, faulty_orders
+):
+    page = open_report(shop, faulty_orders)
+    page.set_viewport_size({"width": 390, "height": 700})
+    page.reload()
+    expect(page.locator(".start")).to_be_in_viewport(ratio=1)
+    for part in page.locator("#shown, #signs > span").all():
+        expect(part).to_be_in_viewport(ratio=1)
+
+    page.emulate_media(media="print")
+    for row in shop.score(faulty_orders, only_anomalies=True).to_pylist():
+        expect(page.locator("details").get_by_text(row["case"], exact=True).first).to_be_visible()

@@ -1,8 +1,11 @@
 """The page of four real logs, against a plain count of each and against `score`."""
 
+import random
 from collections import Counter
 
 import pytest
+from playwright.sync_api import expect
+from pyarrow import csv
 
 from pdfa_spark import learn
 from pdfa_spark.inputs.read import open_log
@@ -49,6 +52,10 @@ def test_the_page_is_true_of_the_log(name, shared, open_report):
     checks.check_events(page, list(cases.values()), events[:3], column=1)
     checks.check_journeys(page, training)
     checks.check_boxes(page, model, training)
+    if name == "fifa":  # a rare page, whose steps are not among the busiest
+        checks.search(page, "874")
+        assert len(checks.rows(page, ".followers", column=0)) >= 5
+        assert page.locator(".box.selected .name").first.inner_text() == "874"
 
     typed = checks.damaged(training + list(cases.values()), 2100) + [["131", "18"]]
     assert 0 < checks.check_typed_verdicts(page, model, typed) < len(typed)
@@ -71,3 +78,62 @@ def test_both_engines_find_the_same_causes(shared, spark, tmp_path):
     for engine in ("embedded", "spark"):
         model.report(tmp_path / f"{engine}.html", shared / "data/hdfs/hdfs_test_abnormal", engine=engine)
     assert (tmp_path / "spark.html").read_bytes() == (tmp_path / "embedded.html").read_bytes()
+
+
+def test_the_shares_of_a_box_add_up_where_two_models_differ_in_many_of_its_paths(shared, open_report):
+    paths = [shared / "data/hdfs" / name for name in ("hdfs_train", "hdfs_test_abnormal")]
+    first, second = (list(cases_of(path, format="id-lines").values()) for path in paths)
+    page = open_report(learn(first, counts=False), compare=learn(second, counts=False))
+    assert any(previous == "21" for previous, *_ in checks.marked_steps(page))
+    checks.check_shares_add_up(page)
+    assert checks.check_compared_events(page, first, second) > 10
+
+
+@pytest.mark.parametrize(
+    ("folder", "fault", "service", "options"),
+    [
+        ("span_trees/boutique", "22-0427", "cartservice", {}),
+        ("span_trees/tickets", "30-1206", "ts-basic-service", {}),
+        ("spans", "30-1215", "ts-basic-service", {"event": ["service", "operation"]}),  # with no parents
+    ],
+)
+def test_a_delayed_service_comes_first(folder, fault, service, options, shared, open_report):
+    normal, faulty = (shared / "data" / folder / f"{name}.csv.gz" for name in ("normal", fault))
+    page = open_report(learn(normal, **options), faulty)
+    expect(page.locator("#verdict")).to_contain_text(f"the suspect is {service}")
+    expect(page.locator(".suspect").first).to_be_in_viewport()
+    if not options:
+        checks.check_calls(page, csv.read_csv(faulty))
+        expect(page.locator(".span.slow", has_text=f"→ {service}").first).to_be_in_viewport()
+    page.locator(".suspect > button").first.click()
+    expect(page.locator(".worst-traces .row").first).to_contain_text("too slow")
+
+
+def test_the_drawing_stays_in_view_whatever_the_slider_and_the_camera_do(shared, open_report):
+    page, chance = open_report(learn(shared / "data/process/bpic2012.xes.gz", untimed=True)), random.Random(0)
+
+    def slide(notch):
+        shown = page.inner_text("#shown")
+        page.fill("#detail", notch)
+        expect(page.locator("#shown")).not_to_have_text(shown, timeout=30_000)
+
+    opening, most = page.input_value("#detail"), page.get_attribute("#detail", "max")
+    for attempt in range(6):
+        slide(most)
+        page.mouse.move(chance.randrange(100, 800), chance.randrange(150, 550))
+        if attempt % 3:
+            page.mouse.wheel(0, -chance.randrange(600, 1400))
+        else:
+            page.mouse.down()
+            page.mouse.move(450, 350)
+            page.mouse.up()
+        slide(opening)
+        heights = page.locator(".box").evaluate_all(
+            """boxes => {
+                const room = document.getElementById('viewport').getBoundingClientRect();
+                return boxes.map(box => box.getBoundingClientRect())
+                    .filter(box => box.right > room.left && box.left < room.right)
+                    .filter(box => box.bottom > room.top && box.top < room.bottom).map(box => box.height);
+            }"""
+        )
+        assert max(heights, default=0) > 10

@@ -7,37 +7,36 @@ const VIEW_MEANINGS = {
   stages: "A box is a stage, from the event that names it to a later box's",
 };
 
-/** Fill a switch. Each choice has a `label`, a `hint`, and the `value` that it gives to a field of `shown`. */
-function showSwitch(field, choices) {
-  const group = byId(`${field}-switch`);
+/** Fill a switch. Each choice has a `label`, a `hint`, the fields `toShow`, and says whether it `isOn`. */
+function showSwitch(name, choices) {
+  const group = byId(`${name}-switch`);
   group.hidden = choices.length < 2;
   if (group.children.length !== choices.length) {
-    const button = ({ label, hint, value }) =>
-      html("button", { title: hint, onclick: () => show({ [field]: value }) }, label);
+    const button = ({ label, hint, toShow }) => html("button", { title: hint, onclick: () => show(toShow) }, label);
     put(group, choices.map(button));
   }
-  choices.forEach(({ value }, at) => group.children[at].setAttribute("aria-pressed", value === shown[field]));
+  choices.forEach(({ isOn }, at) => group.children[at].setAttribute("aria-pressed", isOn));
+}
+
+function showViewSwitch() {
+  const ofView = (view) => ({
+    label: capitalised(view.name),
+    hint: VIEW_MEANINGS[view.name],
+    toShow: { view, calls: undefined },
+    isOn: !shown.calls && view === shown.view,
+  });
+  const ofCalls = { label: "Calls", hint: "The services, and which calls which", toShow: { calls: usualCalls() }, isOn: Boolean(shown.calls) };
+  showSwitch("view", [...(callMap ? [ofCalls] : []), ...Object.values(views).map(ofView)]);
 }
 
 /** `isAlone` says that the steps are a path, drawn without the main ones. */
 function showControls(steps, marks, isAlone) {
   const { view, log } = shown;
-  showSwitch(
-    "view",
-    Object.values(views).map((each) => ({
-      label: capitalised(each.name),
-      hint: VIEW_MEANINGS[each.name],
-      value: each,
-    })),
-  );
-  showSwitch(
-    "measure",
-    ["traffic", ...(log.isTimed ? ["waits"] : [])].map((value) => ({ label: capitalised(value), value })),
-  );
-  showSwitch(
-    "log",
-    logs.map((each) => ({ label: each.label, hint: `Figures of ${each.name}`, value: each })),
-  );
+  const ofMeasure = (measure) => ({ label: capitalised(measure), toShow: { measure }, isOn: measure === shown.measure });
+  const ofLog = (each) => ({ label: each.label, hint: `Figures of ${each.name}`, toShow: { log: each }, isOn: each === log });
+  showViewSwitch();
+  showSwitch("measure", ["traffic", ...(log.isTimed ? ["waits"] : [])].map(ofMeasure));
+  showSwitch("log", logs.map(ofLog));
   Object.assign(slider, {
     max: view.notches.length - 1,
     value: view.notch,

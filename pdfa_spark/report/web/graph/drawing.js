@@ -30,11 +30,8 @@ function tagElement(step, sign, marks) {
     marks.tones.get(step) ?? "plain",
     step.target ? "loop" : share > 0.5 && "final",
   ];
-  return html(
-    classes.filter(Boolean).join("."),
-    {},
-    separated([sign, text].filter(Boolean), caption && !step.target ? ": " : " "),
-  );
+  const words = separated([sign, text].filter(Boolean), caption && !step.target ? ": " : " ");
+  return Object.assign(html(classes.filter(Boolean).join("."), {}, words), { step });
 }
 
 function cutTag(box, kind) {
@@ -105,20 +102,30 @@ function foldElement(nodes) {
 function labelOf(step, marks, nodes) {
   const text = marks.captions.get(step) ?? (nodes.get(step.target).entries.length > 1 && usualWait(step));
   const selector = `div.arrow-label.${marks.tones.get(step) ?? "plain"}`;
-  return text ? { element: html(selector, { onclick: () => visit(stepPage(step)) }, text) } : undefined;
+  if (!text) return undefined;
+  return { element: Object.assign(html(selector, { onclick: () => visit(stepPage(step)) }, text), { step }) };
 }
 
-function arrowElement({ step }, { curve, tip }, marks, heaviest) {
-  if (!tip) return undefined;
-  const tone = marks.tones.get(step),
-    count = countOf(step, shown.log);
-  const width = Math.max(tone ? 2 : 0, 0.8 + 5.2 * (weightOf(step) / heaviest) ** 0.75);
+/** The line and the head of an arrow along a route of the layout. */
+function arrowShape({ curve, tip }, width) {
   const [first, ...rest] = curve.map(({ x, y }) => `${x},${y}`),
     line = `M${first} C${rest.join(" ")}`;
   const base = curve.at(-1),
     half = (2.6 + 0.6 * width) / (Math.hypot(tip.x - base.x, tip.y - base.y) || 1);
   const dx = (tip.y - base.y) * half,
     dy = (base.x - tip.x) * half;
+  return [
+    svg("path", { class: "grip", d: line }),
+    svg("path", { class: "line", d: line, "stroke-width": width }),
+    svg("polygon", { points: `${tip.x},${tip.y} ${base.x + dx},${base.y + dy} ${base.x - dx},${base.y - dy}` }),
+  ];
+}
+
+function arrowElement({ step }, route, marks, heaviest) {
+  if (!route.tip) return undefined;
+  const tone = marks.tones.get(step),
+    count = countOf(step, shown.log);
+  const width = Math.max(tone ? 2 : 0, 0.8 + 5.2 * (weightOf(step) / heaviest) ** 0.75);
   const classes = ["arrow", tone ?? "plain", !count && "unseen", marks.selected.has(step) && "selected"];
   return svg(
     "g",
@@ -128,11 +135,7 @@ function arrowElement({ step }, { curve, tip }, marks, heaviest) {
       {},
       `${step.source.event ?? "Start"} → ${step.event}${count ? `: ${counted(count, "time")}` : ""}`,
     ),
-    svg("path", { class: "grip", d: line }),
-    svg("path", { class: "line", d: line, "stroke-width": width }),
-    svg("polygon", {
-      points: `${tip.x},${tip.y} ${base.x + dx},${base.y + dy} ${base.x - dx},${base.y - dy}`,
-    }),
+    arrowShape(route, width),
   );
 }
 

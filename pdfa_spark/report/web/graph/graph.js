@@ -10,6 +10,7 @@ const shown = {
   measure: "traffic",
   spotlight: () => ({}), // see spotlight.js
   selected: undefined,
+  calls: undefined, // if the calls of spans are shown in place of the graph: any `service` and `trace` to point at
   change: undefined, // of a timeline, whose series is drawn
 };
 
@@ -19,7 +20,10 @@ function show(change) {
   Object.assign(shown, change);
   if (!shown.log.isTimed) shown.measure = "traffic";
   drawTimeline();
-  redraw(READABLE_SCALE, "spotlight" in change);
+  document.querySelector("main").classList.toggle("of-calls", Boolean(shown.calls));
+  byId("calls").hidden = !shown.calls;
+  if (shown.calls) drawCalls();
+  else redraw(READABLE_SCALE, "spotlight" in change);
 }
 
 const drawnBoxes = () => [...canvas.querySelectorAll(".box")];
@@ -80,5 +84,5 @@ slider.oninput = afterPause(() => {
 });
 addEventListener(
   "resize",
-  () => camera.isMoved || fit(READABLE_SCALE, elementOf(shown.selected) ?? drawnBoxes()[0]),
+  () => (shown.calls ? drawCalls() : camera.isMoved || fit(READABLE_SCALE, elementOf(shown.selected) ?? drawnBoxes()[0])),
 );

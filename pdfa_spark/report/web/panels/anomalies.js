@@ -17,6 +17,7 @@ function anomaliesPage() {
     title(anomaliesTitle()),
     !run.summary.too_short &&
       note(isAudit ? "A step that about 2 in 100 cases take counts as part of the process." : chanceText()),
+    suspectList(),
     standstill(),
     nightsChart(),
     hasTooManyNew ? [newEventList(), causeLists()] : [causeLists(), newEventList()],
@@ -42,7 +43,7 @@ function anomaliesPage() {
   };
   // Red numbers count cases of the judged log, so the counts beside them should too.
   const isCut = run.summary.began_earlier + run.summary.open > traces / 2;
-  return { tab: "Anomalies", content, spotlight, log: isAbnormal || isCut ? runLog : shown.log };
+  return { tab: "Anomalies", content, spotlight, calls: callMap && usualCalls(), log: isAbnormal || isCut ? runLog : shown.log };
 }
 
 function anomaliesTitle() {
@@ -76,7 +77,7 @@ function causeLists() {
   const counting = causes.filter((cause) => !cause.accepted),
     accepted = causes.filter((cause) => cause.accepted);
   const [toBlame, byChance] = [true, false].map((is) => counting.filter(({ text }) => isToBlame(text) === is));
-  const cards = (some) => growingList(some, causeCard, 12);
+  const cards = (some) => html("div.causes", {}, growingList(some, causeCard, 12));
   return [
     toBlame.length > 0 && [
       html("h2", {}, "Causes", !isAudit && html("span.note", {}, ". If one is fine, its command accepts it.")),

@@ -18,7 +18,8 @@ function caseHead(row) {
     counted(row.length, "event"),
     row.start && `from ${row.start}`,
     row.began_earlier && "began before the input",
-    row.open ? "may still be open" : !row.began_earlier && "whole",
+    row.open && "may still be open",
+    !row.open && !row.began_earlier && "seen from start to end",
   ];
   const cause = row.cause && causeNamed(row.cause, row.status === "flagged, accepted");
   const details = [
@@ -28,10 +29,14 @@ function caseHead(row) {
   ];
   return [
     title("Case ", userText(row.case)),
-    note(facts.filter(Boolean).join(", "), row.last !== null && [". Last event: ", eventChip(row.last)]),
+    note(facts.filter(Boolean).join(", "), row.open && row.last !== null && [". Last event: ", eventChip(row.last)]),
     verdictBox(row, details),
   ];
 }
+
+/** A trace of spans is shown as a waterfall, if the page has its own. */
+const callsOf = (row) =>
+  waterfalls.has(row.case) && { service: suspects.find(({ examples }) => examples.includes(row.case))?.service, trace: row.case };
 
 async function casePage(row) {
   const address = ["case", row.case];
@@ -46,7 +51,7 @@ async function casePage(row) {
     html("p.options", {}, copyButton("Copy the id", row.case), traceButtons(trace.events)),
     stepList(arcs, trace, row.length),
   ];
-  return { address, content, view: viewFor(arcs, trace), spotlight: traceSpotlight(arcs, trace) };
+  return { address, content, calls: callsOf(row), view: viewFor(arcs, trace), spotlight: traceSpotlight(arcs, trace) };
 }
 
 function explanation(held) {
@@ -59,7 +64,10 @@ function explanation(held) {
     held.line && `line ${whole(held.line)}`,
   ];
   return [
-    isAboutTime && held.waited !== null && html("p", {}, `Waited ${duration(held.waited)}`, usually),
+    isAboutTime && !report.areTrees && held.waited !== null && html("p", {}, `Waited ${duration(held.waited)}`, usually),
+    isAboutTime &&
+      report.areTrees &&
+      html("p", {}, `Its own time was ${duration(held.own_time)}, where the usual one is ${duration(held.usual_own_time)}`),
     isAboutOrder(held) && held.expected && html("p", {}, "Expected ", expectedChips(held.expected)),
     held.repair && // for an unusual value, it only describes that
       html("p", {}, !held.attribute && html("b.repaired", {}, "Likely slip: "), userText(held.repair)),
@@ -105,7 +113,7 @@ function stepList(arcs, trace, length = trace.events.length) {
   const { first = 0, position, edit, waits } = trace;
   const names = trace.hasEnded ? [...trace.events, null] : trace.events;
   const walked = arcs && (trace.isFlagged ? recoveredWalk : walk)(arcs, names.map(symbolOf), trace.origin);
-  const hasWaits = waits?.some((wait) => wait >= 0);
+  const hasWaits = !report.areTrees && waits?.some((wait) => wait >= 0);
   const addedRow = (event) =>
     html(
       "div.row.added",
@@ -119,7 +127,7 @@ function stepList(arcs, trace, length = trace.events.length) {
       bits = walked && bitsOf(walked[at]);
     const figures = [hasWaits && duration(waits[at] ?? NaN), walked && bitsText(bits)].filter(Boolean);
     const row = barRow(eventChip(names[at]), figures, bits / FULL_BAR_BITS, () =>
-      show({ spotlight: traceSpotlight(arcs, trace, at) }),
+      show({ spotlight: traceSpotlight(arcs, trace, at), calls: undefined }),
     );
     row.prepend(html("span.position", {}, whole(number)));
     row.classList.add("step");

@@ -3,10 +3,10 @@
 const PLACES_IN_CARD = 3,
   NEW_STEPS_DRAWN = 3;
 
-/** A cause's alarms by the event that came before the blamed one. A lack of some event has no place. */
+/** A cause's alarms by the event before the blamed one. A lack has no place, and in a tree that event tells nothing. */
 const placesOfCause = (rows) =>
   grouped(
-    rows.filter((row) => row.previous !== null || row.events >= 0),
+    rows.filter((row) => !report.areTrees && (row.previous !== null || row.events >= 0)),
     (row) => row.previous,
   );
 
@@ -43,7 +43,7 @@ function causeCard(cause) {
       html(
         "span",
         {},
-        userText(cause.text, "bdi.cause"),
+        userText(breakable(cause.text), "bdi.cause"),
         places.length > 0 && !isPlaceNamed && html("span.note", {}, where),
         earlierNights(cause),
       ),
@@ -83,7 +83,8 @@ async function causePage(cause, previous) {
   const withEvent = event === undefined ? [] : heldCases.filter((held) => held.events.includes(event));
   const others = previous === undefined ? [...namedCases(cause.examples), ...withEvent] : [];
   const cases = [...new Set([...own.filter(isHere), ...others])];
-  const [example] = [...rows.flatMap((row) => heldCases[row.example] ?? []), ...own.filter(isHere)];
+  const examples = [...rows.flatMap((row) => heldCases[row.example] ?? []), ...own.filter(isHere)];
+  const example = examples.find(callsOf) ?? examples[0];
   const places = placesOfCause(rows);
   const placeRow = (place) =>
     barRow(afterText(place.key), [whole(place.count)], place.count / alarms, () =>
@@ -119,5 +120,5 @@ async function causePage(cause, previous) {
   const arcs = await modelArcs(),
     trace = traceOf(example);
   const spotlight = (view) => ({ ...traceSpotlight(arcs, trace)(view), badges: badgesOf(rows, view) });
-  return { ...page, view: viewFor(arcs, trace), spotlight };
+  return { ...page, calls: callsOf(example), view: viewFor(arcs, trace), spotlight };
 }

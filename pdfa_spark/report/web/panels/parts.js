@@ -65,7 +65,8 @@ function exampleLinks(place) {
 function caseRow(row) {
   const isAlarm = row.status === "flagged" || row.status === "flagged earlier";
   const verdict = isAlarm ? html("span.flagged", {}, row.reason ?? "flagged") : row.status === "normal" ? "not flagged" : "accepted";
-  const wait = isSlow(row) && row.waited !== null && ` ${duration(row.waited)}`;
+  const seconds = report.areTrees ? row.own_time : row.waited;
+  const wait = isSlow(row) && seconds !== null && ` ${duration(seconds)}`;
   const extent = [row.began_earlier && "began earlier", row.open && ["open", row.last !== null && [" after ", eventChip(row.last)]]].filter(Boolean);
   const label = [userText(row.case, "bdi.link"), extent.length > 0 && html("span.note", {}, " ", separated(extent, ", "))];
   return barRow(label, [[verdict, wait]], undefined, () => visit(casePage(row)));

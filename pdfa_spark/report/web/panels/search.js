@@ -14,7 +14,7 @@ async function searchPage(query) {
   const allBoxes = Array.from(views.events.boxes.symbols, (_, id) => views.events.box(id));
   const boxes = matching(allBoxes, (box) => box.event, query),
     cases = matching(knownCases, (row) => row.case, query);
-  const others = [foundCauses(query), foundNewSteps(query)];
+  const others = [foundServices(query), foundCauses(query), foundNewSteps(query)];
   const isEvent = boxes[0]?.event === query || newEvents.some(({ event }) => event === query);
   const theCase = cases[0]?.case === query ? cases.shift() : undefined;
   const isMeant = boxes[0]?.event === query || (!theCase && (boxes.length === 1 || boxes[0]?.event.toLowerCase() === query.toLowerCase()));
@@ -50,6 +50,12 @@ function foundEvents(boxes) {
   const row = (box) => barRow(eventChip(box.event), counts(box), undefined, () => visit(boxPage(box)));
   const heads = columnHeads(`${counted(boxes.length, "event")} found`);
   return boxes.length > 0 && html("div.found-events", {}, heads, growingList(boxes, row));
+}
+
+function foundServices(query) {
+  const found = matching(callMap?.services ?? [], (service) => service.name, query);
+  const row = ({ name, requests }) => barRow(userText(name), [counted(requests, "request")], undefined, () => visit(servicePage(name)));
+  return found.length > 0 && [heading("Services"), growingList(found, row, 3)];
 }
 
 /** By their words or their id. */

@@ -52,32 +52,13 @@ function bottlenecks(log) {
 /** As in the summary of `score`. */
 function timeLost() {
   if (!run?.summary.anomalies) return undefined;
-  const { slow_services: services, time_lost: steps } = run.summary;
-  const list = (name, entries, labelOf, onclickOf) => {
-    const most = Math.max(...entries.map((entry) => entry.seconds));
-    const row = (entry) =>
-      barRow(
-        labelOf(entry),
-        [
-          [
-            html("b", {}, duration(entry.seconds)),
-            html("span.note.below", {}, `in ${counted(entry.waits, "wait")}`),
-          ],
-        ],
-        entry.seconds / most,
-        onclickOf?.(entry),
-      );
-    return (
-      entries.length > 0 && [
-        heading(`Time lost in unusually long waits, by ${name}`),
-        growingList(entries, row, 3),
-      ]
-    );
+  const steps = run.summary.time_lost,
+    most = Math.max(...steps.map((entry) => entry.seconds));
+  const row = (entry) => {
+    const lost = [html("b", {}, duration(entry.seconds)), html("span.note.below", {}, `in ${counted(entry.waits, "wait")}`)];
+    return barRow(pairText(entry), [lost], entry.seconds / most, () => visit(stepPage(stepOfPair(entry))));
   };
-  return [
-    list("service", services, (entry) => userText(entry.service)),
-    list("step", steps, pairText, (entry) => () => visit(stepPage(stepOfPair(entry)))),
-  ];
+  return [suspectList(), steps.length > 0 && [heading("Time lost in unusually long waits, by step"), growingList(steps, row, 3)]];
 }
 
 function slowCases() {
