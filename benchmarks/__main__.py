@@ -27,7 +27,7 @@ from benchmarks import (
     verdicts,
 )
 from benchmarks.bench import DOCS, Bench
-from benchmarks.real import comparing_rules, days_off, paging, rules
+from benchmarks.real import comparing_rules, days_off, deadlines, paging, rules
 from benchmarks.real import tables as real
 
 SUITES = {
@@ -57,6 +57,8 @@ SUITES = {
     "days-off": days_off.days_off,
     "cost-of-time": timing.cost,
     "time-left": time_left.time_left,
+    "deadlines": deadlines.deadlines,
+    "deadline-tenths": deadlines.tenths,
     "changed-waits": time_left.changed_waits,
     "stretches": real.stretches,
     "fragments": real.fragments,

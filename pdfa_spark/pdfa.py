@@ -290,15 +290,30 @@ class Pdfa(Model):
 
     @variant
     def predict(
-        self, events: DataFrame, *, reaches: str | int | None = None, **options: Unpack[InputOptions]
+        self,
+        events: DataFrame,
+        *,
+        reaches: str | int | None = None,
+        deadline: str | timedelta | None = None,
+        **options: Unpack[InputOptions],
     ) -> DataFrame: ...
     @variant
     def predict(
-        self, events: PathLike, *, reaches: str | int | None = None, **options: Unpack[InputOptions]
+        self,
+        events: PathLike,
+        *,
+        reaches: str | int | None = None,
+        deadline: str | timedelta | None = None,
+        **options: Unpack[InputOptions],
     ) -> pa.Table: ...
     @variant
     def predict(
-        self, events: Sequence[str | float] = (), *, top: int | None = None, reaches: str | int | None = None
+        self,
+        events: Sequence[str | float] = (),
+        *,
+        top: int | None = None,
+        reaches: str | int | None = None,
+        deadline: str | timedelta | None = None,
     ) -> Prediction: ...
     @variant
     def predict(
@@ -307,6 +322,7 @@ class Pdfa(Model):
         *,
         top: int | None = None,
         reaches: str | int | None = None,
+        deadline: str | timedelta | None = None,
         **options: Unpack[InputOptions],
     ) -> Any: ...
     @public
@@ -316,6 +332,7 @@ class Pdfa(Model):
         *,
         top: int | None = None,
         reaches: str | int | None = None,
+        deadline: str | timedelta | None = None,
         **options: Unpack[InputOptions],
     ) -> Prediction | pa.Table | DataFrame:
         """Predict how a case goes on: the next events, the likeliest way to the end, and the time left.
@@ -326,10 +343,11 @@ class Pdfa(Model):
                 that is given, and otherwise from each case's last event.
             top: For a list of events, how many next events to list. By default, all.
             reaches: An event. Adds the chance that the case has it by its end.
+            deadline: A duration, such as "30d". Adds `late`, the chance that the case lasts longer in all.
         """
         from pdfa_spark.questions.prediction.predicting import predict
 
-        return predict(self, events, top=top, reaches=reaches, **given_options(**options))
+        return predict(self, events, top=top, reaches=reaches, deadline=deadline, **given_options(**options))
 
     @variant
     def sample(

@@ -16,6 +16,7 @@ import pyarrow as pa
 import pytest
 
 import pdfa_spark
+from benchmarks.timing import timed_cases
 from pdfa_spark import InputError, InputOptions, Pdfa
 from pdfa_spark.cli.main import command_named
 from pdfa_spark.core.results import Result
@@ -77,6 +78,7 @@ def results(log, model, tmp_path_factory):
         model.evaluate(log),
         model.analyze(),
         model.predict(["open"], reaches="ship"),
+        pdfa_spark.learn(timed_cases(20, 1, 0)).predict([], deadline="1h"),
         pdfa_spark.compare(TRACES, TRACES[50:]),
         pdfa_spark.bounds(model),
     ]

@@ -28,6 +28,11 @@ LISTED = 10
     multiple=True,
     help="Also give the chance that the case has this event. Repeat it for any of several.",
 )
+@click.option(
+    "--deadline",
+    metavar="DURATION",
+    help="Also give the chance that the case lasts longer in all, such as 30d.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @click.option(
     "-i",
@@ -44,6 +49,7 @@ def command(
     events: tuple[str, ...],
     top: int | None,
     reaches: tuple[str, ...],
+    deadline: str | None,
     as_json: bool,
     inputs: tuple[str, ...],
     output: str | None,
@@ -59,29 +65,32 @@ def command(
         raise click.UsageError("--input takes the cases from a log, so it goes with no EVENT and no --top.")
     if (output or options["now"]) and not inputs:
         raise click.UsageError(f"{'--output' if output else '--now'} goes with --input.")
+    from pdfa_spark.inputs.options import parse_duration
     from pdfa_spark.questions.prediction.forecast import SCHEMA, predict_prefix
     from pdfa_spark.storage.manifest import to_json
     from pdfa_spark.storage.store import load_model
 
-    model = load_model(model_path)
+    seconds, model = parse_duration(deadline, "deadline"), load_model(model_path)
     if not inputs:
         warn_of_input_options(given_options(**options))
-        result = predict_prefix(model, events, LISTED if top is None and not as_json else top, reaches)
+        result = predict_prefix(
+            model, events, LISTED if top is None and not as_json else top, reaches, seconds
+        )
         if result["new_events"]:
             hint = " To read a log, use --input." * any(map(os.path.exists, result["new_events"]))
             click.echo(f"The model never saw {', '.join(map(repr, result['new_events']))}.{hint}", err=True)
-        click.echo(to_json(result) if as_json else printable(_told(result, reaches)))
+        click.echo(to_json(result) if as_json else printable(_told(result, reaches, deadline)))
         return
     from pdfa_spark.questions.prediction.predicting import predicted_rows
     from pdfa_spark.storage.guard import check_output
     from pdfa_spark.storage.outputs import rows_file, write_rows
 
     check_output(output, rows_file(SCHEMA), [model_path, *inputs])
-    with predicted_rows(model, list(inputs), reaches, **options) as (rows, schema):
+    with predicted_rows(model, list(inputs), reaches, seconds, **options) as (rows, schema):
         write_rows(rows, schema, output, format="jsonl" if as_json else "csv")
 
 
-def _told(result: dict[str, Any], outcome: tuple[str, ...]) -> str:
+def _told(result: dict[str, Any], outcome: tuple[str, ...], deadline: str | None) -> str:
     lines = ["Next event:", *(f"  {row['probability']:7.2%}  {row['event']}" for row in result["next"])]
     if result["completion"] is not None:
         way = " -> ".join([*result["completion"], "<end>"])
@@ -97,4 +106,6 @@ def _told(result: dict[str, Any], outcome: tuple[str, ...]) -> str:
         lines.append("Time left: none")
     if outcome:
         lines.append(f"Chance of reaching {' or '.join(outcome)}: {percent(result['reaches'])}")
+    if "late" in result:
+        lines.append(f"Chance of lasting longer than {deadline} in all: {percent(result['late'])}")
     return "\n".join(lines)

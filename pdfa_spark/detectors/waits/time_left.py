@@ -1,5 +1,6 @@
 """How long cases still took from each point on their way, as histograms on the scale of waits."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from pdfa_spark.detectors.waits.tuning import TUNING
 from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.parts import Part, Tables
 from pdfa_spark.traces.wait_bins import BINS, BINS_PER_DOUBLING, positions_of, quantiles_of, seconds_at
+from pdfa_spark.traces.wait_distributions import Distributions
 
 TABLE = "time_left"
 SHARES = np.array([0.5, 0.1, 0.9])  # the median, and the ends of an 80% range
@@ -42,6 +44,13 @@ def bands_of(elapsed_seconds: Array) -> Array:
     return positions_of(elapsed_seconds).astype(np.int64) // BINS_PER_BAND
 
 
+def _by_silence_bin(silences: Array) -> Iterator[tuple[int, Array]]:
+    """Group cases by the edge of a bin that is nearest to their silence."""
+    bins = np.round(positions_of(silences)).astype(np.int64)
+    for silence_bin in np.unique(bins).tolist():
+        yield silence_bin, np.flatnonzero(bins == silence_bin)
+
+
 class Outlook(NamedTuple):
     """For each case, supposing that it goes on. Times are in seconds."""
 
@@ -61,20 +70,39 @@ class TimeLeft(Part):
     wait_bins: Array
     left_bins: Array
     weights: Array
+    cases: int | None = None  # how many of the kept cases that ended it counts, from the oldest; None for all
     _by_silence: dict[int, Outlook] = field(default_factory=dict, init=False, repr=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return TimeLeft, (self.situations, self.wait_bins, self.left_bins, self.weights)
+        return TimeLeft, (self.situations, self.wait_bins, self.left_bins, self.weights, self.cases)
 
     def outlook(self, situations: Situations, silences: Array) -> Outlook:
         """Predict the time left and the next wait, counted from the end of `silences` seconds."""
-        rows, silence_bins = situations.rows_in(self._tree), np.round(positions_of(silences)).astype(np.int64)
+        rows = situations.rows_in(self._tree)
         result = Outlook(np.empty((len(rows), len(SHARES))), np.empty(len(rows)))
-        for silence_bin in np.unique(silence_bins).tolist():
-            cases = np.flatnonzero(silence_bins == silence_bin)
+        for silence_bin, cases in _by_silence_bin(silences):
             for column, by_row in zip(result, self._after_silence(silence_bin), strict=True):
                 column[cases] = by_row[rows[cases]]
         return result
+
+    def chance_of_more(self, situations: Situations, silences: Array, seconds: Array) -> Array:
+        """The chance that more than `seconds` are left after the `silences`, if a case goes on."""
+        rows, chances = situations.rows_in(self._tree), np.ones(len(seconds))
+        for silence_bin, cases in _by_silence_bin(silences):
+            cases = cases[seconds[cases] >= 0]
+            silence, more = silences[cases], seconds[cases]
+            left = self._shares(self.left_bins, self.weights * (self.wait_bins >= silence_bin))
+            survival = left.sum(axis=1)
+            given_silence = Distributions(left / np.maximum(survival, 1e-300)[:, None])
+            chances[cases] = given_silence.survival(rows[cases], silence + more)
+            if len(overdue := cases[survival[rows[cases]] < TUNING.least_survival]):
+                chances[overdue] = self._overdue_chances(rows[overdue], silences[overdue], seconds[overdue])
+        return chances
+
+    def _overdue_chances(self, rows: Array, silences: Array, seconds: Array) -> Array:
+        """As in `_work_out`, a further wait precedes the usual time left. Either may outlast `seconds`."""
+        usual = Distributions(self._shares(self.left_bins, self.weights))
+        return np.asarray(np.maximum((silences / (silences + seconds)) ** 2, usual.survival(rows, seconds)))
 
     @cached_property
     def _tree(self) -> WaitSteps:
@@ -120,14 +148,17 @@ class TimeLeft(Part):
     def to_tables(self) -> Tables:
         keys = dict(zip(_COLUMNS, (*self.situations, self.wait_bins, self.left_bins), strict=True))
         columns = {name: values.astype(np.int32) for name, values in keys.items()}
-        return {TABLE: pa.table(columns | {"weight": self.weights})}
+        cases = pa.repeat(pa.scalar(self.cases, pa.int64()), len(self.weights))
+        return {TABLE: pa.table(columns | {"weight": self.weights, "cases": cases})}
 
     @classmethod
     def from_tables(cls, tables: Tables, automaton: Automaton) -> "TimeLeft | None":
         if TABLE not in tables:
             return None
-        *situations, wait_bins, left_bins = (tables[TABLE][name].to_numpy() for name in _COLUMNS)
-        return TimeLeft(Situations(*situations), wait_bins, left_bins, tables[TABLE]["weight"].to_numpy())
+        rows = tables[TABLE]
+        *situations, wait_bins, left_bins = (rows[name].to_numpy() for name in _COLUMNS)
+        cases = rows["cases"][0].as_py() if "cases" in rows.column_names else None
+        return TimeLeft(Situations(*situations), wait_bins, left_bins, rows["weight"].to_numpy(), cases)
 
 
 _COLUMNS = "last_symbol", "state", "elapsed_band", "wait_bin", "left_bin"

@@ -1,5 +1,9 @@
 """Fitting the time left to the cases that a model keeps, so that it is updated and decays with them."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +33,7 @@ class Examples(NamedTuple):
     """The training examples of the time left: one before each event of some cases. Times are in seconds."""
 
     situations: Situations
+    elapsed: Array  # from the first event of the case to the one before
     waits: Array  # until that event; 0 for a case's first
     times_left: Array
     weights: Array  # 1, unless the case is very long
@@ -47,15 +52,25 @@ class Examples(NamedTuple):
             home_states(automaton, steps.states[places + owners]),
             bands_of(elapsed),
         )
-        weights = np.minimum(1, full_weight_length(cases) / cases.lengths)[owners]
-        return Examples(
-            situations, seconds - elapsed, durations(cases)[owners] - elapsed, weights, owners / len(cases)
-        )
+        left, weights = durations(cases)[owners] - elapsed, _weights(cases)[owners]
+        return Examples(situations, elapsed, seconds - elapsed, left, weights, owners / len(cases))
+
+    @staticmethod
+    def of_whole_cases(automaton: Automaton, cases: Batch) -> "Examples":
+        """Examples in which a case's whole duration counts as left. There is one after its last event too."""
+        steps, owners = walk(automaton, cases), np.repeat(np.arange(len(cases)), cases.lengths + 1)
+        last_symbols, no_time = np.insert(steps.symbols, cases.offsets[:-1], END), np.zeros(len(owners))
+        situations = Situations(last_symbols, home_states(automaton, steps.states), bands_of(no_time))
+        left, weights = durations(cases)[owners], _weights(cases)[owners]
+        return Examples(situations, no_time, no_time, left, weights, owners / len(cases))
 
     def between(self, low: float, high: float) -> "Examples":
         """The examples of the cases whose rank is from `low` up to `high`."""
         rows = np.arange(*np.searchsorted(self.ranks, [low, high]))
         return Examples(self.situations.take(rows), *(values[rows] for values in self[1:]))
+
+
+Loss = Callable[[TimeLeft, Examples], float]  # of some histograms, on later examples
 
 
 def durations(kept: Batch) -> Array:
@@ -82,31 +97,65 @@ def cases_that_count(kept: KeptCases, too_late: float = 0.0) -> Batch:
 
 def fit_time_left(automaton: Automaton, cases: Batch) -> TimeLeft:
     """The histograms of these cases, with the weighting that best predict the later ones from the earlier."""
-    return _merged(_unmerged(Examples.of(automaton, cases), _best_weighting(automaton, cases)))
+    weighting = _best_weighting(automaton, cases, (TUNING.half_life, np.inf), _absolute_error)
+    return replace(_merged(_unmerged(Examples.of(automaton, cases), weighting)), cases=len(cases))
 
 
-def _best_weighting(automaton: Automaton, cases: Batch) -> Weighting:
+@lru_cache(maxsize=2)
+def fit_for_deadlines(
+    automaton: Automaton, kept: KeptCases, counted: int | None
+) -> tuple[TimeLeft, TimeLeft]:
+    """Count the first `counted` cases that ended again, weighted to give good chances and not good medians.
+
+    Returns the histograms of the time left, and those of whole durations, for cases of unknown age.
+    """
+    cases = cases_that_count(kept)
+    cases = cases.take(np.arange(len(cases))[:counted])
+    deadlines = np.quantile(durations(cases), TUNING.validation_deadlines)
+    weighting = _best_weighting(
+        automaton, cases, TUNING.deadline_half_lives, partial(_brier_score, deadlines)
+    )
+    return (
+        _merged(_unmerged(Examples.of(automaton, cases), weighting)),
+        _merged(_unmerged(Examples.of_whole_cases(automaton, cases), weighting._replace(by_elapsed=False))),
+    )
+
+
+def _best_weighting(automaton: Automaton, cases: Batch, half_lives: Sequence[float], loss: Loss) -> Weighting:
     """The first of the choices, unless another predicts later cases clearly better."""
-    choices = [
-        Weighting(life, by_elapsed) for by_elapsed in (False, True) for life in (TUNING.half_life, np.inf)
-    ]
+    choices = [Weighting(life, by_elapsed) for by_elapsed in (False, True) for life in half_lives]
     stride = 1 + len(cases.codes) // TUNING.validation_events
     cases = cases.take(np.arange(0, len(cases), stride))
     if len(cases) < TUNING.fewest_to_validate:
         return choices[0]
     examples = Examples.of(automaton, cases)
-    errors = [_validation_error(examples, weighting) for weighting in choices]
+    folds = [
+        (examples.between(0, low), examples.between(low, high))
+        for low, high in pairwise(TUNING.validation_edges)
+    ]
+    errors = [sum(loss(_unmerged(earlier, each), later) for earlier, later in folds) for each in choices]
     return choices[np.argmin(errors)] if min(errors) < TUNING.clearly_better * errors[0] else choices[0]
 
 
-def _validation_error(examples: Examples, weighting: Weighting) -> float:
+def _absolute_error(fitted: TimeLeft, later: Examples) -> float:
     """The total absolute error of the median."""
-    error = 0.0
-    for low, high in zip(TUNING.validation_edges, TUNING.validation_edges[1:], strict=False):
-        fitted, later = _unmerged(examples.between(0, low), weighting), examples.between(low, high)
-        medians = fitted.outlook(later.situations, np.zeros(len(later.ranks))).time_left[:, 0]
-        error += np.sum(later.weights * np.abs(medians - later.times_left))
+    medians = fitted.outlook(later.situations, np.zeros(len(later.ranks))).time_left[:, 0]
+    return float(np.sum(later.weights * np.abs(medians - later.times_left)))
+
+
+def _brier_score(deadlines: Array, fitted: TimeLeft, later: Examples) -> float:
+    """The total squared error of the chances of missing the `deadlines`."""
+    error, no_silences = 0.0, np.zeros(len(later.ranks))
+    for deadline in deadlines:
+        to_go = deadline - later.elapsed
+        chances = fitted.chance_of_more(later.situations, no_silences, to_go)
+        error += np.sum(later.weights * (chances - (later.times_left > to_go)) ** 2)
     return error
+
+
+def _weights(cases: Batch) -> Array:
+    """The weight of each case's examples."""
+    return np.asarray(np.minimum(1, full_weight_length(cases) / cases.lengths))
 
 
 def _unmerged(examples: Examples, weighting: Weighting) -> TimeLeft:

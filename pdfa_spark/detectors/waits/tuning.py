@@ -72,6 +72,11 @@ class Tuning(NamedTuple):
     # A case weighs half as much as one that is newer by this share of all. That costs little if nothing
     # drifts.
     half_life: float = 1 / 16
+    # The same for the chance of being late, the default first. A tail needs more cases than a median does: on
+    # five real logs, a quarter gave a lower Brier score than a sixteenth, however cases were held out.
+    deadline_half_lives: tuple[float, ...] = (1 / 4, 1 / 16, float("inf"))
+    # Those are compared on deadlines at these quantiles of the durations.
+    validation_deadlines: tuple[float, ...] = (0.5, 0.75, 0.9)
     # Another weighting is chosen if its error is under this multiple of the default's.
     clearly_better: float = 0.95
     # To choose, the cases between two of these ranks are predicted from all earlier ones. It takes about

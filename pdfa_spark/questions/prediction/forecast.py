@@ -5,22 +5,21 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from pdfa_spark.censoring.edges import Edges
+from pdfa_spark.censoring.edges import Edges, Starts
 from pdfa_spark.censoring.modelled import ModelledProcess
-from pdfa_spark.censoring.tuning import TUNING
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.results import Result
 from pdfa_spark.detectors.waits.histograms import Waits
-from pdfa_spark.detectors.waits.steps import ANY
-from pdfa_spark.detectors.waits.time_left import Situations, TimeLeft, bands_of, home_states
+from pdfa_spark.detectors.waits.time_left import TimeLeft
 from pdfa_spark.model.analysis import expected_lengths
-from pdfa_spark.model.automaton import NOWHERE, START
+from pdfa_spark.model.automaton import NOWHERE
 from pdfa_spark.model.chain import follow
 from pdfa_spark.model.likeliest import likeliest_symbols, symbol_names
 from pdfa_spark.model.record import Model
 from pdfa_spark.model.walk import Walk, walk
 from pdfa_spark.model.ways import likeliest_traces
 from pdfa_spark.questions.prediction.reaching import Outcome
+from pdfa_spark.questions.prediction.times import TIME_COLUMNS, Deadline, Progress, time_columns
 from pdfa_spark.rules.corrections import Rules
 from pdfa_spark.rules.features import Steps
 from pdfa_spark.rules.next_events import next_events
@@ -28,9 +27,7 @@ from pdfa_spark.rules.present import present
 from pdfa_spark.traces.alphabet import END, UNKNOWN
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.calendar import NO_DAYS_OFF, Calendar
-from pdfa_spark.traces.span import seconds_between
 
-TIME_COLUMNS = "time_left", "time_left_low", "time_left_high", "next_wait"
 SCHEMA = pa.schema(
     {
         "case": pa.string(),
@@ -63,12 +60,20 @@ class Prediction(Result):
     time_left_high: float | None  # the 90% quantile
     next_wait: float | None  # the median
     reaches: float | None  # the chance of any event named by `reaches=`; the key is absent without that
+    late: float | None  # the chance of lasting longer than `deadline=` in all; absent without that
 
 
 def predict_prefix(
-    model: Model, events: Sequence[str], top: int | None, outcome: Sequence[str] = ()
+    model: Model,
+    events: Sequence[str],
+    top: int | None,
+    outcome: Sequence[str] = (),
+    deadline: float | None = None,
 ) -> Prediction:
-    """Predict what follows `events` today, with the `top` next events and the chance of any in `outcome`."""
+    """Predict what follows `events` today, with the `top` next events and the chance of any in `outcome`.
+
+    A `deadline`, in seconds, adds the chance that the case lasts longer.
+    """
     if top is not None and top < 1:
         raise InputError(f"Cannot list the top {top} events. Ask for 1 or more.")
     batch, today = Batch.from_lists([events]), present(model.automaton, model.part(Rules))
@@ -95,10 +100,13 @@ def predict_prefix(
         events_left=float(expected_lengths(automaton)[state]),
         new_events=list(dict.fromkeys(new_events)),
     )
-    times = _time_columns(_process_of(model), model.part(TimeLeft), batch, steps, None, NO_DAYS_OFF)
+    progress = Progress.of(_process_of(model), batch, steps)
+    times = time_columns(model.part(TimeLeft), progress)
     result.update((name, column[0].as_py()) for name, column in zip(TIME_COLUMNS, times, strict=True))
     if outcome:
         result["reaches"] = float(Outcome(model, outcome).chances(steps, Steps(batch, is_dated=False))[0])
+    if deadline is not None:
+        result["late"] = Deadline(model, deadline).chances(progress)[0].as_py()
     return result
 
 
@@ -118,12 +126,15 @@ class Forecast:
         edges: Edges | None = None,
         calendar: Calendar = NO_DAYS_OFF,
         is_dated: bool = False,
+        deadline: float | None = None,
     ) -> None:
         self._automaton = automaton = model.automaton
         self._edges, self._process = edges, _process_of(model)
         self._time_left, self._now, self._calendar = model.part(TimeLeft), now, calendar
         self._outcome = Outcome(model, outcome) if outcome else None
-        self.schema = SCHEMA.append(pa.field("reaches", pa.float64())) if outcome else SCHEMA
+        self._deadline = None if deadline is None else Deadline(model, deadline)
+        asked = {"reaches": self._outcome, "late": self._deadline}
+        self.schema = pa.schema([*SCHEMA, *(pa.field(name, pa.float64()) for name in asked if asked[name])])
         self._rules, self._is_dated = model.part(Rules), is_dated
         self._today = present(automaton, self._rules)
         self._events_left = expected_lengths(self._today.automaton)
@@ -136,16 +147,20 @@ class Forecast:
 
     def rows(self, batch: Batch) -> pa.RecordBatch:
         assert batch.cases is not None
-        steps = walk(self._automaton, batch, self._edges.starts(batch).origins if self._edges else START)
+        starts = self._edges.starts(batch) if self._edges else Starts.whole(len(batch))
+        steps = walk(self._automaton, batch, starts.origins)
+        progress = Progress.of(self._process, batch, steps, self._now, self._calendar)
         known = Steps(batch, self._is_dated, now=self._now)
         columns = [
             batch.cases.cast(pa.string()),
             batch.lengths,
             *self._event_columns(steps, known),
-            *_time_columns(self._process, self._time_left, batch, steps, self._now, self._calendar),
+            *time_columns(self._time_left, progress),
         ]
         if self._outcome:
             columns.append(pa.array(self._outcome.chances(steps, known), from_pandas=True))
+        if self._deadline:
+            columns.append(self._deadline.chances(progress, starts.began_earlier))
         return pa.record_batch(columns, schema=self.schema)
 
     def _event_columns(self, steps: Walk, known: Steps) -> list[pa.Array]:
@@ -166,36 +181,3 @@ class Forecast:
 
 def _process_of(model: Model) -> ModelledProcess:
     return ModelledProcess(model.automaton, model.part(Waits))
-
-
-def _time_columns(
-    process: ModelledProcess,
-    time_left: TimeLeft | None,
-    batch: Batch,
-    steps: Walk,
-    now: int | None,
-    calendar: Calendar,
-) -> list[pa.Array]:
-    """Compute the `TIME_COLUMNS` in real time. They suppose that a case goes on, unless it is likely over."""
-    if time_left is None:
-        return [pa.nulls(len(batch), pa.float64())] * len(TIME_COLUMNS)
-    begun, states = batch.lengths > 0, steps.last_states
-    firsts, lasts = batch.offsets[:-1][begun], batch.offsets[1:][begun] - 1
-    last_symbols, bands, silences = np.full(len(batch), END), np.full(len(batch), ANY), np.zeros(len(batch))
-    last_symbols[begun] = steps.symbols[lasts]
-    working_silences = silences.copy()
-    if (times := batch.real_times) is not None:
-        bands[begun] = bands_of(seconds_between(times[firsts], times[lasts]))
-        if now is not None:
-            silences[begun] = seconds_between(times[lasts], now)
-            working_silences[begun] = calendar.seconds_between(times[lasts], now)
-    outlook = time_left.outlook(
-        Situations(last_symbols, home_states(process.automaton, states), bands), silences
-    )
-
-    has_ended = process.forward.chances(states, working_silences).unfinished <= TUNING.open_above
-    seconds = np.where(has_ended, 0.0, outlook.time_left.T).round(6)
-    return [
-        *(pa.array(column, mask=states == NOWHERE) for column in seconds),
-        pa.array(outlook.next_wait.round(6), mask=(states == NOWHERE) | has_ended | ~begun),
-    ]

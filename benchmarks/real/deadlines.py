@@ -1,0 +1,112 @@
+"""The calibration of `predict --deadline` on cases of real logs whose ends the model has not seen."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+import pdfa_spark
+from benchmarks.bench import Bench, Table
+from benchmarks.real.logs import HELD_OUT, RealLog, moment, real_logs
+from benchmarks.time_left import excerpt
+from pdfa_spark.core.compiled import Array
+from pdfa_spark.inputs.read import open_log
+from pdfa_spark.traces.batch import Batch
+from pdfa_spark.traces.cases import end_times, start_times, times_of
+from pdfa_spark.traces.span import MICROSECONDS
+
+DEADLINES = 0.5, 0.75, 0.9  # quantiles of a log's durations
+CUTS = 0.5, 0.7  # quantiles of its times
+
+
+class Trial(NamedTuple):
+    """The forecasts for one deadline, and what came true."""
+
+    chances: Array
+    were_late: Array
+
+    @property
+    def tenths(self) -> Array:
+        return np.minimum(9, (10 * self.chances).astype(np.int64))
+
+    def errors(self) -> tuple[float, float, float]:
+        """Summed over the forecasts: the calibration error, the Brier score, and that of the base rate."""
+        misses, late = self.chances - self.were_late, self.were_late.sum()
+        return np.abs(np.bincount(self.tenths, misses)).sum(), misses @ misses, late - late**2 / len(misses)
+
+
+def _trials(
+    model: pdfa_spark.Pdfa, whole: Batch, seen: Batch, deadlines: Array, now: int | None = None
+) -> Iterator[Trial]:
+    """Predict from the part of each `whole` case that was `seen`, unless its deadline has passed.
+
+    Of the cases at a moment `now`, those count that the model takes to be open.
+    """
+    ages = 0 if seen.times is None else (now or end_times(seen)) - start_times(seen)
+    for deadline in deadlines.tolist():
+        rows = model.predict(seen, deadline=f"{deadline / MICROSECONDS:f}s", now=now and moment(now))
+        counts = (ages <= deadline) & (np.asarray(rows["next_wait"].is_valid()) | (now is None))
+        if counts.any():
+            were_late = end_times(whole) - start_times(whole) > deadline
+            yield Trial(rows["late"].to_numpy()[counts], were_late[counts])
+
+
+def _prefixes(cases: Batch) -> tuple[Batch, Batch]:
+    """For each event, the first and last event of its case, and the case up to that event."""
+    owners, places = np.repeat(np.arange(len(cases)), cases.lengths), np.arange(len(cases.codes))
+    outermost = cases.only_events(np.isin(places, [cases.offsets[:-1], cases.offsets[1:] - 1]))
+    return outermost.take(owners), cases.stretches(owners, cases.offsets[owners], places + 1)
+
+
+def trials_of(log: RealLog) -> dict[str, list[Trial]]:
+    """The trials of a log, for each way to hold cases out."""
+    with open_log(log.events) as opened:
+        cases = replace(Batch.concat(opened.traces.gather()), cases=None)
+    cases, ranks = cases.take(np.lexsort((end_times(cases), start_times(cases)))), np.arange(len(cases))
+    deadlines, trials = np.quantile(end_times(cases) - start_times(cases), DEADLINES), {}
+    splits = {"Every fifth case": ranks % HELD_OUT == 0, "Latest fifth": ranks >= 0.8 * len(cases)}
+    for name, is_held_out in splits.items():
+        model = pdfa_spark.learn(cases.take(ranks[~is_held_out]))
+        whole, seen = _prefixes(cases.take(ranks[is_held_out]))
+        trials[name] = list(_trials(model, whole, seen, deadlines))
+        if name == "Every fifth case":
+            trials["The same, no times"] = list(_trials(model, whole, replace(seen, times=None), deadlines))
+    trials["Open at a cut"] = []
+    for now in np.quantile(times_of(cases), CUTS).astype(np.int64).tolist():
+        begun = cases.take(ranks[start_times(cases) < now])
+        seen = excerpt(begun, -np.inf, now)
+        trials["Open at a cut"] += _trials(pdfa_spark.learn(seen), begun, seen, deadlines, now)
+    return trials
+
+
+@cache
+def _all_trials(folder: Path, work: Path) -> dict[str, dict[str, list[Trial]]]:
+    return {log.name: trials_of(log) for log in real_logs(folder, work)}
+
+
+def _scores(trials: list[Trial]) -> str:
+    count = sum(len(trial.chances) for trial in trials)
+    calibration, brier, base_rate = np.sum([trial.errors() for trial in trials], axis=0) / count
+    return f"{calibration:.3f} ({brier:.3f} / {base_rate:.3f})"
+
+
+def deadlines(bench: Bench) -> Table:
+    return [
+        {"Log": name} | {way: _scores(trials) for way, trials in by_way.items()}
+        for name, by_way in _all_trials(bench.logs or bench.data / "process", bench.work).items()
+    ]
+
+
+def tenths(bench: Bench) -> Table:
+    """The share that was late in each tenth of the forecasts. All logs weigh the same."""
+    logs, rows = list(_all_trials(bench.logs or bench.data / "process", bench.work).values()), []
+    for way in logs[0]:
+        pooled = [Trial(*map(np.concatenate, zip(*log[way], strict=True))) for log in logs]
+        late = sum(np.bincount(each.tenths, each.were_late, 10) / len(each.chances) for each in pooled)
+        sizes = sum(np.bincount(each.tenths, minlength=10) / len(each.chances) for each in pooled)
+        shares = {f"{10 * at}–{10 * at + 10}%": f"{share:.0%}" for at, share in enumerate(late / sizes)}
+        rows.append({"Forecast": way} | shares)
+    return rows
