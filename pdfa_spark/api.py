@@ -165,10 +165,11 @@ def _default_learner(earlier: Model | None, **options: Any) -> StagedAdaCT:
 
 def _check_update(earlier: Model | None, counts: bool | None, decay: float | None) -> None:
     if earlier is None:
-        _refuse({"decay": decay}, "needs --from, the model whose counts it fades")
+        _refuse({"decay": decay}, "applies only to an update. Add --from MODEL")
     elif earlier.part(KeptGraph) is None:
         raise InputError(
-            "--from needs a model that the default method learned, and this one was made another way."
+            "--from needs a model that the default method learned, and this one was made another way. "
+            "Learn a new model without --from."
         )
     elif counts and earlier.part(CountsDetector) is None:
         raise InputError("--counts cannot be added in an update. Learn a first model with --counts.")

@@ -58,8 +58,10 @@ class _PdfaParams(Params, DefaultParamsWritable):
     caseCol = _param("caseCol", "in a table of events, the column that names the case")
     eventCol = _param("eventCol", "in a table of events, the column that names the event")
     timeCol = _param("timeCol", "in a table of events, the column that orders them")
-    timeZone = _param("timeZone", "where times with no zone were taken, such as Europe/Berlin; or none")
-    daysOff = _param("daysOff", "weekdays, countries and dates on which waits do not run; or none", _to_names)
+    timeZone = _param("timeZone", "the zone of times that name none, such as Europe/Berlin; or none")
+    daysOff = _param(
+        "daysOff", ("weekdays, countries and dates that do not count in waits; or none"), _to_names
+    )
     casesWhere = _param("casesWhere", "an SQL condition: only cases with a row that meets it are read")
     distinctCol = _param("distinctCol", "the id of a row, so that one that was delivered twice counts once")
     attributeCols = _param("attributeCols", "columns whose values may be unusual for an event", _to_names)

@@ -8,9 +8,7 @@ from pdfa_spark.core.progress import logger
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.model.record import Model
 
-LONGER_TIME = (
-    "Take a time that is several times as long as a case or, if every case is whole, give --complete."
-)
+LONGER_TIME = "Use a period several times as long as a case or, if every case is whole, give --complete."
 
 
 def survey_log(log: Log, model: Model | None, waits: KnownWaits | None) -> Survey | None:

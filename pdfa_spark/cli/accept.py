@@ -21,7 +21,7 @@ from pdfa_spark.cli.wording import counted
 def command(
     model: str, ids: tuple[str, ...], until: str | None, remove: bool, as_json: bool, **_: Any
 ) -> None:
-    """Let causes of alarms count toward no gate. With no id, list those that are accepted."""
+    """Stop known causes from failing a run. With no id, list the accepted ones."""
     from pdfa_spark.questions.accepting import accept, change_saved
     from pdfa_spark.storage.store import load_model
 

@@ -71,9 +71,9 @@ def _lines(summary: dict[str, Any]) -> Iterator[str]:
     elif summary["too_short"]:
         yield f"The log is too short to tell which of its {cases} are deviant."
     else:
-        yield f"None of {cases} looks like a slip of a commoner one."
+        yield f"None of {cases} looks deviant."
     if not summary["too_short"]:
-        yield "A step that about 2 in 100 cases take counts as part of the process. --report draws those."
+        yield "A fault that about 2 in 100 cases share is not flagged. Look for those in --report."
     if summary["skipped_rows"]:
         yield f"Skipped {counted(summary['skipped_rows'], 'bad row')}."
     yield from untelling_columns(summary.get("attributes", {}))

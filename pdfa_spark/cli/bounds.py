@@ -30,7 +30,7 @@ Lemma 20 tells two states apart once {test_size:,} traces reach each."""
 
 @click.command("bounds")
 @click.argument("inputs", metavar="[MODEL] [INPUT]...", nargs=-1)
-@click.option("--model", metavar="MODEL", help="The same as MODEL.")
+@click.option("--model", metavar="MODEL", help="Another way to give MODEL.")
 @click.option(
     "--max-states", "--states", "states", type=int, help="n, an upper bound on the number of states."
 )

@@ -74,7 +74,7 @@ def _over_time(result: Changes) -> Iterator[str]:
     if not changes and result.visible_shift and result.shortest_stretch:
         yield _reach(result.visible_shift, result.shortest_stretch)
     if result.sampled < result.cases:
-        yield f"This rests on {result.sampled:,} of the cases."
+        yield f"A sample of {result.sampled:,} cases was searched."
     if left_out := result.sampled - result.searched:
         yield f"Left out {counted(left_out, 'case')} that the edges of the input may have cut."
     surest_first = sorted(range(len(changes)), key=lambda number: changes[number].p_value)
@@ -99,8 +99,9 @@ def _reach(shift: float, shortest: int) -> str:
     warning = "So few cases show only a drastic change. " if shift > 0.5 else ""
     points = f"{100 * shift:.{int(shift < 0.1)}f}"
     return (
-        f"{warning}It would show if a common choice moved by about {points} percentage points midway.\n"
-        f"What lasts for under about {shortest:,} cases does not count."
+        f"{warning}A shift of about {points} percentage points in a common branch, midway through the log, "
+        f"would have been found.\nA change that lasts under about {shortest:,} cases is not found: use "
+        "audit for those."
     )
 
 
@@ -140,9 +141,12 @@ def _sureness(found: ChangePoint | Contrast) -> str:
 
 def _horizon(found: ChangePoint | Contrast) -> Iterator[str]:
     if found.horizon is not None:
-        yield f"Cases are compared on their first {duration(found.horizon)}, so late ones count alike."
+        yield (
+            f"Cases are compared on their first {duration(found.horizon)}, since the latest have had less "
+            "time."
+        )
         if any(row.event is None for row in found.changes or found.changed_pairs):
-            yield "Here <end> means that no more came in that time."
+            yield "Here <end> means that no further event came in that time."
 
 
 def _of_groups(result: GroupChanges) -> Iterator[str]:
@@ -160,7 +164,7 @@ def _of_groups(result: GroupChanges) -> Iterator[str]:
         verb = "differs" if len(differing) == 1 else "differ"
         yield f"{len(differing)} of {len(contrasts)} groups {verb} from {_name(contrasts[0].against)}."
     if result.mixed_cases:
-        yield f"{counted(result.mixed_cases, 'case')} with more than one value went by the first."
+        yield f"{counted(result.mixed_cases, 'case')} had several values. The first decided the group."
 
     verdicts = {row.group: "differs" if row.differs else "no difference found" for row in contrasts}
     unmatched = "the only one" if len(groups) == 1 else "too few to compare"

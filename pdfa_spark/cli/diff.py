@@ -17,7 +17,7 @@ from pdfa_spark.questions.diff.results import Diff
 @click.argument("model")
 @click.argument("inputs", metavar="MODEL|INPUT...", nargs=-1, required=True)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-@click.option("-o", "--output", metavar="OUT", help="Also write that object to this .json path.")
+@click.option("-o", "--output", metavar="OUT", help="Also write the result to this .json path.")
 @click.option("--fail-on-change", is_flag=True, help="Exit with code 3 if the process has changed.")
 @click.option(
     "--false-alarm-rate",

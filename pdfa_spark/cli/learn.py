@@ -39,13 +39,22 @@ MANY_SLIPS = 0.01  # the summary mentions slips if at least this share of the ca
     "--outliers",
     type=float,
     metavar="ETA",
-    help="Make no state that this share of traces could cause. It leaves no case out: --clean does.",
+    help=(
+        "For a smaller graph: ignore differences that this share of traces could cause. To leave cases "
+        "out, use --clean."
+    ),
 )
 @click.option(
-    "--budget", type=int, metavar="EVENTS", help="The events in the driver's sample.  [default: 2000000]"
+    "--budget",
+    type=int,
+    metavar="EVENTS",
+    help=("The size of the samples that the driver holds and the model keeps.  [default: 2000000]"),
 )
 @click.option(
-    "--method", type=click.Choice(["adact", "paper"]), default="adact", help="paper is AdaCT as published."
+    "--method",
+    type=click.Choice(["adact", "paper"]),
+    default="adact",
+    help=("adact suits real logs. paper is AdaCT as published, and needs far more data."),
 )
 @click.option("--delta", type=float, help="Paper method: the chance of failure allowed.")
 @click.option("--epsilon", type=float, help="Paper method: the accuracy in bits, which sets the smoothing.")
@@ -98,7 +107,7 @@ def _cut_lines(summary: dict[str, Any], has_state: bool) -> Iterator[str]:
     if summary.get("open"):
         later = " They are learned again when they finish." if has_state and summary["state"]["held"] else ""
         cases = counted(summary["open"], "case")
-        yield f"Learned the steps, but no end, of about {cases} that are still open.{later}"
+        yield f"Still open: about {cases}. Their steps were learned, but not their ends.{later}"
 
 
 def _slip_lines(summary: dict[str, Any]) -> Iterator[str]:
@@ -111,8 +120,8 @@ def _slip_lines(summary: dict[str, Any]) -> Iterator[str]:
         )
     elif summary.get("slip_share", 0) >= MANY_SLIPS:
         yield (
-            f"About {percent(summary['slip_share'])} of the cases look like slips of commoner ones, and "
-            "score will take such cases for normal. `pdfa-spark audit` lists them; --clean leaves them out."
+            f"About {percent(summary['slip_share'])} of the cases look deviant, and score will take such "
+            "cases for normal. `pdfa-spark audit` lists them; --clean leaves them out."
         )
 
 

@@ -76,7 +76,7 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, params=[*_LEVELS], context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="pdfa-spark")
 def cli() -> None:
-    """Learn a probabilistic automaton from event logs, and use it."""
+    """Learn a process from event logs, and find the cases that break it. To start, run demo."""
 
 
 def main(arguments: Sequence[str] | None = None, defaults: Mapping[str, Any] | None = None) -> None:

@@ -35,7 +35,7 @@ from pdfa_spark.core.progress import logged_warnings
     metavar="R",
     help="The share of normal traces to flag.  [default: 0.001, or more for a small training log]",
 )
-@click.option("--running", is_flag=True, help="The traces may still be running: do not judge their ends.")
+@click.option("--running", is_flag=True, help="Treat every trace as unfinished, and do not judge its end.")
 @click.option("--only-anomalies", is_flag=True, help="Leave out the rows of normal traces.")
 @rows_option
 @attributes_option("Judge only these of the model's attributes (a,b), or none.  [default: all]")
@@ -75,7 +75,7 @@ def command(
     from pdfa_spark.storage.store import load_model
 
     if fail_on_standstill and options.get("state") is None:
-        raise click.UsageError("--fail-on-standstill needs --state, whose cases it watches.")
+        raise click.UsageError("--fail-on-standstill watches the open cases of a state. Add --state DIR.")
     if output:
         check_not_input(output, model)
     with logged_warnings() as told:
@@ -95,9 +95,7 @@ def command(
             and min(rows, options["top"] or rows) > summary.anomalies
             and (output or not as_json)
         ):
-            lines.append(
-                "In a row that is no anomaly, position and event only point at its least likely step."
-            )
+            lines.append("The rows include normal cases. For the flagged ones alone, add --only-anomalies.")
         click.echo(printable("\n".join(lines)), err=True)
     if fails:
         sys.exit(3)

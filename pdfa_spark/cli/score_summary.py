@@ -32,7 +32,7 @@ def summary_lines(summary: dict[str, Any], model: str, told: Collection[str]) ->
     if summary["anomalies"]:
         yield from time_lost_lines(summary)
     if share := summary["usual_slip_share"]:
-        yield f"Chance includes the usual slips: learn --clean left out {percent(share)} of the cases."
+        yield f"The alarms expected by chance include the {percent(share)} that learn --clean left out."
     yield from cut_cases(summary, "Each is judged on the part that is there.")
     if state:
         if earlier := state["earlier_alarms"]:

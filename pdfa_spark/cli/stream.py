@@ -37,9 +37,7 @@ _NOT_FOR_STREAMS = ("now", "complete", "cases_where", "allow_empty", "window", "
 )
 @click.option("--interval", metavar="DURATION", help="The least time from one micro-batch to the next.")
 @click.option("--available-now", is_flag=True, help="Score what has arrived, and stop.")
-@click.option(
-    "--heartbeat", is_flag=True, help="While nothing arrives, let time pass, so cases fall overdue."
-)
+@click.option("--heartbeat", is_flag=True, help="Find overdue cases even while no events arrive.")
 @click.option("--lateness", metavar="DURATION", help="How far one sender may lag behind the others.")
 @click.option("--false-alarm-rate", type=float, metavar="R", help="The share of normal cases to flag.")
 @click.option("--only-anomalies", is_flag=True, help="Leave out the rows of normal cases.")

@@ -42,21 +42,19 @@ def held_cases(state: Mapping[str, Any]) -> str:
     text = f"The state holds {counted(state['held'], 'case')}" + (
         f" at {state['now']}" if state["now"] else ""
     )
-    text += f", and {state['left']:,} left it"
+    text += f", and has released {state['left']:,}"
     if state["timed_out"]:
         text += f" ({state['timed_out']:,} with no end, after {duration(state['timeout'])} of silence)"
     if state.get("repeated_events"):
-        text += (
-            f". Left out {counted(state['repeated_events'], 'event')} of the input that it had taken before"
-        )
+        text += f". Left out {counted(state['repeated_events'], 'event')} that an earlier run had read"
     return f"{text}."
 
 
 def untelling_columns(columns: Mapping[str, Mapping[str, Any]]) -> list[str]:
     """Warn of each attribute in which almost no value could be unusual."""
     return [
-        f'The column "{name}" tells next to nothing: its values are too many or too often new, or the '
-        "cases too few, for any value to be unusual. Leave it out, or group its values."
+        f'The column "{name}" can flag almost nothing: it has too many different values for this number of '
+        "cases. Leave it out, or group its values."
         for name, facts in columns.items()
         if facts["judged_share"] < TELLING
     ]

@@ -56,14 +56,16 @@ MEANINGS = {
     "format": f"The input's format, where its name does not tell: {', '.join(FORMATS)}.",
     "table": "The table or view to read, where the input is a database.",
     "columns": "The names (a,b,c) of the columns of a file that has no header row.",
-    "query": "Reshape each row first, by SELECT ... FROM input in DuckDB's dialect; or none.",
-    "case": "The case: a column, several (a,b), or a pattern over a log line or message.",
-    "event": "The event: a column, several (a,b), or an XES classifier.",
-    "time": "The column of times or step numbers. In a,b ties go by b; none keeps the file's order.",
-    "time_format": "day-first, month-first, year-first, a pattern (%d/%m/%Y), a unit (ms), serial, "
-    "digits or numbers.",
-    "time_zone": "Where times with no zone were taken, such as Europe/Berlin; or none.",
-    "days_off": "Days on which waits do not run: weekdays, countries and dates (sat,sun,NL); or none.",
+    "query": "Reshape each row first: SELECT ... FROM input, in DuckDB's SQL. none turns it off.",
+    "case": "The id of a case, such as an order: a column, several (a,b), or a pattern over a log line.",
+    "event": "What happened: a column, several (a,b), or an XES classifier.",
+    "time": "The column of times or step numbers. With a,b, b breaks ties. none keeps the file's order.",
+    "time_format": (
+        "How to read times: day-first, month-first, year-first, a pattern (%d/%m/%Y), a unit (ms), "
+        "serial, digits or numbers."
+    ),
+    "time_zone": "The zone of times that name none, such as Europe/Berlin; or none.",
+    "days_off": "Days that do not count in waits: weekdays, countries and dates (sat,sun,NL); or none.",
     "trace": "A column that holds whole traces as arrays.",
     "message": "A column of free text, whose templates become the events.",
     "attributes": "The columns (a,b) whose values are learned or judged, such as the user; or none.",
@@ -76,7 +78,7 @@ MEANINGS = {
     "where": "Read only the rows, and partitions, that meet this SQL condition.",
     "cases_where": "Read the whole of each case that has a row that meets this SQL condition.",
     "distinct": "The column with a row's id, so that a row that was delivered twice counts once.",
-    "now": "The moment at which the input was taken. Cases may still be open then.",
+    "now": "The time up to which the input runs. Cases may still be open then.",
     "complete": "Every case is whole: none began earlier or is still open.",
     "skip_bad_rows": "Leave out rows that are broken or lack a case, event or time, and count them.",
     "allow_empty": "An input with no rows, or a missing partition of one, is no error.",

@@ -159,7 +159,10 @@ def open_input(
         # 2. The columns: which hold the case, the event and the time, and how each is read.
         plan = make_plan(source, None, given, reading)
         if uncut and plan.choice.cases_where:
-            raise InputError("--cases-where does not go with --state: one input shows only a part of a case.")
+            raise InputError(
+                "--cases-where does not go with --state: one input shows only a part of a case. Filter "
+                "rows with --where instead."
+            )
         yield Input(chosen, source, replace(plan, cutting=Cutting()) if uncut else plan, given)
 
 
@@ -212,9 +215,15 @@ def _with_edges(log: Log, options: Options) -> Log:
         log = replace(log, traces=log.traces.map(log.calendar.applied))
     now = None if options.now is None else read_moment(options.now, "--now", log.reading.time_zone)
     if now is not None and not log.is_dated:
-        raise InputError("--now needs an input whose times tell the date, and this one has none.")
+        raise InputError(
+            "--now needs an input whose times tell the date, and this one has none. Name their column "
+            "with --time, or leave --now out."
+        )
     if log.is_timed and not log.is_dated and (options.time_zone or options.days_off):
-        logger.warning("The times do not tell the date with its year, so no zone and no day off applies.")
+        logger.warning(
+            "The times do not tell the date with its year, so no zone and no day off applies. Name a "
+            "column of dates with --time."
+        )
     gap, window = parse_extent(log.reading.gap, "gap"), parse_extent(log.reading.window, "window")
     is_complete = bool(options.complete or window or not log.is_timed)
     return replace(

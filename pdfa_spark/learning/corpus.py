@@ -81,7 +81,10 @@ class Corpus:
             partial(Census.of, budget=budget), Census.merge
         )
         if census is None:
-            raise InputError("The input holds no traces, so there is nothing to learn from.")
+            raise InputError(
+                "The input holds no traces, so there is nothing to learn from. See what is read with "
+                "`pdfa-spark traces`."
+            )
         alphabet = Alphabet().extended(census.names.to_pylist())
         return Corpus(batches, census, alphabet, census.sample, census.traces)
 

@@ -101,7 +101,11 @@ def _solve(chain: Chain, row: Array, right: Array, way: str = "N") -> Array:
         if residual < 100 * TUNING.residual:
             return solution
         if len(right) > TUNING.max_direct:
-            logger.warning("Expected lengths and visits are approximate: the residual is %.1g.", residual)
+            logger.warning(
+                "The model is too large to solve exactly, so expected lengths and visits are approximate "
+                "(residual %.1g).",
+                residual,
+            )
             return solution
         # Iteration is slow only on long, thin graphs, and those factorise quickly.
     bordered = bmat([[matrix, column[:, None]], [row[None, :], -np.ones((1, 1))]], "csc")

@@ -148,7 +148,8 @@ def open_audit(
         ).with_warnings(warnings)
         if summary.anomalies > MOST_TRUSTED * summary.traces:
             summary.warnings.append(
-                "Most cases are flagged: this log has no usual way to deviate from. Go by the ranking."
+                "Most cases are flagged: this log has no usual way to deviate from. Read only the worst, "
+                "with --top."
             )
         if report is not None:
             write_audit_report(report, data, log, model, auditor, summary)
@@ -163,13 +164,13 @@ def _learned(log: Log, untimed: bool) -> tuple[Model, Auditor, bool]:
     bare = replace(log, traces=cases.map(attrgetter("batch")), kept_cases=cases)
     data = read_training_data(bare, pipeline.learner.budget, None, untimed)
     if reason := data.why_too_short():
-        logger.warning(f"{reason} So no order and no wait is judged. {LONGER_TIME}")
+        logger.warning(f"{reason} So neither order nor waits are judged. {LONGER_TIME}")
         data = read_training_data(replace(bare, is_complete=True), pipeline.learner.budget, None, untimed)
         return *self_judged(data, pipeline, log.reading, judged_below=0.0), True
     data.warn_if_little_is_learned()
     if data.intake.traces < FEWEST_CASES:
         logger.warning(
-            "The log has only %s to compare. It takes about %d for a slip to be rare, so some pass.",
+            "The log has only %s to compare. Below about %d, some faults are missed. Audit a longer period.",
             f"{data.intake.traces} case{'s' * (data.intake.traces != 1)}",
             FEWEST_CASES,
         )

@@ -109,7 +109,7 @@ def _sampled_rows(
         if batch.lengths.max() >= TUNING.max_sampled_length:
             raise InputError(
                 f"The model makes traces of more than {TUNING.max_sampled_length:,} events, "
-                "too long to sample."
+                "too long to sample. Learn it with --gap or --window."
             )
         for piece in batch.pieces(_ROWS_BYTES // (16 + longest)):
             named = replace(piece, cases=numerals(first + 1 + np.arange(len(piece))))

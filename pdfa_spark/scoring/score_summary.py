@@ -12,10 +12,13 @@ from pdfa_spark.scoring.summary import ScoreSummary, Summary
 from pdfa_spark.scoring.tally import Tally
 from pdfa_spark.traces.identity import Digests
 
-_SMALL_MODEL = "That is far above the average, but the training log is too small to rule out chance."
+_SMALL_MODEL = (
+    "That is far above the average, but the training log is too small to rule out chance. Read the "
+    "causes, and learn from more cases."
+)
 _SUSPECT = "Few traces stand out singly, but taken together the spans of {} are clearly worse than usual."
 _NO_TIMES = (
-    "The model judges waits, but this input has no times that tell them, so none was judged. Name their "
+    "The model judges waits, but this input has no real times, so none was judged. Name their "
     "column with --time, or give --time none."
 )
 
@@ -73,7 +76,10 @@ def _lacks_times(model: Model, log: Log) -> bool:
 
 def _caveats(summary: ScoreSummary, model: Model, judge: Judge) -> Iterator[str]:
     if judge.asked_rate and judge.rate > judge.asked_rate:
-        yield f"The model was calibrated on too few traces to resolve a rate of {judge.asked_rate:.2g}."
+        yield (
+            f"The model was calibrated on too few traces to resolve a rate of {judge.asked_rate:.2g}, so "
+            f"{judge.rate:.2g} is used. Learn from more cases."
+        )
     if summary.is_training_log and "deviant_share" not in model.summary:
         yield (
             "This is the log that the model learned from, so its faults count as normal. To find them, run "

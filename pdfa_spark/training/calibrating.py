@@ -43,7 +43,10 @@ def _calibrate(model: Model) -> Model:
     order = OrderDetector(Baseline.of(automaton, traces))
     detectors: list[Detector] = [order, counts] if counts else [order]
     if model.part(KeptGraph):  # the default method learned it
-        logger.info("This model is of format 1. To calibrate it once and for all, load it and save it.")
+        logger.info(
+            "This model is of format 1, so it is calibrated at each load. To do that once, run "
+            "pdfa_spark.load(path).save(path)."
+        )
         folds = with_detectors(Pipeline(learner).learn_folds(sample), [type(each) for each in detectors])
         validation = validate(folds, Fitted(automaton, detectors))
     validation = validation or validate_on_itself(automaton, detectors, traces)

@@ -55,8 +55,9 @@ def cleaned(data: TrainingData, pipeline: Pipeline, log: Log) -> tuple[TrainingD
     share = 1 - kept.intake.traces / data.intake.traces
     if pipeline.earlier and share > TUNING.most_left_out:
         logger.warning(
-            "Left out %.0f%% of the cases as deviant. If the process has changed, the model will never learn "
-            "that: accept its causes, or update with --no-clean until score takes the change for normal.",
+            "Left out %.0f%% of the cases as deviant. If the process has changed, the model will never "
+            "learn that: run `pdfa-spark accept` on its causes, or update with --no-clean until score "
+            "takes the change for normal.",
             100 * share,
         )
     lost = _events_not_in(dirty.automaton, kept.corpus.alphabet if kept.corpus else Alphabet())

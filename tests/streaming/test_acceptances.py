@@ -26,7 +26,7 @@ def test_an_acceptance_counts_from_the_next_micro_batch(model, folders, tmp_path
 
     shutil.move(saved, tmp_path / "away")
     third = summary()
-    assert third.anomalies == 0 and "accepted causes stay as they were" in " ".join(third.warnings)
+    assert third.anomalies == 0 and "accepted causes, so they stay as they were" in " ".join(third.warnings)
 
     shutil.move(tmp_path / "away", saved)
     run("accept", saved, first.causes[0].id, "--remove")

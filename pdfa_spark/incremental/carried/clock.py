@@ -29,9 +29,9 @@ def span_of(timeline: Timeline, now: int | None) -> Span | None:
 
 def check_state_options(state: object, timeout: Duration, redo: bool) -> None:
     if state is None and redo:
-        raise InputError("--redo needs --state, whose last run it replaces.")
+        raise InputError("--redo needs --state: it replaces the last run of a state.")
     if state is None and timeout is not None:
-        raise InputError("--timeout needs --state, whose silent cases it drops.")
+        raise InputError("--timeout needs --state: it limits how long a state holds a silent case.")
 
 
 def timeout_for(given: Duration, waits: Array | None, gap: float | None) -> float:
@@ -47,7 +47,10 @@ def timeout_for(given: Duration, waits: Array | None, gap: float | None) -> floa
     if seconds is None:
         raise InputError(f'--timeout cannot be "{given}". Give a duration, such as 30d.')
     if gap is not None and seconds < gap:
-        raise InputError("--timeout is shorter than --gap, so visits would be dropped before they end.")
+        raise InputError(
+            "--timeout is shorter than --gap, so visits would be dropped before they end. Give a longer "
+            "--timeout."
+        )
     return seconds
 
 

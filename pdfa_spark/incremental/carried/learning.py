@@ -45,7 +45,8 @@ def train_carried(
     if earlier and (ledger.has_learned(arrival) or (has_last_run and new.is_rerun)):
         if redo:
             raise InputError(
-                "The model learned this input before its last run, and --redo replaces only that one."
+                "The model learned this input before its last run, and --redo replaces only that one. To "
+                "repair an older input, learn a new model."
             )
         logger.warning(
             "The model has already learned from this input, so it and the state stay as they are. To run the "

@@ -49,8 +49,8 @@ def warn_of_odd_times(
         )
     if new.now is not None and new.now <= span.start < span.end:
         logger.warning(
-            f"The input runs on from --now to {shown_time(span.end)}, so stalled cases are found late or "
-            "never. Give --now the time at which the input ends."
+            f"The input has events after --now, up to {shown_time(span.end)}, so stalled cases are found "
+            "late or never. Give --now the time at which the input ends."
         )
     if reached is not None and calendar.seconds_between(span.end, reached) >= timeout:
         logger.warning(

@@ -49,7 +49,10 @@ class RunInput(NamedTuple):
 def _check_can_carry(log: Log) -> None:
     gap = parse_extent(log.reading.gap, "gap")
     if parse_extent(log.reading.window, "window"):
-        raise InputError("--state does not go with --window: a window is whole, so nothing stays open.")
+        raise InputError(
+            "--state does not go with --window: a window is whole, so nothing stays open. Leave one of "
+            "them out."
+        )
     if not log.is_dated:
         raise InputError(
             "--state needs an input whose times tell the date, to know which cases are still open. Name "

@@ -88,7 +88,7 @@ def _check_stream(stream: DataFrame, engine: str, options: dict[str, Any]) -> No
         raise InputError(f'There is no engine "{engine}". Choose auto, embedded or spark.')
     for name in NOT_FOR_STREAMS:
         if options.get(name):
-            raise InputError(f"A stream has no end, so it takes no --{name.replace('_', '-')}.")
+            raise InputError(f"A stream has no end, so leave out --{name.replace('_', '-')}.")
 
 
 def _check_outputs(

@@ -101,7 +101,7 @@ class Scorer:
         try:
             accepted = read_manifest(self.accepted_from)["summary"].get("accepted", [])
         except (InputError, OSError) as error:
-            logger.warning("The accepted causes stay as they were. %s", error)
+            logger.warning("Cannot reload the accepted causes, so they stay as they were. %s", error)
             return
         if accepted != self.model.accepted:
             self.model = self.model.accepting(accepted)
@@ -113,7 +113,10 @@ class Scorer:
             return None if earlier is None else earlier + arrivals.seconds * MICROSECONDS
         reached = time_reached(new.times, earlier)
         if reached is None and any(map(len, new.times)):
-            logger.warning("Every new event is in the future, or over a year from the stream's time.")
+            logger.warning(
+                "Every new event is in the future, or over a year from the stream's time. Check the "
+                "senders' clocks and --time-format."
+            )
         return earlier if reached is None else reached - round(self.lateness * MICROSECONDS)
 
     def _deliver(self, batch: MicroBatch, rows: pa.Table, session: SparkSession) -> None:

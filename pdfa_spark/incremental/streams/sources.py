@@ -21,7 +21,9 @@ def open_stream(
     `settings` are options of Spark's source. They override those that are set here.
     """
     if parse_database_url(name):
-        raise InputError(f"{shown(name)} is no stream. Score each period of it with score --state --where.")
+        raise InputError(
+            f"{shown(name)} cannot be read as a stream. Score each period of it with score --state --where."
+        )
     url, reader = parse_url(name), session.readStream
     try:
         if url and url.scheme == "kafka":

@@ -48,7 +48,9 @@ def calendar_of(days_off: tuple[str, ...], zone: str | None) -> Calendar:
         else:
             dates.update(_public_holidays(entry))
     if len(weekdays) == len(_WEEK):
-        raise InputError("--days-off names every day of the week, so no time would ever pass.")
+        raise InputError(
+            "--days-off names every day of the week, so no time would ever pass. Leave out the working days."
+        )
     return Calendar(frozenset(weekdays), frozenset(dates), zone)
 
 

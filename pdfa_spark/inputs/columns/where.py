@@ -79,7 +79,10 @@ class Condition:
         sql = f"SELECT CAST(({self.sql}) AS BOOLEAN) FROM (SELECT {', '.join(selected)} FROM rows)"
         truths = query(sql, pa.table(columns), blame=f"{self.option} {self.sql}").column(0)
         if len(truths) != len(table):
-            raise InputError(f"{self.option} {self.sql} must speak of one row at a time.")
+            raise InputError(
+                f"{self.option} {self.sql} must speak of one row at a time. Leave out aggregates and "
+                "subqueries."
+            )
         return mask(truths)
 
 

@@ -52,7 +52,10 @@ def _tables(part: FilePart, size: int) -> Iterator[pa.Table]:
         for records in chain([list(islice(reader, size))], iter(lambda: list(islice(reader, size)), [])):
             rows = _column(records, schema, named)
             if not pa.types.is_struct(rows.type):
-                raise InputError(f"{part.file.name} holds single values, and no records with columns.")
+                raise InputError(
+                    f"{part.file.name} holds single values, and no records with columns. Write a record "
+                    "for each event."
+                )
             yield flattened(pa.Table.from_arrays(rows.flatten(), [field.name for field in rows.type]))
 
 

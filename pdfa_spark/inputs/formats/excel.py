@@ -115,7 +115,10 @@ def _sheets(file: File, options: Options) -> Iterator[list[_Sheet]]:
     except InputError:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
-        raise InputError(f"{file.name} cannot be read as an Excel workbook: {quoted(error)}.") from error
+        raise InputError(
+            f"{file.name} cannot be read as an Excel workbook: {quoted(error)}. Save it again, as .xlsx or "
+            "CSV."
+        ) from error
 
 
 def _check_archive(archive: zipfile.ZipFile, name: str) -> None:

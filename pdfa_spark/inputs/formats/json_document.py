@@ -67,7 +67,9 @@ def records(file: File, options: Options) -> Iterator[str]:
                 yield text[at:end]
             at = _skip_space(text, end)
     except json.JSONDecodeError as error:
-        raise InputError(f"{file.name} is neither JSON lines nor JSON: {error}.") from error
+        raise InputError(
+            f"{file.name} is neither JSON lines nor JSON: {error}. Repair it, or give its --format."
+        ) from error
     except RecursionError:
         raise limits.too_deep(file.name) from None
 

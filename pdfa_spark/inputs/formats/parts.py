@@ -187,7 +187,10 @@ def read_lines(
             rest = stream.readline(limits.MAX_LINE)
             if len(rest) == limits.MAX_LINE:
                 line = part.origin("Line").describe(number + text.count("\n"))
-                raise InputError(f"{line} is longer than the limit of {limits.MAX_LINE:,} characters.")
+                raise InputError(
+                    f"{line} is longer than the limit of {limits.MAX_LINE:,} characters. Check --format, "
+                    "and that the file has line breaks."
+                )
             lines = _split(text, rest, keeps_breaks=not keeps_ends)
             rows = Rows.starting(as_lines(lines, keeps_ends), part.origin("line"), number)
             yield rows.only(mask(pc.greater(pc.binary_length(rows.table["line"]), 0)))

@@ -83,7 +83,10 @@ def _as_table(data: Any) -> pa.Table:
     if isinstance(data, Mapping):
         columns = {str(name): _column(values) for name, values in data.items()}
         if len({len(column) for column in columns.values()}) > 1:
-            raise InputError("A dict is read as a table, but its columns differ in length.")
+            raise InputError(
+                "A dict is read as a table, but its columns differ in length. Give each a value for every "
+                "row."
+            )
         return pa.table(columns)
     if not isinstance(data, Iterable) or isinstance(data, bytes):
         raise InputError(

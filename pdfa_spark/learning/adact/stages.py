@@ -69,7 +69,7 @@ class Stages:
             with phase(f"Stage {stage}"):
                 residual = self.sample_residual(graph, stage)
                 resolved = 1 - residual.unresolved / residual.segments
-                status(f"States: {graph.safe_states:,}. Traces resolved: {resolved:.1%}", resolved)
+                status(f"States: {graph.safe_states:,}. Traces covered: {resolved:.1%}", resolved)
                 last = residual.sample.complete or stage >= self.tuning.stages.max_stages
                 grown = graph if last else self.decide_largest(graph, residual)
                 if len(grown.keys) == len(graph.keys):

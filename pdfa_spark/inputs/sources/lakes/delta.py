@@ -68,7 +68,10 @@ class DeltaFile:
             return {name: each.name for name, each in stored.items()}
         by_id = dict(_field_ids(pq.read_schema(self.file.path, filesystem=self.file.system), ""))
         if not by_id:
-            raise InputError(f"{self.name} has no field ids, and its Delta table knows columns by them.")
+            raise InputError(
+                f"{self.name} has no field ids, and its Delta table knows columns by them. Read the table "
+                "with Spark, and pass the DataFrame."
+            )
         return {name: by_id[each.id] for name, each in stored.items() if each.id in by_id}
 
     def _column(self, name: str, stored: str | None, rows: Rows) -> pa.Array | pa.ChunkedArray:
