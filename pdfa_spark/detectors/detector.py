@@ -167,6 +167,13 @@ class Findings(NamedTuple):
         return self.odd.take(self.is_flagged)
 
 
+class Counted(NamedTuple):
+    """What of a batch counts toward the summary of a run."""
+
+    is_new: Array | None  # with a state, for each event, whether it is of this run
+    is_accepted: Array  # for each trace, whether it is flagged for accepted causes alone
+
+
 class BaseDetector(Part):
     """One way in which a trace can be abnormal. It is calibrated, so it needs no threshold."""
 
@@ -201,10 +208,10 @@ class BaseDetector(Part):
         """Its cells in the rows of some steps, given by their trace and place. A missing column is null."""
         return {}
 
-    def sum_up(self, traces: Traces, findings: Findings, is_new: Array | None, reading: Reading) -> Any:
+    def sum_up(self, traces: Traces, findings: Findings, counted: Counted, reading: Reading) -> Any:
         """What its findings add to the summary of a run: None, or sums that have `+` and `facts()`.
 
-        With a state, `is_new` marks the events of this run, and `findings` has only those.
+        With a state, `findings` has only the events of this run.
         """
         return None
 

@@ -16,7 +16,8 @@ from pdfa_spark.detectors.order.slips import Slips
 from pdfa_spark.detectors.rule_fitting import rule_fitter
 from pdfa_spark.detectors.spans.calls import CallsDetector
 from pdfa_spark.detectors.spans.fitting import span_fitter
-from pdfa_spark.detectors.spans.own_times import OwnTimeDetector, SlowSpans
+from pdfa_spark.detectors.spans.own_times import OwnTimeDetector
+from pdfa_spark.detectors.spans.slow_spans import SlowSpans
 from pdfa_spark.detectors.waits.detector import WaitDetector
 from pdfa_spark.detectors.waits.fitting import wait_fitter
 from pdfa_spark.detectors.waits.slow_steps import SlowSteps

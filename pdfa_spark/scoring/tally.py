@@ -10,7 +10,7 @@ import pyarrow as pa
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.detectors.accepting import Review
 from pdfa_spark.detectors.causes import NEW_EVENT, phrase
-from pdfa_spark.detectors.detector import Findings, Traces
+from pdfa_spark.detectors.detector import Counted, Findings, Traces
 from pdfa_spark.detectors.verdicts import BaseJudge, Verdicts
 from pdfa_spark.scoring.causes import CaseCounts
 from pdfa_spark.scoring.run_verdict import NewEvents
@@ -80,7 +80,7 @@ class Tally:
             causes=CaseCounts.of(explained.causes.take(alarms), alarms, ids),
             accepted_causes=CaseCounts.of(met.causes.filter(is_met_now), met.owners[is_met_now], ids),
             digests=Digests.of(Cases.of(batch)),
-            of_detectors=_detector_sums(judge, verdicts, news),
+            of_detectors=_detector_sums(judge, verdicts, Counted(news.events if news else None, is_accepted)),
             began_earlier=int(traces.began_earlier.sum()),
             open=int(traces.ends.open.sum()) if traces.ends else 0,
             **_new_events(judge, traces, ids, news),
@@ -114,15 +114,15 @@ def _new_events(judge: BaseJudge, traces: Traces, ids: pa.Array, news: News | No
     }
 
 
-def _detector_sums(judge: BaseJudge, verdicts: Verdicts, news: News | None) -> Sums:
+def _detector_sums(judge: BaseJudge, verdicts: Verdicts, counted: Counted) -> Sums:
     """What each detector makes of its findings among this run's events."""
     sums = Sums()
     for detector in judge.detectors:
         if findings := verdicts.findings.get(detector.name):
-            if news is not None:
-                is_new = news.events[findings.odd.events]
+            if counted.is_new is not None:
+                is_new = counted.is_new[findings.odd.events]
                 findings = Findings(findings.odd.take(is_new), findings.is_flagged[is_new])
-            own = detector.sum_up(verdicts.traces, findings, news.events if news else None, judge.reading)
+            own = detector.sum_up(verdicts.traces, findings, counted, judge.reading)
             if own is not None:
                 sums[detector.name] = own
     return sums

@@ -19,6 +19,7 @@ from pdfa_spark.detectors.spans.usual import UsualSpans
 from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.likeliest import events_at
 from pdfa_spark.model.parts import Tables
+from pdfa_spark.traces.alphabet import UNKNOWN
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.spans import FAILED
 
@@ -61,13 +62,20 @@ class CallsDetector(SelfCalibrated):
         is_origin = is_failure & ~np.isin(odd.events, (failed - ups)[ups > 0])
         oddest = oddest_of_each(odd._replace(bits=np.where(is_origin, np.inf, odd.bits)))
         places = oddest.events - batch.offsets[:-1]
+        new = np.flatnonzero(traces.steps.symbols == UNKNOWN)  # a new operation says more than its caller
+        owners, firsts = np.unique(np.searchsorted(batch.offsets, new, "right") - 1, return_index=True)
+        is_moved = oddest.kinds[owners] != FAILURE
+        places[owners[is_moved]] = (new[firsts] - batch.offsets[owners])[is_moved]
         words = pc.if_else(oddest.kinds == FAILURE, "error in", "unusual calls by")
         return Blame(places, oddest.reasons(), causes=phrase(words, events_at(batch, places)))
 
 
 def wrong_spans(usual: UsualSpans, judged: Judged) -> OddSpans:
     trees = judged.trees
-    bits, kinds = usual.rate_calls(trees)[0] * judged.is_sure, np.full(len(trees.sites), OTHER_CALLS, np.int8)
+    bits, kinds = (
+        usual.rate_calls(trees)[0] * judged.has_sure_calls,
+        np.full(len(trees.sites), OTHER_CALLS, np.int8),
+    )
     failed = np.flatnonzero(trees.flags & FAILED)
     of_failures = usual.failure_bits(trees.sites[failed])
     kinds[failed[of_failures > TUNING.ordinary_bits]] = FAILURE

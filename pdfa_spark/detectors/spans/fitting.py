@@ -14,9 +14,10 @@ from pdfa_spark.detectors.spans.calls import CallsDetector, wrong_spans
 from pdfa_spark.detectors.spans.judged import Judged
 from pdfa_spark.detectors.spans.own_times import OwnTimeDetector, slow_spans
 from pdfa_spark.detectors.spans.sites import NONE, Sites, spans_of
+from pdfa_spark.detectors.spans.slow_spans import past_limits
 from pdfa_spark.detectors.spans.sums import Origins, SpanSums
 from pdfa_spark.detectors.spans.tuning import TUNING
-from pdfa_spark.detectors.spans.usual import SpanCounts, fit_usual
+from pdfa_spark.detectors.spans.usual import SpanCounts, UsualSpans, fit_usual
 from pdfa_spark.detectors.tuning import TUNING as DETECTORS_TUNING
 from pdfa_spark.detectors.waits.cases import KeptCases
 from pdfa_spark.model.parts import Part
@@ -51,6 +52,9 @@ def fit_spans(traces: Batch, calibrates: bool) -> list[Part]:
     counts = [usual.count(each.trees, _is_counted(each)) for each in judged]
     usual = replace(usual, counts=SpanCounts(*(reduce(add, each) for each in zip(*counts, strict=True))))
 
+    if not calibrates:
+        return [usual, _sums_of_ordinary(usual, traces, whole_sample)]
+
     sums: list[SpanSums] = []
     of_times: list[HeldOut] = []
     of_calls: list[HeldOut] = []
@@ -63,10 +67,15 @@ def fit_spans(traces: Batch, calibrates: bool) -> list[Part]:
             bits = largest_bits(odd, len(batch), TUNING.ordinary_bits)
             held_out.append(HeldOut.of_statistic(kind.statistics[0], bits))
     total = reduce(add, sums)
-    if not calibrates:
-        return [usual, total]
     by_time = OwnTimeDetector(usual, total, HeldOut.joined(of_times))
     return [usual, total, by_time, CallsDetector(usual, HeldOut.joined(of_calls))]
+
+
+def _sums_of_ordinary(usual: UsualSpans, traces: Batch, judged: Judged) -> SpanSums:
+    """For an audit, what is usual is the log itself without its slow spans."""
+    is_ordinary, none = judged.is_sure.copy(), np.zeros(0, np.int64)
+    is_ordinary[past_limits(usual, traces, judged).events] = False
+    return SpanSums.of(usual, traces, judged, is_ordinary, (none, none), Origins.of(usual, traces, judged))
 
 
 def _is_counted(judged: Judged) -> Array:

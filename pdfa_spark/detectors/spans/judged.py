@@ -47,6 +47,13 @@ class Judged(NamedTuple):
         is_full = sites.are_full(trees)
         return Judged(trees, is_running, is_full, is_full | is_whole[trees.owners])
 
+    @property
+    def has_sure_calls(self) -> Array:
+        """A call is known by its callee, so this takes a span and all its children to be sure."""
+        has_sure_calls, unsure = self.is_sure.copy(), np.flatnonzero(~self.is_sure)
+        has_sure_calls[unsure - self.trees.ups[unsure]] = False
+        return has_sure_calls
+
     def newly_sure(self, is_new: Array | None) -> Array:
         """Mark the spans that became sure with the new ones, so that over all runs each counts once."""
         if is_new is None:

@@ -31,10 +31,16 @@ class ServiceTally:
 
     @staticmethod
     def of(
-        model: UsualSpans, usual: SpanSums, batch: Batch, judged: Judged, is_counted: Array
+        model: UsualSpans,
+        usual: SpanSums,
+        batch: Batch,
+        judged: Judged,
+        is_counted: Array,
+        flagged: tuple[Array, Array] | None,
     ) -> "ServiceTally":
+        """An audit gives the spans that it `flagged`, with their bits, in place of the rare ones."""
         trees, origins = judged.trees, Origins.of(model, batch, judged)
-        slow, bits = model.slow_spans(trees)
+        slow, bits = flagged or model.slow_spans(trees)
         run = SpanSums.of(model, batch, judged, is_counted, (slow, bits), origins)
         slow = slow[is_counted[slow] & (bits > TUNING.levels[0])]
         excess = trees.own_times[slow] - model.medians[trees.sites[slow]]

@@ -1,7 +1,6 @@
 """The detector of spans whose own time is much longer than is usual for their site."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,7 @@ import pyarrow as pa
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.detectors.calibration import HeldOut
 from pdfa_spark.detectors.causes import phrase
-from pdfa_spark.detectors.checks import Dirt
-from pdfa_spark.detectors.detector import Blame, Evidence, Findings, Traces
+from pdfa_spark.detectors.detector import Blame, Counted, Evidence, Findings, Traces
 from pdfa_spark.detectors.self_calibrated import SelfCalibrated, largest_bits, oddest_of_each
 from pdfa_spark.detectors.spans.judged import TOO_SLOW, Judged, OddSpans
 from pdfa_spark.detectors.spans.naming import ServiceTally
@@ -19,15 +17,13 @@ from pdfa_spark.detectors.spans.sites import NONE
 from pdfa_spark.detectors.spans.sums import SpanSums
 from pdfa_spark.detectors.spans.tuning import TUNING
 from pdfa_spark.detectors.spans.usual import UsualSpans
-from pdfa_spark.detectors.waits.slow_steps import allowance, step_limit
-from pdfa_spark.detectors.waits.tuning import TUNING as WAITS_TUNING
 from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.likeliest import events_at
 from pdfa_spark.model.parts import Tables
 from pdfa_spark.model.reading import Reading
 from pdfa_spark.model.record import Model
 from pdfa_spark.traces.batch import Batch
-from pdfa_spark.traces.wait_bins import MICROSECONDS, quantiles_of
+from pdfa_spark.traces.wait_bins import MICROSECONDS
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,11 +94,14 @@ class OwnTimeDetector(SelfCalibrated):
             "usual_own_time": pa.array(usual / MICROSECONDS, mask=~is_span | is_unknown),
         }
 
-    def sum_up(
-        self, traces: Traces, findings: Findings, is_new: Array | None, reading: Reading
-    ) -> ServiceTally:
-        judged = self.judged(traces)
-        return ServiceTally.of(self.usual, self.sums, traces.batch, judged, judged.newly_sure(is_new))
+    def sum_up(self, traces: Traces, findings: Findings, counted: Counted, reading: Reading) -> ServiceTally:
+        """Traces whose causes are accepted are left out. In an audit, only flagged spans count as slow."""
+        judged, slow = self.judged(traces), None
+        is_counted = judged.newly_sure(counted.is_new) & ~counted.is_accepted[judged.trees.owners]
+        if self.held_out is None:
+            slow = findings.odd.events, np.full(len(findings.odd.events), np.inf)
+        judged = judged._replace(is_running=judged.is_running | counted.is_accepted)
+        return ServiceTally.of(self.usual, self.sums, traces.batch, judged, is_counted, slow)
 
     def judged(self, traces: Traces) -> Judged:
         return Judged.of(self.usual.sites, traces.batch, traces.running)
@@ -112,39 +111,3 @@ def slow_spans(usual: UsualSpans, judged: Judged) -> OddSpans:
     spans, bits = usual.slow_spans(judged.trees)
     odd = OddSpans(spans, judged.trees.owners[spans], bits, np.full(len(spans), TOO_SLOW))
     return odd.take(judged.is_sure[spans])
-
-
-@dataclass(frozen=True)
-class SlowSpans:
-    """The check of an audit. Own times have the limit that waits have there."""
-
-    name = OwnTimeDetector.name
-    needs_history = False
-
-    detector: OwnTimeDetector
-
-    @classmethod
-    def of(cls, model: Model, dirt: Dirt, longest: float) -> "SlowSpans | None":
-        return cls(detector) if (detector := model.part(OwnTimeDetector)) else None
-
-    def examine(self, traces: Traces) -> Evidence:
-        """The evidence is the number of doublings by which an own time passes its limit."""
-        judged = self.detector.judged(traces)
-        trees, slow = judged.trees, slow_spans(self.detector.usual, judged)
-        limits = self._limits[trees.sites[slow.events]] + allowance(traces.batch.lengths[slow.owners])
-        slow = slow._replace(bits=np.log2(trees.own_times[slow.events] / MICROSECONDS) - limits)
-        return Evidence(largest_bits(slow, len(traces.batch), -np.inf), slow)
-
-    def blame(self, traces: Traces) -> Blame:
-        return self.detector.blame_slowest(traces, self.examine(traces).odd)
-
-    @cached_property
-    def _limits(self) -> Array:
-        """For each site. A span that is a small part of a request is never slow."""
-        usual = self.detector.usual
-        counts, least = usual.counts.own_times, usual.grain / MICROSECONDS
-        median, high = (
-            np.log2(np.maximum(quantiles_of(counts, np.arange(len(counts)), share), least))
-            for share in (0.5, WAITS_TUNING.high_quantile)
-        )
-        return step_limit(median, high)

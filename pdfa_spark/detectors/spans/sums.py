@@ -44,7 +44,7 @@ class Origins(NamedTuple):
     def of(usual: UsualSpans, batch: Batch, judged: Judged) -> "Origins":
         """Find the first odd span to end. Errors and early returns spread from there to its callers."""
         trees = judged.trees
-        is_odd = (usual.rate_calls(trees)[1] & judged.is_sure) | (trees.flags & FAILED > 0)
+        is_odd = (usual.rate_calls(trees)[1] & judged.has_sure_calls) | (trees.flags & FAILED > 0)
         is_odd &= (trees.sites != NONE) & ~judged.is_running[trees.owners]
         spans, last_calls = np.full((2, len(batch)), NONE)
         _find_origins(batch.offsets, trees.ups, trees.flags, is_odd, spans, last_calls)

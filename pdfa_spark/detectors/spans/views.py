@@ -87,7 +87,7 @@ def waterfall(model: Model, batch: Batch, trace: int) -> list[SpanRow]:
     trees, durations = judged.trees, spans_of(batch).durations
     bits, (slow, of_slow) = np.zeros(len(durations)), usual.slow_spans(trees)
     bits[slow] = of_slow * judged.is_sure[slow]
-    is_changed = usual.rate_calls(trees)[1] & judged.is_sure
+    is_changed = usual.rate_calls(trees)[1] & judged.has_sure_calls
     events = batch.names.take(batch.codes)
     services, names = span_services(events).to_pylist(), sites.service_names.to_pylist()
     depths, starts = _laid_out(batch)

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from pdfa_spark.core.compiled import Array, kernel
 from pdfa_spark.detectors.calibration import HeldOut
 from pdfa_spark.detectors.causes import phrase
-from pdfa_spark.detectors.detector import MENDED, Blame, Evidence, Findings, Traces
+from pdfa_spark.detectors.detector import MENDED, Blame, Counted, Evidence, Findings, Traces
 from pdfa_spark.detectors.self_calibrated import (
     SelfCalibrated,
     largest_bits,
@@ -122,7 +122,7 @@ class WaitDetector(SelfCalibrated):
         waits[is_silent] = self._usual_next_waits(traces, owners[is_silent])
         return {"usual_wait": pa.array(waits, mask=~(has_wait | is_silent))}
 
-    def sum_up(self, traces: Traces, findings: Findings, is_new: Array | None, reading: Reading) -> TimeLost:
+    def sum_up(self, traces: Traces, findings: Findings, counted: Counted, reading: Reading) -> TimeLost:
         batch, (odd, is_flagged) = traces.batch, findings
         slow = odd.take(odd.is_slow & (is_flagged | (odd.bits > TUNING.slow_bits)))
         lost = TimeLost.of(batch, slow.events, slow.excess, service_column(reading.event))

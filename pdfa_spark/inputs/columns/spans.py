@@ -115,6 +115,8 @@ def find_span_columns(
         reason = "the unit of its start times is unclear. Give --time and --time-format"
     elif is_cut or not roles.case:
         reason = "its cases are not whole traces. Give --case the trace's id, and no --gap or --window"
+    elif not remembered.spans and _has_no_parents(head, roles):
+        reason = f'its column "{found["parent"]}" is empty'
     elif roles.message or not (service in events if service else len(events) == 1):
         reason = "the event is not the service and the operation. Leave --event and --message out"
     else:
@@ -133,17 +135,15 @@ def _may_be_trees(head: pa.Table, remembered: Reading) -> bool:
     if not remembered.spans and (remembered.event or remembered.message or remembered.trace):
         return False
     names = head.column_names
-    own, parent = usual(_USUAL["id"], names), usual(_USUAL["parent"], names)
-    trace = usual("traceid", names)
-    if not (own and parent and (trace or "span" in key(own + parent))):
-        return False
-    return bool(remembered.spans) or not (trace and _has_no_parents(head, trace, parent))
+    ids = id_columns(names)
+    return bool(ids) and bool(usual("traceid", names) or "span" in key("".join(ids)))
 
 
-def _has_no_parents(head: pa.Table, trace: str, parent: str) -> bool:
-    """Whether the first rows have several spans of one trace, and yet no parent."""
-    has_repeats = len(encode(head[trace]).distinct().names) < len(head)
-    return bool(has_repeats and np.isin(hash_ids(head[parent]), hash_ids(NO_IDS)).all())
+def _has_no_parents(head: pa.Table, roles: Roles) -> bool:
+    """Whether the first rows have several spans to a trace, and yet no parent."""
+    own, parent = (hash_ids(head[name]) for name in id_columns(head.column_names))
+    traces = len(encode(roles.case[0].of(head)).distinct().names)
+    return bool(len(np.unique(own)) >= 2 * traces > 0 and np.isin(parent, hash_ids(NO_IDS)).all())
 
 
 def _length_column(head: pa.Table, end: str | None) -> tuple[str, float | None] | None:
