@@ -27,6 +27,7 @@ NAMED = 8  # columns in the text
 @attributes_option("Look only at these columns (a,b).  [default: all but the ids]")
 @click.option("--top", metavar="N", type=int, default=10, show_default=True, help="How many rules to list.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@click.option("--report", metavar="FILE", help="Also write a web page, with each rule on its branch.")
 @input_options
 def command(inputs: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Say which values go with a branch, an outcome or a delay."""

@@ -1,4 +1,4 @@
-"""Writing reports: of a model with a scored log or a second model, of an audit, and of a log's changes."""
+"""Writing reports: of a model with a log or a second model, and of `audit`, `changes` and `explain`."""
 
 import os
 import shlex
@@ -8,7 +8,7 @@ from typing import Any
 
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import PathLike, shown, write_atomically
-from pdfa_spark.core.progress import logged_warnings, phase
+from pdfa_spark.core.progress import logged_warnings, logger, phase
 from pdfa_spark.detectors.auditor import Auditor
 from pdfa_spark.detectors.judge import Judge
 from pdfa_spark.engines.dataset import Dataset
@@ -40,8 +40,9 @@ from pdfa_spark.storage.guard import check_output
 from pdfa_spark.storage.store import load_model
 from pdfa_spark.traces.cases import Cases
 from pdfa_spark.training.calibrating import judge_for
+from pdfa_spark.training.data import read_training_data
 from pdfa_spark.training.pipeline import Pipeline
-from pdfa_spark.training.train import train
+from pdfa_spark.training.train import fit
 
 MAX_CHANGES = 500  # of each kind
 NAMED_INPUTS = 20
@@ -162,23 +163,36 @@ def write_changes_report(
     top: int,
     warnings: list[str],
 ) -> None:
-    """Write the page of a result of `changes`, on the graph of a model that is learned from the whole log.
-
-    `warnings` are those of the run, to which the learning of that model may add.
-    """
-    if log.is_empty:
-        raise InputError("A report of changes needs events, so it does not go with an empty input.")
-    batches, reading = cases.map(attrgetter("batch")), log.reading.without_attributes()
-    model = train(replace(log, traces=batches, kept_cases=cases, reading=reading), Pipeline(StagedAdaCT()))
-    changes = result | _made_from(data, log) | {"limit": top}
-    _write(
+    """Write the page of a result of `changes`."""
+    log = replace(log, traces=cases.map(attrgetter("batch")), kept_cases=cases)
+    _write_of_log(
         path,
-        model,
-        Views.of(TrainingLog.of(model)),
-        None,
+        log,
         "Changes",
-        {"changes": changes, "warnings": warnings},
+        {"changes": result | _made_from(data, log) | {"limit": top}, "warnings": warnings},
     )
+
+
+def write_explain_report(
+    path: PathLike, data: Any, log: Log, result: dict[str, Any], warnings: list[str]
+) -> None:
+    """Write the page of a result of `explain`."""
+    _write_of_log(path, log, "Rules", {"explained": result | _made_from(data, log), "warnings": warnings})
+
+
+def _write_of_log(path: PathLike, log: Log, title: str, parts: dict[str, Any]) -> None:
+    """Write a page on the graph of a model that is learned from the whole log."""
+    if log.is_empty:
+        raise InputError(f"A report of {title.lower()} needs events, so it does not go with an empty input.")
+    log, pipeline = replace(log, reading=log.reading.without_attributes()), Pipeline(StagedAdaCT())
+    data = read_training_data(log, pipeline.learner.budget, None, untimed=False)
+    if reason := data.why_too_short():
+        logger.warning(f"{reason} So the report's graph takes every case as whole.")
+        data = read_training_data(
+            replace(log, is_complete=True), pipeline.learner.budget, None, untimed=False
+        )
+    model = fit(data, pipeline, log, records=())
+    _write(path, model, Views.of(TrainingLog.of(model)), None, title, parts)
 
 
 def _made_from(data: Any, log: Log) -> dict[str, Any]:

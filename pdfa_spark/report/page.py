@@ -26,7 +26,8 @@ SCRIPTS = (
     "graph/controls", "graph/paths", "spans/call-map", "spans/waterfall", "navigation",
     "panels/parts", "panels/services", "panels/box", "panels/step", "panels/case",
     "panels/trace", "panels/histogram", "panels/nights", "panels/cause", "panels/anomalies",
-    "panels/journeys", "panels/time", "panels/diff", "panels/changes", "timeline", "panels/search",
+    "panels/journeys", "panels/time", "panels/diff", "panels/changes", "panels/rules",
+    "timeline", "panels/search",
     "panels/about", "header", "printing", "main",
 )  # fmt: skip
 STYLES = "colours", "page", "panels/panels", "graph/graph", "spans/spans", "print"

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -10,7 +11,9 @@ from playwright.sync_api import expect
 
 from benchmarks.cut_cases import as_table, days, orders
 from pdfa_spark import learn
+from pdfa_spark.detectors.waits.cases import KeptCases
 from pdfa_spark.example.shop import as_csv, ordinary_orders
+from pdfa_spark.model.record import Model
 from tests.report import checks
 
 
@@ -125,3 +128,16 @@ def test_a_large_alphabet_opens_on_real_journeys_and_a_sample_is_marked(open_rep
     assert page.inner_text("#view-switch [aria-pressed=true]") == "Journeys"
     assert page.locator(".stack", has_text="home").locator(".count").all_inner_texts() == ["≈80"] * 4
     expect(page.locator("#caveats")).to_contain_text("estimated from the sample")
+
+
+def test_waits_from_a_sample_are_marked_on_the_graph_and_in_the_panel(open_report, shop):
+    kept = shop.part(KeptCases)
+    sample = replace(kept, batch=kept.batch.take(np.arange(300)), stands_for=10.0)
+    page = open_report(Model(shop.automaton, summary=shop.summary, parts=shop.parts.adding(sample)))
+    page.get_by_role("tab", name="Time").click()
+    box = page.locator(".box", has_text="Restocked")
+    expect(box.locator(".count")).to_contain_text("≈")
+    box.click()
+    expect(page.locator(".figures .row", has_text="Usual wait")).to_contain_text("≈")
+    waits = sum(trace.count("Restocked") for trace in sample.batch.events().to_pylist())
+    assert page.locator(".figures .row", has_text="rest on").locator(".figure").inner_text() == str(waits)

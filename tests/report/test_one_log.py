@@ -1,9 +1,10 @@
-"""The reports of `audit` and `changes`."""
+"""The reports of `audit`, `changes` and `explain`."""
 
+import pyarrow as pa
 import pytest
 from playwright.sync_api import expect
 
-from pdfa_spark import changes
+from pdfa_spark import changes, explain
 from tests.report import checks
 
 
@@ -68,3 +69,23 @@ def test_groups_that_differ_are_listed(run, open_file, tmp_path):
     expect(open_file(tmp_path / "by.html").locator("#verdict")).to_contain_text(
         "Every case has the same region"
     )
+
+
+def test_each_rule_is_listed_and_lies_on_the_branch_that_it_decides(open_ready, tmp_path):
+    def events(case):
+        return ["apply", "review" if case % 100 >= 70 else "approve", "close"]
+
+    rows = [
+        {"case": case, "event": event, "<b>sum": case % 100} for case in range(600) for event in events(case)
+    ]
+    log = pa.Table.from_pylist(rows)
+    (rule,) = explain(log, report=tmp_path / "rules.html").rules
+    page = open_ready(tmp_path / "rules.html")
+    assert page.locator(".rules .cause").all_inner_texts() == [f"1. {rule.text}"]
+    expect(page.locator(".arrow-label")).to_contain_text(f"1. <b>sum {rule.condition}")
+    assert checks.marked_steps(page) == [("apply", rule.event, rule.share_with, rule.share_without)]
+
+    (rule,) = explain(log, reaches="review", report=tmp_path / "rules.html").rules
+    page = open_ready(tmp_path / "rules.html")
+    expect(page.locator("#verdict")).to_have_text("1 rule on review (30% overall) in 600 cases.")
+    expect(page.locator(".box:has(.rule) .name")).to_have_text(rule.after or "Start")

@@ -1,6 +1,7 @@
 """The page as a view of a run's summary, and its answer for any case."""
 
 import json
+import re
 import shlex
 
 import pyarrow as pa
@@ -106,6 +107,14 @@ def test_every_warning_of_the_terminal_is_on_the_page(run, open_ready, events, t
     assert summary["warnings"] and set(page.locator("#caveats li").all_text_contents()) >= set(
         summary["warnings"]
     )
+
+    for command in "changes", "explain":
+        told = run(command, log, "--report", tmp_path / "page.html")
+        warnings = re.findall("(?i)warning: (.*)", told.err)
+        assert told.code == 0 and warnings
+        assert set(open_ready(tmp_path / "page.html").locator("#caveats li").all_text_contents()) >= set(
+            warnings
+        )
 
 
 def test_a_run_that_is_abnormal_for_its_new_events_names_them_first(open_report):

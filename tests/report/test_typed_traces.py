@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 
 import numpy as np
 import pytest
@@ -56,11 +57,19 @@ def test_counts_are_judged_too(open_report, running):
 def test_a_trace_is_read_in_each_form_that_the_product_prints(open_report, run, shop, tmp_path):
     shop.save(tmp_path / "model")
     completion = shop.predict([])["completion"]
+    going_on = run("predict", tmp_path / "model", *CANCELLED[:2]).out
+    continued = CANCELLED[:2] + shop.predict(CANCELLED[:2])["completion"]
     forms = {
         ", ".join(CANCELLED): CANCELLED,
         " ".join(CANCELLED): CANCELLED,
         "\n".join(CANCELLED) + "\n": CANCELLED,
         " -> ".join([*CANCELLED, "<end>"]): CANCELLED,
+        " > ".join(CANCELLED): CANCELLED,
+        "=>".join([*CANCELLED, "<end>"]): CANCELLED,
+        f"[{', '.join(CANCELLED)}]": CANCELLED,
+        f"<{', '.join(CANCELLED)}>": CANCELLED,
+        f"Order placed, Card entered\n{going_on}": continued,
+        f"Order placed Card entered {re.search('Likeliest.*', going_on)[0]}": continued,
         json.dumps(CANCELLED): CANCELLED,
         repr(CANCELLED): CANCELLED,
         " ".join(map(json.dumps, CANCELLED)): CANCELLED,

@@ -16,7 +16,7 @@ from pdfa_spark.censoring.tuning import TUNING as CENSORING
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import PathLike
-from pdfa_spark.core.progress import phase
+from pdfa_spark.core.progress import logged_warnings, phase
 from pdfa_spark.detectors.waits.histograms import Waits as KnownWaits
 from pdfa_spark.engines.choice import start_spark_if_asked
 from pdfa_spark.inputs.keywords import InputOptions, Unpack, given_options
@@ -33,6 +33,7 @@ from pdfa_spark.questions.explain.tuning import TUNING
 from pdfa_spark.questions.explain.wording import Wording
 from pdfa_spark.questions.prediction.reaching import known_symbol
 from pdfa_spark.questions.public import public
+from pdfa_spark.questions.reporting import check_report, write_explain_report
 from pdfa_spark.traces.alphabet import Alphabet
 from pdfa_spark.traces.batch import Batch
 
@@ -48,6 +49,7 @@ def explain(
     flagged_by: Model | PathLike | None = None,
     between: Sequence[str | int] | None = None,
     top: int = TOP,
+    report: PathLike | None = None,
     **options: Unpack[InputOptions],
 ) -> Explanation:
     """Find the values that go with the branches and the long waits of a log, or with one target.
@@ -61,15 +63,23 @@ def explain(
         flagged_by: A model, or the path of one. The target is that it flags a case.
         between: Two events. The target is the time from the first to the second.
         top: The most rules, and the most periods.
+        report: The path of a web page to write too, with each rule on its branch.
     """
     options = given_options(**options)
     if top < 1:
         raise InputError(f"Cannot list the top {top} rules. Ask for 1 or more.")
+    check_report(report, data)
     start_spark_if_asked(options.get("engine", "auto"), options.get("master"))
     model = judging_model(flagged_by)
     target = ask(reaches, longer_than, model, between)
-    with open_reader(data, model.reading if model else None, dict(options)) as reader:
-        return explain_log(reader, target, model, top)
+    with (
+        logged_warnings() as warnings,
+        open_reader(data, model.reading if model else None, dict(options)) as reader,
+    ):
+        result = explain_log(reader, target, model, top)
+        if report is not None:
+            write_explain_report(report, data, reader.log([]), result, warnings)
+    return result
 
 
 def explain_log(reader: Reader, target: Target | None, model: Model | None, top: int) -> Explanation:

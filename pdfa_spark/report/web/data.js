@@ -66,10 +66,13 @@ const isAbnormal = isAudit ? run.summary.anomalies > 0 : run?.summary.verdict ==
 const isDoubtful = run?.summary.verdict === "unsure";
 const command = isAudit ? "audit" : "score"; // which judged the run
 
+// The result of `changes` or `explain`, whose log the model was learned from for the page alone.
+const finding = report.changes ?? report.explained;
+
 const THIS_LOG = { label: "This log", name: "this log" };
 const trainingLog = await openLog(
   report.training,
-  report.changes
+  finding
     ? THIS_LOG
     : report.second
       ? { label: "First", name: "the first model's log" }

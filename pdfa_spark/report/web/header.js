@@ -56,6 +56,7 @@ function auditVerdict() {
 function verdict() {
   const { diff, changes } = report;
   if (changes) return html("b", {}, changesVerdict(changes));
+  if (explained) return explainedVerdict();
   if (isAudit) return auditVerdict();
   const ofDiff =
     diff &&
@@ -101,6 +102,7 @@ function madeFrom() {
       made,
     ];
   }
+  if (explained) return [sentence("Searched", explained.inputs, explained.inputCount, counted(explained.cases, "case")), made];
   const ofRun =
     run &&
     sentence(
@@ -152,8 +154,8 @@ function caveats() {
   return [
     ...new Set([...(run?.summary.warnings ?? []), ...(report.warnings ?? [])]),
     run && skippedText(run.skippedRows, run.events, runLog.name),
-    !isOneLog && skippedText(changes?.skippedRows ?? model.skipped_rows, model.events, trainingLog.name),
-    ...(isAudit ? [] : run ? scoreCaveats() : changes ? changesCaveats(changes) : []),
+    !isOneLog && skippedText(finding?.skippedRows ?? model.skipped_rows, model.events, trainingLog.name),
+    ...(isAudit ? [] : run ? scoreCaveats() : changes ? changesCaveats(changes) : explained ? explainedCaveats() : []),
     !isOneLog && !isWholeLog && trainingOrigin(),
   ].filter(Boolean);
 }

@@ -61,7 +61,7 @@ async function countsDeviation(events) {
 /** Why the page cannot judge a trace of so many events, if it cannot. */
 function obstacleTo(length) {
   if (isAudit) return "an audit judges only the cases of its log";
-  if (report.changes) return "it shows changes, and has no model to judge by";
+  if (finding) return "it shows one log, and has no model to judge by";
   if (!report.walker) return "the model is too large to go into it";
   if (!judge) return "it does not hold all the detectors of this model";
   if (judge.longest === 0) return "the model cuts cases into windows of time, and a typed trace has no times";

@@ -2,6 +2,7 @@
 
 const offered = [
   report.changes && [report.changes.by ? "Groups" : "Changes", changesPage],
+  explained && ["Rules", rulesPage],
   report.diff && ["Changes", diffPage],
   run && ["Anomalies", anomaliesPage],
   !run && nights.length > 0 && ["Runs", nightsPage],

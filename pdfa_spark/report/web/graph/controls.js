@@ -72,9 +72,10 @@ function signs({ badges }) {
     [".alarm", "alarm", "blamed step"],
     [".repair", "repair", "repair"],
     [".unseen", "unseen", "rare or never seen"],
+    [".rule", "rule", "a rule's figure with its condition, against that without"],
     [".more", "more", "more likely"],
     [".less", "less", "less likely"],
-    [".wait", "wait", "changed wait"],
+    [".wait", "wait", report.explained ? "a rule on time" : "changed wait"],
   ];
   return all.map(
     ([selector, sign, text]) =>

@@ -1,6 +1,6 @@
 // A scene as elements: boxes and labels in HTML, so that the browser wraps their text, and arrows in SVG.
 //
-// `marks` says what stands out: `tones` and `captions` by step, `badges` by box, the `selected` boxes and steps,
+// `marks` says what stands out: `tones` and `captions` by step, `notes` and `badges` by box, the `selected` boxes and steps,
 // the boxes `near` to what is pointed at, and whether to `dim` all else. `shown` says which figures are drawn.
 
 const TONES = ["alarm", "more", "less", "wait", "repair", "path"]; // of several, the first wins
@@ -80,6 +80,7 @@ function boxElement({ box, entries, exits, loop, stop }, marks, heaviest) {
     cutTag(box, "open"),
     loop && tagElement(loop, "↻", marks),
     stop && tagElement(stop, "end", marks),
+    marks.notes.has(box) && html(`span.tag.${marks.notes.get(box).tone}`, {}, marks.notes.get(box).caption),
     marks.badges.has(box) && html("span.badge", {}, short(marks.badges.get(box))),
     text && html("span.count", {}, text),
     2 * sum([...onward, ...cut], (each) => countOf(each, shown.log)) < count && html("span.goes-on", {}, "…"),

@@ -2,6 +2,7 @@
 //
 // - `marked`: steps, each as `step` with any `tone` and `caption`. They are added unless `isOptional`.
 // - `badges`: a number of flagged cases for some boxes.
+// - `notes`: a `tone` and a `caption` for some boxes.
 // - `found`: boxes to outline.
 // - `focus`: the box to keep in view.
 // - `dim`: whether to fade all else.
@@ -20,18 +21,18 @@ function stepsToDraw(view, { marked = [], dim = false }) {
 /** The marks as drawing.js takes them. */
 function marksOf(
   view,
-  { marked = [], found = [], badges = usualBadges(view), focus, dim = false },
+  { marked = [], found = [], notes = new Map(), badges = usualBadges(view), focus, dim = false },
   selected,
 ) {
   const tones = new Map(),
     captions = new Map();
-  const near = new Set([focus, ...found, selected, selected?.source, selected?.target]);
+  const near = new Set([focus, ...found, ...notes.keys(), selected, selected?.source, selected?.target]);
   for (const { step, tone, caption } of marked) {
     if (tone) tones.set(step, strongest(tone, tones.get(step)));
     if (caption) captions.set(step, caption);
     if (tone && tone !== "path") near.add(step.target);
   }
-  return { tones, captions, badges, near, selected: new Set([selected, ...found]), dim };
+  return { tones, captions, notes, badges, near, selected: new Set([selected, ...found]), dim };
 }
 
 /** Alarms that chance explains are not marked until the reader asks for one. */

@@ -1,7 +1,7 @@
 // What the page was made from, and how its figures were counted.
 
 function aboutPage() {
-  const { model, diff, changes } = report;
+  const { model, diff } = report;
   const fact = (label, value) => value && barRow(label, [typeof value === "number" ? whole(value) : value]);
   const paths = (names, count) => [
     names?.map((name) => html("p.path", {}, userText(name))),
@@ -22,8 +22,8 @@ function aboutPage() {
         `and the events of ${whole(heldCases.length)}, so share it as you would the log.`,
       ),
     ],
-    changes && [heading("The log"), paths(changes.inputs, changes.inputCount), fact("Cases", changes.cases)],
-    heading(isAudit || changes ? "The model that was learned from it" : "The model"),
+    finding && [heading("The log"), paths(finding.inputs, finding.inputCount), fact("Cases", finding.cases)],
+    heading(isAudit || finding ? "The model that was learned from it" : "The model"),
     paths(model.input, model.inputs),
     fact("Cases learned", model.traces),
     fact("Events", model.events),

@@ -51,7 +51,7 @@ async function judgedTrace(events, setEvents) {
       .map((event) => unknownName(event, events, setEvents)),
     verdict.obstacle
       ? caveat(
-          `This page cannot judge this trace: ${verdict.obstacle}.${isAudit || report.changes ? "" : " The score command can."}`,
+          `This page cannot judge this trace: ${verdict.obstacle}.${isAudit || finding ? "" : " The score command can."}`,
         )
       : verdictBox(verdict, details),
     offers,
