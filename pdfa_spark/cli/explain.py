@@ -55,6 +55,8 @@ def _told(result: Explanation) -> Iterator[str]:
             f'The case attribute "{name}" gives the outcome away. If it is filled in afterwards, no '
             "rule on it explains anything."
         )
+    if any(rule.attribute in result.case_attributes and not rule.gives_away for rule in result.rules):
+        yield "The log does not tell when a case attribute was filled in. Check that it was known by then."
     if result.periods:
         yield "\nWhat the date explains, which no attribute is credited with:"
         yield from _listed(result.periods)

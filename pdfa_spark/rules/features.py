@@ -190,7 +190,9 @@ class Steps:
     @cached_property
     def _moments(self) -> pa.Array:
         seconds = self.numbers(DATE)
-        whole = pa.array(np.nan_to_num(seconds, posinf=0).astype(np.int64), mask=np.isinf(seconds))
+        is_unknown = np.isinf(seconds)
+        is_unknown[self.firsts] = True  # the hour of a first event is not known before it
+        whole = pa.array(np.where(is_unknown, 0, seconds).astype(np.int64), mask=is_unknown)
         return whole.cast(pa.timestamp("s", self._zone))
 
     def _weekdays(self) -> Values:

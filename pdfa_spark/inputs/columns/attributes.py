@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pdfa_spark.core.arrow import TEXT, is_list, plain
+from pdfa_spark.core.arrow import TEXT, is_list, plain, whole
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.inputs.columns.names import listed_names, missing_column, spelled
@@ -61,6 +61,9 @@ def read_values(cells: pa.Array | pa.ChunkedArray, column: str, privacy: Privacy
             f'The column "{column}" holds {cells.type}, and an attribute has one value for each event. '
             "Leave it out of --attributes."
         )
+    if pa.types.is_float64(cells.type) or pa.types.is_integer(cells.type):  # with one spelling, and no secret
+        encoded = pc.dictionary_encode(whole(cells), null_encoding="encode")
+        return Values.of(as_text(encoded.dictionary).fill_null(MISSING)).take(np.asarray(encoded.indices))
     names, codes = encode(cells)
     names = pc.utf8_trim_whitespace(names).fill_null(MISSING)
     is_fraction = pc.match_substring_regex(names, _FRACTION)

@@ -1,5 +1,6 @@
 """From the options of `explain` to its target."""
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +13,8 @@ from pdfa_spark.questions.explain.targets import Flagged, Lasts, LongerThan, Rea
 from pdfa_spark.questions.one_trace import named_events
 from pdfa_spark.storage.store import load_model
 from pdfa_spark.training.calibrating import judge_for
+
+LONGEST_NAME = 60  # characters
 
 
 def judging_model(flagged_by: Model | PathLike | None) -> Model | None:
@@ -31,7 +34,7 @@ def ask(
     if sum(map(bool, (events, model, limit or pair))) > 1:
         raise InputError("Give one target: --reaches, --flagged-by, or --longer-than and --between.")
     if events:
-        return Reaches(" or ".join(events) if len(events) <= 2 else "one of the events", events)
+        return Reaches(_any_of(events), events)
     if model:
         return Flagged("flagged", judge_for(model))
     part = "{} to {}".format(*pair) if pair else None
@@ -42,3 +45,11 @@ def ask(
             between=pair,
         )
     return Lasts(part, between=pair) if part else None
+
+
+def _any_of(events: Sequence[str]) -> str:
+    """A short name for several events: the words with which all begin, if they are many."""
+    if len(events) == 1 or len(" or ".join(events)) <= LONGEST_NAME:
+        return " or ".join(events)
+    shared = " ".join(os.path.commonprefix([event.split() for event in events]))
+    return f"{shared} ..." if shared else f"any of the {len(events)} events"

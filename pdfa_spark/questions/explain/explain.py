@@ -134,6 +134,7 @@ def explain_log(reader: Reader, target: Target | None, model: Model | None, top:
         wait=overall.median if overall and is_of_time else None,
         between=between,
         attributes=columns.used,
+        case_attributes=[name for name in columns.used if name in columns.fixed],
         ids=columns.ids,
         rules=told[len(periods[:top]) :],
         periods=told[: len(periods[:top])],

@@ -14,7 +14,7 @@ from pdfa_spark.learning.segments import Segments
 from pdfa_spark.questions.comparing.pooled import learn_pooled
 from pdfa_spark.questions.explain.columns import Columns
 from pdfa_spark.questions.explain.questions import Branches, Course, Question, Waits
-from pdfa_spark.questions.explain.site import Finding, Site
+from pdfa_spark.questions.explain.site import Finding, Site, depth
 from pdfa_spark.questions.explain.tally import count_rules, differ_enough
 from pdfa_spark.questions.explain.targets import Target
 from pdfa_spark.questions.explain.tuning import TUNING
@@ -64,9 +64,8 @@ def _stages(
     dates, clock = (list(names * steps.is_dated) for names in (DATES, CLOCK))
     if question.is_of_time:  # that work waits over nights and weekends is the calendar's doing
         dates, clock = dates + clock, []
-    # Of a long or a flagged case, the times so far are a part and no explanation.
-    is_apart = not isinstance(question, Target) or question.is_decided_by_a_step
-    durations = DURATIONS * (is_apart and steps.batch.times is not None)
+    # Of a wait, a long case or a flagged one, the times so far are a part and no explanation.
+    durations = DURATIONS * (question.is_decided_by_a_step and steps.batch.times is not None)
     return dates, [*columns.used, *[*clock, *durations] * with_clock]
 
 
@@ -90,7 +89,10 @@ class Search(NamedTuple):
 
     def run(self, places: Sequence[Place]) -> tuple[list[Finding], list[Finding]]:
         """Find the periods and the rules of one place, or of several that are about the same result."""
-        sites = [Site(place, families_of(self.dates, place.rows)) for place in places]
+        # Unless a step decides the result, later steps are late because of it. Only the first is dated.
+        first = min(places, key=depth, default=None)
+        dated = [self.dates if self.prefers_late or place is first else {} for place in places]
+        sites = [Site(place, families_of(own, place.rows)) for place, own in zip(places, dated, strict=True)]
         bar = np.log(2 * self.places / TUNING.false_alarm_rate)
         periods = self._greedily(sites, least_score=0.0)  # even a doubtful one is allowed for
         for site in sites:
@@ -107,12 +109,14 @@ class Search(NamedTuple):
             found = site.oriented(found._replace(condition=site.place.refined(found)))
             log_p = float(np.log(2 * self.places) - found.score)
             finding = Finding(site.place.after, site.place.labels, found.condition, found.changed, log_p)
-            if found.condition.feature in self.fixed and site.is_given_away(found):
+            is_fixed = found.condition.feature in self.fixed and not found.condition.given
+            if is_fixed and site.is_given_away(found):
                 # It may be a trace of the result. Were it allowed for, nothing would be left to explain.
                 findings.append(replace(finding, gives_away=True))
                 for each in sites:
                     each.forget(found.condition.feature)
                 continue
+            finding.gives_away = is_fixed and site.is_certain_with(found.condition)
             is_new = not site.has_allowed_for(found.condition)
             site.add(finding, found)
             findings += [finding] * is_new
@@ -132,4 +136,4 @@ class Search(NamedTuple):
             for best, site in found
             if best.condition.feature == top.condition.feature and best.score >= top.score - TUNING.tie
         ]
-        return (max if self.prefers_late else min)(tied, key=Site.depth)
+        return (max if self.prefers_late else min)(tied, key=lambda site: depth(site.place))

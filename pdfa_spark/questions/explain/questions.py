@@ -45,6 +45,7 @@ class Observed(NamedTuple):
 class Question(ABC):
     changes: ClassVar[str]  # as in a `Rule`
     is_of_time: ClassVar[bool] = False  # whether its values are seconds
+    is_decided_by_a_step: ClassVar[bool] = False  # and not by how the case went as a whole
 
     @abstractmethod
     def observe(self, course: Course) -> Observed: ...
@@ -58,7 +59,7 @@ class Question(ABC):
 class Branches(Question):
     """Which event comes next?"""
 
-    changes = "next"
+    changes, is_decided_by_a_step = "next", True
 
     def observe(self, course: Course) -> Observed:
         steps = course.steps

@@ -50,6 +50,7 @@ class Explanation(Result):
     wait: float | None  # with `between`, the median time in seconds
     between: BetweenCounts | None
     attributes: list[str]  # the columns that were looked at
+    case_attributes: list[str]  # those of them that have one value for a whole case
     ids: list[str]  # the columns that were left out as ids
     rules: list[Rule]
     periods: list[Rule]

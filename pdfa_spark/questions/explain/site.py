@@ -56,11 +56,6 @@ class Site:
         self._parents: list[_Parent] = []
         self._best: list[Candidate | None] = []  # empty until it is worked out
 
-    def depth(self) -> float:
-        """How many events come before its steps, on average."""
-        steps, rows = self.place.steps, self.place.rows
-        return float(np.mean(rows - steps.firsts[steps.owners[rows]]))
-
     def best(self) -> Candidate | None:
         self._best = self._best or [self.place.best(self._families)]
         return self._best[0]
@@ -104,7 +99,15 @@ class Site:
         classes, sides = self.place.classes, self._sides(found.condition)
         groups = found.family.bins * (NOT_KNOWN + 1) + sides
         whole, left = (_entropy(classes, each) for each in (np.zeros_like(groups), groups))
-        return found.condition.given is None and left <= (1 - TUNING.giveaway_share) * whole
+        return left <= (1 - TUNING.giveaway_share) * whole
+
+    def is_certain_with(self, condition: Condition) -> bool:
+        """Whether a condition makes the rarer result of a case all but certain, if only for a few cases."""
+        place = self.place
+        if place.expected.shape[1] != 2:
+            return False
+        rarer = np.bincount(place.classes, minlength=2).argmin()
+        return bool(np.mean(place.classes[self._sides(condition) == WITH] == rarer) >= TUNING.certain_share)
 
     def has_allowed_for(self, condition: Condition) -> bool:
         """Whether about the same steps have been set apart before. What is left of that is no new rule."""
@@ -174,6 +177,12 @@ class Site:
 
     def _sides(self, condition: Condition) -> Array:
         return condition.sides(self.place.steps, self.place.rows)
+
+
+def depth(place: Place) -> float:
+    """How many events come before the steps of a place, on average."""
+    steps = place.steps
+    return float(np.mean(place.rows - steps.firsts[steps.owners[place.rows]]))
 
 
 def _are_alike(one: Array, other: Array) -> bool:

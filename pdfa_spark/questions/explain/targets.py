@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import ClassVar
 
 import numpy as np
 
@@ -33,7 +32,6 @@ class Target(Question):
     """A case counts at its first step after each kind of event, as long as its result is open."""
 
     changes = "outcome"
-    is_decided_by_a_step: ClassVar[bool] = False  # if so, a rule is placed as late as it can be
     name: str  # in words
     between: tuple[str, str] | None = field(default=None, kw_only=True)  # the part of a case that is timed
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 class Tuning(NamedTuple):
     # --- The sample in which rules are sought. It bounds the driver's time and memory.
-    sample_events: int = 1_000_000
+    sample_events: int = 600_000
     sample_cells: int = 20_000_000  # events times columns
     # With fewer cases that have the outcome, the sample is drawn again to favour them, up to the next share.
     enough_outcomes: int = 1000
@@ -28,8 +28,10 @@ class Tuning(NamedTuple):
     tie: float = 3.0
     # The expected share is told if it differs from the share without by this much of the rule's difference.
     told_shift: float = 0.25
-    # A case attribute gives an outcome away if it removes this share of the entropy.
+    # A case attribute gives an outcome away if it removes this share of the entropy, or if the rarer
+    # outcome comes in the next share of the cases that meet a condition.
     giveaway_share: float = 0.75
+    certain_share: float = 0.99
     # Whole numbers are ids if no two cases share one, where chance would have made so many pairs equal.
     expected_ties: float = 10.0
 

@@ -59,7 +59,7 @@ class Wording:
         )
         place = "at the start" if rule.after is None else f"after {_shown(rule.after)}"
         subject = question.name if isinstance(question, Target) else _shown(rule.event or "the end")
-        subject = f"the wait for {subject}" if rule.changes == "wait" else subject
+        subject = {"wait": f"the wait for {subject}", "duration": "it"}.get(rule.changes, subject)
         rule.text = f"{place}, {self._clause(condition)}: {subject} {_figures(rule)}"
         return rule
 
@@ -79,6 +79,8 @@ class Wording:
         """A condition without the name of its feature."""
         feature, value, low, high, _ = condition
         if value is not None:
+            if feature == WEEKDAY:
+                return f"is {value}"
             return "is empty" if value == MISSING else f"= {_shown(value) if for_people else value}"
         if feature == HOUR:
             first, last = math.floor(max(low, -1)) + 1, math.floor(min(high, 23))
