@@ -73,7 +73,9 @@ def test_ids_and_dates_raise_no_alarm_and_learn_says_so(most_values, tmp_path, r
         log.assign(ticket=log["case"] * 7, day=log["case"] // 100).to_csv(tmp_path / name, index=False)
     options = "--attributes", "user,ticket,day", "--engine", "embedded"
     said = run("learn", tmp_path / "old.csv", "-o", tmp_path / "m.json", *options).out
-    assert "usual user, so" in said and '"ticket" can flag almost nothing' in said and '"day" tells' in said
+    assert (
+        "usual user, so" in said and '"ticket" can flag almost nothing' in said and '"day" can flag' in said
+    )
     assert flagged(pdfa_spark.load(tmp_path / "m.json").score(tmp_path / "new.csv", **HERE)) == [1003, 1007]
     ticket = json.loads(run("info", tmp_path / "m.json", "--json").out)["attributes"]["ticket"]
     assert (ticket["values"], ticket["pooled_events"]) == ((0, 4) if most_values == 100 else (999, 0))

@@ -31,7 +31,7 @@ def test_summary_for_people_and_for_programs(run, log, tmp_path):
     [
         (["--delta", "0.1"], "--delta needs --method paper"),
         (["--method", "paper", "--counts"], "--counts does not go with --method paper"),
-        (["--decay", "0.5"], "--decay needs --from"),
+        (["--decay", "0.5"], "--decay applies only to an update"),
         (["--max-states", "0"], "--max-states must be at least 1"),
         (["--outliers", "0.7"], "--outliers must be"),
         (["--budget", "5"], "--budget must be"),
