@@ -29,7 +29,7 @@ function changesVerdict({ changed, changes, cases, by, contrasts, groups }) {
 const changesCaveats = ({ cases, sampled, searched, mixed_cases: mixed }) => [
   sampled < cases && `The search rests on a sample of ${counted(sampled, "case")}.`,
   searched < sampled &&
-    `It left out ${counted(sampled - searched, "case")} that the edges of the input may have cut.`,
+    `The search left out ${counted(sampled - searched, "case")} that the edges of the input may have cut.`,
   mixed > 0 && `${capitalised(counted(mixed, "case"))} with more than one value went by the first.`,
 ];
 
