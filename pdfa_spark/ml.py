@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypedDict
 
 import numpy as np
 import pyarrow as pa
@@ -31,6 +31,7 @@ from pdfa_spark.inputs.columns.privacy import Privacy
 from pdfa_spark.inputs.columns.roles import RoleFinder
 from pdfa_spark.inputs.columns.values import encode
 from pdfa_spark.inputs.grouping.cutting import Cutting
+from pdfa_spark.inputs.keywords import Unpack
 from pdfa_spark.inputs.options import parse_options
 from pdfa_spark.model.reading import Reading
 from pdfa_spark.pdfa import Pdfa
@@ -51,6 +52,37 @@ def _param(name: str, doc: str, convert: Any = TypeConverters.toString) -> Param
 
 def _to_names(value: Any) -> list[str]:
     return [value] if isinstance(value, str) else TypeConverters.toListString(value)
+
+
+class Keywords(TypedDict, total=False):
+    """The parameters of both stages. `explainParams()` describes each."""
+
+    traceCol: str | None
+    caseCol: str | None
+    eventCol: str | None
+    timeCol: str | None
+    timeZone: str | None
+    daysOff: str | Sequence[str] | None
+    casesWhere: str | None
+    distinctCol: str | None
+    attributeCols: str | Sequence[str] | None
+    outputPrefix: str
+    falseAlarmRate: float | None
+    running: bool
+    keep: str | Sequence[str] | None
+    rows: Literal["cases", "events"]
+    top: int | None
+
+
+class EstimatorKeywords(Keywords, total=False):
+    """The parameters of `PdfaEstimator`, with those that say how to learn."""
+
+    counts: bool | None
+    clean: bool
+    untimed: bool
+    method: Literal["adact", "paper"]
+    maxStates: int | None
+    delta: float | None
 
 
 class _PdfaParams(Params, DefaultParamsWritable):
@@ -108,7 +140,7 @@ class PdfaModel(_PdfaParams, Model, DefaultParamsReadable["PdfaModel"]):
     result is that of `score`.
     """
 
-    def __init__(self, pdfa: Pdfa | None = None, **params: Any) -> None:
+    def __init__(self, pdfa: Pdfa | None = None, **params: Unpack[Keywords]) -> None:
         super().__init__(**params)
         self.pdfa = pdfa
 
@@ -175,6 +207,9 @@ class PdfaEstimator(_PdfaParams, Estimator[PdfaModel], DefaultParamsReadable["Pd
     method = _param("method", "adact or paper")
     maxStates = _param("maxStates", "the most safe states to learn", TypeConverters.toInt)
     delta = _param("delta", "the chance of failure that the paper's method allows", TypeConverters.toFloat)
+
+    def __init__(self, **params: Unpack[EstimatorKeywords]) -> None:
+        super().__init__(**params)
 
     def _fit(self, dataset: DataFrame) -> PdfaModel:
         settings = self._given(

@@ -4,7 +4,7 @@ from pdfa_spark.censoring.modelled import KnownWaits, ModelledProcess
 from pdfa_spark.censoring.profile import sample_cases
 from pdfa_spark.censoring.survey import Survey, survey
 from pdfa_spark.censoring.tuning import TUNING
-from pdfa_spark.core.progress import logger
+from pdfa_spark.core.progress import warn
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.model.record import Model
 
@@ -24,4 +24,4 @@ def survey_log(log: Log, model: Model | None, waits: KnownWaits | None) -> Surve
 def warn_if_little_used(used: int, read: int, reason: str, advice: str) -> None:
     """Say so if a command uses many fewer cases than it read. `reason` says what the others are."""
     if used < TUNING.little_used * read:
-        logger.warning(f"Only {used:,} of the {read:,} cases can be used: {reason}. {advice}")
+        warn(f"Only {used:,} of the {read:,} cases can be used: {reason}. {advice}")

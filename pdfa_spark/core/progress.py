@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from threading import get_ident
 from typing import Any, Protocol
 
 
@@ -22,6 +21,7 @@ current_phase: ContextVar[str] = ContextVar("current_phase", default="working")
 display: ContextVar[Display | None] = ContextVar("display", default=None)
 _is_unannounced = ContextVar("is_unannounced", default=False)
 _timings: ContextVar[tuple[dict[str, float], ...]] = ContextVar("timings", default=())
+_warnings: ContextVar[tuple[list[str], ...]] = ContextVar("warnings", default=())
 
 
 @contextmanager
@@ -78,22 +78,24 @@ def timings() -> Iterator[dict[str, float]]:
         _timings.reset(token)
 
 
+def warn(message: str, *arguments: object) -> None:
+    """Log a warning, and keep it for the run's summary, whatever the logger's level is."""
+    text = message % arguments if arguments else message
+    for texts in _warnings.get():
+        if text not in texts:
+            texts.append(text)
+    logger.warning("%s", text, stacklevel=2)
+
+
 @contextmanager
 def logged_warnings() -> Iterator[list[str]]:
-    """Collect the text of each warning that this thread logs within the block."""
+    """Collect the text of each warning that this thread gives within the block."""
     texts: list[str] = []
-    thread = get_ident()
-
-    def collect(record: logging.LogRecord) -> bool:
-        if record.levelno >= logging.WARNING and record.thread == thread and record.getMessage() not in texts:
-            texts.append(record.getMessage())
-        return True
-
-    logger.addFilter(collect)
+    token = _warnings.set((*_warnings.get(), texts))
     try:
         yield texts
     finally:
-        logger.removeFilter(collect)
+        _warnings.reset(token)
 
 
 def announce_compiling() -> None:

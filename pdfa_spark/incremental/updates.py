@@ -7,7 +7,7 @@ from typing import Any
 
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import PathLike
-from pdfa_spark.core.progress import logger
+from pdfa_spark.core.progress import warn
 from pdfa_spark.incremental.carried.clock import check_state_options
 from pdfa_spark.incremental.carried.learning import train_carried
 from pdfa_spark.incremental.carried.matching import model_before_last_run, updated_without_state
@@ -79,7 +79,7 @@ def _train_without_state(log: Log, pipeline: Pipeline, arrival: Arrival) -> Mode
     if earlier and log.is_empty:
         return earlier
     if earlier and ledger.has_learned(arrival):
-        logger.warning("The model has already learned from this input, so it stays as it is.")
+        warn("The model has already learned from this input, so it stays as it is.")
         return earlier
     ledger.check_new(arrival)
     model = train(log, pipeline, [ledger.extended(arrival)])

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
 from typing import Any, TypedDict, cast
 
-from pdfa_spark.core.progress import logger
+from pdfa_spark.core.progress import warn
 from pdfa_spark.inputs.format_1 import LaterRules
 from pdfa_spark.inputs.options import FORMATS, Options, parse_options
 
@@ -103,7 +103,7 @@ def warn_if_unused(options: InputOptions, names: Iterable[str], reason: str) -> 
     """Warn of each option in `names` that was given, since for this `reason` it changes nothing."""
     for name in names:
         if options.get(name) is not None:
-            logger.warning("--%s has no effect, since %s.", name.replace("_", "-"), reason)
+            warn("--%s has no effect, since %s.", name.replace("_", "-"), reason)
 
 
 def warn_of_input_options(options: InputOptions) -> None:

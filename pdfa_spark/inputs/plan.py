@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from pdfa_spark.core.errors import InputError
-from pdfa_spark.core.progress import logger
+from pdfa_spark.core.progress import logger, warn
 from pdfa_spark.engines.dataset import Engine
 from pdfa_spark.inputs import format_1
 from pdfa_spark.inputs.columns.attributes import attribute_columns
@@ -203,7 +203,7 @@ def _choose_time_parser(
 def _warn_of_other_week(new: Reading, remembered: Reading) -> None:
     """A further holiday changes no usual wait, but another day of the week changes many."""
     if len({calendar_of(each.days_off, each.time_zone).weekdays for each in (new, remembered)}) > 1:
-        logger.warning(
+        warn(
             "The model was learned with --days-off %s, so its waits do not compare with those of this input. "
             "To change the days of the week, learn a new model.",
             ",".join(remembered.days_off or TURNED_OFF),
@@ -239,7 +239,5 @@ def _recalled_conditions(head: pa.Table, remembered: Reading) -> list[Condition]
     conditions = parse_where(remembered.where)
     fitting = [each for each in conditions if all(spelled(name, head.column_names) for name in each.columns)]
     if fitting:
-        logger.warning(
-            "Reading rows where %s, as the model did. For all, give --where true.", joined(fitting)
-        )
+        warn("Reading rows where %s, as the model did. For all, give --where true.", joined(fitting))
     return fitting

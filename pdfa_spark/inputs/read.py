@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from pdfa_spark.core.errors import EmptyInput, InputError
-from pdfa_spark.core.progress import logger
+from pdfa_spark.core.progress import warn
 from pdfa_spark.engines.choice import open_engine
 from pdfa_spark.engines.dataset import Dataset, Engine
 from pdfa_spark.inputs.carrying import Carrying, kept_columns
@@ -130,7 +130,7 @@ def open_empty_log(
     given = parse_options(options)
     if not given.allow_empty:
         raise error
-    logger.warning("%s", str(error).removesuffix(" Check the path."))
+    warn("%s", str(error).removesuffix(" Check the path."))
     kept = pa.schema({name: pa.string() for entry in carried or () for name in entry.split(",")})
     with open_engine(engine, master, data) as chosen:
         own = with_clock(reading or Reading(), given, reading)
@@ -195,7 +195,7 @@ def read_log(
     else:
         log = _from_event_rows(opened, scan, carrying, with_times)
     if log.skipped_rows:
-        logger.warning("Skipped %s bad row%s.", f"{log.skipped_rows:,}", "s" * (log.skipped_rows > 1))
+        warn("Skipped %s bad row%s.", f"{log.skipped_rows:,}", "s" * (log.skipped_rows > 1))
     return _with_edges(replace(log, kept=kept), opened.options)
 
 
@@ -220,7 +220,7 @@ def _with_edges(log: Log, options: Options) -> Log:
             "with --time, or leave --now out."
         )
     if log.is_timed and not log.is_dated and (options.time_zone or options.days_off):
-        logger.warning(
+        warn(
             "The times do not tell the date with its year, so no zone and no day off applies. Name a "
             "column of dates with --time."
         )

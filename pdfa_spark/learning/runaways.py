@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from pdfa_spark.core.errors import InputError
-from pdfa_spark.core.progress import logger
+from pdfa_spark.core.progress import warn
 from pdfa_spark.learning.corpus import Corpus
 from pdfa_spark.learning.graph import NO_COUNTS, Counts
 from pdfa_spark.learning.tuning import TUNING
@@ -34,7 +34,7 @@ def without_runaways(corpus: Corpus, earlier_lengths: Counts = NO_COUNTS) -> Cor
             f"Every case of the input has more than {limit:,.0f} events, far more than those that the model "
             "learned from. Check --case, or learn a new model without --from."
         )
-    logger.warning(
+    warn(
         "Left out %s of more than %s events (the longest has %s), far longer than the rest and heavy enough "
         "to skew the model. To learn from such cases, cut them with --gap or --window.",
         f"{runaways:,} case{'s' * (runaways > 1)}",

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pdfa_spark.core.compiled import Array, kernel
-from pdfa_spark.core.progress import logger
+from pdfa_spark.core.progress import warn
 from pdfa_spark.model.automaton import NOWHERE, START, Automaton, Router, step
 from pdfa_spark.model.links import Links
 from pdfa_spark.model.tuning import TUNING
@@ -101,7 +101,7 @@ def _solve(chain: Chain, row: Array, right: Array, way: str = "N") -> Array:
         if residual < 100 * TUNING.residual:
             return solution
         if len(right) > TUNING.max_direct:
-            logger.warning(
+            warn(
                 "The model is too large to solve exactly, so expected lengths and visits are approximate "
                 "(residual %.1g).",
                 residual,

@@ -15,7 +15,7 @@ from pdfa_spark.censoring.profile import read_profiled, with_ids
 from pdfa_spark.censoring.tuning import TUNING
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import PathLike
-from pdfa_spark.core.progress import logged_warnings, logger, phase
+from pdfa_spark.core.progress import logged_warnings, phase, warn
 from pdfa_spark.detectors.auditor import Auditor
 from pdfa_spark.detectors.registry import detector_facts
 from pdfa_spark.engines.choice import start_spark_if_asked
@@ -164,12 +164,12 @@ def _learned(log: Log, untimed: bool) -> tuple[Model, Auditor, bool]:
     bare = replace(log, traces=cases.map(attrgetter("batch")), kept_cases=cases)
     data = read_training_data(bare, pipeline.learner.budget, None, untimed)
     if reason := data.why_too_short():
-        logger.warning(f"{reason} So neither order nor waits are judged. {LONGER_TIME}")
+        warn(f"{reason} So neither order nor waits are judged. {LONGER_TIME}")
         data = read_training_data(replace(bare, is_complete=True), pipeline.learner.budget, None, untimed)
         return *self_judged(data, pipeline, log.reading, judged_below=0.0), True
     data.warn_if_little_is_learned()
     if data.intake.traces < FEWEST_CASES:
-        logger.warning(
+        warn(
             "The log has only %s to compare. Below about %d, some faults are missed. Audit a longer period.",
             f"{data.intake.traces} case{'s' * (data.intake.traces != 1)}",
             FEWEST_CASES,

@@ -8,7 +8,7 @@ from typing import Any
 
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import PathLike, shown, write_atomically
-from pdfa_spark.core.progress import logged_warnings, logger, phase
+from pdfa_spark.core.progress import logged_warnings, phase, warn
 from pdfa_spark.detectors.auditor import Auditor
 from pdfa_spark.detectors.judge import Judge
 from pdfa_spark.engines.dataset import Dataset
@@ -187,7 +187,7 @@ def _write_of_log(path: PathLike, log: Log, title: str, parts: dict[str, Any]) -
     log, pipeline = replace(log, reading=log.reading.without_attributes()), Pipeline(StagedAdaCT())
     data = read_training_data(log, pipeline.learner.budget, None, untimed=False)
     if reason := data.why_too_short():
-        logger.warning(f"{reason} So the report's graph takes every case as whole.")
+        warn(f"{reason} So the report's graph takes every case as whole.")
         data = read_training_data(
             replace(log, is_complete=True), pipeline.learner.budget, None, untimed=False
         )

@@ -9,7 +9,7 @@ import numpy as np
 
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import PathLike, locate, write_atomically
-from pdfa_spark.core.progress import logger
+from pdfa_spark.core.progress import warn
 from pdfa_spark.model.automaton import KIND_NAMES, NOWHERE, START, Automaton
 from pdfa_spark.model.record import Model
 from pdfa_spark.report.destination import drawing_file
@@ -30,7 +30,7 @@ def export(model: Model, path: PathLike, *, edges: int | str | None = None) -> D
     text = WRITERS[ending](graph)
     write_atomically(path, text.encode())
     if ending == ".mmd" and (len(_arrows(graph)) > MERMAID_ARROWS or len(text) > MERMAID_CHARACTERS):
-        logger.warning(
+        warn(
             "Mermaid will not draw this graph of %s arrows and %s characters, as by default it stops at %s "
             "and %s. Ask for fewer with --edges, or export to .dot.",
             *(f"{size:,}" for size in (len(_arrows(graph)), len(text), MERMAID_ARROWS, MERMAID_CHARACTERS)),

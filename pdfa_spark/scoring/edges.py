@@ -4,7 +4,7 @@ from pdfa_spark.censoring.edges import Edges
 from pdfa_spark.censoring.finding import survey_log
 from pdfa_spark.censoring.profile import read_profiled, with_ids
 from pdfa_spark.censoring.tuning import TUNING
-from pdfa_spark.core.progress import logger
+from pdfa_spark.core.progress import warn
 from pdfa_spark.detectors.waits.histograms import Waits
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.model.record import Model
@@ -28,13 +28,13 @@ def edges_to_judge(log: Log, model: Model, starts_only: bool = False) -> tuple[L
         return log, None
     if not places_edges(model):
         if found.is_cut or found.is_too_short:
-            logger.warning(
+            warn(
                 "The input looks cut, with cases that began before it or are still open. This model has no "
                 "waits, so it takes them for whole cases. Learn it again from a log with times."
             )
         return log, None
     if not starts_only and any(edge.evidence > TUNING.suspicious for edge in found.whole_edges):
-        logger.warning(
+        warn(
             "Some cases may be cut by the edges of the input, but too few to be sure, so they are judged as "
             "whole. If they may still be open, give --now or --state. If not, give --complete."
         )

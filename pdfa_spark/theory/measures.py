@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdfa_spark.core.progress import logger
+from pdfa_spark.core.progress import warn
 from pdfa_spark.model.alignment import aligned
 from pdfa_spark.model.analysis import expected_lengths
 from pdfa_spark.model.automaton import SAFE, Automaton
@@ -78,5 +78,5 @@ def l1_distance(
 def _nearest(automaton: Automaton, tolerance: float, *, whole: bool) -> dict[int, float]:
     neighbours = nearest_neighbours(automaton, tolerance=tolerance, whole=whole)
     if not all(neighbour.exact for neighbour in neighbours.values()):
-        logger.warning("The distinguishability is approximate: some states are too alike to search in full.")
+        warn("The distinguishability is approximate: some states are too alike to search in full.")
     return {state: neighbour.distance for state, neighbour in neighbours.items()}

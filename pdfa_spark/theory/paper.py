@@ -8,7 +8,7 @@ import numpy as np
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.hashing import arc_keys
-from pdfa_spark.core.progress import logger, phase, status
+from pdfa_spark.core.progress import phase, status, warn
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.learning.corpus import BUDGET, Corpus
 from pdfa_spark.learning.graph import Graph
@@ -76,7 +76,7 @@ class PublishedAdaCT:
                 found = len(learner.safe)
                 status(f"Stage {stage}. States: {found}", stage / (found * symbols))
         if len(learner.safe) > self.max_states:
-            logger.warning(
+            warn(
                 "AdaCT found %d states, so the guarantee for --max-states %d does not hold. "
                 "Give a larger bound.",
                 len(learner.safe),

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.core.progress import logger, phase
+from pdfa_spark.core.progress import phase, warn
 from pdfa_spark.detectors.auditor import Auditor
 from pdfa_spark.detectors.order.slips import measure_dirt
 from pdfa_spark.detectors.verdicts import BaseJudge
@@ -54,7 +54,7 @@ def cleaned(data: TrainingData, pipeline: Pipeline, log: Log) -> tuple[TrainingD
         kept = data.only(partial(_is_ordinary, judges))
     share = 1 - kept.intake.traces / data.intake.traces
     if pipeline.earlier and share > TUNING.most_left_out:
-        logger.warning(
+        warn(
             "Left out %.0f%% of the cases as deviant. If the process has changed, the model will never "
             "learn that: run `pdfa-spark accept` on its causes, or update with --no-clean until score "
             "takes the change for normal.",

@@ -14,7 +14,7 @@ from pdfa_spark.censoring.profile import read_profiled, without_ids
 from pdfa_spark.censoring.survey import Survey
 from pdfa_spark.censoring.tuning import TUNING
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.core.progress import logger, phase
+from pdfa_spark.core.progress import phase, warn
 from pdfa_spark.detectors.case_pass import CaseData
 from pdfa_spark.detectors.waits.histograms import Waits
 from pdfa_spark.engines.dataset import Dataset
@@ -81,7 +81,7 @@ class TrainingData(NamedTuple):
         reason = "the input is short beside its cases, so the others began before it"
         warn_if_little_used(self.intake.traces, self.intake.cases, reason, advice)
         if self.survey and self.survey.is_unsure:
-            logger.warning(
+            warn(
                 "Many cases may be cut by the edges of the input, but it is too short to tell, so they are "
                 f"taken as whole. {advice}"
             )

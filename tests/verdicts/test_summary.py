@@ -117,6 +117,12 @@ def test_what_a_run_warns_of_is_in_its_summary_and_is_printed_once(saved, run, t
     assert "Skipped 1 bad row." in json.loads(told.out)["warnings"] and told.err.count("Skipped 1") == 1
 
 
+def test_a_summary_has_its_warnings_though_the_logger_is_silenced(model, caplog):
+    caplog.set_level("ERROR", "pdfa_spark")
+    log = pa.table({"case": ["1", None], "event": ["open", "pay"], "time": ["2026-01-01", "2026-01-02"]})
+    assert "Skipped 1 bad row." in model.check(log, skip_bad_rows=True).warnings and not caplog.records
+
+
 @pytest.mark.parametrize("slip", [skip, refund])
 def test_a_clean_model_expects_the_usual_slips_and_no_more(slip):
     model = pdfa_spark.learn(orders(6000, 1, slip, every=120), clean=True)

@@ -11,7 +11,7 @@ from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, Row, SparkSession
 
 from pdfa_spark.core.files import local_url
-from pdfa_spark.core.progress import current_phase, logger
+from pdfa_spark.core.progress import current_phase, warn
 from pdfa_spark.engines.dataset import Dataset, Engine, Frames, T
 from pdfa_spark.engines.session import is_local
 from pdfa_spark.engines.spark import packets
@@ -95,7 +95,7 @@ class SparkEngine(Engine):
                 self._cached.append(frame.persist(StorageLevel.DISK_ONLY))
             except PySparkException:
                 self._caches = False
-                logger.warning(
+                warn(
                     "This Spark refuses to cache, so each pass reads the input again. "
                     "To spare that, set %s to a shared folder.",
                     WORK_DIR,

@@ -10,7 +10,7 @@ import numpy as np
 from pdfa_spark.censoring.follow_up import FollowUp
 from pdfa_spark.censoring.survey import Survey
 from pdfa_spark.core.errors import InputError
-from pdfa_spark.core.progress import logger, phase
+from pdfa_spark.core.progress import phase, warn
 from pdfa_spark.incremental.carried.held import LEARNED_ENDED, LEARNED_OPEN, NOT_LEARNED
 from pdfa_spark.incremental.carried.matching import is_up_to_date
 from pdfa_spark.incremental.carried.parting import Parting, Staying, Turnover, add_sums
@@ -48,7 +48,7 @@ def train_carried(
                 "The model learned this input before its last run, and --redo replaces only that one. To "
                 "repair an older input, learn a new model."
             )
-        logger.warning(
+        warn(
             "The model has already learned from this input, so it and the state stay as they are. To run the "
             "last input again with another --now, add --redo."
         )

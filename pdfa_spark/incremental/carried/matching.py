@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from pdfa_spark.core.errors import InputError
-from pdfa_spark.core.progress import logger
+from pdfa_spark.core.progress import warn
 from pdfa_spark.incremental.carried.run import State
 from pdfa_spark.incremental.carried.run_input import RunInput
 from pdfa_spark.model.record import Model
@@ -44,9 +44,7 @@ def is_up_to_date(earlier: Model | None, state: State, new: RunInput) -> bool:
     """Whether the model has learned from the state's last run. If not, only that run may be repeated."""
     version, journal, name = _version(earlier), state.journal, state.folder.name
     if version and not journal.taken:
-        logger.warning(
-            "The model was learned with a state, and %s is a new one: no case is carried over.", name
-        )
+        warn("The model was learned with a state, and %s is a new one: no case is carried over.", name)
     if not journal.taken or version == journal.current.version:
         return True
     if version != journal.previous.version:

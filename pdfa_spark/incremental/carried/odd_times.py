@@ -1,7 +1,7 @@
 """Refusals and warnings for a run whose input, `--now` and state disagree about the time."""
 
 from pdfa_spark.core.errors import InputError
-from pdfa_spark.core.progress import logger
+from pdfa_spark.core.progress import warn
 from pdfa_spark.incremental.carried.clock import shown_time
 from pdfa_spark.incremental.carried.journal import TakenInput
 from pdfa_spark.traces.calendar import Calendar
@@ -43,17 +43,17 @@ def warn_of_odd_times(
         return
     span = timeline.span()
     if repeated and repeated.now is not None and new.now is not None and new.now > repeated.now:
-        logger.warning(
+        warn(
             "The input is that of the last run, though --now is later. If this is no retry, its source has "
             "stopped bringing new events."
         )
     if new.now is not None and new.now <= span.start < span.end:
-        logger.warning(
+        warn(
             f"The input has events after --now, up to {shown_time(span.end)}, so stalled cases are found "
             "late or never. Give --now the time at which the input ends."
         )
     if reached is not None and calendar.seconds_between(span.end, reached) >= timeout:
-        logger.warning(
+        warn(
             f"The input is more than --timeout older than the state's time, {shown_time(reached)}, so its "
             "cases time out at once. If that time is wrong, repeat the last run with --redo."
         )

@@ -14,7 +14,7 @@ import pyarrow as pa
 from pdfa_spark.censoring.survey import Survey
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import PathLike
-from pdfa_spark.core.progress import logger, phase
+from pdfa_spark.core.progress import logger, phase, warn
 from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.incremental.carried.clock import shown_time
 from pdfa_spark.incremental.carried.held import held_schema, joined_cases, kept_in
@@ -198,7 +198,7 @@ def _advanced(before: StateSnapshot, new: RunInput) -> StateSnapshot:
         )
     end = new.taken.end if log.now is None else log.now
     if timeline and end is None:
-        logger.warning("Every new event is over a year from the state's time. If they are right, give --now.")
+        warn("Every new event is over a year from the state's time. If they are right, give --now.")
     return StateSnapshot(
         now=max((time for time in (before.now, end) if time is not None), default=None),
         gap=gap,

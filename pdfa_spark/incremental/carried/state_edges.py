@@ -13,7 +13,7 @@ from pdfa_spark.censoring.modelled import ModelledProcess
 from pdfa_spark.censoring.profile import sample_cases
 from pdfa_spark.censoring.survey import Edge, Survey, survey
 from pdfa_spark.censoring.tuning import TUNING
-from pdfa_spark.core.progress import logger
+from pdfa_spark.core.progress import warn
 from pdfa_spark.detectors.waits.histograms import Waits
 from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.incremental.carried.clock import timeout_for
@@ -77,7 +77,7 @@ class StateEdges:
         if end is None:
             return first
         if self.modelled and not self.modelled.waits:
-            logger.warning(
+            warn(
                 "This model has no waits, so a stalled case is found only at --timeout, and until then any "
                 "case may pass for one that began earlier. Learn it again from a log with times."
             )

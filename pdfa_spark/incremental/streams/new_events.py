@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.errors import InputError
-from pdfa_spark.core.progress import logger
+from pdfa_spark.core.progress import logger, warn
 from pdfa_spark.engines.dataset import Dataset, Engine
 from pdfa_spark.engines.embedded import EmbeddedEngine
 from pdfa_spark.incremental.streams.collecting import PARTITION, PATH
@@ -178,7 +178,7 @@ def _report(tally: RowCounts, skip_bad_rows: bool) -> None:
     count = f"{tally.bad:,} bad {fault.origin.unit}{'s' * (tally.bad > 1)}"
     example = f"{fault.origin.describe(fault.number)} {fault.reason}"
     if skip_bad_rows:
-        logger.warning("Skipped %s: %s.", count, example)
+        warn("Skipped %s: %s.", count, example)
         return
     advice = "To leave such rows out and go on from here,"
     if not tally.good:

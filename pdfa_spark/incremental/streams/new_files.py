@@ -8,7 +8,7 @@ import pyarrow.fs as pafs
 from pdfa_spark.core.errors import EmptyInput, InputError
 from pdfa_spark.core.files import kind_of, locate, shown
 from pdfa_spark.core.hadoop import jvm
-from pdfa_spark.core.progress import logger
+from pdfa_spark.core.progress import warn
 from pdfa_spark.engines.dataset import Engine
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.sources.choice import open_source
@@ -24,7 +24,7 @@ def open_new_files(urls: list[str], engine: Engine, options: Options, remembered
     if gone and not (remembered.skip_bad_rows if options.skip_bad_rows is None else options.skip_bad_rows):
         raise _vanished(gone[0])
     for path in gone:
-        logger.warning("Skipped %s, which is gone.", shown(path))
+        warn("Skipped %s, which is gone.", shown(path))
         paths.remove(path)
     try:
         with_data = [path for path in paths if data_files(list_files(path), posixpath.dirname(shown(path)))]

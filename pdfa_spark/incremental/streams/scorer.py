@@ -18,7 +18,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import PathLike, shown
 from pdfa_spark.core.hashing import hash_texts
-from pdfa_spark.core.progress import logged_warnings, logger, unannounced
+from pdfa_spark.core.progress import logged_warnings, logger, unannounced, warn
 from pdfa_spark.detectors.judge import Judge
 from pdfa_spark.engines.dataset import Engine
 from pdfa_spark.engines.embedded import EmbeddedEngine
@@ -101,7 +101,7 @@ class Scorer:
         try:
             accepted = read_manifest(self.accepted_from)["summary"].get("accepted", [])
         except (InputError, OSError) as error:
-            logger.warning("Cannot reload the accepted causes, so they stay as they were. %s", error)
+            warn("Cannot reload the accepted causes, so they stay as they were. %s", error)
             return
         if accepted != self.model.accepted:
             self.model = self.model.accepting(accepted)
@@ -113,7 +113,7 @@ class Scorer:
             return None if earlier is None else earlier + arrivals.seconds * MICROSECONDS
         reached = time_reached(new.times, earlier)
         if reached is None and any(map(len, new.times)):
-            logger.warning(
+            warn(
                 "Every new event is in the future, or over a year from the stream's time. Check the "
                 "senders' clocks and --time-format."
             )

@@ -12,7 +12,7 @@ from pdfa_spark.core.arrow import TEXT, is_text, mask, plain, whole
 from pdfa_spark.core.compiled import Array, kernel
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.hashing import mix
-from pdfa_spark.core.progress import logger
+from pdfa_spark.core.progress import warn
 from pdfa_spark.inputs.columns.date_formats import UNREADABLE
 from pdfa_spark.inputs.columns.names import Field, Roles, key, spelled, usual
 from pdfa_spark.inputs.columns.times import TimeParser, Times
@@ -126,7 +126,7 @@ def find_span_columns(
     if remembered.spans:
         raise InputError(f"The model was learned from trees of spans, and {owner} gives none: {reason}.")
     if _may_be_trees(head, remembered):
-        logger.warning(f"The spans of {owner} are read as a flat list, with no parents: {reason}.")
+        warn(f"The spans of {owner} are read as a flat list, with no parents: {reason}.")
     return roles, None
 
 

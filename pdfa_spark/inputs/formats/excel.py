@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from pdfa_spark.core.arrow import TEXT
 from pdfa_spark.core.errors import InputError
-from pdfa_spark.core.progress import logger
+from pdfa_spark.core.progress import warn
 from pdfa_spark.inputs import limits
 from pdfa_spark.inputs.columns.names import listed_names, spelled
 from pdfa_spark.inputs.columns.values import spell
@@ -65,13 +65,13 @@ def _tell_sheets(sheets: list[_Sheet], name: str, options: Options) -> None:
         return
     read, first = [sheet.cells for sheet in sheets], sheets[0]
     if len(read) > 1:
-        logger.warning("Reading the sheets %s of %s, which have the same columns.", _titles(read), name)
+        warn("Reading the sheets %s of %s, which have the same columns.", _titles(read), name)
     others = (_with_header(cells, options) for cells in first.cells.parent.worksheets if cells not in read)
     alike = [
         each.cells for each in others if each and (each.merit[0] == 2 or len(each.names) == len(first.names))
     ]
     if alike:
-        logger.warning(
+        warn(
             "Passing over %s in %s: only visible sheets with the same header as %s are read.",
             _titles(alike),
             name,

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from pdfa_spark.core.arrow import TEXT, mask, whole
 from pdfa_spark.core.errors import InputError
-from pdfa_spark.core.progress import logger
+from pdfa_spark.core.progress import warn
 from pdfa_spark.inputs import limits
 from pdfa_spark.inputs.columns.names import USUAL, key
 from pdfa_spark.inputs.formats.file import File
@@ -140,7 +140,7 @@ def _doubt_first_trace(file: File, options: Options) -> None:
         or key(first) in USUAL["case"].split()
         or (first.isalpha() and not any(map(str.isalpha, others)))
     ):
-        logger.warning(
+        warn(
             "The first line of %s, %s, is read as a trace. If it is a title or a header, remove it.",
             file.name,
             quoted(lines[0]),

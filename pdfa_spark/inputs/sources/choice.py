@@ -13,7 +13,7 @@ from pdfa_spark.core.errors import EmptyInput, InputError
 from pdfa_spark.core.files import kind_of, local_url, locate, shown
 from pdfa_spark.core.hadoop import jvm
 from pdfa_spark.core.hadoop.system import handler_of
-from pdfa_spark.core.progress import logger
+from pdfa_spark.core.progress import warn
 from pdfa_spark.core.urls import parse_url
 from pdfa_spark.engines.choice import is_spark_frame
 from pdfa_spark.engines.dataset import Engine, Frames
@@ -70,7 +70,7 @@ def _open_as_stored(data: Any, engine: Engine, remembered: Reading, options: Opt
                 raise InputError(f"{shown(path)} is a database, which is read alone. Give only that input.")
             return open_database(path, kind, options)
     if options.table:
-        logger.warning("--table has no effect on %s, which is not a database.", shown(paths[0]))
+        warn("--table has no effect on %s, which is not a database.", shown(paths[0]))
     kinds = [_table_format(path, options) for path in paths]
     if not any(kinds):
         return _open_paths(paths, options, remembered)
@@ -142,7 +142,7 @@ def _open_paths(paths: list[str], options: Options, remembered: Reading) -> Sour
         except EmptyInput:
             if not options.allow_empty or len(paths) == 1:
                 raise
-            logger.warning("Going on without %s, which names no file.", shown(path))
+            warn("Going on without %s, which names no file.", shown(path))
             continue
         refuse_parts_of_tables(found, shown(path))
         for file in data_files(found, shown(path)):

@@ -13,7 +13,7 @@ import pyarrow.fs as pafs
 from pdfa_spark.core.errors import EmptyInput, InputError
 from pdfa_spark.core.files import kind_of, locate, names_in, read_bytes, shown
 from pdfa_spark.core.hadoop.system import handler_of
-from pdfa_spark.core.progress import logger
+from pdfa_spark.core.progress import warn
 from pdfa_spark.inputs.formats.file import COMPRESSIONS, ENDINGS, File, reading
 
 _NOT_DATA = re.compile(
@@ -120,7 +120,7 @@ def data_files(found: list[File], given: str) -> list[File]:
     def is_data(file: File) -> bool:
         relative = file.name[len(folder if file.name.startswith(folder) else glob_root) :]
         if file.size and _HIDDEN_TABLE.fullmatch(relative.lstrip("/")):
-            logger.warning("Passing over %s because of its name. To read it, name it as an input.", file.name)
+            warn("Passing over %s because of its name. To read it, name it as an input.", file.name)
         return bool(file.size) and not _NOT_DATA.search(relative)
 
     with reading(given):

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from pdfa_spark.core.arrow import TEXT, whole
 from pdfa_spark.core.errors import InputError
-from pdfa_spark.core.progress import logger
+from pdfa_spark.core.progress import warn
 from pdfa_spark.inputs.columns.names import group_names, listed_names, with_groups
 from pdfa_spark.inputs.formats import log_headers, raw_log
 from pdfa_spark.inputs.formats.file import COMPRESSIONS, File, reading
@@ -94,9 +94,7 @@ def without_half_line(file: File, options: Options, templates: Sequence[str]) ->
     lines = [line.strip() for line in (earlier + newline + last).decode("utf-8-sig", "replace").split("\n")]
     if not (newline and lines[-1] and _is_half(lines, listed_names(options.header), templates)):
         return file
-    logger.warning(
-        "The last line of %s is left out: it looks half written, and has no line break.", file.name
-    )
+    warn("The last line of %s is left out: it looks half written, and has no line break.", file.name)
     return replace(file, size=file.size - len(last))
 
 

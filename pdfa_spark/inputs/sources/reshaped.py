@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from pdfa_spark.core.progress import logger
+from pdfa_spark.core.progress import warn
 from pdfa_spark.inputs.columns.where import Condition, joined, parse_where
 from pdfa_spark.inputs.options import Options
 from pdfa_spark.inputs.sources.source import Source
@@ -51,7 +51,7 @@ def open_reshaped(open_source: Callable[[Options], Source], options: Options, re
     )
     owner, is_remembered = source.head_name or source.name, sql == remembered.query
     if not options.query and names.free_columns and not any(map(names.names, source.head.column_names)):
-        logger.warning("Not using the model's query, since %s has none of the columns that it names.", owner)
+        warn("Not using the model's query, since %s has none of the columns that it names.", owner)
         return source
     reshaping = bind(names, source.head, owner, source.reading.format, is_remembered)
     head = reshaping.of_head(source.head, owner)

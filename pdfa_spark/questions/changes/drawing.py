@@ -8,7 +8,7 @@ import numpy as np
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.hashing import mixed
-from pdfa_spark.core.progress import logger
+from pdfa_spark.core.progress import warn
 from pdfa_spark.engines.dataset import Dataset
 from pdfa_spark.learning.graph import Counts
 from pdfa_spark.learning.runaways import length_limit
@@ -65,7 +65,7 @@ def draw(
     longest = length_limit(lengths)
     if runaways := int(lengths.values[lengths.keys > longest].sum()):
         some = f"{runaways:,} case{'s' * (runaways > 1)}"
-        logger.warning(f"Left out {some} of more than {longest:,.0f} events, far longer than the rest.")
+        warn(f"Left out {some} of more than {longest:,.0f} events, far longer than the rest.")
 
     def from_batch(own: Cases) -> tuple[PrioritySample[PlacedCases], int]:
         batch, positions = own.batch, positions_of(own.batch)

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from pdfa_spark.censoring.profile import read_profiled
 from pdfa_spark.core.errors import EmptyInput, InputError
-from pdfa_spark.core.progress import logger
+from pdfa_spark.core.progress import warn
 from pdfa_spark.engines.choice import is_spark_frame
 from pdfa_spark.engines.dataset import Dataset, Engine
 from pdfa_spark.inputs.columns.where import Condition
@@ -42,7 +42,7 @@ def open_cases(
             error.args = (str(error).replace("--attributes", "--by"),)
             raise
         if by is None and not log.is_timed and is_spark_frame(data):
-            logger.warning("The DataFrame has no times, so its rows are taken to be in order. Sort it first.")
+            warn("The DataFrame has no times, so its rows are taken to be in order. Sort it first.")
         assert log.kept_cases is not None
         yield log, log.kept_cases, sizes
 
