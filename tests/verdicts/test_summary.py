@@ -120,7 +120,8 @@ def test_what_a_run_warns_of_is_in_its_summary_and_is_printed_once(saved, run, t
 def test_a_summary_has_its_warnings_though_the_logger_is_silenced(model, caplog):
     caplog.set_level("ERROR", "pdfa_spark")
     log = pa.table({"case": ["1", None], "event": ["open", "pay"], "time": ["2026-01-01", "2026-01-02"]})
-    assert "Skipped 1 bad row." in model.check(log, skip_bad_rows=True).warnings and not caplog.records
+    assert "Skipped 1 bad row." in model.check(log, skip_bad_rows=True, attributes="none").warnings
+    assert not caplog.records
 
 
 @pytest.mark.parametrize("slip", [skip, refund])
