@@ -1,4 +1,4 @@
-"""The learner's formulas as docs/reference/learning.md states them, in plain Python on dictionaries."""
+"""The learner's formulas as docs/method/learner.md states them, in plain Python on dictionaries."""
 
 import math
 from collections import Counter, defaultdict

@@ -1,6 +1,6 @@
 """How well a state explains a candidate: Dirichlet-multinomial evidence on the heaviest nodes of its trie.
 
-The symbols in the docstrings are those of docs/reference/learning.md.
+The symbols in the docstrings are those of docs/method/learner.md.
 """
 
 import math

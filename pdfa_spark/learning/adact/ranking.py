@@ -1,6 +1,6 @@
 """Ranking the safe states that a candidate might equal, against the chance that it is a new state.
 
-The symbols in the docstrings are those of docs/reference/learning.md.
+The symbols in the docstrings are those of docs/method/learner.md.
 """
 
 import math
