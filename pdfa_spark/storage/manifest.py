@@ -11,7 +11,7 @@ from pdfa_spark.core.files import PathLike, kind_of, locate, read_bytes, shown
 from pdfa_spark.storage.swap import Manifest
 
 FORMAT = "pdfa-spark"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3  # it only adds to 2, whose readers would pass over a query, a calendar or spans
 MANIFEST = "model.json"
 SECTIONS = ("settings", "summary", "reading")
 
