@@ -5,8 +5,6 @@ import sys
 import time
 from collections.abc import Callable
 
-from pyspark.sql import SparkSession
-
 import pdfa_spark
 from benchmarks.peers import floors
 
@@ -21,7 +19,7 @@ def seconds_of(work: Callable[[], object]) -> float:
 
 def main(folder: str) -> None:
     """Print the least time of each kind of work, as JSON."""
-    events = SparkSession.builder.master("local[2]").getOrCreate().read.parquet(folder)
+    events = floors.tuned_spark().read.parquet(folder)
     model = pdfa_spark.learn(events)
     works = {
         "floor": lambda: floors.discard(floors.grouped(events)),

@@ -17,10 +17,16 @@ def discard(frame: Any) -> None:
     frame.write.format("noop").mode("overwrite").save()
 
 
-def on_spark(folder: str) -> None:
+def tuned_spark() -> Any:
+    """A session as a user of two cores would set it. By default it has 1 GB and 200 shuffle partitions."""
     from pyspark.sql import SparkSession
 
-    discard(grouped(SparkSession.builder.master("local[2]").getOrCreate().read.parquet(folder)))
+    builder = SparkSession.builder.master("local[2]").config("spark.driver.memory", "4g")
+    return builder.config("spark.sql.shuffle.partitions", "8").getOrCreate()
+
+
+def on_spark(folder: str) -> None:
+    discard(grouped(tuned_spark().read.parquet(folder)))
 
 
 def on_duckdb(folder: str) -> None:
