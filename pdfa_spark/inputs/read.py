@@ -195,7 +195,8 @@ def read_log(
     else:
         log = _from_event_rows(opened, scan, carrying, with_times)
     if log.skipped_rows:
-        warn("Skipped %s bad row%s.", f"{log.skipped_rows:,}", "s" * (log.skipped_rows > 1))
+        count = f"{log.skipped_rows:,} bad row{'s' * (log.skipped_rows > 1)}"
+        warn(f"Skipped {count}. To see why, run with --no-skip-bad-rows.")
     return _with_edges(replace(log, kept=kept), opened.options)
 
 

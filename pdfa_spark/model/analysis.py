@@ -87,7 +87,7 @@ def analyze_automaton(automaton: Automaton, *, top: int = 10, states: int | None
     Ground states are listed only where training traces reached them.
     """
     if top < 0 or (states is not None and states < 0):
-        raise InputError("The number of traces or states to list cannot be negative.")
+        raise InputError("--top and --states cannot be negative. Ask for 0 or more.")
     every, visited, lengths = np.arange(automaton.size), visits(automaton), expected_lengths(automaton)
     ways, left = shortest_ways(automaton), home_means(automaton, lengths)
     ends = home_means(automaton, follow(automaton, every, np.full(automaton.size, END))[0])

@@ -107,7 +107,10 @@ def evaluate(model: Model, data: Any, **options: Unpack[InputOptions]) -> Evalua
         totals = np.zeros(TOTALS)
         totals[GUESSES] = np.nan  # so that each average is NaN
     if totals is None or not totals[GUESSES]:
-        raise InputError("The input holds no steps, so there is nothing to evaluate.")
+        raise InputError(
+            "The input holds no steps to evaluate. See what is read with `pdfa-spark traces`, "
+            "and give --complete if its cases are whole."
+        )
     return Evaluation(
         bits_per_event=float(totals[NATS] / totals[GUESSES] / np.log(2)),
         perplexity=float(np.exp(totals[NATS] / totals[GUESSES])),

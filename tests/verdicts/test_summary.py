@@ -34,6 +34,7 @@ CAUSES = {
     stranger: "unusual user at close",
     stop: "stopped early after open",
 }
+SKIPPED = "Skipped 1 bad row. To see why, run with --no-skip-bad-rows."
 
 
 @pytest.mark.parametrize(("fault", "text"), CAUSES.items())
@@ -114,13 +115,13 @@ def test_what_a_run_warns_of_is_in_its_summary_and_is_printed_once(saved, run, t
         "case,event,time,user\n1,open,2026-01-01,open\n,pay,2026-01-02,pay\n"
     )
     told = run("score", saved, log, "--json", "--skip-bad-rows")
-    assert "Skipped 1 bad row." in json.loads(told.out)["warnings"] and told.err.count("Skipped 1") == 1
+    assert SKIPPED in json.loads(told.out)["warnings"] and told.err.count("Skipped 1") == 1
 
 
 def test_a_summary_has_its_warnings_though_the_logger_is_silenced(model, caplog):
     caplog.set_level("ERROR", "pdfa_spark")
     log = pa.table({"case": ["1", None], "event": ["open", "pay"], "time": ["2026-01-01", "2026-01-02"]})
-    assert "Skipped 1 bad row." in model.check(log, skip_bad_rows=True, attributes="none").warnings
+    assert SKIPPED in model.check(log, skip_bad_rows=True, attributes="none").warnings
     assert not caplog.records
 
 

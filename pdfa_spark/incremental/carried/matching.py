@@ -44,7 +44,11 @@ def is_up_to_date(earlier: Model | None, state: State, new: RunInput) -> bool:
     """Whether the model has learned from the state's last run. If not, only that run may be repeated."""
     version, journal, name = _version(earlier), state.journal, state.folder.name
     if version and not journal.taken:
-        warn("The model was learned with a state, and %s is a new one: no case is carried over.", name)
+        warn(
+            "The model was learned with a state, and %s is a new one: no case is carried over. "
+            "To carry them, give --state the earlier folder.",
+            name,
+        )
     if not journal.taken or version == journal.current.version:
         return True
     if version != journal.previous.version:

@@ -72,7 +72,8 @@ def _tell_sheets(sheets: list[_Sheet], name: str, options: Options) -> None:
     ]
     if alike:
         warn(
-            "Passing over %s in %s: only visible sheets with the same header as %s are read.",
+            "Passing over %s in %s: only visible sheets with the same header as %s are read. "
+            "To read another, save it as a file of its own.",
             _titles(alike),
             name,
             _titles(read[:1]),

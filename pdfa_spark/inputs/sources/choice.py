@@ -63,7 +63,7 @@ def _open_as_stored(data: Any, engine: Engine, remembered: Reading, options: Opt
     if not paths:
         return open_memory(data, options)
     if not all(paths):
-        raise InputError("The path of an input is empty.")
+        raise InputError("The path of an input is empty. In a script, look for a variable that is not set.")
     for path in paths:
         if kind := kind_of_database(path, options):
             if len(paths) > 1:

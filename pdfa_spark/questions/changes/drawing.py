@@ -65,7 +65,10 @@ def draw(
     longest = length_limit(lengths)
     if runaways := int(lengths.values[lengths.keys > longest].sum()):
         some = f"{runaways:,} case{'s' * (runaways > 1)}"
-        warn(f"Left out {some} of more than {longest:,.0f} events, far longer than the rest.")
+        warn(
+            f"Left out {some} of more than {longest:,.0f} events, far longer than the rest. "
+            "To include such cases, cut them with --gap or --window."
+        )
 
     def from_batch(own: Cases) -> tuple[PrioritySample[PlacedCases], int]:
         batch, positions = own.batch, positions_of(own.batch)

@@ -54,7 +54,7 @@ def _read(
 
     def kept(log: Log) -> tuple[Log, Any]:
         if by is not None and not log.is_empty and len(log.reading.attributes) != 1:
-            raise InputError(f'--by takes the name of one column, and "{by}" is not that.')
+            raise InputError(f'--by takes one column, not "{by}". Join several with --query.')
         # Even whole cases need the sample, which tells the time that the log covers.
         sampled = replace(log, is_complete=not log.is_timed)
         sampled, sizes = read_profiled(sampled, _with_first_rows, describe=lambda batch, _: measure(batch))
