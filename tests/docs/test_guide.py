@@ -1,4 +1,4 @@
-"""The commands of docs/guide print what it shows, and the example of docs/reference/python.md runs."""
+"""The commands of docs/guide print what it shows, and the reference's Python and SQL run."""
 
 import csv
 import doctest
@@ -7,6 +7,7 @@ import shlex
 from collections import Counter
 from pathlib import Path
 
+import duckdb
 import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
@@ -120,3 +121,11 @@ def test_the_python_example(tmp_path, monkeypatch):
     exec(re.search(r"(?s)```python\n(.*?)```", (DOCS / "reference/python.md").read_text())[1], names := {})
     verdict = names["model"].score([["open", "ship"]]).to_pylist()[0]
     assert (verdict["anomaly"], verdict["position"]) == (True, 2)
+
+
+def test_the_sql_on_a_models_tables(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pdfa_spark.learn([["open", "pay"]] * 90 + [["open", "cancel"]] * 10, output="model")
+    sql = re.search(r"(?s)```sql\n(.*?)```", (DOCS / "reference/model-format.md").read_text())[1]
+    rows = duckdb.connect().execute(sql).fetchall()
+    assert [(row[1], row[-1]) for row in rows[:3]] == [("open", 100), ("pay", 90), ("cancel", 10)]
