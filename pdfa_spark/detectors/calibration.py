@@ -112,9 +112,9 @@ class Calibration:
             values = held_out.column(statistic)
             scale = scales[statistic] = Scale.of(values, weights)
             deviations = np.maximum(deviations, scale.deviations(values))
-        order = np.argsort(deviations)
-        reaching = np.append(np.cumsum(weights[order][::-1])[::-1], 0)
-        return Calibration(scales, deviations[order] + TUNING.slack, reaching)
+        levels, of_traces = np.unique(deviations, return_inverse=True)
+        reaching = np.append(np.cumsum(np.bincount(of_traces, weights)[::-1])[::-1], 0)
+        return Calibration(scales, levels + TUNING.slack, reaching)
 
     @property
     def size(self) -> int:

@@ -5,7 +5,7 @@ import threading
 from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Generic
 
 from pdfa_spark.core.cores import usable_cores
 from pdfa_spark.engines.dataset import Dataset, Engine, T, U, merged
@@ -23,6 +23,7 @@ class EmbeddedEngine(Engine):
     def __init__(self) -> None:
         self._cores = min(MAX_THREADS, usable_cores())
         self.spool = Spool()
+        self.is_keeping = False  # whether the running pass keeps what it computes
 
     def count_cores(self) -> int:
         return self._cores
@@ -52,24 +53,19 @@ class LocalDataset(Dataset[T]):
         return LocalDataset(self.engine, [*self._partitions, *other._partitions])
 
     def _sort_by_key(self: "LocalDataset[tuple[int, U]]", keys: int) -> Dataset[tuple[int, U]]:
-        def hold(pairs: Iterator[tuple[int, U]]) -> list[list[tuple[int, Callable[[], U]]]]:
-            return [[(key, self.engine.spool.put(value)) for key, value in pairs]]
-
-        def gather(key: int) -> Iterator[tuple[int, U]]:
-            return ((key, fetch()) for fetch in held[key])
-
-        held = defaultdict(list)
-        for pairs in self.transform(hold)._collect():
-            for key, fetch in pairs:
-                held[key].append(fetch)
-        return LocalDataset(self.engine, [partial(gather, key) for key in sorted(held)])
+        shuffled = _Shuffled(self)
+        return LocalDataset(self.engine, [partial(shuffled.read, key) for key in shuffled.keys])
 
     def _keep(self) -> Dataset[T]:
         def replay(fetches: list[Callable[[], T]]) -> Iterator[T]:
             return (fetch() for fetch in fetches)
 
-        held = self.transform(lambda items: [[self.engine.spool.put(item) for item in items]])._collect()
-        return LocalDataset(self.engine, [partial(replay, fetches) for fetches in held])
+        held = self.transform(lambda items: [[self.engine.spool.put(item) for item in items]])
+        self.engine.is_keeping = True
+        try:
+            return LocalDataset(self.engine, [partial(replay, fetches) for fetches in held._collect()])
+        finally:
+            self.engine.is_keeping = False
 
     def keep_and_fold(
         self, part: Callable[[T], U], merge: Callable[[U, U], U]
@@ -117,6 +113,36 @@ class LocalDataset(Dataset[T]):
                 prefetch.cancel()
             for prefetch in running:
                 prefetch.join()  # a thread still in native code when Python exits can crash it
+
+
+class _Shuffled(Generic[U]):
+    """The values of each key, in the spool.
+
+    A pass that keeps its results lets each key's values go, so that those results take their room. As on
+    Spark, values that are gone are computed again if they are still asked for.
+    """
+
+    def __init__(self, pairs: LocalDataset[tuple[int, U]]) -> None:
+        self._pairs, self._lock = pairs, threading.Lock()
+        self._held = self._hold()
+        self.keys = sorted(self._held)
+
+    def _hold(self) -> dict[int, list[Callable[[], U]]]:
+        put, held = self._pairs.engine.spool.put, defaultdict(list)
+        for pairs in self._pairs.transform(
+            lambda own: [[(key, put(value)) for key, value in own]]
+        )._collect():
+            for key, fetch in pairs:
+                held[key].append(fetch)
+        return held
+
+    def read(self, key: int) -> Iterator[tuple[int, U]]:
+        with self._lock:
+            if key not in self._held:
+                self._held = self._hold()
+            fetches = deque(self._held.pop(key) if self._pairs.engine.is_keeping else self._held[key])
+        while fetches:
+            yield key, fetches.popleft()()
 
 
 class _Cancelled(BaseException):

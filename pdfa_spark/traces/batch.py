@@ -57,6 +57,12 @@ class InputRows(NamedTuple):
     def nbytes(self) -> int:
         return sum(part.nbytes for part in self if part is not None)
 
+    def copied(self) -> "InputRows":
+        """The same, with a row of its own for each trace and event. It is quicker than `trimmed`."""
+        rows = np.concatenate([each for each in (self.of_traces, self.of_events) if each is not None])
+        of_traces, of_events = np.split(np.arange(len(rows), dtype=np.int32), [len(self.of_traces)])
+        return InputRows(self.table.take(rows), of_traces, None if self.of_events is None else of_events)
+
     def trimmed(self) -> "InputRows":
         """The same, with only the rows of the table that are used."""
         is_used = np.zeros(len(self.table), bool)

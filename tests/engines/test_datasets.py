@@ -107,6 +107,17 @@ def test_the_spool_has_room_again_when_an_item_is_dropped():
     spool.close()
 
 
+def test_a_shuffle_that_is_kept_gives_its_room_back_and_can_still_be_read():
+    with open_engine("embedded") as engine:
+        engine.spool = Spool(memory=450)
+        pairs = engine.distribute(range(4)).map(lambda seed: (seed % 2, noise(seed, 100)))
+        shuffled = pairs.sort_by_key(2).map(operator.itemgetter(1))
+        kept = shuffled.keep()
+        assert all(map(operator.is_, kept.gather(), kept.gather()))  # none came back from the disk
+        for dataset in kept, shuffled, shuffled:
+            assert np.array_equal(dataset.gather(), [noise(seed, 100) for seed in (0, 2, 1, 3)])
+
+
 def test_rows_take_room_in_the_spool():
     spool = Spool(memory=10_000)
     rows = Rows.starting(pa.table({"event": ["a" * 100] * 200}), Origin("events"))

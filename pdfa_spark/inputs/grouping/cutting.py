@@ -58,7 +58,9 @@ class Cutting:
     def cut(self, batch: Batch, times: Times | None) -> Iterator[Batch]:
         """Cut the traces, and yield batches of a moderate size. Case a gives a#1, a#2; no case gives 1, 2."""
         if not self:
-            yield from batch.pieces() if len(batch) else ()
+            for piece in batch.pieces() if len(batch) else ():
+                shared = piece is not batch and piece.input_rows  # each piece would hold all the rows
+                yield replace(piece, input_rows=shared.copied()) if shared else piece
             return
         if len(batch.codes):
             yield from self._parts(batch, times)
