@@ -1,19 +1,26 @@
-"""Every reader and feature, on a small and a larger log, through the command, Python and Spark."""
+"""Every reader and feature, on a small and a larger log, through the command, Python, Spark and a DataFrame."""
 
 import contextlib
 import io
 import shutil
+import sqlite3
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import duckdb
+import pyarrow as pa
 import pyarrow.parquet as pq
+from pyarrow.orc import write_table as write_orc
 
 import pdfa_spark
 from benchmarks import logs
 from benchmarks.bench import Bench, Table
+from benchmarks.peers.floors import discard
 from benchmarks.process import product
+from benchmarks.warm_spark import seconds_of
 from pdfa_spark.cli.main import cli
 
 Arguments = tuple[object, ...]
@@ -63,7 +70,25 @@ def _reader_inputs(work: Path, size: int) -> dict[str, Arguments]:
     delta = logs.made(
         work / f"{size}-delta", lambda draft: deltalake.write_deltalake(draft, pq.read_table(events))
     )
-    return {"Parquet": (events,), **files, "Delta": (delta,)}
+    orc = logs.made(work / f"{size}.orc", lambda draft: write_orc(pq.read_table(events), draft))
+    sqlite = logs.made(work / f"{size}.sqlite", lambda draft: _write_sqlite(pq.read_table(events), draft))
+    return {
+        "Parquet": (events,),
+        **files,
+        "Delta": (delta,),
+        "ORC": (orc,),
+        "SQLite": (sqlite,),
+        "Parquet with `--query`": (
+            events,
+            "--query",
+            'SELECT "case", upper(event) AS event, time FROM input',
+        ),
+    }
+
+
+def _write_sqlite(events: pa.Table, path: Path) -> None:
+    with contextlib.closing(sqlite3.connect(path)) as database:
+        events.to_pandas().to_sql("events", database, index=False)
 
 
 def _jobs(bench: Bench, size: int) -> dict[str, Arguments]:
@@ -98,6 +123,16 @@ def _jobs(bench: Bench, size: int) -> dict[str, Arguments]:
         "`audit`": ("audit", events, "-o", f"{out}-audit.parquet"),
         "`evaluate`": ("evaluate", model, events),
         "`predict --input`": ("predict", model, "-i", events, "-o", f"{out}-next.parquet"),
+        "`predict --deadline`": (
+            "predict",
+            model,
+            "-i",
+            events,
+            "--deadline",
+            "1h",
+            "-o",
+            f"{out}-late.parquet",
+        ),
         "`sample`": ("sample", model, "-n", size // 10, "-o", f"{out}-sample.parquet"),
         "`sample --times`": ("sample", model, "-n", size // 10, "--times", "-o", f"{out}-timed.parquet"),
         "`analyze`": ("analyze", model),
@@ -105,12 +140,30 @@ def _jobs(bench: Bench, size: int) -> dict[str, Arguments]:
         "`diff`, two models": ("diff", model, other),
         "`changes`": ("changes", events),
         "`changes --by`": ("changes", valued, "--by", "site"),
+        "`explain`": ("explain", valued),
         "`report`, with data": ("report", model, events, "-o", f"{out}.html"),
         "`templates`": ("templates", *inputs["`raw.log`"]),
         **{
             f"`traces`, {name}": ("traces", *given, "-o", f"{out}-traces.parquet")
             for name, given in inputs.items()
         },
+    }
+
+
+def _frame_jobs(bench: Bench, size: int, session: Any) -> dict[str, Callable[[], object]]:
+    """Some of those jobs on a DataFrame. Rows are computed, and written nowhere."""
+    events = session.read.parquet(str(logs.event_table(bench.work, size)))
+    valued = session.read.parquet(str(_copied(bench.work, size, "values.parquet", WITH_VALUES)))
+    model = partial(pdfa_spark.load, bench.model)
+    return {
+        "`learn`": lambda: pdfa_spark.learn(events),
+        "`score`": lambda: discard(model().score(events)),
+        "`audit`": lambda: discard(pdfa_spark.audit(events)),
+        "`evaluate`": lambda: model().evaluate(events),
+        "`predict --input`": lambda: discard(model().predict(events)),
+        "`diff`, with data": lambda: model().diff(events),
+        "`changes`": lambda: pdfa_spark.changes(events),
+        "`explain`": lambda: pdfa_spark.explain(valued),
     }
 
 
@@ -139,12 +192,14 @@ def features(bench: Bench) -> Table:
         shutil.rmtree(bench.work / STATE, ignore_errors=True)
         _in_process(*arguments)
     for label, size in SIZES.items():
+        on_frames = _frame_jobs(bench, size, session)
         for name, arguments in _jobs(bench, size).items():
             row = rows.setdefault(name, {"Seconds": name})
             for way, timed in ways.items():
                 shutil.rmtree(bench.work / STATE, ignore_errors=True)
                 is_skipped = way == "Spark" and name in NOT_ON_SPARK
                 row[f"{way}, {label}"] = "" if is_skipped else f"{timed(*arguments):.2f}"
+            row[f"DataFrame, {label}"] = f"{seconds_of(on_frames[name]):.2f}" if name in on_frames else ""
             print(row, flush=True)
     session.stop()
     return list(rows.values())

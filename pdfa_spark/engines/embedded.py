@@ -129,9 +129,8 @@ class _Shuffled(Generic[U]):
 
     def _hold(self) -> dict[int, list[Callable[[], U]]]:
         put, held = self._pairs.engine.spool.put, defaultdict(list)
-        for pairs in self._pairs.transform(
-            lambda own: [[(key, put(value)) for key, value in own]]
-        )._collect():
+        spooled = self._pairs.transform(lambda own: [[(key, put(value)) for key, value in own]])
+        for pairs in spooled._collect():
             for key, fetch in pairs:
                 held[key].append(fetch)
         return held
