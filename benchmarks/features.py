@@ -1,4 +1,4 @@
-"""Every reader and feature, on a small and a larger log, through the command, Python, Spark and a DataFrame."""
+"""Every reader and feature, on a small and a larger log, through each interface."""
 
 import contextlib
 import io
