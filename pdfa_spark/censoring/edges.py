@@ -117,12 +117,9 @@ class Edges:
         A tree that lacks its root waits longer, unless such a span usually starts a trace.
         """
         assert trees.spans is not None and self.end is not None
-        firsts = trees.offsets[:-1]
-        silences = seconds_between(
-            np.maximum.reduceat(trees.real_times + trees.spans.durations, firsts), self.end
-        )
+        silences = seconds_between(trees.spans.latest_ends(trees.offsets, trees.real_times), self.end)
         is_usual_start = self.process.backward.none[self.process.first_kinds(trees)] > 0.5
-        lacks_root = (trees.spans.flags[firsts] & ORPHAN > 0) & ~is_usual_start
+        lacks_root = (trees.spans.flags[trees.offsets[:-1]] & ORPHAN > 0) & ~is_usual_start
         return silences < np.where(lacks_root, TUNING.root_delay, TUNING.span_delay)
 
 

@@ -26,7 +26,9 @@ def with_ids(batch: Batch, cases: Cases) -> Cases:
 
 
 def without_ids(batch: Batch, cases: Cases) -> Cases:
-    """With hashes in place of the ids, to learn waits and values."""
+    """With hashes in place of the ids, to learn waits and values. Spans lose their starts too."""
+    if batch.spans is not None:
+        return cases._replace(batch=replace(cases.batch, instants=None))
     return cases
 
 

@@ -87,7 +87,9 @@ def _fault(service: dict[str, Any]) -> str:
     lost, fault = f"{duration(service['seconds'])} lost", service.get("fault")
     if fault in ("errors", "calls"):
         what = "failed" if fault == "errors" else "made unusual calls"
-        return f"{counted(service['spans'], 'trace')} {what}, most of them first at {service['event']}"
+        is_own = service["event"].startswith(f"{service['service']}|")
+        where = f"most at {service['event']}" + ("" if is_own else ", which calls it")
+        return f"{counted(service['spans'], 'trace')} {what}, {where}"
     if fault == "own work":
         return f"{lost}, in its own work, most at {service['event']}"
     if fault == "link":

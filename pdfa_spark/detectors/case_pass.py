@@ -58,23 +58,20 @@ class CaseFitting:
 
 
 class Fitter(NamedTuple):
-    """One detector's share of the pass. If no case was counted, `finish` gets None twice.
-
-    One that only `needs_sample` gets that whenever another detector counts.
-    """
+    """One detector's share of the pass. If no case was counted, `finish` gets None twice."""
 
     counter: Count | None
     finish: Callable[[Any, CaseSample | None], list[Part]]  # from the merged counts and the sample
-    needs_sample: bool = False
+    needs_sample: bool = False  # even with no counter
 
 
 MakeFitter = Callable[[CaseFitting], Fitter | None]  # None if its detector has nothing to fit
 
 
 def fit_to_cases(fitting: CaseFitting, fitters: Sequence[Fitter]) -> list[Part]:
-    """The parts that these fitters add to a model. It takes one pass, if any of them counts."""
+    """The parts that these fitters add to a model. It takes one pass, if any of them needs it."""
     counters, totals = [fitter.counter for fitter in fitters], None
-    if fitting.data and any(counters):
+    if fitting.data and any(fitter.counter or fitter.needs_sample for fitter in fitters):
         census = fitting.corpus.census
         draw = partial(draw_cases, budget=fitting.budget, all_events=census.events)
         with phase("Counting waits and values"):

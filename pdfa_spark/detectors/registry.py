@@ -1,5 +1,6 @@
 """The product's detectors. The pipeline, the judge and the auditor know them only by these lists."""
 
+from collections import ChainMap
 from collections.abc import Sequence
 from typing import Any
 
@@ -37,5 +38,5 @@ FITTERS: Sequence[MakeFitter] = (wait_fitter, span_fitter, value_fitter, rule_fi
 
 
 def detector_facts(model: Model) -> dict[str, Any]:
-    """What all the kinds of detector say of a model, for its summary."""
-    return {key: value for kind in DETECTORS for key, value in kind.facts(model).items()}
+    """What the kinds of detector say of a model, for its summary. Of two on one key, the first holds."""
+    return dict(ChainMap(*(kind.facts(model) for kind in DETECTORS)))

@@ -34,6 +34,7 @@ class ModelInfo(Result):
     held_out_bits_per_event: float | None
     false_alarm_rate: float  # the default of `score`
     judges_time: bool
+    services: int | None  # only of trees of spans
     counts_choice: CountsChoice | None  # unless `counts` was given
     finds_new_event: float | None  # the share of traces with one planted new event that are flagged
     finds_misplaced_event: float | None

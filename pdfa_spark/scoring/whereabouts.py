@@ -23,7 +23,11 @@ def times_at(batch: Batch, owners: Array, places: Array, is_dated: bool) -> pa.A
     if batch.times is None or not is_dated:
         return pa.nulls(len(owners), TIME)
     events = _event_indices(batch, owners, places)
-    return pa.array(batch.real_times).take(pa.array(events, mask=events == NO_INDEX)).view(TIME)
+    times = pa.array(batch.real_times).take(pa.array(events, mask=events == NO_INDEX))
+    if batch.spans is not None and len(batch.codes):  # a tree ends with the last of its spans to end
+        ends = batch.spans.latest_ends(batch.offsets, batch.real_times)[owners]
+        times = pc.if_else((places == batch.lengths[owners]) & (events != NO_INDEX), ends, times)
+    return times.view(TIME)
 
 
 def step_columns(

@@ -52,6 +52,10 @@ class Spans(NamedTuple):
         _join_flags(offsets, self.flags, joined)
         return joined & flags > 0
 
+    def latest_ends(self, offsets: Array, starts: Array | None) -> Array:
+        """When the last span of each trace ends, given their `starts`. An empty trace gets any time."""
+        return np.maximum.reduceat(np.append(starts + self.durations, np.iinfo(np.int64).min), offsets[:-1])
+
     @staticmethod
     def concat(parts: Sequence["Spans | None"]) -> "Spans | None":
         """Join `parts`. None unless all of them are spans."""

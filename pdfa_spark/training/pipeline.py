@@ -60,7 +60,7 @@ class Pipeline:
         with ThreadPoolExecutor(1) as background:
             folds = background.submit(self.learn_folds, corpus.sample)
             model = self._learn(corpus, past)
-            kinds, choices = self._choose(corpus, model.automaton)
+            kinds, choices = self._choose(corpus, model.automaton, bool(data.cases and data.cases.are_trees))
             fitted_folds = background.submit(lambda: with_detectors(folds.result(), kinds))
             detectors = [kind.fit(self._fitting(corpus, model, self.earlier)) for kind in kinds]
             parts = [*detectors, *self._parts_of_cases(data, corpus, model.automaton)]
@@ -83,10 +83,15 @@ class Pipeline:
             return []
         return learn_folds(sample, lambda fold: self._fitting(fold, self._learn(fold, Past()), None))
 
-    def _choose(self, corpus: Corpus, automaton: Automaton) -> tuple[list[type[Detector]], dict[str, Any]]:
-        """The detectors to fit, and for the summary, why each optional one is among them or not."""
+    def _choose(
+        self, corpus: Corpus, automaton: Automaton, are_trees: bool
+    ) -> tuple[list[type[Detector]], dict[str, Any]]:
+        """The detectors to fit, and for the summary, why each optional one is among them or not.
+
+        Trees of spans need none, since the calls of each span are judged.
+        """
         kinds, facts = [*self.detectors], {}
-        for kind in self.optional if self.calibrates else ():
+        for kind in self.optional if self.calibrates and not are_trees else ():
             key = f"{kind.name}_choice"
             if self.earlier is None:
                 facts[key] = kind.choose(corpus.sample, automaton)

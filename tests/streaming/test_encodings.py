@@ -47,7 +47,7 @@ def test_otlp_messages_are_scored_as_their_file_is(folders, tmp_path):
         otlp_message(302),
     ]
     (tmp_path / "new.json").write_text("\n".join(messages))
-    whole = model.score(tmp_path / "new.json", state=tmp_path / "nightly").to_pylist()
+    whole = model.score(tmp_path / "new.json").to_pylist()
 
     topic = Topic(model, folders, keep=["attributes.user"])
     assert topic.send([json.dumps({"resourceMetrics": []}), "{}"])[0] == []
@@ -56,7 +56,7 @@ def test_otlp_messages_are_scored_as_their_file_is(folders, tmp_path):
         {row["case"]: (row["length"], row["anomaly"], row["event"]) for row in each} for each in (rows, whole)
     ]
     assert verdicts[0] == verdicts[1] and summary["events"] == 9
-    assert [row["line"] for row in rows if row["anomaly"]] == [3]
+    assert [(row["line"], row["reason"]) for row in rows if row["anomaly"]] == [(3, "new event")]
     assert [each.event for each in summary.new_events] == ["shop|drop table"]
     with pytest.raises(InputError, match="message 5 of partition 0 of orders is not a record of OTLP"):
         topic.send(["{"])

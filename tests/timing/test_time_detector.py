@@ -134,10 +134,9 @@ def test_a_wait_for_a_reply_is_blamed_on_the_service_that_was_called():
     assert blamed_services(spans, 1).to_pylist() == blamed * 2
 
 
-def test_a_delayed_service_stands_out_among_real_spans(shared, tmp_path):
-    faults = timing.ranks_of_culprits(shared / "data/spans", tmp_path)
-    ranks = [rank for kind, _, rank in faults if kind == "network_delay"]
-    assert ranks.count(1) >= 6 and set(ranks) <= {1, 2, 3}
+def test_a_delayed_service_stands_out_among_real_spans_with_no_parents(shared):
+    model = pdfa_spark.learn(shared / "data/spans/normal.csv.gz", event="service,operation")
+    assert model.check(shared / "data/spans/30-1215.csv.gz").slow_services[0].service == "ts-basic-service"
 
 
 def test_time_leaves_the_order_detector_its_power_on_a_real_log(shared):

@@ -51,7 +51,7 @@ class OwnTimeDetector(SelfCalibrated):
     @classmethod
     def facts(cls, model: Model) -> dict[str, Any]:
         usual = model.part(UsualSpans)
-        return {"services": len(usual.sites.service_names)} if usual else {}
+        return {"judges_time": True, "services": len(usual.sites.service_names)} if usual else {}
 
     def applies_to(self, batch: Batch) -> bool:
         return batch.spans is not None

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from pdfa_spark.censoring.follow_up import FollowUp
-from pdfa_spark.detectors.case_pass import CaseFitting, Fitter
+from pdfa_spark.detectors.case_pass import CaseFitting, Count, Fitter
 from pdfa_spark.detectors.tuning import TUNING as DETECTORS_TUNING
 from pdfa_spark.detectors.waits.cases import KeptCases
 from pdfa_spark.detectors.waits.counting import (
@@ -32,7 +32,19 @@ def wait_fitter(fitting: CaseFitting) -> Fitter | None:
     traces = fitting.corpus.sample.copies().batch
     steps = WaitSteps.of_traces(fitting.automaton, traces)
     counter = partial(count_waits, fitting.automaton, steps, full_weight_length(traces))
+    if fitting.data and fitting.data.are_trees:
+        return Fitter(None, partial(_parts_from_sample, fitting, steps, counter), needs_sample=True)
     return Fitter(counter if is_timed else None, partial(_parts, fitting, steps))
+
+
+def _parts_from_sample(
+    fitting: CaseFitting, steps: WaitSteps, count: Count, no_counts: None, sample: CaseSample | None
+) -> list[Part]:
+    """The waits between spans only place the edges of an input, so those of the sample are enough."""
+    if sample is None or not len(sample.items):
+        return _parts(fitting, steps, None, None)
+    cells = count(sample.items)
+    return _parts(fitting, steps, cells._replace(values=cells.values * sample.stands_for), sample)
 
 
 def _parts(
@@ -59,7 +71,7 @@ def _parts(
 def _with_detector(fitting: CaseFitting, waits: Waits, kept: KeptCases, too_late: float = 0.0) -> list[Part]:
     """The waits and the kept cases, with their detector and the time left if there are enough of them."""
     automaton, cases, waits = fitting.automaton, kept.batch, rounded(waits)
-    if cases.spans is not None:  # their own times are judged, and the waits only place the edges
+    if cases.spans is not None:  # their own times are judged instead
         return [waits, kept]
     has_enough = len(cases) >= DETECTORS_TUNING.fewest_cases and waits.counts.any()
     detector = WaitDetector(waits, float(cases.lengths.mean())) if has_enough else None

@@ -171,6 +171,8 @@ def _without_repeats(
     if timeline is None or new.taken.name is not None:  # a caller who names inputs vouches for them
         return traces, Repeats()
     held = before.parts if before.latest is None or before.latest >= timeline.earliest[0] else []
+    if new.log.reading.spans:  # parallel calls may share their name and start, and a tree drops repeats by id
+        held = []
     left = [each for each in before.left if each.latest >= timeline.earliest[0]]
     if not held and not left:
         return traces, Repeats()
