@@ -13,7 +13,7 @@ COLUMNS = (
     *("start_time", "duration_us", "status_code"),
 )
 DELAYS = ("own work", "stalls", "database", "links in", "all links")
-FAULTS = (*DELAYS, "errors", "early return")
+FAULTS = (*DELAYS, "errors", "no answer", "early return")
 
 
 class Fault(NamedTuple):
@@ -67,7 +67,7 @@ class System:
             name
             for name, service in self.services.items()
             if (kind != "database" or service.has_database)
-            and (kind != "links in" or name != first)
+            and (kind not in ("links in", "no answer") or name != first)
             and (kind != "early return" or service.has_database or service.stages)
         ]
 
@@ -99,6 +99,8 @@ class _Run:
     ids: Iterator[int] = field(default_factory=lambda: iter(range(1, 2**62)))
 
     def serve(self, name: str, parent: str | None, start: float) -> tuple[float, bool]:
+        if self._strikes(name, "no answer"):
+            return start, True
         service, span = self.system.services[name], self._new_id()
         now = start + self._draw(service.milliseconds, service.spread) + self._delay(name, "own work")
         now += 5 * self._delay(name, "stalls") * (self.random.random() < 0.2)

@@ -42,18 +42,22 @@ def test_a_hung_database_call_is_named_with_the_time_that_it_lost(model):
         ("all links", "orders", "link"),
         ("all links", "web", "link"),
         ("errors", "stock", "errors"),
+        ("no answer", "cart", "errors"),
+        ("no answer", "pay", "errors"),
         ("early return", "orders", "calls"),
     ],
 )
 def test_a_planted_fault_names_its_service_and_no_other(model, kind, service, fault):
-    assert named(model.check(SHOP.spans(150, 3, Fault(kind, service, 40, 0.5), skew=1))) == [(service, fault)]
+    share = 1.0 if kind == "stalls" else 0.5  # only a fifth of the requests that it strikes stall
+    spans = SHOP.spans(150, 3, Fault(kind, service, 40, share), skew=1)
+    assert named(model.check(spans)) == [(service, fault)]
 
 
 def test_one_slow_link_is_named_as_such(model, run, tmp_path):
     model.save(tmp_path / "model")
-    pq.write_table(SHOP.spans(100, 3, Fault("links in", "pay", 600)), tmp_path / "new.parquet")
+    pq.write_table(SHOP.spans(100, 3, Fault("links in", "pay", 300)), tmp_path / "new.parquet")
     text = run("score", tmp_path / "model", tmp_path / "new.parquet").err
-    assert "  pay: 1 minute lost, on the link from orders to pay  (as in trace 3-" in text
+    assert "  pay: 30 seconds lost, on the link from orders to pay  (as in trace 3-" in text
     assert "100  slow link from orders to pay" in text
 
 
@@ -73,9 +77,9 @@ def test_an_error_is_blamed_on_the_span_where_it_began(model):
     }
 
 
-def test_a_service_that_never_answers_is_named(model):
-    spans = SHOP.spans(100, 3, Fault("errors", "pay"))
-    assert named(model.check(spans.filter(pc.field("service") != "pay")))[0] == ("pay", "errors")
+def test_a_service_whose_calls_time_out_is_named_without_its_spans(model):
+    spans = SHOP.spans(100, 3, Fault("own work", "pay", 30_000))
+    assert named(model.check(spans.filter(pc.field("service") != "pay"))) == [("pay", "link")]
 
 
 @pytest.mark.parametrize("has_clients", [True, False])

@@ -10,6 +10,7 @@ import numpy as np
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.detectors.slow_services import SlowService, WorstTraces
 from pdfa_spark.detectors.spans.judged import Judged
+from pdfa_spark.detectors.spans.silent import with_silent_callees
 from pdfa_spark.detectors.spans.sites import Sites
 from pdfa_spark.detectors.spans.sums import OWN_TIME, SLOW, Origin, Origins, SpanSums
 from pdfa_spark.detectors.spans.suspects import Suspect, beyond_usual, slow_suspects, wrong_suspects
@@ -64,7 +65,12 @@ class ServiceTally:
         )
 
     def facts(self) -> dict[str, list[SlowService]]:
-        """For the summary. A service is listed once, by the candidate that explains most."""
+        """For the summary."""
+        sites, run = with_silent_callees(self.sites, self.run, self.usual)
+        return {"slow_services": replace(self, sites=sites, run=run)._suspects()[: TUNING.most_suspects]}
+
+    def _suspects(self) -> list[SlowService]:
+        """A service is listed once, by the candidate that explains most."""
         origins = sorted(self.run.origins.keys() | self.usual.origins.keys())
         slow = slow_suspects(self.sites, self.run, self.usual)
         found = [(each, None) for each in slow] + [
@@ -81,7 +87,7 @@ class ServiceTally:
                 places = [place for each in slow if each.service == suspect.service for place in each.places]
                 entry = listed[suspect.service] = self._as_slow(suspect, np.array(places, np.int64))
                 entry.update(self._as_wrong(own_origins) if own_origins else {})
-        return {"slow_services": list(listed.values())[: TUNING.most_suspects]}
+        return list(listed.values())
 
     def seconds_lost(self) -> dict[tuple[str, str | None], float]:
         """The time beyond the usual, if any, by service and callee. Own work has no callee."""

@@ -47,7 +47,8 @@ class Sites:
     - `is_link`: whether its spans only carry that call. One that also serves a request does work of its own;
     - `called`: all the other services in which its spans have children;
     - `pool`: the pooled site of its operation, or itself if there is none;
-    - `most_children` that a span of its operation had, and `mean_children`.
+    - `most_children` that a span of its operation had, and `mean_children`;
+    - `mean_place`: how many spans after their parent its own come.
     """
 
     table: pa.Table
@@ -80,6 +81,7 @@ class Sites:
             "callee": span_services(batch.names).take(pa.array(callees, mask=~has_callee)),
             "is_link": np.pad(is_link[kept], padding),
             "called": _called_by(batch, positions_in(kept, groups), len(codes)),
+            "mean_place": np.pad((np.bincount(groups, spans.ups) / counts)[kept], padding),
             "pool": pools[codes],
             "most_children": most_children[codes],
             "mean_children": np.bincount(batch.codes, children)[codes] / np.bincount(batch.codes)[codes],

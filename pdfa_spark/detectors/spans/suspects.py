@@ -122,10 +122,12 @@ def _ranked(
     is_left, trials = np.ones(len(losses), bool), np.maximum(now.trials, 1)
     for _ in range(3 * TUNING.most_suspects):  # a service may come up again, with other places
         hits, usual_hits = (candidates.totals(each.hits * is_left[:, None]) for each in (now, before))
-        evidence = _evidence(hits, trials[:, None], usual_hits, before.trials[:, None])
+        evidence = evidence_of_rise(hits, trials[:, None], usual_hits, before.trials[:, None])
         hinted = evidence
         if overall is not None:
-            hinted = _evidence(hits, trials[:, None], usual_hits + 1, before.trials[:, None] + 1 / overall)
+            hinted = evidence_of_rise(
+                hits, trials[:, None], usual_hits + 1, before.trials[:, None] + 1 / overall
+            )
         common = candidates.totals(losses * is_left) / trials
         is_possible = (common > 0) & (np.maximum(evidence, hinted) > TUNING.some_evidence)
         if not is_possible.any():
@@ -133,15 +135,14 @@ def _ranked(
         scores = np.where(is_possible, trials * common**2, -1.0)
         best = int(np.argmax(scores))
         places = candidates.places[candidates.owners == best]
-        root_mean_square = common[best] * np.sqrt(
-            trials[best] / max(hits[best, 0], 1)
-        )  # if the hits lost it all
+        spans_to_a_hit = trials[best] / max(hits[best, 0], 1)
+        root_mean_square = common[best] * np.sqrt(spans_to_a_hit)  # if the hits lost it all
         is_clear = evidence[best] > DETECTORS_TUNING.clear_evidence and root_mean_square > TUNING.clear_loss
         yield Suspect(int(candidates.services[best]), scores[best], bool(is_clear), places[is_left[places]])
         is_left[places] = False
 
 
-def _evidence(hits: Array, trials: Array, usual_hits: Array, usual_trials: Array) -> Array:
+def evidence_of_rise(hits: Array, trials: Array, usual_hits: Array, usual_trials: Array) -> Array:
     """The log-likelihood ratio that the share of hits has risen, in nats, at the most telling level."""
 
     def log_likelihood(some: Array, among: Array) -> Array:
