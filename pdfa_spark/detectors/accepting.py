@@ -96,7 +96,9 @@ def review(
         as_read = found._replace(places=mended.places_as_read(found.places))
         is_met, causes = _match(accepted, mended.traces.batch, found, (traces, rows, as_read.places))
         is_renamed = _were_renamed(mended.traces, found)
-        is_covered = is_met | is_renamed
+        is_covered = (
+            is_met | is_renamed | _were_overmended(traces.batch.take(rows), mended.traces.batch, found)
+        )
         is_shown = ~is_covered | ~is_accepted[rows]
         shown = as_read._replace(causes=causes).take(np.flatnonzero(is_shown))
         result, is_accepted[rows] = result.replacing(rows[is_shown], shown), is_covered
@@ -109,7 +111,8 @@ def review(
         names = [objector.name for objector in objectors]
         mended, is_progress = _excusing(mended, found, np.where(is_edited, 0, objections), names)
         mended = mended.excusing(NEW_EVENT, np.roll(is_dropped, 1)).edited(edits, is_dropped)
-        objections = judge_again(mended.traces)
+        # Those before the first objector found no fault. An edit of counts must not give the order one.
+        objections = judge_again(mended.traces) & np.negative(objections & -objections)
         remaining = np.flatnonzero(is_covered & (is_edited | is_progress) & (objections > 0))
         if not len(remaining):
             break
@@ -166,6 +169,21 @@ def _were_renamed(traces: Traces, found: Explanations) -> Array:
         return np.zeros(len(found.places), bool)
     adds_one = np.asarray(pc.list_value_length(found.edit_events).fill_null(0)) == 1
     return adds_one & (found.edit_lengths == 0) & follows_new[traces.steps.offsets[:-1] + found.edit_starts]
+
+
+def _were_overmended(as_read: Batch, mended: Batch, found: Explanations) -> Array:
+    """Whether each fault is a wrong count that mending made. Where order is loose, a repair is a guess."""
+    is_lack, is_surplus = (np.asarray(pc.equal(found.reasons, each)) for each in ("too few", "too many"))
+    blamed = events_at(mended, found.places).cast(pa.string())
+    events = pc.if_else(is_lack, pc.binary_join(found.edit_events.cast(pa.list_(pa.string())), ""), blamed)
+
+    def copies(batch: Batch) -> Array:
+        owners, _, codes = Steps.of(batch)
+        wanted = np.asarray(pc.index_in(events, batch.names.cast(pa.string())).fill_null(len(batch.names)))
+        return np.bincount(owners[codes == wanted[owners]], minlength=len(batch))
+
+    gained = copies(mended) - copies(as_read)
+    return is_lack & (gained < 0) | is_surplus & (gained > 0)
 
 
 def _edits(traces: Traces, found: Explanations, is_wanted: Array, is_named: Array) -> tuple[Edits, Array]:

@@ -32,7 +32,7 @@ CAUSES = {
     repeat: "repeated open",
     slow: "too long a wait for close",
     stranger: "unusual user at close",
-    stop: "stopped early after open",
+    stop: "stopped early before pay",
 }
 SKIPPED = "Skipped 1 bad row. To see why, run with --no-skip-bad-rows."
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from pdfa_spark.core.compiled import Array
@@ -12,11 +13,12 @@ from pdfa_spark.detectors.evidence import STATISTICS, Baseline, add_up
 from pdfa_spark.detectors.order.repair.edits import EXTRA, NONE, REPLACED, Repairs
 from pdfa_spark.detectors.order.repair.search import find_repairs
 from pdfa_spark.detectors.order.repair.wording import added_events, describe
-from pdfa_spark.detectors.surprise import least_likely, recovered
-from pdfa_spark.model.automaton import Automaton
-from pdfa_spark.model.likeliest import events_at
+from pdfa_spark.detectors.surprise import least_likely, odd_log_prob, recovered
+from pdfa_spark.model.automaton import NOWHERE, Automaton
+from pdfa_spark.model.likeliest import events_at, likeliest_symbols, symbol_names
 from pdfa_spark.model.parts import Tables
 from pdfa_spark.model.walk import Walk
+from pdfa_spark.traces.alphabet import END
 
 
 @dataclass(frozen=True)
@@ -49,15 +51,31 @@ class OrderDetector(Detector):
 def blame_with_repairs(traces: Traces, odd_nats: float | None = None) -> Blame:
     """Each trace's least likely step, and the edit that leaves no surprise above `odd_nats` near it."""
     automaton, batch, running = traces.automaton, traces.batch, traces.running
-    places = least_likely(_recovered_steps(traces), running).places
+    steps = _recovered_steps(traces)
+    places = least_likely(steps, running).places
     is_end = places == batch.lengths
     found = find_repairs(automaton, batch, places, running, odd_nats, traces.origins)
     repairs = describe(found, batch, automaton.alphabet)
-    fault = pc.if_else(is_end, "stopped early", phrase("unexpected", events_at(batch, places)))
     place = phrase("after", events_at(batch, places - 1)).fill_null("at the start")
+    unexpected = phrase("unexpected", events_at(batch, places), place)
+    causes = pc.coalesce(repairs, pc.if_else(is_end, _early_stops(automaton, steps), unexpected))
     reasons = pc.if_else(is_end, "stopped early", "unexpected event")
-    blame = Blame(places, reasons, repairs=repairs, causes=pc.coalesce(repairs, phrase(fault, place)))
+    blame = Blame(places, reasons, repairs=repairs, causes=causes)
     return blame if traces.excuses is None else _with_edits(blame, traces, found, odd_nats)
+
+
+def _early_stops(automaton: Automaton, steps: Walk) -> pa.Array:
+    """Name each early stop by the event that was due, which is the same in whatever order others came."""
+    first, second = likeliest_symbols(automaton)[steps.last_states, :2].T
+    due = np.where(first == END, second, first)
+    names = symbol_names(automaton.alphabet).take(pa.array(due, mask=due == NOWHERE))
+    return phrase("stopped early before", names).fill_null("stopped early")
+
+
+def stops_early(traces: Traces) -> Array:
+    """Whether the end of each trace is odd, and its least likely step."""
+    bits, places = least_likely(_recovered_steps(traces), traces.running)
+    return (places == traces.batch.lengths) & (-bits * np.log(2) < odd_log_prob(traces.automaton))
 
 
 def _with_edits(blame: Blame, traces: Traces, found: Repairs, odd_nats: float | None) -> Blame:
