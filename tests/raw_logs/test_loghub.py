@@ -1,5 +1,7 @@
 """The eight samples of Loghub, from their raw lines."""
 
+from collections import Counter
+
 import pytest
 
 import pdfa_spark
@@ -38,7 +40,8 @@ def test_a_changed_outcome_is_named_in_the_summary_and_found_at_its_line(name, s
     changed, line = with_changed_outcome(sample(shared, name), name, tmp_path)
     (row,) = [row for row in model.score(changed).to_pylist() if row["new_events"]]
     assert (row["case"], row["line"]) == (str(line // 10 + 1), line + 1)
-    # A new event is less of a surprise in a log with many one-off messages.
+    # A new event is less of a surprise in a log whose ordinary windows bring some too.
+    assert row["anomaly"] or name in ("HealthApp", "Linux", "OpenSSH", "OpenStack")
     assert row["p_value"] < {"HealthApp": 0.1, "Linux": 0.1}.get(name, 0.05)
     assert OUTCOMES[name][1] in row["event"]
     model.save(tmp_path / "model")
@@ -47,8 +50,19 @@ def test_a_changed_outcome_is_named_in_the_summary_and_found_at_its_line(name, s
     assert [(each.event, each.cases) for each in model.check(changed).new_events] == [(row["event"], 1)]
 
 
-@pytest.mark.parametrize("name", ["Apache", "HDFS", "Hadoop", "OpenSSH", "Spark"])
-def test_a_changed_outcome_is_an_alarm_where_one_off_messages_are_rare(name, shared, tmp_path):
-    model = pdfa_spark.learn(sample(shared, name), window=10, untimed=True)
-    changed, line = with_changed_outcome(sample(shared, name), name, tmp_path)
-    assert model.score(changed).to_pylist()[line // 10]["anomaly"]
+def without_one_off_messages(log, folder):
+    """A copy of the sample that lacks each window of ten lines with an event that no other window has."""
+    events, lines = events_of(log)[0], log.read_text().splitlines(keepends=True)
+    windows = {start: set(events[start : start + 10]) for start in range(0, len(lines), 10)}
+    holders = Counter(event for window in windows.values() for event in window)
+    kept = [start for start, window in windows.items() if min(holders[event] for event in window) > 1]
+    (folder / "usual.log").write_text("".join(line for start in kept for line in lines[start : start + 10]))
+    return folder / "usual.log"
+
+
+@pytest.mark.parametrize("name", OUTCOMES)
+def test_a_changed_outcome_is_an_alarm_where_no_message_was_a_one_off(name, shared, tmp_path):
+    log = sample(shared, name)
+    model = pdfa_spark.learn(without_one_off_messages(log, tmp_path), window=10, untimed=True)
+    changed, line = with_changed_outcome(log, name, tmp_path)
+    assert [model.score(each)["anomaly"][line // 10].as_py() for each in (log, changed)] == [False, True]
