@@ -112,13 +112,18 @@ def review(
         mended, is_progress = _excusing(mended, found, np.where(is_edited, 0, objections), names)
         mended = mended.excusing(NEW_EVENT, np.roll(is_dropped, 1)).edited(edits, is_dropped)
         # Those before the first objector found no fault. An edit of counts must not give the order one.
-        objections = judge_again(mended.traces) & np.negative(objections & -objections)
+        objections = judge_again(mended.traces) & _from_first_objector(objections)
         remaining = np.flatnonzero(is_covered & (is_edited | is_progress) & (objections > 0))
         if not len(remaining):
             break
         rows, mended, objections = rows[remaining], mended.take(remaining), objections[remaining]
         found = explain(mended.traces, objections, objectors)
     return Review(result, is_accepted, met)
+
+
+def _from_first_objector(objections: Array) -> Array:
+    """For each trace, a mask of the lowest bit that is set in its `objections`, and of all higher ones."""
+    return np.asarray(objections | -objections)
 
 
 def _new_events_first(
