@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import pdfa_spark
-from benchmarks.call_graphs import Fault
+from benchmarks.call_graphs import Call, Fault
 from benchmarks.spans import with_repeats, without_some_parents
 from pdfa_spark.detectors.spans.views import call_map, count_calls, waterfall
 from pdfa_spark.questions.audit import write_audit
@@ -111,6 +111,16 @@ def test_calls_in_another_order_are_flagged(model):
 def test_a_small_delay_in_every_request_is_not_called_normal(model):
     summary = model.check(SHOP.spans(150, 3, Fault("own work", "pay", 9)))
     assert summary.verdict != "normal" and named(summary) == [("pay", "own work")]
+
+
+def test_a_delay_in_a_service_that_is_seldom_called_is_named():
+    web = SHOP.services["web"]
+    seldom = replace(web, stages=((Call("cart"), Call("ads", 0.03)), *web.stages[1:]))
+    system = replace(SHOP, services=SHOP.services | {"web": seldom})
+    summary = pdfa_spark.learn(system.spans(150, 1)).check(
+        system.spans(300, 2, Fault("links in", "ads", 500))
+    )
+    assert not summary.excess_alarms and named(summary) == [("ads", "link")] and summary.verdict == "unsure"
 
 
 def test_an_accepted_cause_names_no_service(model):

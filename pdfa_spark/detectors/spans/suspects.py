@@ -117,19 +117,17 @@ def _ranked(
 ) -> Iterator[Suspect]:
     """Name the best candidate that has evidence against it, take out its places, and repeat.
 
-    `overall` is the usual share of hits over all places. It stands in where a place has few usual spans.
+    `overall` is the usual share of hits over all places. It is a prior with the weight of one hit, so that
+    a service that had few usual spans can be named too.
     """
     is_left, trials = np.ones(len(losses), bool), np.maximum(now.trials, 1)
+    prior_hits, prior_trials = (0, 0) if overall is None else (1, 1 / overall)
+    usual_trials = before.trials[:, None] + prior_trials
     for _ in range(3 * TUNING.most_suspects):  # a service may come up again, with other places
         hits, usual_hits = (candidates.totals(each.hits * is_left[:, None]) for each in (now, before))
-        evidence = evidence_of_rise(hits, trials[:, None], usual_hits, before.trials[:, None])
-        hinted = evidence
-        if overall is not None:
-            hinted = evidence_of_rise(
-                hits, trials[:, None], usual_hits + 1, before.trials[:, None] + 1 / overall
-            )
+        evidence = evidence_of_rise(hits, trials[:, None], usual_hits + prior_hits, usual_trials)
         common = candidates.totals(losses * is_left) / trials
-        is_possible = (common > 0) & (np.maximum(evidence, hinted) > TUNING.some_evidence)
+        is_possible = (common > 0) & (evidence > TUNING.some_evidence)
         if not is_possible.any():
             return
         scores = np.where(is_possible, trials * common**2, -1.0)
