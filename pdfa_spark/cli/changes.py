@@ -18,7 +18,9 @@ LISTED, DESCRIBED = 20, 5  # changes in the text: with a line each, and with the
 
 @click.command("changes")
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
-@click.option("--by", metavar="COLUMN", help="Compare the groups of cases in this column, and not times.")
+@click.option(
+    "--by", metavar="COLUMN", help="Compare the groups of cases, or bands of numbers, in this column."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @click.option("-o", "--output", metavar="OUT", help="Also write that object to this .json path.")
 @click.option("--report", metavar="FILE", help="Also write the changes and their timeline as a web page.")
@@ -162,16 +164,21 @@ def _of_groups(result: GroupChanges) -> Iterator[str]:
         yield f"{'There is a' if differing else 'Found no'} difference between {names}."
     else:
         verb = "differs" if len(differing) == 1 else "differ"
-        yield f"{len(differing)} of {len(contrasts)} groups {verb} from {_name(contrasts[0].against)}."
+        standards = {row.against for row in contrasts}
+        standard = _name(*standards) if len(standards) == 1 else "the largest group of their time"
+        yield f"{len(differing)} of {len(contrasts)} groups {verb} from {standard}."
+    if any(row.dates == "matched" for row in contrasts):
+        yield "Groups whose dates differ are compared on cases that began at about the same time."
     if result.mixed_cases:
         yield f"{counted(result.mixed_cases, 'case')} had several values. The first decided the group."
 
     verdicts = {row.group: "differs" if row.differs else "no difference found" for row in contrasts}
+    role = "compared with each" if len({row.against for row in contrasts}) == 1 else "compared with some"
     unmatched = "the only one" if len(groups) == 1 else "too few to compare"
     if groups:
         yield f"\nGroups by {result.by}:"
     for group in groups[: TUNING.most_groups]:
-        verdict = verdicts.get(group.name, "compared with each") if group.compared else unmatched
+        verdict = verdicts.get(group.name, role) if group.compared else unmatched
         yield f"{counted(group.cases, 'case'):>18}  {verdict:<20}  {_name(group.name)}"
     if rest := groups[TUNING.most_groups :]:
         cases = counted(sum(group.cases for group in rest), "case")
@@ -179,6 +186,8 @@ def _of_groups(result: GroupChanges) -> Iterator[str]:
     for row in differing:
         sides = _name(row.against), _name(row.group)
         yield f"\n== {sides[1]} against {sides[0]} ({_sureness(row)})"
+        if row.dates == "apart":
+            yield "No other group has cases of the same dates, so this may be a change over time."
         yield from _horizon(row)
         yield from differences(row, sides)
 

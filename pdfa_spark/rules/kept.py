@@ -7,11 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pdfa_spark.core.arrow import TEXT, whole
-from pdfa_spark.core.compiled import Array
 from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.parts import Part, Tables
-from pdfa_spark.rules.features import Steps, cases_by_value, holds_numbers, numbers_in
-from pdfa_spark.rules.thresholds import TIME_UNITS
+from pdfa_spark.rules.features import Steps, cases_by_value, holds_numbers
+from pdfa_spark.rules.thresholds import TIME_UNITS, rounded_up
 from pdfa_spark.rules.tuning import TUNING
 from pdfa_spark.traces.alphabet import FIRST_EVENT, Alphabet
 from pdfa_spark.traces.attributes import Values
@@ -121,14 +120,5 @@ def _last_events(batch: Batch) -> Batch:
 def _blurred(column: str, values: Values, batch: Batch) -> Values:
     names, cases = values.names, cases_by_value(values, batch)
     is_rare = pc.and_(pa.array(cases < TUNING.fewest_cases), pc.not_equal(names, ""))
-    stand_ins = pa.scalar(RARE, TEXT)
-    if holds_numbers(column, values):
-        stand_ins = pa.array(_rounded(numbers_in(names)), from_pandas=True).cast(TEXT).fill_null(RARE)
+    stand_ins = rounded_up(names, RARE) if holds_numbers(column, values) else pa.scalar(RARE, TEXT)
     return Values.of(pc.if_else(is_rare, stand_ins, names)).take(values.codes)
-
-
-def _rounded(numbers: Array) -> Array:
-    """Round each number up to the kept digits, so that it stays on its side of a round threshold."""
-    powers = TUNING.kept_digits - 1 - np.floor(np.log10(np.where(numbers == 0, 1, np.abs(numbers))))
-    up, down = 10.0 ** powers.clip(0), 10.0 ** (-powers).clip(0)
-    return np.asarray(np.ceil((numbers * up / down).round(6)) * down / up)

@@ -3,7 +3,12 @@
 import math
 from collections.abc import Iterator
 
-from pdfa_spark.rules.features import DATES, DURATIONS
+import numpy as np
+import pyarrow as pa
+
+from pdfa_spark.core.arrow import TEXT
+from pdfa_spark.rules.features import DATES, DURATIONS, numbers_in
+from pdfa_spark.rules.tuning import TUNING
 
 TIME_UNITS = 86_400, 3600, 60, 1  # in seconds
 INSTANT = 2.0**-10  # in seconds
@@ -14,6 +19,18 @@ def round_threshold(feature: str, low: float, high: float) -> float:
     if feature in DATES and high - low > INSTANT:  # so that what happens at midnight belongs to the new day
         return _roundest(feature, low + INSTANT, high + INSTANT) - INSTANT
     return _roundest(feature, float(low), float(high))
+
+
+def rounded_up(texts: pa.Array, otherwise: str | None = None) -> pa.Array:
+    """Round each number up to a few digits, so that it stays on its side of a round threshold.
+
+    Other texts stay, or become `otherwise`.
+    """
+    numbers = numbers_in(texts)
+    powers = TUNING.kept_digits - 1 - np.floor(np.log10(np.where(numbers == 0, 1, np.abs(numbers))))
+    up, down = 10.0 ** powers.clip(0), 10.0 ** (-powers).clip(0)
+    rounded = pa.array(np.ceil((numbers * up / down).round(6)) * down / up, from_pandas=True).cast(TEXT)
+    return rounded.fill_null(texts if otherwise is None else otherwise)
 
 
 def _roundest(feature: str, low: float, high: float) -> float:

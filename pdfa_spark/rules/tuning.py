@@ -18,7 +18,8 @@ class Tuning(NamedTuple):
     number_share: float = 0.9
     # A column whose name ends in one of these holds codes, whose order means nothing.
     code_words: str = (
-        "id ids uuid guid key code no nr number resource user group status zip postcode port version article"
+        "id ids uuid guid key code no nr number resource user group status zip postcode port version article "
+        "store shop branch site department dept unit team region zone type category class"
     )
 
     # --- The search

@@ -54,7 +54,7 @@ class Changes(Result):
 
 
 class CaseGroup(Result):
-    """The cases that have one value in the column `by`."""
+    """The cases that have one value in the column `by`, or a number in one band."""
 
     name: str | None  # None for the cases with no value
     cases: int
@@ -62,13 +62,14 @@ class CaseGroup(Result):
 
 
 class Contrast(Differences):
-    """One group against the largest. In the lists, `before` is `against` and `after` is `group`."""
+    """One group against a larger one. In the lists, `before` is `against` and `after` is `group`."""
 
     group: str | None
     against: str | None
     differs: bool
     cases: list[int]  # that were compared, of `against` and of `group`
     horizon: float | None
+    dates: str | None  # of the two groups: "alike", "matched" or "apart"; None if the log tells none
 
 
 class GroupChanges(Result):

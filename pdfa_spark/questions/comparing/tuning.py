@@ -90,6 +90,18 @@ class Tuning(NamedTuple):
     # Only the largest groups are compared, and a column with more values than the next is refused.
     most_groups: int = 20
     most_values: int = 1000
+    # A column of more numbers than `most_groups` is cut into bands near these quantiles, at round numbers
+    # within the next share of them. The largest amounts often go their own way.
+    band_quantiles: tuple[float, ...] = (0.25, 0.5, 0.75, 0.95)
+    band_slack: float = 0.02
+    # Two groups are matched by date if chance would set their dates so far apart less often than this.
+    other_dates: float = 0.05
+    # They are matched in blocks of so many cases of one, and a multiple of the other. Larger blocks waste
+    # fewer cases, but more of them can lie across a change.
+    matching_block: int = 4
+    matching_ratios: tuple[int, ...] = (1, 2, 4, 8)
+    # A group is set against the largest one that is worth this share of the best, once they are matched.
+    good_match: float = 0.5
     # The horizon of two groups need hold only this share of each whole, and is too long for at most the next.
     group_whole: float = 0.95
     group_too_late: float = 0.25
