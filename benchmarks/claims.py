@@ -41,7 +41,7 @@ def events_of(
     ]
     days, parts = cases["day"].to_numpy(), []
     for event, has_it, wait in steps:
-        days = days + has_it * wait * random.lognormal(0, 0.5, len(cases))
+        days = days + np.asarray(has_it) * wait * random.lognormal(0, 0.5, len(cases))
         clerks = np.char.add("clerk ", random.integers(12, size=len(cases)).astype(str))
         time = (START + pd.to_timedelta(days, "D")).round("s")
         parts.append(cases.drop(columns="day").assign(event=event, time=time, clerk=clerks)[has_it])

@@ -21,6 +21,8 @@ ELAPSED, LAST_WAIT = DURATIONS = "<time so far>", "<last wait>"
 HOUR, WEEKDAY = CLOCK = "<hour>", "<weekday>"
 
 _NUMBER = r"^[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d{1,2})?$"  # 007 is a code
+_THOUSANDS = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"  # 1,234.5
+_DECIMAL_COMMA = r"^[-+]?(\d+|\d{1,3}(\.\d{3})+),\d{1,2}$"  # 1.234,5
 _WEEKDAYS = pa.array(["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday", None])
 
 
@@ -32,6 +34,11 @@ def is_code_name(column: str) -> bool:
 
 def numbers_in(texts: pa.Array) -> Array:
     """The number that each text spells, or NaN."""
+    if pc.match_substring(texts, ",").true_count:
+        with_point = pc.replace_substring(pc.replace_substring(texts, ".", ""), ",", ".")
+        texts = pc.if_else(pc.match_substring_regex(texts, _DECIMAL_COMMA), with_point, texts)
+        has_thousands = pc.match_substring_regex(texts, _THOUSANDS)
+        texts = pc.if_else(has_thousands, pc.replace_substring(texts, ",", ""), texts)
     is_number = pc.match_substring_regex(texts, _NUMBER)
     return np.array(pc.if_else(is_number, texts, None).cast(pa.float64()).to_numpy(zero_copy_only=False))
 
@@ -42,10 +49,12 @@ def is_filled(names: pa.Array) -> Array:
 
 
 def holds_numbers(column: str, values: Values) -> bool:
-    """Whether a column's values are amounts, which have an order."""
+    """Whether a column's values are amounts, which have an order. Codes are whole numbers."""
     cells = np.bincount(values.codes, minlength=len(values.names)) * is_filled(values.names)
-    numbers = cells[~np.isnan(numbers_in(values.names))].sum()
-    return not is_code_name(column) and numbers >= max(1, TUNING.number_share * cells.sum())
+    numbers = numbers_in(values.names)
+    if is_code_name(column) and not (numbers[cells > 0] % 1 > 0).any():
+        return False
+    return bool(cells[~np.isnan(numbers)].sum() >= max(1, TUNING.number_share * cells.sum()))
 
 
 @kernel

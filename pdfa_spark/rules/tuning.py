@@ -16,7 +16,7 @@ class Tuning(NamedTuple):
     fewest_steps: int = 5
     # A column holds numbers if this share of its cells do. The others may be marks such as "n/a".
     number_share: float = 0.9
-    # A column whose name ends in one of these holds codes, whose order means nothing.
+    # Whole numbers in a column whose name ends in one of these are codes, whose order means nothing.
     code_words: str = (
         "id ids uuid guid key code no nr number resource user group status zip postcode port version article "
         "store shop branch site department dept unit team region zone type category class"

@@ -6,6 +6,7 @@ import pyarrow.compute as pc
 import pytest
 
 import pdfa_spark
+from benchmarks import claims
 from benchmarks.cut_cases import DAY, DAY_ZERO, as_table, days, orders
 from pdfa_spark import InputError
 
@@ -85,3 +86,35 @@ def test_a_group_that_only_waits_longer_differs():
 def test_a_column_that_cannot_group_is_refused(by, message):
     with pytest.raises(InputError, match=message):
         pdfa_spark.changes(table_of([("north", 1000, 1)]), by=by)
+
+
+@pytest.mark.parametrize(("extra", "differing"), [(0, []), (0.25, ["New"])])
+def test_a_group_that_joined_after_a_change_is_set_against_cases_of_its_dates(extra, differing):
+    random = np.random.default_rng(0)
+    cases = claims.random_cases(4000, random)
+    is_new = (cases["day"] > 130) & (cases["age"] > 55)
+    cases["department"] = cases["department"].mask(is_new, "New")
+    events = claims.events_of(cases, np.where(cases["day"] > 120, 0.5, 0.1) + extra * is_new, random)
+    contrasts = {row.group: row for row in pdfa_spark.changes(events, by="department").contrasts}
+    assert contrasts["New"].dates == "matched"
+    assert [name for name, row in contrasts.items() if row.differs] == differing
+
+
+def test_groups_with_no_dates_in_common_are_said_to_be_apart():
+    random = np.random.default_rng(0)
+    cases = claims.random_cases(600, random)
+    cases["release"] = np.where(cases["day"] > 120, "new", "old")
+    events = claims.events_of(cases, np.where(cases["day"] > 120, 0.5, 0.1), random)
+    [contrast] = pdfa_spark.changes(events, by="release").contrasts
+    assert (contrast.differs, contrast.dates) == (True, "apart")
+
+
+def test_numbers_are_compared_in_bands():
+    random = np.random.default_rng(0)
+    cases = claims.random_cases(3000, random)
+    events = claims.events_of(cases, np.where(cases["amount"] > 3500, 0.6, 0.1), random)
+    result = pdfa_spark.changes(events, by="amount")
+    [band] = [row.group for row in result.contrasts if row.differs]
+    lowest = float(band.removeprefix("over ").replace(",", ""))
+    assert {row.name: row.cases for row in result.groups}[band] == (cases["amount"] > lowest).sum()
+    assert sum(row.cases for row in result.groups) == len(cases)

@@ -63,7 +63,7 @@ class GroupSizes(NamedTuple):
         return both._checked()
 
     def banded(self) -> "GroupSizes":
-        """Group the numbers in a few bands, if the column holds amounts and too many to compare one by one."""
+        """Group the numbers in a few bands, if they are amounts, and too many to compare one by one."""
         numbers, cases = numbers_in(self._names), np.array(list(self.cases.values()))
         order = np.argsort(numbers)[: np.count_nonzero(~np.isnan(numbers))]
         is_many = self.is_rounded or len(order) > TUNING.most_groups

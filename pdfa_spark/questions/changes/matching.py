@@ -23,7 +23,7 @@ def effective_size(sides: list[Array]) -> float:
 
 
 def matched(starts: Array, sides: list[Array]) -> list[Array]:
-    """Keep rows of two `sides` that began next to each other, in one ratio throughout. The best ratio wins."""
+    """Keep rows of two `sides` that began next to each other, in the best ratio that holds throughout."""
     rows, is_second = np.concatenate(sides), np.repeat([0, 1], list(map(len, sides)))
     shuffled = np.random.default_rng(0).permutation(len(rows))  # for cases that began at the same time
     order = shuffled[np.argsort(starts[rows[shuffled]], kind="stable")]

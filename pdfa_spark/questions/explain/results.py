@@ -1,4 +1,4 @@
-"""The result of `explain`. `docs/explain.md` describes each key."""
+"""The result of `explain`. `docs/reference/explain.md` describes each key."""
 
 from pdfa_spark.core.results import Result
 
