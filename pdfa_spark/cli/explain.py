@@ -35,11 +35,11 @@ def command(inputs: tuple[str, ...], as_json: bool, **options: Any) -> None:
     from pdfa_spark.storage.manifest import to_json
 
     result = explain(list(inputs), **options)
-    click.echo(to_json(result) if as_json else printable("\n".join(_told(result))))
+    lines = [*_overview(result, names_events=bool(options["reaches"])), *_told(result)]
+    click.echo(to_json(result) if as_json else printable("\n".join(lines)))
 
 
 def _told(result: Explanation) -> Iterator[str]:
-    yield from _overview(result)
     yield from cut_cases(result, "They count only as far as they were seen.")
     if result.sampled < result.cases:
         yield f"Rules were sought in {result.sampled:,} of the cases, and counted in all."
@@ -67,12 +67,14 @@ def _told(result: Explanation) -> Iterator[str]:
         yield f"Left out as ids: {_names(result.ids)}."
 
 
-def _overview(result: Explanation) -> Iterator[str]:
+def _overview(result: Explanation, names_events: bool) -> Iterator[str]:
     cases = counted(result.cases, "case")
     if result.target is None:
         yield f"The branches and long waits of {cases}."
     elif result.share is not None:
-        yield f"{cases}. {result.target[0].upper()}{result.target[1:]}: {percent(result.share)}."
+        is_spelt_by_log = names_events or result.between
+        target = result.target if is_spelt_by_log else result.target.capitalize()
+        yield f"{cases}. {target}: {percent(result.share)}."
     elif result.wait is not None:
         yield f"{cases}. {result.target} usually takes {duration(result.wait)}."
     else:
