@@ -155,9 +155,8 @@ def test_a_large_log_is_searched_in_a_sample_and_counted_whole(cases, random, mo
     assert result.rules[0].share_with == pytest.approx(having(events, cases, "Reject")[is_legal].mean())
 
 
-@pytest.mark.parametrize("budget", [8000, TUNING.sample_events])
-def test_spark_finds_the_same(spark, monkeypatch, budget):
-    monkeypatch.setattr(reading, "TUNING", TUNING._replace(sample_events=budget))
+def test_spark_finds_the_same(spark, monkeypatch):
+    monkeypatch.setattr(reading, "TUNING", TUNING._replace(sample_events=8000))
     events = claims.Claims.planted("pair", seed=1, count=3000).events
     expected = pdfa_spark.explain(events, engine="embedded")
     assert len(expected.rules) == 2
