@@ -20,6 +20,7 @@ from pdfa_spark.traces.span import MICROSECONDS
 
 DEADLINES = 0.5, 0.75, 0.9  # quantiles of a log's durations
 CUTS = 0.5, 0.7  # quantiles of its times
+SET_ASIDE = "RTFMP", "SEPSIS"  # no constant was chosen by them
 
 
 class Trial(NamedTuple):
@@ -36,6 +37,9 @@ class Trial(NamedTuple):
         """Summed over the forecasts: the calibration error, the Brier score, and that of the base rate."""
         misses, late = self.chances - self.were_late, self.were_late.sum()
         return np.abs(np.bincount(self.tenths, misses)).sum(), misses @ misses, late - late**2 / len(misses)
+
+
+Trials = dict[str, list[Trial]]  # for each way to hold cases out
 
 
 def _trials(
@@ -61,8 +65,7 @@ def _prefixes(cases: Batch) -> tuple[Batch, Batch]:
     return outermost.take(owners), cases.stretches(owners, cases.offsets[owners], places + 1)
 
 
-def trials_of(log: RealLog) -> dict[str, list[Trial]]:
-    """The trials of a log, for each way to hold cases out."""
+def trials_of(log: RealLog) -> Trials:
     with open_log(log.events) as opened:
         cases = replace(Batch.concat(opened.traces.gather()), cases=None)
     cases, ranks = cases.take(np.lexsort((end_times(cases), start_times(cases)))), np.arange(len(cases))
@@ -83,8 +86,12 @@ def trials_of(log: RealLog) -> dict[str, list[Trial]]:
 
 
 @cache
-def _all_trials(folder: Path, work: Path) -> dict[str, dict[str, list[Trial]]]:
-    return {log.name: trials_of(log) for log in real_logs(folder, work)}
+def _grouped_trials(folder: Path, work: Path) -> dict[str, dict[str, Trials]]:
+    """The trials of each log, with the logs that were set aside in a group of their own."""
+    groups: dict[str, dict[str, Trials]] = {}
+    for log in sorted(real_logs(folder, work), key=lambda log: log.name in SET_ASIDE):
+        groups.setdefault("Set aside" if log.name in SET_ASIDE else "Design", {})[log.name] = trials_of(log)
+    return groups
 
 
 def _scores(trials: list[Trial]) -> str:
@@ -95,18 +102,26 @@ def _scores(trials: list[Trial]) -> str:
 
 def deadlines(bench: Bench) -> Table:
     return [
-        {"Log": name} | {way: _scores(trials) for way, trials in by_way.items()}
-        for name, by_way in _all_trials(bench.logs or bench.data / "process", bench.work).items()
+        {"Logs": group, "Log": name} | {way: _scores(trials) for way, trials in by_way.items()}
+        for group, logs in _grouped_trials(bench.logs or bench.data / "process", bench.work).items()
+        for name, by_way in logs.items()
     ]
 
 
-def tenths(bench: Bench) -> Table:
+def _late_by_tenth(of_logs: list[list[Trial]]) -> dict[str, str]:
     """The share that was late in each tenth of the forecasts. All logs weigh the same."""
-    logs, rows = list(_all_trials(bench.logs or bench.data / "process", bench.work).values()), []
-    for way in logs[0]:
-        pooled = [Trial(*map(np.concatenate, zip(*log[way], strict=True))) for log in logs]
-        late = sum(np.bincount(each.tenths, each.were_late, 10) / len(each.chances) for each in pooled)
-        sizes = sum(np.bincount(each.tenths, minlength=10) / len(each.chances) for each in pooled)
-        shares = {f"{10 * at}–{10 * at + 10}%": f"{share:.0%}" for at, share in enumerate(late / sizes)}
-        rows.append({"Forecast": way} | shares)
-    return rows
+    pooled = [Trial(*map(np.concatenate, zip(*trials, strict=True))) for trials in of_logs]
+    late = sum(np.bincount(each.tenths, each.were_late, 10) / len(each.chances) for each in pooled)
+    sizes = sum(np.bincount(each.tenths, minlength=10) / len(each.chances) for each in pooled)
+    return {
+        f"{10 * at}–{10 * at + 10}%": f"{part / size:.0%}" if size else ""
+        for at, (part, size) in enumerate(np.transpose([late, sizes]))
+    }
+
+
+def tenths(bench: Bench) -> Table:
+    return [
+        {"Logs": group, "Held out": way} | _late_by_tenth([log[way] for log in logs.values()])
+        for group, logs in _grouped_trials(bench.logs or bench.data / "process", bench.work).items()
+        for way in next(iter(logs.values()))
+    ]
