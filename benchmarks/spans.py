@@ -3,6 +3,9 @@
 import csv
 from collections import defaultdict
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,12 +18,12 @@ import pyarrow.parquet as pq
 import pdfa_spark
 from benchmarks.bench import Bench, Table
 from benchmarks.call_graphs import FAULTS, Fault, System
-from benchmarks.logs import FILE_EVENTS, event_table, made
+from benchmarks.logs import event_table, made
 from benchmarks.process import PRODUCT, best_of
 
 SYSTEMS = ("boutique", "tickets")
 GRAPHS, SPLITS = 10, 10
-COST_SPANS = 20_000_000
+COST_SPANS, FILE_SPANS = 20_000_000, 1_000_000
 
 
 class Outcome(NamedTuple):
@@ -129,35 +132,26 @@ def false_alarms(bench: Bench) -> Table:
 
 
 def span_table(work: Path, spans: int) -> Path:
-    """A folder of Parquet files, as a store of traces would have them: with no ids in the names."""
+    """A folder of Parquet files. No trace is a copy, which `learn` would merge."""
 
     def write(folder: Path) -> None:
         folder.mkdir(exist_ok=True)
-        block = System.drawn(100).spans(5000, 1, per_second=1000)
-        names = pc.replace_substring_regex(block["operation"], r"\d+$", "{id}")
-        block, copies = block.set_column(4, "operation", names), 0
-        for number, first in enumerate(range(0, spans, FILE_EVENTS)):
-            size = min(FILE_EVENTS, spans - first)
-            parts = [_copy(block, copies + each) for each in range(-(-size // len(block)))]
-            pq.write_table(pa.concat_tables(parts).slice(0, size), folder / f"part-{number:03}.parquet")
-            copies += len(parts)
+        with ProcessPoolExecutor(2, get_context("spawn")) as processes:
+            list(processes.map(partial(_write_spans, folder), range(spans // FILE_SPANS)))
 
-    return made(work / f"spans-{spans}", write)
+    return made(work / f"call-graph-{spans}", write)
 
 
-def _copy(block: pa.Table, number: int) -> pa.Table:
-    """The same traces at a later time, with other ids. Those of spans keep their 16 digits."""
-    columns = {name: block[name] for name in block.column_names}
-    columns["trace_id"] = pc.binary_join_element_wise(str(number), block["trace_id"], "-")
-    for name in ("span_id", "parent_span_id"):
-        columns[name] = pc.binary_replace_slice(block[name], 0, 3, f"{number:03x}")
-    columns["start_time"] = pc.add(block["start_time"], pa.scalar(6 * number, pa.duration("s")))
-    return pa.table(columns)
+def _write_spans(folder: Path, number: int) -> None:
+    """About an hour of requests, as a store of traces would have them: with no ids in the names."""
+    spans = System.drawn(100).spans(FILE_SPANS // 48, number, per_second=FILE_SPANS / 48 / 3600)[:FILE_SPANS]
+    names = pc.replace_substring_regex(spans["operation"], r"\d+$", "{id}")
+    pq.write_table(spans.set_column(4, "operation", names), folder / f"part-{number:03}.parquet")
 
 
 def cost(bench: Bench) -> Table:
     spans, output = span_table(bench.work, COST_SPANS), ("-o", bench.model)
-    flat = made(bench.work / f"flat-spans-{COST_SPANS}", lambda folder: _without_parents(spans, folder))
+    flat = made(bench.work / f"flat-call-graph-{COST_SPANS}", lambda folder: _without_parents(spans, folder))
     inputs = {
         "The same rows as flat events": (flat, "--event", "service,operation"),
         "The events of the other benchmarks": (event_table(bench.work, COST_SPANS),),
