@@ -39,7 +39,7 @@ class Outcome(NamedTuple):
 
 
 def real_outcomes(folder: Path) -> Iterator[Outcome]:
-    """Those of one system. Every third fault was set aside while the method was designed."""
+    """Those of one system. Every third fault is also counted apart."""
     model = pdfa_spark.learn(folder / "normal.csv.gz")
     for number, fault in enumerate(csv.DictReader((folder / "truth.csv").read_text().splitlines())):
         summary = model.check(folder / fault["file"])

@@ -1,8 +1,6 @@
 """How well the time detector finds slow steps, at what price in false alarms, and at what cost."""
 
-import csv
 import time
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -139,24 +137,6 @@ def real_logs(bench: Bench) -> Table:
             }
         )
     return rows
-
-
-def ranks_of_culprits(folder: Path, work: Path) -> Iterator[tuple[str, str, int | None]]:
-    """For each fault among the spans: its kind, its service, and that service's rank in the summary."""
-    model = pdfa_spark.learn(
-        folder / "normal.csv.gz", case="trace_id", event="service,operation", time="start_time"
-    )
-    for fault in csv.DictReader((folder / "truth.csv").read_text().splitlines()):
-        summary = write_scores(model, folder / fault["file"], work / "span-scores.parquet")
-        ranks = {entry["service"]: rank for rank, entry in enumerate(summary["slow_services"], 1)}
-        yield fault["kind"], fault["service"], ranks.get(fault["service"])
-
-
-def spans(bench: Bench) -> Table:
-    return [
-        {"Fault": kind.replace("_", " "), "Service": service, "Rank": rank or "not listed"}
-        for kind, service, rank in ranks_of_culprits(bench.data / "spans", bench.work)
-    ]
 
 
 def cpu_seconds(log: Path, work: Path, untimed: bool) -> tuple[float, float]:
