@@ -34,6 +34,7 @@ class CaseData(NamedTuple):
     open_cases_return: bool = False  # whether a state will bring the open ones again once they have ended
     are_trees: bool = False  # of spans
     is_dated: bool = False  # whether their times tell the date
+    held: CaseSample | None = None  # in an update with a state, of the open cases that are not learned yet
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,8 @@ from pdfa_spark.model.walk import walk
 from pdfa_spark.rules.corrections import Rules
 from pdfa_spark.rules.kept import RuleCases
 from pdfa_spark.rules.places import branch_places
+from pdfa_spark.traces.alphabet import UNKNOWN, Alphabet
+from pdfa_spark.traces.batch import offsets_of
 from pdfa_spark.traces.cases import CaseSample
 
 
@@ -26,8 +28,9 @@ def _parts(fitting: CaseFitting, _: None, sample: CaseSample | None) -> list[Par
     automaton, data, cases = fitting.automaton, fitting.data, fitting.earlier_part(RuleCases)
     if cases and fitting.untimed:
         cases = replace(cases, batch=replace(cases.batch, times=None), is_dated=False)
-    if sample and data and data.open_cases_return:  # the others would count twice
-        sample = sample.only(np.flatnonzero(sample.items.has_ended), sample.threshold)
+    if sample and data and data.held:
+        # The cases that have ended are the quick ones, so the open ones count too. Each run brings them anew.
+        sample, cases = sample.merge(_only_known(data.held, automaton.alphabet)), cases and cases.only_ended()
     if sample and data and len(sample.items):
         is_timed = data.is_timed and not fitting.untimed
         new = RuleCases.of(sample.ranked(), automaton.alphabet, is_timed, data.is_dated)
@@ -37,3 +40,10 @@ def _parts(fitting: CaseFitting, _: None, sample: CaseSample | None) -> list[Par
     steps = cases.steps
     rules = Rules.fit(steps, branch_places(automaton, steps, walk(automaton, cases.batch).states))
     return [rules, replace(cases, alphabet=automaton.alphabet).blurred()]
+
+
+def _only_known(sample: CaseSample, alphabet: Alphabet) -> CaseSample:
+    """Leave out the cases with an event that the model has not learned yet."""
+    batch = sample.items
+    unknown = np.diff(offsets_of(batch.symbols(alphabet) == UNKNOWN)[batch.offsets])
+    return sample.only(np.flatnonzero(unknown == 0), sample.threshold)

@@ -58,6 +58,9 @@ class RuleCases(Part):
             batch = batch.take(np.argsort(start_times(batch), kind="stable"))
         return replace(self, batch=_last_events(batch))
 
+    def only_ended(self) -> "RuleCases":
+        return replace(self, batch=self.batch.take(np.flatnonzero(self.batch.has_ended)))
+
     @property
     def steps(self) -> Steps:
         return Steps(self.batch, self.is_dated)

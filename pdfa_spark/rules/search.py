@@ -76,8 +76,11 @@ class Place:
         ratios = scale_to_counts(self.expected, self.classes, sides, NOT_KNOWN)
         return np.vstack([ratios, np.ones(ratios.shape[1])])
 
-    def refined(self, found: Candidate) -> Condition:
-        """Place each threshold of a condition exactly, at a round number near its posterior median."""
+    def refined(self, found: Candidate, other: Condition | None = None) -> Condition:
+        """Place each threshold of a condition exactly, at a round number near its posterior median.
+
+        Its effect may differ between the steps with an `other` condition and the rest.
+        """
         condition = found.condition
         if condition.value is not None:
             return condition
@@ -86,22 +89,26 @@ class Place:
         order = order[np.argsort(numbers[order], kind="stable")]
         numbers, hits = numbers[order], self.classes[order] == found.changed
         gaps = np.flatnonzero(np.append(numbers[1:] != numbers[:-1], True))  # the last row with each number
-        sums = np.cumsum([hits, self.expected[order, found.changed], np.ones(len(hits))], axis=1)[:, gaps]
+        terms = np.array([hits, self.expected[order, found.changed], np.ones(len(hits))])[:, None]
+        if other:
+            holds = other.sides(self.steps, self.rows[order]) == WITH
+            terms = terms * [holds, ~holds]
+        sums = np.cumsum(terms, axis=-1)[..., gaps]  # by term, stratum and threshold
         numbers, edges = numbers[gaps], np.asarray(found.family.labels)
 
         def up_to(threshold: float) -> Array:
             last = np.searchsorted(numbers, threshold, "right") - 1
-            return np.asarray(sums[:, last, None] * (last >= 0))
+            return np.asarray(sums[..., last, None] * (last >= 0))
 
-        for end, other in ("low", "high"), ("high", "low"):
+        for end, opposite in ("low", "high"), ("high", "low"):
             if np.isfinite(threshold := getattr(condition, end)):
                 at = int(np.searchsorted(edges, threshold))
                 near = (numbers[:-1] >= edges[max(0, at - 2)]) & (numbers[:-1] <= edges[at : at + 3][-1])
                 near &= numbers[:-1] < condition.high if end == "low" else numbers[:-1] > condition.low
                 if not len(tried := np.flatnonzero(near)):
                     continue
-                inside = np.abs(sums[:, tried] - up_to(getattr(condition, other)))
-                evidence = _evidence(*inside, *(sums[:, -1:] - inside))
+                inside = np.abs(sums[..., tried] - up_to(getattr(condition, opposite)))
+                evidence = _evidence(*inside, *(sums[..., -1:] - inside)).sum(axis=0)
                 weights = np.cumsum(np.exp(evidence - evidence.max()))
                 low, high = tried[np.searchsorted(weights, weights[-1] * np.array([0.25, 0.75]))]
                 placed = round_threshold(condition.feature, numbers[low], numbers[high + 1])

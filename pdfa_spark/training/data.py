@@ -17,7 +17,7 @@ from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.progress import phase, warn
 from pdfa_spark.detectors.case_pass import CaseData
 from pdfa_spark.detectors.waits.histograms import Waits
-from pdfa_spark.engines.dataset import Dataset
+from pdfa_spark.engines.dataset import Dataset, merge_each
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.learning.corpus import Corpus
 from pdfa_spark.model.record import Model
@@ -137,12 +137,11 @@ class SortedSums:
 
     intake: Intake = Intake()
     earlier_cases: CaseSample | None = None
+    held: CaseSample | None = None  # as in `CaseData`
 
     def __add__(self, other: "SortedSums") -> "SortedSums":
-        one, another = self.earlier_cases, other.earlier_cases
-        return SortedSums(
-            self.intake + other.intake, one.merge(another) if one and another else one or another
-        )
+        samples = merge_each([self.earlier_cases, self.held], [other.earlier_cases, other.held])
+        return SortedSums(self.intake + other.intake, *samples)
 
     def training_data(self, log: Log, cases: Dataset[Cases], budget: int) -> TrainingData:
         """Build the training data from `cases`, the ones that were chosen to be learned."""
@@ -154,6 +153,7 @@ class SortedSums:
             bool(log.reading.attributes),
             are_trees=bool(log.reading.spans),
             is_dated=log.is_dated,
+            held=self.held,
         )
         return TrainingData(corpus, self.intake, case_data, self.earlier_cases)
 
@@ -174,7 +174,8 @@ class SortedOut(NamedTuple):
 
     @property
     def nbytes(self) -> int:
-        return self.cases.nbytes + (self.sums.earlier_cases.items.nbytes if self.sums.earlier_cases else 0)
+        samples = self.sums.earlier_cases, self.sums.held
+        return self.cases.nbytes + sum(sample.items.nbytes for sample in samples if sample)
 
 
 def _sort_out(edges: Edges, budget: int, cases: Cases) -> SortedOut:

@@ -34,6 +34,13 @@ def test_a_planted_rule_is_first(kind, reaches):
     assert log.check(pdfa_spark.explain(log.events, reaches=reaches).rules) == (True, True)
 
 
+def test_either_of_two_conditions_is_two_plain_rules(random):
+    cases = claims.random_cases(4000, random)
+    chances = np.where((cases["amount"] > 1500) | (cases["channel"] == "web"), 0.6, 0.1)
+    channel, amount = pdfa_spark.explain(claims.events_of(cases, chances, random)).rules
+    assert (channel.value, amount.low) == ("web", pytest.approx(1500, rel=0.05))
+
+
 def test_independent_columns_give_no_rule_and_ids_are_left_out(cases, random):
     events = claims.events_of(cases.assign(receipt=random.permutation(len(cases))), 0.2, random)
     result = pdfa_spark.explain(events.assign(row=[f"r{number}" for number in range(len(events))]))

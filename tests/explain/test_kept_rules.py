@@ -1,6 +1,7 @@
 """The rules that a model keeps, against the chances that generated the log."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import entropy
 
@@ -77,6 +78,19 @@ def test_an_update_finds_the_change_and_keeps_the_older_rule():
     assert chance_of_rejection(first) == pytest.approx([0.3, 0.3], abs=0.04)
     assert chance_of_rejection(updated) == pytest.approx([0.55, 0.55], abs=0.06)
     assert updated.part(Rules).columns == ["amount"]
+
+
+def test_the_open_cases_of_a_state_keep_the_rules_current(tmp_path):
+    """Approved claims take a month, so most that have ended since the change were rejected."""
+    random, model = np.random.default_rng(0), None
+    cases = claims.random_cases(3000, random)
+    events = claims.events_of(cases, np.where(cases["day"] > 175, 0.5, 0.1), random, days_to_pay=30.0)
+    days = (events["time"] - claims.START).dt.days
+    for first, last in (0, 170), (170, 185), (185, 200):
+        part, now = events[(first <= days) & (days < last)], claims.START + pd.Timedelta(days=last)
+        model = pdfa_spark.learn(part, from_model=model, state=tmp_path / "state", now=now)
+    assert chance_of_rejection(model) == pytest.approx([0.5, 0.5], abs=0.1)
+    assert len(model.part(RuleCases).batch) == pytest.approx(len(cases), rel=0.02)
 
 
 def test_an_update_forgets_cases_after_two_years(model):

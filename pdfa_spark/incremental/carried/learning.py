@@ -24,8 +24,9 @@ from pdfa_spark.incremental.tuning import TUNING
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.inputs.options import Duration
 from pdfa_spark.model.record import Model
+from pdfa_spark.rules.tuning import TUNING as RULES
 from pdfa_spark.traces.batch import Batch, offsets_of
-from pdfa_spark.traces.cases import Cases
+from pdfa_spark.traces.cases import Cases, draw_cases
 from pdfa_spark.training.data import Intake, SortedOut, SortedSums, TrainingData, drawn_ends
 from pdfa_spark.training.pipeline import Pipeline
 from pdfa_spark.training.train import check_first_input, fit
@@ -116,7 +117,11 @@ def _part(parting: Parting, budget: int, is_first_model: bool, visits: Visits) -
     began_earlier = starts.began_earlier
     is_learned = (is_over | is_first_model) & has_changed & ~began_earlier
     rows = np.flatnonzero(is_learned | began_earlier & fates.leaves)
-    ready = Cases.of(replace(batch, ended=has_ended).take(rows).trimmed())
+    batch = replace(batch, ended=has_ended)
+    ready = SortedOut.of(Cases.of(batch.take(rows).trimmed()), began_earlier[rows], budget)
+    if not is_first_model:
+        held = draw_cases(Cases.of(batch.take(np.flatnonzero(~is_over & ~began_earlier))), RULES.kept_events)
+        ready = ready._replace(sums=replace(ready.sums, held=replace(held, items=held.items.trimmed())))
 
     is_replaced = np.repeat(is_learned, batch.lengths)
     had_ended = np.diff(offsets_of(visits.learned == LEARNED_ENDED)[batch.offsets]) > 0
@@ -124,7 +129,7 @@ def _part(parting: Parting, budget: int, is_first_model: bool, visits: Visits) -
         is_replaced & (visits.learned != NOT_LEARNED)
     )
     return _Parted(
-        SortedOut.of(ready, began_earlier[rows], budget),
+        ready,
         outdated.take(np.flatnonzero(outdated.lengths)).trimmed(),
         parting.staying(replace(visits, learned=np.where(is_replaced, marks, visits.learned)), fates),
     )

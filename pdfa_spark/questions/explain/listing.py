@@ -119,7 +119,7 @@ class Search(NamedTuple):
             finding.gives_away = is_fixed and site.is_certain_with(found.condition)
             is_new = not site.has_allowed_for(found.condition)
             site.add(finding, found)
-            findings += [finding] * is_new
+            findings += [finding] * (is_new and not site.only_cancels(finding))
             for other in sites:
                 if other is not site and other.agrees_with(site, finding.condition):
                     other.allow_for(finding.condition)

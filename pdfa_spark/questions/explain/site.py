@@ -118,6 +118,14 @@ class Site:
             for one, other in ((WITH, WITHOUT), (WITHOUT, WITH))
         )
 
+    def only_cancels(self, finding: Finding) -> bool:
+        """Whether a second condition merely undoes its own rule there, as when either of two is enough."""
+        if not finding.condition.given:
+            return False
+        (share, expected), sides = finding.shares, self._sides(finding.condition)
+        without = np.mean(self.place.classes[sides == WITHOUT] == finding.changed)
+        return bool((share - without) * (share - expected) < TUNING.plain_share * (share - expected) ** 2)
+
     def agrees_with(self, other: "Site", condition: Condition) -> bool:
         """Whether a condition holds for the same cases at both sites. A value may change on the way."""
         steps = self.place.steps
@@ -151,11 +159,9 @@ class Site:
         return self._settle()
 
     def _place_again(self, parent: _Parent, child: Finding) -> None:
-        """Place the threshold of a rule anew, among the steps of a second one. It shows best there."""
-        old = parent.finding.condition
-        within = old._replace(given=child.condition._replace(given=None))
-        place = replace(self.place, expected=parent.expected)
-        new = place.refined(parent.candidate._replace(condition=within))._replace(given=None)
+        """Place the threshold of a rule anew, now that its effect is known to depend on a second one."""
+        old, place = parent.finding.condition, replace(self.place, expected=parent.expected)
+        new = place.refined(parent.candidate._replace(condition=old), child.condition._replace(given=None))
         if new != old:
             parent.finding.condition, child.condition = new, child.condition._replace(given=new)
             self.place.expected[:], self._allowed[parent.position] = parent.expected, (new, self._sides(new))

@@ -22,6 +22,8 @@ class Tuning(NamedTuple):
     backfitting_rounds: int = 2
     # A second condition is also sought within each of the first so many rules of a place.
     most_pairs: int = 2
+    # It is listed if this share of its effect shows in the plain figures.
+    plain_share: float = 0.5
     # Two conditions are the same if they share this much of the cases that either holds for.
     same_share: float = 0.8
     # In nats. Places whose evidence for an outcome differs by less are equally good.
