@@ -40,7 +40,7 @@ databases: $(VENV)/.dev ## Read from a real PostgreSQL, on both engines; needs i
 	PDFA_DATABASES=1 $(BIN)/pytest tests/databases/test_postgres.py -ra $(ARGS)
 
 pages: $(VENV)/.dev ## Check the report on real logs, and in Firefox; needs firefox-esr, geckodriver and pdftotext
-	PDFA_PAGES=1 $(BIN)/pytest -n 2 tests/report/real -ra $(ARGS)
+	PDFA_PAGES=$(or $(PAGES),1) $(BIN)/pytest -n 2 --dist loadgroup tests/report/real -ra $(ARGS)
 
 installs: $(VENV)/.dev ## Install afresh on the oldest and the newest Python, named in PYTHONS, and use it
 	PDFA_PYTHONS="$(PYTHONS)" $(BIN)/pytest -n 2 tests/installs/test_fresh.py -ra $(ARGS)

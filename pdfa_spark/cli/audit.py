@@ -15,7 +15,7 @@ from pdfa_spark.cli.input_options import (
     summary_option,
 )
 from pdfa_spark.cli.score_summary import cause_lines, service_lines, time_lost_lines
-from pdfa_spark.cli.wording import counted, cut_cases, percent, untelling_columns
+from pdfa_spark.cli.wording import counted, cut_cases, percent
 from pdfa_spark.core.progress import logged_warnings
 
 
@@ -76,5 +76,4 @@ def _lines(summary: dict[str, Any]) -> Iterator[str]:
         yield "A fault that about 2 in 100 cases share is not flagged. Look for those in --report."
     if summary["skipped_rows"]:
         yield f"Skipped {counted(summary['skipped_rows'], 'bad row')}."
-    yield from untelling_columns(summary.get("attributes", {}))
     yield from cut_cases(summary, "Each is judged on the part that is there.")

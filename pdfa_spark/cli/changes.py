@@ -118,6 +118,8 @@ def _overview(changes: list[ChangePoint], numbers: list[int]) -> Iterator[str]:
 
 def _stretch(row: Stretch, compared: int) -> str:
     times = f", started {_period(row)}" if row.start else ""
+    if compared > row.cases:  # its round of the search did not know of the next change
+        return f"{counted(compared, 'case')} compared: {row.cases:,}{times}, and some past the next change"
     of_all = f" compared, of {row.cases:,}" if compared != row.cases else ""
     return f"{counted(compared, 'case')}{of_all}{times}"
 

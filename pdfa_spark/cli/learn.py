@@ -7,7 +7,8 @@ import click
 
 from pdfa_spark.cli.display import tell
 from pdfa_spark.cli.input_options import attributes_option, input_options, redo_option, state_options
-from pdfa_spark.cli.wording import TELLING, counted, held_cases, percent, untelling_columns
+from pdfa_spark.cli.wording import counted, held_cases, percent
+from pdfa_spark.core.wording import TELLING, untelling_columns
 
 RELIABLE = 0.9  # the summary warns if a smaller share of planted faults is found
 MANY_SLIPS = 0.01  # the summary mentions slips if at least this share of the cases look like one

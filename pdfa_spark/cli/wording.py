@@ -7,7 +7,6 @@ from pdfa_spark.core.wording import duration as duration
 from pdfa_spark.core.wording import percent as percent
 
 SHOWN = 12
-TELLING = 0.05  # an attribute is useless if it can be judged at a smaller share of the events
 
 
 def way(events: Sequence[str], empty: str = "<start>") -> str:
@@ -48,13 +47,3 @@ def held_cases(state: Mapping[str, Any]) -> str:
     if state.get("repeated_events"):
         text += f". Left out {counted(state['repeated_events'], 'event')} that an earlier run had read"
     return f"{text}."
-
-
-def untelling_columns(columns: Mapping[str, Mapping[str, Any]]) -> list[str]:
-    """Warn of each attribute in which almost no value could be unusual."""
-    return [
-        f'The column "{name}" can flag almost nothing: it has too many different values for this number of '
-        "cases. Leave it out, or group its values."
-        for name, facts in columns.items()
-        if facts["judged_share"] < TELLING
-    ]

@@ -16,6 +16,7 @@ from pdfa_spark.censoring.tuning import TUNING
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.files import PathLike
 from pdfa_spark.core.progress import logged_warnings, phase, warn
+from pdfa_spark.core.wording import untelling_columns
 from pdfa_spark.detectors.auditor import Auditor
 from pdfa_spark.detectors.registry import detector_facts
 from pdfa_spark.engines.choice import start_spark_if_asked
@@ -146,6 +147,7 @@ def open_audit(
         summary = AuditSummary(
             judged.summary() | detector_facts(model), too_short=too_short, skipped_rows=log.skipped_rows
         ).with_warnings(warnings)
+        summary.warnings.extend(untelling_columns(summary.get("attributes") or {}))
         if summary.anomalies > MOST_TRUSTED * summary.traces:
             summary.warnings.append(
                 "Most cases are flagged: this log has no usual way to deviate from. Read only the worst, "

@@ -54,7 +54,7 @@ def page(
         "secondEvents": views.alphabet.events[len(automaton.alphabet.events) :],
         "callMap": kept_call_map(model),
         "areTrees": bool(model.reading.spans),
-        "daysOff": model.reading.days_off,
+        "hasDaysOff": bool(model.reading.days_off),
         "training": _training(views.log, {name: view.figures for name, view in views.by_name.items()}),
         "second": views.second
         and _training(views.second, {name: view.second_figures for name, view in views.by_name.items()}),

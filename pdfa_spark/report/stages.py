@@ -32,7 +32,7 @@ class Milestones(NamedTuple):
         cases = np.bincount(symbols, batch.weights[owners])
         usual_progress = np.bincount(symbols, batch.weights[owners] * progress) / cases.clip(1)
 
-        shared = np.flatnonzero(cases > TUNING.milestone_share * batch.weights.sum())
+        shared = np.flatnonzero(cases > TUNING.most_cases * batch.weights.sum())
         shared = shared[np.lexsort((usual_progress[shared], -cases[shared]))]
         parts = (TUNING.stages * usual_progress[shared]).astype(np.int64)
         chosen = shared[np.unique(parts, return_index=True)[1]]

@@ -27,15 +27,16 @@ class Tuning(NamedTuple):
     slider_steps: int = 400
     # Each notch shows this many times the steps of the last, so that the drawing grows evenly.
     slider_factor: float = 1.15
-    # With more kinds of event than the first, a log gets a graph of its stages. It opens on those, or else on
-    # its journeys, if the slider can show under the second as a share of the process, which would say little.
+    # With more kinds of event than the first, a log gets a graph of its stages. If it has none, it opens
+    # on its journeys if the slider shows under the second as a share of the process, which would say little.
     many_events: int = 50
     least_shown_share: float = 0.6
     # The most stages, which fit a screen with the ways that skip some, and the fewest that tell anything.
     stages: int = 10
     fewest_stages: int = 3
-    # More than this share of the cases have each milestone, so that the way through all is the main one.
-    milestone_share: float = 0.5
+    # More than this share of the cases have each milestone, so that the way through all is the main one. The
+    # page opens on the stages unless as many keep to the main paths of the process.
+    most_cases: float = 0.5
     # The stages open with the steps that this share of the cases keep to. The rest are many thin arrows.
     main_cases: float = 0.8
 

@@ -130,11 +130,12 @@ class Views:
     def opening(self) -> str:
         """The name of the graph that the page shows first."""
         process, batch = self.by_name["process"], self.log.traces.batch
+        if "stages" in self.by_name:
+            is_followed = process.share_of_cases(self.log.traces)[process.ranking.main] > TUNING.most_cases
+            return "process" if is_followed else "stages"
         on_slider = process.figures.steps.counts[process.ranking.edges].sum()
         is_diffuse = on_slider < TUNING.least_shown_share * (batch.weights @ (batch.lengths + 1))
-        if not is_diffuse or len(self.alphabet.events) <= TUNING.many_events:
-            return "process"
-        return "stages" if "stages" in self.by_name else "journeys"
+        return "journeys" if is_diffuse and len(self.alphabet.events) > TUNING.many_events else "process"
 
 
 def pack_view(view: View, log: TrainingLog) -> dict[str, Any]:

@@ -20,7 +20,9 @@ def with_functions_exposed(path):
     """The page, with some of its module in reach, such as to try more traces than could be typed."""
     last_line = "document.body.dataset.ready ="
     pairs = "() => drawnSteps.map((step) => [step.source.event ?? null, step.event])"
-    exposed = f"Object.assign(window, {{ judgeTrace, parseTrace, drawnPairs: {pairs} }});\n{last_line}"
+    exposed = (
+        f"Object.assign(window, {{ judgeTrace, parseTrace, duration, drawnPairs: {pairs} }});\n{last_line}"
+    )
     path.write_text(path.read_text("utf-8").replace(last_line, exposed), "utf-8")
     return path
 

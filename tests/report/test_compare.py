@@ -14,6 +14,7 @@ def test_a_swap_is_marked_after_each_kind_of_payment_and_a_new_event_is_found(op
         (paid, *change) for paid in ("Card", "Cash") for change in [("Pack", 1, 0), ("Ship", 0, 1)]
     }
     assert checks.check_compared_events(page, first, second) == 8
+    expect(page.locator("#panel .row").first).to_have_text("Survey400 cases")
     checks.search(page, "Survey")
     assert checks.rows(page, ".figures", column=1) == {"Times": 400, "Cases": 400}
     expect(page.locator(".box.selected")).to_contain_text("Survey")

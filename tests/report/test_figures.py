@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 
 from benchmarks.cut_cases import as_table, days, orders
 from pdfa_spark import learn
+from pdfa_spark.core.wording import duration
 from pdfa_spark.detectors.waits.cases import KeptCases
 from pdfa_spark.example.shop import as_csv, ordinary_orders
 from pdfa_spark.model.record import Model
@@ -66,6 +67,7 @@ def test_waits_bottlenecks_and_the_time_left_are_those_of_the_log(open_report, s
     page.get_by_role("tab", name="Time").click()
     expect(page.locator(".slow-cases")).to_contain_text("5 cases flagged as too slow")
     assert page.inner_text("#log-switch [aria-pressed=true]") == "Scored"  # since it has delays
+    expect(page.locator(".bottlenecks")).not_to_contain_text("Days off")
     page.locator("#log-switch").get_by_text("Training").click()
     page.get_by_role("tab", name="Time").click()
     costliest = max(waits, key=lambda pair: sum(waits[pair]))
@@ -141,3 +143,8 @@ def test_waits_from_a_sample_are_marked_on_the_graph_and_in_the_panel(open_repor
     expect(page.locator(".figures .row", has_text="Usual wait")).to_contain_text("≈")
     waits = sum(trace.count("Restocked") for trace in sample.batch.events().to_pylist())
     assert page.locator(".figures .row", has_text="rest on").locator(".figure").inner_text() == str(waits)
+    expect(page.locator("#caveats")).to_have_text("Times marked ≈ are those of a sample of 300 cases.")
+
+    halves = [amount * 86_400 for amount in (1.25, 1.75, 72.5, 73.5)]
+    shown = page.evaluate("all => all.map(duration)", halves)
+    assert [text.split() for text in shown] == [duration(seconds).split() for seconds in halves]

@@ -61,9 +61,11 @@ def test_groups_that_differ_are_listed(run, open_file, tmp_path):
     page = open_file(tmp_path / "by.html")
     expect(page.locator("#verdict")).to_have_text("By region, “south” differs from “north”.")
     page.locator(".card button").click()
-    expect(page.locator(".change", has_text="cash")).to_contain_text("0 of 200, then 100 of 100")
-    expect(page.locator(".change", has_text="cash")).to_contain_text("0% in north, 100% in south")
+    cash = page.locator(".change", has_text="cash")
+    expect(cash).to_contain_text("0 of 200 times in north, 100 of 100 times in south")
+    expect(cash).to_contain_text("0% in north, 100% in south")
     assert ("open", "cash", 0, 1) in checks.marked_steps(page)
+    assert page.locator("#panel .row .label").first.bounding_box()["width"] > 300  # not squeezed by the names
 
     changes(tmp_path / "log.csv", by="region", where="region = 'north'", report=tmp_path / "by.html")
     expect(open_file(tmp_path / "by.html").locator("#verdict")).to_contain_text(
@@ -83,6 +85,7 @@ def test_each_rule_is_listed_and_lies_on_the_branch_that_it_decides(open_ready, 
     page = open_ready(tmp_path / "rules.html")
     assert page.locator(".rules .cause").all_inner_texts() == [f"1. {rule.text}"]
     expect(page.locator(".arrow-label")).to_contain_text(f"1. <b>sum {rule.condition}")
+    expect(page.locator("#caveats")).to_contain_text("when a case attribute was filled in")
     assert checks.marked_steps(page) == [("apply", rule.event, rule.share_with, rule.share_without)]
 
     (rule,) = explain(log, reaches="review", report=tmp_path / "rules.html").rules

@@ -42,6 +42,13 @@ def test_the_page_opens_on_stages_that_most_cases_follow_to_the_end(open_report,
     assert page.locator(".box.selected .name").all_inner_texts() == ["task 7"]
 
 
+def test_it_opens_on_the_process_only_if_most_cases_keep_to_its_main_paths(traces):
+    def opening(usual_cases):
+        return Views.of(TrainingLog.of(learn(traces + [MILESTONES] * usual_cases, engine="embedded"))).opening
+
+    assert (opening(250), opening(2000)) == ("stages", "process")
+
+
 def test_past_the_limit_each_event_keeps_its_busiest_steps(traces, model):
     views = Views.of(TrainingLog.of(model), limit=250)
     view, names = views.by_name["events"], views.alphabet.names.to_pylist()

@@ -68,6 +68,8 @@ def test_after_a_page_at_night_it_has_the_summary_the_command_and_the_earlier_ru
 
     command = shlex.split(cards[0][2])
     assert command == ["pdfa-spark", "accept", str(saved), summary["causes"][0]["id"]]
+    assert run("report", saved, "--state", state, "-o", tmp_path / "runs.html").code == 0
+    assert checks.cards(open_ready(tmp_path / "runs.html"))[0][:3] == cards[0][:3]
     assert run(*command[1:]).code == 0
     page = open_night()
     expect(page.locator("#verdict")).to_contain_text("This run is normal")
@@ -100,10 +102,14 @@ def test_cut_cases_are_listed_and_drawn_as_what_they_are(open_report, events, mo
 
 
 def test_every_warning_of_the_terminal_is_on_the_page(run, open_ready, events, tmp_path):
-    pq.write_table(days(events, 20, 20.5), log := tmp_path / "log.parquet")
-    summary = json.loads(run("audit", log, "--json", "--report", tmp_path / "audit.html").out)
+    half_day = days(events, 20, 20.5)
+    pq.write_table(half_day.append_column("ticket", half_day["case"]), log := tmp_path / "log.parquet")
+    told = run("audit", log, "--attributes", "ticket", "--json", "--report", tmp_path / "audit.html")
+    summary = json.loads(told.out)
     page = open_ready(tmp_path / "audit.html")
     expect(page.locator("#verdict")).to_contain_text("too short to tell")
+    expect(page.locator("#caveats")).to_contain_text('"ticket" can flag almost nothing')
+    assert all(told.err.count(warning) == 1 for warning in summary["warnings"])
     assert summary["warnings"] and set(page.locator("#caveats li").all_text_contents()) >= set(
         summary["warnings"]
     )

@@ -72,7 +72,7 @@ const finding = report.changes ?? report.explained;
 const THIS_LOG = { label: "This log", name: "this log" };
 const trainingLog = await openLog(
   report.training,
-  finding
+  finding || isOneLog
     ? THIS_LOG
     : report.second
       ? { label: "First", name: "the first model's log" }

@@ -1,8 +1,9 @@
 // Numbers, durations and paths as text.
 
-const wholeFormat = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+// Halves are rounded as Python rounds them, or the page and the terminal could differ by one.
+const wholeFormat = new Intl.NumberFormat("en", { maximumFractionDigits: 0, roundingMode: "halfEven" });
 const shortFormat = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
-const roughFormat = new Intl.NumberFormat("en", { maximumSignificantDigits: 2 });
+const roughFormat = new Intl.NumberFormat("en", { maximumSignificantDigits: 2, roundingMode: "halfEven" });
 
 const whole = (number) => wholeFormat.format(number);
 const rough = (number) => roughFormat.format(number);
@@ -19,7 +20,7 @@ function percent(share, digits = 2) {
   if (share > 0 && share < 0.0001 && digits === 2) return "<0.01%";
   if (share > 0.9995 && share < 1 && digits === 2) return ">99.9%";
   const maximumSignificantDigits = share > 0.99 ? digits + 1 : digits;
-  return `${(100 * share).toLocaleString("en", { maximumSignificantDigits })}%`;
+  return `${(100 * share).toLocaleString("en", { maximumSignificantDigits, roundingMode: "halfEven" })}%`;
 }
 
 /** Two shares, with as many digits as it takes to tell them apart. */

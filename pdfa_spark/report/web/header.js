@@ -109,8 +109,7 @@ function madeFrom() {
       isAudit ? "Audited" : "Scored",
       run.inputs,
       run.inputCount,
-      run.summary.state && "with the held cases",
-      size(runLog.cases, runLog.events),
+      `${run.summary.state ? "with those that the state holds, " : ""}${size(runLog.cases, runLog.events)}`,
       days(run.period),
     );
   const ofModel = model.traces
@@ -149,14 +148,14 @@ function scoreCaveats() {
 
 function caveats() {
   const { model, training, changes } = report;
-  const isWholeLog =
-    training.origin === "kept" && (training.hasAllTimes || !training.timedCases) && training.cases - training.began_earlier === model.traces;
+  const isWholeLog = training.origin === "kept" && training.cases - training.began_earlier === model.traces;
   return [
     ...new Set([...(run?.summary.warnings ?? []), ...(report.warnings ?? [])]),
     run && skippedText(run.skippedRows, run.events, runLog.name),
     !isOneLog && skippedText(finding?.skippedRows ?? model.skipped_rows, model.events, trainingLog.name),
     ...(isAudit ? [] : run ? scoreCaveats() : changes ? changesCaveats(changes) : explained ? explainedCaveats() : []),
     !isOneLog && !isWholeLog && trainingOrigin(),
+    !isOneLog && timesOrigin(),
   ].filter(Boolean);
 }
 

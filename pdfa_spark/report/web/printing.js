@@ -3,7 +3,10 @@
 const UNFOLDINGS = 2; // of each long list, which then has some hundred rows. The rest is counted under it.
 
 function unfoldPanel() {
-  for (const details of panel.querySelectorAll("details")) details.open = true;
+  for (const details of panel.querySelectorAll("details")) {
+    details.open = true;
+    details.ontoggle?.(); // the event would come after the print
+  }
   for (let round = 0; round < UNFOLDINGS; round++)
     for (const more of panel.querySelectorAll(".more-rows")) more.click();
 }

@@ -100,6 +100,9 @@ def test_long_names_differ_and_a_late_blamed_event_is_shown(open_report):
     expect(page.locator(".step.alarm")).to_contain_text("1,502crash")
     expect(page.locator(".step.alarm")).to_be_in_viewport()
     expect(page.locator(".box.alarm")).to_have_text("crash")
+    folded = page.locator("details .step").count()
+    printed = "dispatchEvent(new Event('beforeprint')), document.querySelectorAll('details .step').length"
+    assert page.evaluate(printed) > folded
 
 
 def test_back_works_after_a_reload_and_after_a_double_click(open_report, shop, faulty_orders):

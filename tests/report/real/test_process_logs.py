@@ -1,7 +1,9 @@
 """Each kind of page of each real process log, against plain counts. Spark must make the same pages."""
 
 import os
+from collections import Counter
 from functools import cache
+from itertools import chain, product
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -25,8 +27,11 @@ LOGS = [
     "receipt.csv",
 ]
 COPIES = ["receipt.parquet", "receipt.xes.gz", "sepsis.csv"]  # of those, in other formats
-ON_SPARK = LOGS if os.environ.get("PDFA_PAGES") == "all" else ["BPIC15_1.xes.gz", "receipt.csv"]
-KINDS = ["compare", "audit", "changes"]
+# Spark makes one kind of page of each log, and with `make pages PAGES=all` every kind.
+KINDS = ["changes", "audit", "changes", "stretch", "compare", "stretch", "audit"]
+ON_SPARK = list(zip(LOGS, KINDS, strict=True))
+if os.environ["PDFA_PAGES"] == "all":
+    ON_SPARK = list(product(LOGS, sorted({*KINDS})))
 
 
 @cache
@@ -49,7 +54,16 @@ def halves(events):
     return events.filter(is_early), events.filter(pc.invert(is_early))
 
 
+def stretch_of(events):
+    """A tenth of the events, from the time of the second half. Its edges cut cases."""
+    return events[7 * len(events) // 10 : 8 * len(events) // 10]
+
+
 def write_page(kind, events, path, engine="embedded"):
+    if kind == "stretch":
+        model = pdfa_spark.learn(halves(events)[0], engine="embedded")
+        model.report(path, stretch_of(events), engine=engine)
+        return model
     if kind == "audit":
         return pdfa_spark.audit(events, report=path, engine=engine)
     if kind == "changes":
@@ -58,10 +72,9 @@ def write_page(kind, events, path, engine="embedded"):
     return first.report(path, compare=second)
 
 
-def check_counts(page, traces, column=0):
+def check_counts(page, traces, column=0, among=None):
     """For the commonest event, a middling one and the rarest."""
-    ranked = pc.value_counts(pa.array(event for trace in traces for event in trace)).to_pylist()
-    ranked = [row["values"] for row in sorted(ranked, key=lambda row: (-row["counts"], row["values"]))]
+    ranked = [event for event, _ in Counter(chain(*traces)).most_common() if not among or event in among]
     checks.check_events(page, traces, [ranked[0], ranked[len(ranked) // 2], ranked[-1]], column)
 
 
@@ -70,11 +83,31 @@ def test_the_page_of_a_model(name, shared, open_report):
     events = events_of(shared / "data/process" / name)
     traces, model = list(cases_in(events).values()), pdfa_spark.learn(events, engine="embedded")
     page = open_report(model)
-    if name == "BPIC15_1.xes.gz":
+    if name in ("BPIC15_1.xes.gz", "BPI_2020_PermitLog.xes.gz"):
         assert len(checks.check_stages(page, traces)) >= 6
     check_counts(page, traces)
     checks.check_journeys(page, traces)
     checks.check_waits(page, events)
+
+
+def one_of_each_status(scores):
+    return {(row["anomaly"], row["open"], row["began_earlier"]): row for row in scores}.values()
+
+
+@pytest.mark.parametrize("name", LOGS)
+def test_the_page_of_a_stretch_with_cut_cases(name, shared, open_ready, tmp_path):
+    events = events_of(shared / "data/process" / name)
+    model, stretch = write_page("stretch", events, tmp_path / "page.html"), stretch_of(events)
+    page, cases = open_ready(tmp_path / "page.html"), cases_in(stretch)
+    scores = model.score(stretch, engine="embedded").to_pylist()
+    if name == "BPIC15_1.xes.gz":
+        assert page.inner_text("#view-switch [aria-pressed=true]") == "Stages"
+    checks.check_causes(page, cases, scores, model.check(stretch, engine="embedded"))
+    for label, column in ("Cases that began earlier", "began_earlier"), ("Open cases", "open"):
+        count = sum(row[column] for row in scores)
+        assert (f"{label} ({count:,})" in page.inner_text(".case-lists")) == (count > 0)
+    checks.check_statuses(page, one_of_each_status(scores))
+    check_counts(page, list(cases.values()), column=1, among=model.automaton.alphabet.events)
 
 
 @pytest.mark.parametrize("name", LOGS)
@@ -99,9 +132,7 @@ def test_the_page_of_an_audit(name, shared, open_ready, tmp_path):
     page, cases = open_ready(tmp_path / "page.html"), cases_in(events)
     checks.check_causes(page, cases, scores, summary)
     if len(cases) <= 100_000:
-        checks.check_statuses(
-            page, {(row["anomaly"], row["open"], row["began_earlier"]): row for row in scores}.values()
-        )
+        checks.check_statuses(page, one_of_each_status(scores))
     else:
         checks.search(page, "no such case")
         assert "cannot tell" in page.inner_text(".no-case")
@@ -132,8 +163,8 @@ def test_the_page_of_changes(name, shared, open_ready, tmp_path, caplog):
     check_counts(page, list(cases_in(events).values()))
 
 
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("name", ON_SPARK)
+@pytest.mark.xdist_group("spark")
+@pytest.mark.parametrize(("name", "kind"), ON_SPARK)
 def test_spark_makes_the_same_page(name, kind, shared, spark, tmp_path):
     for engine in "embedded", "spark":
         write_page(kind, events_of(shared / "data/process" / name), tmp_path / f"{engine}.html", engine)

@@ -73,6 +73,7 @@ def test_an_arrow_from_the_side_leaves_a_stack_at_its_last_box(shared, open_repo
     assert arrow["y"] <= last["y"] + last["height"] and last["y"] <= arrow["y"] + arrow["height"]
 
 
+@pytest.mark.xdist_group("spark")
 def test_both_engines_find_the_same_causes(shared, spark, tmp_path):
     model = learn(shared / "data/hdfs/hdfs_train", format="id-lines", counts=True, engine="embedded")
     for engine in ("embedded", "spark"):
@@ -107,6 +108,9 @@ def test_a_delayed_service_comes_first(folder, fault, service, options, shared, 
         expect(page.locator(".span.slow", has_text=f"→ {service}").first).to_be_in_viewport()
     page.locator(".suspect > button").first.click()
     expect(page.locator(".worst-traces .row").first).to_contain_text("too slow")
+    if not options:
+        page.emulate_media(media="print")
+        assert page.locator(".sheet").bounding_box()["width"] <= 680  # a sheet of paper
 
 
 def test_the_drawing_stays_in_view_whatever_the_slider_and_the_camera_do(shared, open_report):

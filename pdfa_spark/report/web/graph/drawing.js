@@ -40,10 +40,11 @@ function cutTag(box, kind) {
   return isNotable && shown.measure === "traffic" && html(`span.tag.plain.${kind}`, {}, `${shown.log.mark}${short(count)} ${kind}`);
 }
 
-/** How many events a case has in a stage, on average. */
+/** How many events a case has in a stage, on average. The page knows that only of the training log. */
 function stageSize(box) {
   const events = sum(contentsOf(box), (row) => row.count) / countOf(box, trainingLog);
-  return !isStart(box) && html("span.stage-size", {}, `${rough(events)} event${rough(events) === "1" ? "" : "s"}`);
+  const isKnown = !isStart(box) && (isOneLog || shown.log === trainingLog);
+  return isKnown && html("span.stage-size", {}, `${rough(events)} event${rough(events) === "1" ? "" : "s"}`);
 }
 
 /** From the keyboard, the focus follows to the box's panel. Escape brings it back. */

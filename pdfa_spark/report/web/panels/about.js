@@ -31,7 +31,7 @@ function aboutPage() {
     fact("States", model.states),
     fact("Bad rows skipped", model.skipped_rows || undefined),
     fact("Runaway cases left out", model.runaway_cases || undefined),
-    !isOneLog && note(trainingOrigin()),
+    !isOneLog && note(trainingOrigin(), " ", timesOrigin()),
     diff?.inputs.length > 0 && [heading("The second model"), paths(diff.inputs)],
     heading("The graphs"),
     Object.keys(views).map((name) => html("p", {}, html("b", {}, capitalised(name)), `. ${VIEW_MEANINGS[name]}.`)),
@@ -45,17 +45,16 @@ function aboutPage() {
 
 /** From what the training log's figures were counted. */
 function trainingOrigin() {
-  const { origin, cases, events, timedCases } = report.training;
+  const { origin, cases, events } = report.training;
   const size = `${counted(cases, "case")} with ${counted(events, "event")}`;
-  const counts = {
+  return {
     kept: `Figures of ${trainingLog.name} are counted from the ${size} that the model keeps.`,
     sampled: "Figures marked ≈ are estimated from the sample of cases that the model keeps.",
     generated: `The model keeps no training cases, so the figures are counted from ${size} that it generated.`,
-  };
-  return [
-    counts[origin],
-    timedCases > 0 &&
-      timedCases !== cases &&
-      ` Times marked ≈ are those of a sample of ${counted(timedCases, "case")}.`,
-  ];
+  }[origin];
+}
+
+function timesOrigin() {
+  const { isTimed, timeMark, timedCases } = trainingLog;
+  return isTimed && timeMark && `Times marked ≈ are those of a sample of ${counted(timedCases, "case")}.`;
 }

@@ -49,7 +49,7 @@ function anomaliesPage() {
 function anomaliesTitle() {
   const { traces, anomalies, excess_alarms: hasTooMany, too_short: isTooShort } = run.summary;
   if (isAudit ? anomalies : hasTooMany)
-    return [html("span.flagged", {}, whole(anomalies)), ` of ${counted(traces, "case")} flagged`];
+    return [html("span.flagged", {}, whole(anomalies)), ` of ${counted(traces, "case")} ${run.summary.state ? "newly " : ""}flagged`];
   if (isAudit) return isTooShort ? "Too short to tell" : "No case is flagged";
   return isAbnormal ? "More new events than usual" : isDoubtful ? "Cannot tell" : "No more alarms than chance";
 }
@@ -69,7 +69,8 @@ function newEventList() {
     barRow([eventChip(event), accepted && html("span.note", {}, " accepted")], [counted(cases, "case")], undefined, () =>
       visit(causePage(causeNamed(NEW_EVENT + event, accepted))),
     );
-  return newEvents.length > 0 && html("div.new-events", {}, heading("New events"), growingList(newEvents, row, 5));
+  const scope = run.summary.state && note("In this run. The graph also counts the earlier events of held cases.");
+  return newEvents.length > 0 && html("div.new-events", {}, heading("New events"), scope, growingList(newEvents, row, 5));
 }
 
 function causeLists() {
@@ -92,9 +93,9 @@ function causeLists() {
   ];
 }
 
-function cutCases({ began_earlier: beganEarlier, open }, treatment = "Each is judged on the part that is there.") {
+function cutCases({ began_earlier: beganEarlier, open, state }, treatment = "Each is judged on the part that is there.") {
   const clauses = [
-    beganEarlier > 0 && `${counted(beganEarlier, "case")} began before the input`,
+    beganEarlier > 0 && `${counted(beganEarlier, "case")} began before the ${state ? "state's first " : ""}input`,
     open > 0 && `${counted(open, "case")} may still be open`,
   ].filter(Boolean);
   return clauses.length > 0 && note(`${clauses.join(", and ")}. ${treatment}`);

@@ -30,6 +30,7 @@ function causeCard(cause) {
   const isPlaceNamed = places.length === 1 && cause.text.includes(places[0].key ?? "at the start");
   const examples = namedCases(cause.examples);
   const where = [
+    sum(places, (each) => each.count) < cause.cases && "Flagged for it: ",
     separated(places.slice(0, PLACES_IN_CARD).map(placeText), ", "),
     others > 0 && `, ${whole(others)} elsewhere`,
   ];

@@ -84,7 +84,7 @@ async function findingPage(name, found, scope) {
   const arcs = await modelArcs();
   const horizon =
     found.horizon !== null &&
-    `Cases are compared on their first ${duration(found.horizon)}, as the latest had no longer.`;
+    `Cases are compared on their first ${duration(found.horizon)}, as the latest had no longer. An end means that no further event came in that time.`;
   const content = [
     title(name),
     note(scope, ` (${sureness(found)}). `, horizon),

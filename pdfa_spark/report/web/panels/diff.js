@@ -100,13 +100,10 @@ function changeCard(arcs, change) {
   return choiceCard(content, () => ({ view: viewFor(arcs, {}), spotlight }));
 }
 
-const countsNote = ({ counts, totals }) =>
-  counts &&
-  html(
-    "span.note",
-    {},
-    `${whole(counts[0])} of ${whole(totals[0])}, then ${whole(counts[1])} of ${whole(totals[1])}`,
-  );
+function countsNote({ counts, totals, sides }) {
+  const texts = counts?.map((count, at) => `${whole(count)} of ${counted(totals[at], "time")}`);
+  return texts && html("span.note", {}, userText(sidesText(texts, sides)));
+}
 
 /** The lists of a diff, of which some may be absent. Those of tested steps stop at `limit` rows. */
 function changeLists(arcs, diff, limit = diff.limit) {
@@ -117,16 +114,22 @@ function changeLists(arcs, diff, limit = diff.limit) {
       about && note(about),
       growingList(items, rowOf, first),
     ];
-  const pairRow = (pair) =>
-    barRow([eventChip(pair.event), " ", afterText(pair.previous)], [shiftLabel(pair)]);
-  const nameRow = (event) => barRow(eventChip(event), [], undefined, () => visit(searchPage(event)));
+  // With the names of groups, the figures need a line of their own.
+  const shiftRow = (label, change) =>
+    change.sides ? barRow([label, html("span.below", {}, shiftLabel(change))], []) : barRow(label, [shiftLabel(change)]);
+  const pairRow = (pair) => shiftRow([eventChip(pair.event), " ", afterText(pair.previous)], pair);
+  const nameRow = (log) => (event) => {
+    const [box] = views.events.boxesOf(event),
+      cases = box && figure(box, log, "cases");
+    return barRow(eventChip(event), cases ? [log.mark + counted(cases, "case")] : [], undefined, () => visit(searchPage(event)));
+  };
   const prefixRow = (found) =>
     barRow(eventChain(found.prefix, 30), [shiftLabel(found)], undefined, () =>
       visit(tracePage(found.prefix)),
     );
   return [
-    section("Events that are new", diff.new_events, nameRow, 5),
-    section("Events that are gone", diff.vanished_events, nameRow, 5),
+    section("Events that are new", diff.new_events, nameRow(secondLog), 5),
+    section("Events that are gone", diff.vanished_events, nameRow(trainingLog), 5),
     section(
       `Steps whose chance ${changed}`,
       diff.changes,
@@ -139,7 +142,7 @@ function changeLists(arcs, diff, limit = diff.limit) {
     section(
       `Events whose share of all steps ${changed}`,
       diff.changed_events,
-      (each) => barRow(eventChip(each.event), [shiftLabel(each)]),
+      (each) => shiftRow(eventChip(each.event), each),
       5,
     ),
     diff.changed &&

@@ -32,7 +32,7 @@ function nightsChart() {
     barWidth = Math.min(18, 0.8 * room);
   const y = (alarms) => bottom - 2 - ((bottom - top - 2) * alarms) / highest;
   const label = (x, y, anchor, text) => svg("text", { x, y, "text-anchor": anchor }, text);
-  const told = note(run ? "Point at a run for its figures. A tick is what chance gives." : nightText(drawn.at(-1)));
+  const told = note("Point at a run for its figures. A tick is what chance gives.");
   const bar = (night, at) => {
     const x = left + room * at + (room - barWidth) / 2,
       tell = () => void put(told, nightText(night));
@@ -69,7 +69,16 @@ function nightsChart() {
 /** Without a log, the runs are all that the page has of a state. */
 function nightsPage() {
   const row = (night) => html("p", {}, nightText(night));
-  return { tab: "Runs", content: [nightsChart(), heading("Latest first"), growingList([...nights].reverse(), row)] };
+  const card = (cause) =>
+    html("div.card", {}, html("b.size", {}, whole(cause.cases)), " ", userText(cause.text, "bdi.cause"), acceptLine(cause));
+  const { causes } = nights.at(-1);
+  const content = [
+    nightsChart(),
+    causes.length > 0 && [heading("The largest causes of the last run"), causes.map(card)],
+    heading("Runs, latest first"),
+    growingList([...nights].reverse(), row),
+  ];
+  return { tab: "Runs", content };
 }
 
 function standstill() {

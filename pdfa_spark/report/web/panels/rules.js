@@ -16,7 +16,8 @@ function ruleFigures(rule) {
 function ruleCaption(rule) {
   const { values, text } = ruleFigures(rule),
     number = explained.rules.indexOf(rule) + 1;
-  const letters = [...`${rule.given ? `${rule.given} and ` : ""}${rule.attribute} ${rule.condition}`];
+  const name = rule.attribute.replace(/^<(.*)>$/, "$1"); // as in <hour>
+  const letters = [...`${rule.given ? `${rule.given} and ` : ""}${name} ${rule.condition}`];
   const condition = letters.slice(0, CONDITION_LENGTH).join("") + (letters.length > CONDITION_LENGTH ? "…" : "");
   const figures = values.map((value) => text(value)).join(" vs ");
   return html(`span.rule.${ruleTone(rule)}`, {}, number > 0 && `${number}. `, userText(condition), `: ${figures}`);
@@ -64,10 +65,12 @@ function explainedVerdict() {
 }
 
 function explainedCaveats() {
-  const { rules, cases, sampled } = explained;
+  const { rules, cases, sampled, case_attributes: ofCases } = explained;
   const telling = new Set(rules.filter((rule) => rule.gives_away).map((rule) => rule.attribute));
   return [
     ...[...telling].map((name) => ["“", userText(name), "” gives the outcome away. If it is filled in afterwards, no rule on it explains anything."]),
+    rules.some((rule) => ofCases.includes(rule.attribute) && !rule.gives_away) &&
+      "The log does not tell when a case attribute was filled in. Check that it was known by then.",
     sampled < cases && `Rules were sought in ${whole(sampled)} of the cases, and counted in all.`,
   ];
 }

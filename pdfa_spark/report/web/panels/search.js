@@ -84,7 +84,7 @@ function noEventText(query) {
   if (symbols.has(query)) return "The model knows this event, but it is too rare for the page to count it.";
   return run
     ? "No event and no cause has this in its name."
-    : "No event of the model has this in its name. The page knows no case ids, since it was made without a log.";
+    : "No event of the model has this in its name. This page knows no case ids. That of a scored or audited log does.";
 }
 
 function noCaseText(query) {

@@ -44,7 +44,7 @@ function bottlenecks(log) {
     "div.bottlenecks",
     {},
     columnHeads("Bottlenecks", timedLogs),
-    note(`The steps that take most time in ${log.name}, with their usual waits.`, report.daysOff && " Days off do not count."),
+    note(`The steps that take most time in ${log.name}, with their usual waits.`, report.hasDaysOff && " Days off do not count."),
     growingList(ids.slice(0, BOTTLENECKS), row, 6),
   );
 }

@@ -92,6 +92,7 @@ function drawMap(map, chosen, room) {
   const { width, height } = layout;
   sheet.prepend(svg("svg", { width, height }, links.map(arrow)));
   Object.assign(sheet.style, { width: `${width}px`, height: `${height}px`, zoom: Math.max(LEAST_MAP_SCALE, scaleOf(layout)) });
+  sheet.style.setProperty("--width", width);
   map.style.maxHeight = `${room}px`;
   scrollWithin(map, map.querySelector(".selected") ?? boxes[0]);
   return busiest.length - services.length;
