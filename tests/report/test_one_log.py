@@ -85,7 +85,7 @@ def test_each_rule_is_listed_and_lies_on_the_branch_that_it_decides(open_ready, 
     page = open_ready(tmp_path / "rules.html")
     assert page.locator(".rules .cause").all_inner_texts() == [f"1. {rule.text}"]
     expect(page.locator(".arrow-label")).to_contain_text(f"1. <b>sum {rule.condition}")
-    expect(page.locator("#caveats")).to_contain_text("when a case attribute was filled in")
+    expect(page.locator("#caveats")).to_contain_text("gives the outcome away")
     assert checks.marked_steps(page) == [("apply", rule.event, rule.share_with, rule.share_without)]
 
     (rule,) = explain(log, reaches="review", report=tmp_path / "rules.html").rules

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 from pyarrow import csv
 
-from pdfa_spark import learn
+from pdfa_spark import explain, learn
 from pdfa_spark.inputs.read import open_log
 from tests.report import checks
 
@@ -111,6 +111,16 @@ def test_a_delayed_service_comes_first(folder, fault, service, options, shared, 
     if not options:
         page.emulate_media(media="print")
         assert page.locator(".sheet").bounding_box()["width"] <= 680  # a sheet of paper
+
+
+def test_each_rule_of_a_real_log_is_listed_and_drawn(shared, open_ready, tmp_path):
+    rules = explain(shared / "data/process/SEPSIS.xes.gz", report=tmp_path / "rules.html").rules
+    page = open_ready(tmp_path / "rules.html")
+    listed = [f"{number}. {rule.text}" for number, rule in enumerate(rules, 1)]
+    assert rules and page.locator(".rules .cause").all_inner_texts() == listed
+    drawn = sorted(page.locator("#canvas .rule").all_inner_texts(), key=checks.number)
+    assert [checks.number(text) for text in drawn] == list(range(1, len(rules) + 1))
+    expect(page.locator("#caveats")).to_contain_text("when a case attribute was filled in")
 
 
 def test_the_drawing_stays_in_view_whatever_the_slider_and_the_camera_do(shared, open_report):
