@@ -56,7 +56,7 @@ def rows(page, selector, column=-1):
     )
     counts = Counter()
     for label, text in found:
-        counts[label] += number(text) if "wait" not in label else 0
+        counts[label] += number(text) if "wait" not in label.lower() else 0
     return +counts
 
 
