@@ -111,6 +111,9 @@ def time_lost_lines(summary: dict[str, Any]) -> Iterator[str]:
 def _verdict(summary: dict[str, Any]) -> str:
     expected = summary["expected_alarms"]
     by_chance = "under 1" if expected < 1 else f"about {expected:,.0f}"
+    if summary["excess_loss"] and not (summary["excess_alarms"] or summary["excess_new_events"]):
+        service = next(each["service"] for each in summary["slow_services"] if each["is_severe"])
+        return f"This run is abnormal: the spans of {service} are far worse than usual, taken together."
     if summary["verdict"] == "unsure":
         alarms = f"{counted(summary['anomalies'], 'alarm')}, where chance gives {by_chance}"
         return f"Unsure: cannot tell whether this run is normal. It has {alarms}."

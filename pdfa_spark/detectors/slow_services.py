@@ -20,6 +20,7 @@ class SlowService(Result):
     seconds: float  # lost in all, beyond the usual
     examples: list[str]  # ids of traces, the slowest first
     is_clear: bool  # whether the evidence stands even if no more traces are flagged than chance explains
+    is_severe: bool  # whether it also costs enough to make the run abnormal
     fault: Literal["own work", "link", "errors", "calls"]
     own_seconds: float
     link_seconds: float

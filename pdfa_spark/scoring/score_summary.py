@@ -39,18 +39,21 @@ def score_summary(
     slips = usual_slips(model)
     usual = NewEvents.usual(judge.held_out)
     run = judge_run(tally.reasons.total(), tally.trials, tally.new_events, judge.rate, usual, slips)
-    doubts = [*doubts, *[_SMALL_MODEL] * run.is_doubtful, *[_NO_TIMES] * _lacks_times(model, log)]
     found = Summary.of(tally, run.excess_new_events or run.is_doubtful)
-    if not (run.excess or run.is_doubtful):
+    excess_loss = any(each.get("is_severe") for each in found.slow_services)
+    is_abnormal, is_doubtful = run.excess or excess_loss, run.is_doubtful and not excess_loss
+    doubts = [*doubts, *[_SMALL_MODEL] * is_doubtful, *[_NO_TIMES] * _lacks_times(model, log)]
+    if not (is_abnormal or is_doubtful):
         clear = [each.service for each in found.slow_services if each.is_clear]
         found.slow_services = found.slow_services if clear else []
         doubts += map(_SUSPECT.format, clear[:1])
-    summary = ScoreSummary(verdict="abnormal" if run.excess else "unsure" if doubts else "normal")
+    summary = ScoreSummary(verdict="abnormal" if is_abnormal else "unsure" if doubts else "normal")
     summary.update(
         found,
         doubts=doubts,
         excess_alarms=run.excess_alarms,
         excess_new_events=run.excess_new_events,
+        excess_loss=excess_loss,
         expected_alarms=run.expected_alarms,
         false_alarm_rate=judge.rate,
         new_event_share=run.new_event_share,

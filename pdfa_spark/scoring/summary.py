@@ -89,6 +89,7 @@ class ScoreSummary(Summary):
     doubts: list[str]  # why it is unsure; they are among the warnings too
     excess_alarms: bool
     excess_new_events: bool
+    excess_loss: bool  # whether one of the `slow_services` is severe
     expected_alarms: float
     false_alarm_rate: float
     new_event_share: float  # of all events

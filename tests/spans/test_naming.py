@@ -120,7 +120,16 @@ def test_a_delay_in_a_service_that_is_seldom_called_is_named():
     summary = pdfa_spark.learn(system.spans(150, 1)).check(
         system.spans(300, 2, Fault("links in", "ads", 500))
     )
-    assert not summary.excess_alarms and named(summary) == [("ads", "link")] and summary.verdict == "unsure"
+    assert not summary.excess_alarms and named(summary) == [("ads", "link")] and summary.verdict == "abnormal"
+
+
+def test_a_storm_of_errors_fails_the_gate_though_single_errors_are_usual(run, tmp_path):
+    system = replace(SHOP, error_share=0.005)
+    pdfa_spark.learn(system.spans(600, 1), output=tmp_path / "model")
+    for share, fails in (0.0, False), (0.3, True):
+        pq.write_table(system.spans(200, 2, Fault("errors", "stock", share=share)), tmp_path / "new.parquet")
+        result = run("score", tmp_path / "model", tmp_path / "new.parquet", "--fail-on-excess")
+        assert bool(result.code) == ("abnormal: the spans of stock are far worse" in result.err) == fails
 
 
 def test_an_accepted_cause_names_no_service(model):

@@ -83,6 +83,7 @@ class ServiceTally:
             least = 0.0 if suspect.is_clear else TUNING.listed_share * found[0][0].score
             if suspect.service in listed:
                 listed[suspect.service].is_clear |= suspect.is_clear
+                listed[suspect.service].is_severe |= suspect.is_severe
             elif suspect.score >= least:
                 places = [place for each in slow if each.service == suspect.service for place in each.places]
                 entry = listed[suspect.service] = self._as_slow(suspect, np.array(places, np.int64))
@@ -120,6 +121,7 @@ class ServiceTally:
             seconds=(own_time + link_time) / MICROSECONDS,
             examples=self.slowest.ids(places.tolist()),
             is_clear=suspect.is_clear,
+            is_severe=suspect.is_severe,
             fault="link" if link_time > own_time else "own work",
             own_seconds=own_time / MICROSECONDS,
             link_seconds=link_time / MICROSECONDS,

@@ -24,6 +24,7 @@ class Suspect(NamedTuple):
     service: int
     score: float
     is_clear: bool  # whether it would be named in a run that is otherwise normal
+    is_severe: bool  # whether it makes such a run abnormal
     places: Array  # sites, or for calls and errors the indices of origins
 
 
@@ -135,8 +136,9 @@ def _ranked(
         places = candidates.places[candidates.owners == best]
         spans_to_a_hit = trials[best] / max(hits[best, 0], 1)
         root_mean_square = common[best] * np.sqrt(spans_to_a_hit)  # if the hits lost it all
-        is_clear = evidence[best] > DETECTORS_TUNING.clear_evidence and root_mean_square > TUNING.clear_loss
-        yield Suspect(int(candidates.services[best]), scores[best], bool(is_clear), places[is_left[places]])
+        sure_loss = float(root_mean_square) if evidence[best] > DETECTORS_TUNING.clear_evidence else 0.0
+        grades = sure_loss > TUNING.clear_loss, sure_loss > TUNING.severe_loss
+        yield Suspect(int(candidates.services[best]), scores[best], *grades, places[is_left[places]])
         is_left[places] = False
 
 

@@ -31,6 +31,9 @@ class Tuning(NamedTuple):
     # A clear suspect also costs this part of a request, as a root mean square. No system is steadier from day
     # to day, and in a large run any drift is significant.
     clear_loss: float = 0.1
+    # From this on it makes the run abnormal. For errors that is one request in 16. Services that were not at
+    # fault reached 0.17 in real runs.
+    severe_loss: float = 0.25
     # A suspect that is not clear is listed only if it explains this share of what the first one does.
     listed_share: float = 0.01
     most_suspects: int = 10

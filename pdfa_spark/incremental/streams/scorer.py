@@ -153,6 +153,7 @@ def verdict_line(number: int, summary: dict[str, Any], seconds: float) -> str:
     state, reasons = summary["state"], [f"{count:,} {name}" for name, count in summary["reasons"].items()]
     excesses = {"excess_alarms": "more alarms than chance", "excess_new_events": "more new events than usual"}
     found = [text for key, text in excesses.items() if summary[key]]
+    found += [f"a fault in {each['service']}" for each in summary["slow_services"] if each.get("is_severe")]
     faults = " and ".join([*found, "held cases at a standstill"] if state["standstill"] else found)
     facts = [
         f"events {summary['events']:,}",
