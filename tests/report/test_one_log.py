@@ -1,9 +1,11 @@
 """The reports of `audit`, `changes` and `explain`."""
 
+import numpy as np
 import pyarrow as pa
 import pytest
 from playwright.sync_api import expect
 
+from benchmarks import claims
 from pdfa_spark import changes, explain
 from tests.report import checks
 
@@ -73,6 +75,25 @@ def test_groups_that_differ_are_listed(run, open_file, tmp_path):
     )
 
 
+def test_groups_of_other_dates_name_their_own_standard_and_its_limits(open_ready, tmp_path):
+    random = np.random.default_rng(0)
+    cases = claims.random_cases(2000, random)
+    is_late, is_trial = cases["day"] > 150, cases["age"] > 55
+    cases["release"] = np.where(is_late, "new", "old")
+    cases["team"] = cases["release"] + np.where(is_trial, " trial", "")
+    events = claims.events_of(cases, 0.1 + 0.3 * is_late + 0.5 * is_trial, random)
+    contrasts = changes(events, by="team", report=tmp_path / "by.html").contrasts
+    page = open_ready(tmp_path / "by.html")
+    expect(page.locator("#verdict")).to_contain_text("2 of 2 groups differ from the largest group of their")
+    assert page.locator(".card .cause").all_inner_texts() == [
+        f"“{row.group}” against “{row.against}”" for row in contrasts
+    ]
+    expect(page.locator("#caveats")).to_contain_text("cases that began at about the same time")
+
+    changes(events, by="release", report=tmp_path / "by.html")
+    expect(open_ready(tmp_path / "by.html").locator("#caveats")).to_contain_text("may be a change over time")
+
+
 def test_each_rule_is_listed_and_lies_on_the_branch_that_it_decides(open_ready, tmp_path):
     def events(case):
         return ["apply", "review" if case % 100 >= 70 else "approve", "close"]
@@ -92,3 +113,13 @@ def test_each_rule_is_listed_and_lies_on_the_branch_that_it_decides(open_ready, 
     page = open_ready(tmp_path / "rules.html")
     expect(page.locator("#verdict")).to_have_text("1 rule on review (30% overall) in 600 cases.")
     expect(page.locator(".box:has(.rule) .name")).to_have_text(rule.after or "Start")
+
+
+def test_the_rules_of_the_date_are_drawn_if_there_are_no_others(open_ready, tmp_path):
+    random = np.random.default_rng(0)
+    cases = claims.random_cases(1000, random)
+    events = claims.events_of(cases, np.where(cases["day"] > 120, 0.6, 0.1), random)
+    found = explain(events, report=tmp_path / "rules.html")
+    page = open_ready(tmp_path / "rules.html")
+    expect(page.locator("#panel .title")).to_have_text("No value makes a difference beyond the date")
+    assert page.locator("#canvas .rule").count() == len(found.periods) > 0

@@ -19,6 +19,7 @@ function runVerdict() {
     ". ",
   ];
   const opening = html("b", {}, isDoubtful ? "Cannot tell whether this run is normal: " : `This run is ${verdict}: `);
+  if (isAbnormal && !tooNew && !tooMany) return [opening, suspectText("the"), severeText(), alarms];
   if (tooNew && !tooMany) return [opening, suspectText("the"), newEventsText(suspects.length ? "More" : "more"), alarms];
   return [opening, suspectText("the"), alarms, tooNew && newEventsText("More")];
 }
@@ -26,6 +27,11 @@ function runVerdict() {
 function suspectText(the) {
   const [suspect] = suspects;
   return suspect && [`${the} suspect is `, html("b", {}, userText(suspect.service)), " (", faultText(suspect), "). "];
+}
+
+function severeText() {
+  const { service } = suspects.find((each) => each.is_severe);
+  return ["The spans of ", userText(service), " are far worse than usual, taken together. Singly, "];
 }
 
 function newEventsText(more) {

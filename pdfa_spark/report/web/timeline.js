@@ -21,7 +21,7 @@ function drawTimeline() {
   shown.change ??= surestFirst(changes)[0];
   timeline.hidden = false;
   const all = shown.change.series,
-    series = chosenSeries.get(shown.change) ?? all[0];
+    series = chosenSeries.get(shown.change) ?? all.at(isWaitSurest(shown.change) ? -1 : 0);
   const other = all.find((each) => each !== series);
   function showOther() {
     chosenSeries.set(shown.change, other);

@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 
 import pdfa_spark
 from benchmarks.cut_cases import as_table
+from pdfa_spark.cli.differences import surest_difference
 from pdfa_spark.inputs.read import open_log
 from pdfa_spark.questions.audit import open_audit
 from pdfa_spark.traces.batch import Batch
@@ -156,6 +157,8 @@ def test_the_page_of_changes(name, shared, open_ready, tmp_path, caplog):
     for at in surest[:1] + [at for at in surest if found.changes[at].gradual][:1]:
         change = found.changes[at]
         page.locator(".moment").nth(at).dispatch_event("click")
+        is_wait = "became" in surest_difference(change)
+        assert ("Usual wait for" in page.inner_text("#timeline figcaption")) == is_wait
         first = change.gradual.first_case if change.gradual else change.case_number
         expect(page.locator("#panel")).to_contain_text(
             f"{change.cases[0]:,} cases before case {first:,}, and {change.cases[1]:,} "

@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from itertools import chain
 
 import pytest
 from playwright.sync_api import expect
@@ -87,6 +88,9 @@ def test_the_shares_of_a_box_add_up_where_two_models_differ_in_many_of_its_paths
     page = open_report(learn(first, counts=False), compare=learn(second, counts=False))
     assert any(previous == "21" for previous, *_ in checks.marked_steps(page))
     checks.check_shares_add_up(page)
+    new = Counter(event for trace in second for event in set(trace))
+    new = sorted((new[event] for event in new.keys() - set(chain(*first))), reverse=True)
+    assert list(map(checks.number, page.locator("#panel .row .figure").all_inner_texts()[:5])) == new[:5]
     assert checks.check_compared_events(page, first, second) > 10
 
 

@@ -51,7 +51,8 @@ function anomaliesTitle() {
   if (isAudit ? anomalies : hasTooMany)
     return [html("span.flagged", {}, whole(anomalies)), ` of ${counted(traces, "case")} ${run.summary.state ? "newly " : ""}flagged`];
   if (isAudit) return isTooShort ? "Too short to tell" : "No case is flagged";
-  return isAbnormal ? "More new events than usual" : isDoubtful ? "Cannot tell" : "No more alarms than chance";
+  if (run.summary.excess_new_events) return "More new events than usual";
+  return isAbnormal ? "A service is far worse than usual" : isDoubtful ? "Cannot tell" : "No more alarms than chance";
 }
 
 function chanceText() {

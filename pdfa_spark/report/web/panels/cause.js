@@ -113,6 +113,7 @@ async function causePage(cause, previous) {
     places.length > 1 && html("div.places", {}, heading("Where it was noticed"), growingList(places, placeRow, 6)),
     heading("Cases, worst first"),
     cases.length < count && note(`The page holds the events of ${whole(cases.length)} of them.`),
+    cases.length > count && run.summary.state && note("Held cases that had the event in earlier runs are listed too."),
     growingList(cases, caseRow, 10),
   ];
   const page = { address: ["cause", cause.text, cause.accepted, ...(previous === undefined ? [] : [previous])], content };

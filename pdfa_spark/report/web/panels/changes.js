@@ -23,10 +23,16 @@ function changesVerdict({ changed, changes, cases, by, contrasts, groups }) {
     contrasts.length === 1
       ? [groupName(group), differing ? " differs" : " is not found to differ"]
       : `${differing} of ${contrasts.length} groups ${differing === 1 ? "differs" : "differ"}`;
-  return ["By ", userText(by), ", ", finding, " from ", groupName(against), "."];
+  const standard = contrasts.every((each) => each.against === against) ? groupName(against) : "the largest group of their time";
+  return ["By ", userText(by), ", ", finding, " from ", standard, "."];
 }
 
-const changesCaveats = ({ cases, sampled, searched, mixed_cases: mixed }) => [
+const changesCaveats = ({ cases, sampled, searched, mixed_cases: mixed, contrasts = [] }) => [
+  contrasts.some(({ dates }) => dates === "matched") &&
+    "Groups whose dates differ are compared on cases that began at about the same time.",
+  ...contrasts
+    .filter(({ dates, differs }) => differs && dates === "apart")
+    .map(({ group }) => [groupName(group), ": No other group has cases of the same dates, so this may be a change over time."]),
   sampled < cases && `The search rests on a sample of ${counted(sampled, "case")}.`,
   searched < sampled &&
     `The search left out ${counted(sampled - searched, "case")} that the edges of the input may have cut.`,
@@ -46,26 +52,15 @@ function whereText({ prefix, previous }) {
   return previous === undefined ? "among all steps" : afterText(previous);
 }
 
-/** The surest difference of a change or contrast, in a line. */
+/** The surest share and the surest wait of a change or contrast, the surer one first. */
 function headline(found) {
-  const [step] = found.changes,
-    [pair] = found.changed_pairs,
-    [overall] = found.changed_events,
+  const share = surestShare(found),
     [wait] = found.changed_waits ?? [];
-  const share = step ?? pair ?? overall;
-  return [
-    share && html("span.note", {}, shiftLabel(share), " ", eventChip(share.event), " ", whereText(share)),
-    wait &&
-      html(
-        "span.note",
-        {},
-        html("b.wait", {}, waitShift(wait)),
-        " for ",
-        eventChip(wait.event),
-        " ",
-        afterText(wait.previous),
-      ),
-  ];
+  const lines = [
+    share && [shiftLabel(share), " ", eventChip(share.event), " ", whereText(share)],
+    wait && [html("b.wait", {}, waitShift(wait)), " for ", eventChip(wait.event), " ", afterText(wait.previous)],
+  ].filter(Boolean);
+  return (isWaitSurest(found) ? lines.reverse() : lines).map((line) => html("span.note", {}, line));
 }
 
 const findingCard = (name, found, makePage) =>
@@ -106,6 +101,8 @@ async function changePage(change) {
   return { ...(await findingPage(changeName(change), change, scope)), change, address: ["change", at] };
 }
 
+const contrastName = ({ group, against }) => [groupName(group), " against ", groupName(against)];
+
 async function contrastPage(contrast) {
   const { group, against, cases } = contrast;
   const scope = [
@@ -114,7 +111,7 @@ async function contrastPage(contrast) {
     `, and ${whole(cases[1])} of `,
     groupName(group),
   ];
-  const page = await findingPage([groupName(group), " against ", groupName(against)], contrast, scope);
+  const page = await findingPage(contrastName(contrast), contrast, scope);
   return { ...page, address: ["contrast", report.changes.contrasts.indexOf(contrast)] };
 }
 
@@ -162,7 +159,7 @@ async function changesPage() {
   };
   const content = [
     opening,
-    findings.map((contrast) => findingCard(groupName(contrast.group), contrast, contrastPage)),
+    findings.map((contrast) => findingCard(contrastName(contrast), contrast, contrastPage)),
     heading("Groups"),
     growingList(groups, (group) =>
       barRow(

@@ -5,9 +5,9 @@ const WAITS_JOINED = 5;
 
 const direction = ({ before, after }) => (after > before ? "more" : "less");
 
-/** Two figures, before and after, or with the `sides` of a contrast each with the name of its group. */
+/** Two figures, before and after, or with the `sides` of a contrast each with its group's name, on two lines of the graph. */
 const sidesText = ([before, after], sides) =>
-  sides ? `${before} in ${sides[0]}, ${after} in ${sides[1]}` : `${before} → ${after}`;
+  sides ? `${before} in ${sides[0]},\n${after} in ${sides[1]}` : `${before} → ${after}`;
 const shiftText = ({ before, after, sides }) => sidesText(toldApart(before, after), sides);
 const waitShift = ({ before, after, sides }) => sidesText([before, after].map(duration), sides);
 const shiftLabel = (change) => html(`b.${direction(change)}`, {}, userText(shiftText(change)));
@@ -118,18 +118,19 @@ function changeLists(arcs, diff, limit = diff.limit) {
   const shiftRow = (label, change) =>
     change.sides ? barRow([label, html("span.below", {}, shiftLabel(change))], []) : barRow(label, [shiftLabel(change)]);
   const pairRow = (pair) => shiftRow([eventChip(pair.event), " ", afterText(pair.previous)], pair);
-  const nameRow = (log) => (event) => {
-    const [box] = views.events.boxesOf(event),
-      cases = box && figure(box, log, "cases");
-    return barRow(eventChip(event), cases ? [log.mark + counted(cases, "case")] : [], undefined, () => visit(searchPage(event)));
-  };
+  const withCases = (events, log) =>
+    events
+      ?.map((event) => ({ event, log, cases: sum(views.events.boxesOf(event), (box) => figure(box, log, "cases") || 0) }))
+      .sort((a, b) => b.cases - a.cases);
+  const nameRow = ({ event, log, cases }) =>
+    barRow(eventChip(event), cases ? [log.mark + counted(cases, "case")] : [], undefined, () => visit(searchPage(event)));
   const prefixRow = (found) =>
     barRow(eventChain(found.prefix, 30), [shiftLabel(found)], undefined, () =>
       visit(tracePage(found.prefix)),
     );
   return [
-    section("Events that are new", diff.new_events, nameRow(secondLog), 5),
-    section("Events that are gone", diff.vanished_events, nameRow(trainingLog), 5),
+    section("Events that are new", withCases(diff.new_events, secondLog), nameRow, 5),
+    section("Events that are gone", withCases(diff.vanished_events, trainingLog), nameRow, 5),
     section(
       `Steps whose chance ${changed}`,
       diff.changes,
@@ -170,8 +171,13 @@ async function diffPage() {
 const waitsView = ({ changed_waits: waits }) =>
   waits?.length ? { view: views.events, spotlight: waitsSpotlight(waits.slice(0, WAITS_JOINED)) } : {};
 
-/** A finding opens on its changed pairs, or else on its points of the process, or else on its waits. */
+const surestShare = (found) => found.changes[0] ?? found.changed_pairs[0] ?? found.changed_events[0];
+
+/** Whether the surest difference of a finding is a wait, as in `surest_difference` of cli/differences.py. */
+const isWaitSurest = (found) => found.changed_waits?.[0]?.p_value < (surestShare(found)?.p_value ?? Infinity);
+
+/** A finding opens on its waits if one is surest, or else on its changed pairs, or on its points of the process. */
 function changesView(arcs, found) {
   const view = found.changed_pairs.length ? views.events : found.changes.length && arcs && views.process;
-  return view ? { view, spotlight: findingSpotlight(arcs, found) } : waitsView(found);
+  return view && !isWaitSurest(found) ? { view, spotlight: findingSpotlight(arcs, found) } : waitsView(found);
 }

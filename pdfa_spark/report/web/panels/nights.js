@@ -18,7 +18,7 @@ function nightText(night) {
   return [
     html("b", {}, `${nightName(night)}: ${verdict}. `),
     `${counted(alarms, "alarm")} in ${counted(cases, "case")}, where chance gives ${rough(expected)}.`,
-    largest && [" Largest cause: ", userText(largest.text), ` (${whole(largest.cases)}).`],
+    largest && [" Largest cause: ", userText(largest.text), `, in ${counted(largest.cases, "case")}.`],
   ];
 }
 

@@ -2,6 +2,7 @@
 
 const explained = report.explained;
 const CONDITION_LENGTH = 44; // characters on the graph
+const PERIODS_LISTED = 5;
 
 const isOfTime = (rule) => rule.share_with === null;
 const ruleTone = (rule) => (isOfTime(rule) ? "wait" : rule.share_with > rule.share_without ? "more" : "less");
@@ -56,8 +57,9 @@ function ruleCard(rule) {
 }
 
 function explainedVerdict() {
-  const { target, cases, share, wait, rules, unlisted } = explained;
-  const found = html("b", {}, rules.length ? `${unlisted ? "The strongest " : ""}${counted(rules.length, "rule")}` : "No rule");
+  const { target, cases, share, wait, rules, periods, unlisted } = explained;
+  const none = periods.length ? "No rule but those of the date" : "No rule";
+  const found = html("b", {}, rules.length ? `${unlisted ? "The strongest " : ""}${counted(rules.length, "rule")}` : none);
   const of = ` in ${counted(cases, "case")}.`;
   if (target === null) return [found, ` on the branches and long waits${of}`];
   const figure = share !== null ? `${percent(share, 3)} overall` : wait !== null ? `usually ${duration(wait)}` : "never seen";
@@ -79,7 +81,7 @@ function rulesPage() {
   const { rules, periods, unlisted, between, attributes, ids } = explained;
   const names = (columns) => separated(columns.map((name) => userText(name)), ", ");
   const content = [
-    title(rules.length ? "Rules, strongest first" : "No value makes a difference"),
+    title(rules.length ? "Rules, strongest first" : `No value makes a difference${periods.length ? " beyond the date" : ""}`),
     rules.length > 0 && note("Each is an association, and need not be a cause. Pick one to see it alone."),
     between &&
       note(
@@ -89,10 +91,11 @@ function rulesPage() {
     html("div.rules", {}, growingList(rules, ruleCard, CHANGES_JOINED)),
     rules.some((rule) => rule.text.includes("in like cases")) &&
       note("“Like cases” are those of the same date and path, which the earlier rules treat alike."),
-    periods.length > 0 && [heading("What the date explains, which no attribute is credited with"), growingList(periods, ruleCard, 5)],
+    periods.length > 0 && [heading("What the date explains, which no attribute is credited with"), growingList(periods, ruleCard, PERIODS_LISTED)],
     unlisted > 0 && note(`The option --top lists ${whole(unlisted)} more.`),
     cutCases(explained, "They count only as far as they were seen."),
     note("Columns looked at: ", attributes.length ? names(attributes) : "none", ".", ids.length > 0 && [" Left out as ids: ", names(ids), "."]),
   ];
-  return { tab: "Rules", content, view: views.events, spotlight: rulesSpotlight(rules.slice(0, CHANGES_JOINED)) };
+  const drawn = rules.length ? rules.slice(0, CHANGES_JOINED) : periods.slice(0, PERIODS_LISTED);
+  return { tab: "Rules", content, view: views.events, spotlight: rulesSpotlight(drawn) };
 }

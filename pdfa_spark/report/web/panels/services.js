@@ -3,10 +3,12 @@
 const SUSPECTS_LISTED = 3;
 
 /** What a suspect did, as in the summary of `score`. */
-function faultText({ fault, seconds, spans, waits, event, links }) {
+function faultText({ service, fault, seconds, spans, waits, event, links }) {
   const lost = `${duration(seconds)} lost`;
-  if (fault === "errors" || fault === "calls")
-    return [`${counted(spans, "trace")} ${fault === "errors" ? "failed" : "made unusual calls"}, most of them first at `, eventChip(event)];
+  if (fault === "errors" || fault === "calls") {
+    const what = fault === "errors" ? "failed" : "made unusual calls";
+    return [`${counted(spans, "trace")} ${what}, most at `, eventChip(event), !event.startsWith(`${service}|`) && ", which calls it"];
+  }
   if (fault === "own work") return [`${lost} in its own work, most at `, eventChip(event)];
   if (fault !== "link") return `${lost} in ${counted(waits, "long wait")}`;
   const where = links.length === 1 ? "on the link" : "on its links, most on that";

@@ -44,10 +44,10 @@ function serviceElement({ name, requests }, isChosen) {
 }
 
 /** `numbers` gives each service's place among the `boxes`. */
-function mapAsDot(boxes, links, numbers, direction) {
+function mapAsDot(boxes, links, numbers, direction, gap) {
   const sized = (element) => tableAsDot(element.offsetWidth, [element.offsetHeight]);
   const edge = ({ caller, callee, label }, at) => `${numbers.get(caller)} -> ${numbers.get(callee)} [id=${at} ${label ? sized(label) : ""}]`;
-  return `digraph { rankdir=${direction} nodesep=0.1 ranksep=0.22 node [shape=box margin=0 width=0 height=0]
+  return `digraph { rankdir=${direction} nodesep=0.1 ranksep=${gap} node [shape=box margin=0 width=0 height=0]
     edge [arrowsize=0.7] ${boxes.map((box, at) => `${at} [${sized(box)}]`).join("\n")} ${links.map(edge).join("\n")} }`;
 }
 
@@ -69,11 +69,11 @@ function drawMap(map, chosen, room) {
   put(map, sheet);
 
   const scaleOf = ({ width, height }) => Math.min(1, (map.clientWidth - 2 * MARGIN) / width, (room - 2 * MARGIN) / height);
-  const tried = (wraps, direction) => {
+  const tried = (wraps, direction, gap = 0.22) => {
     sheet.classList.toggle("wrapped", wraps);
-    return { wraps, ...layOut(mapAsDot(boxes, links, numbers, direction)) };
+    return { wraps, ...layOut(mapAsDot(boxes, links, numbers, direction, gap)) };
   };
-  const layouts = [tried(false, "TB"), tried(false, "LR"), tried(true, "TB"), tried(true, "LR")];
+  const layouts = [tried(false, "TB", 0.6), tried(false, "TB"), tried(false, "LR"), tried(true, "TB"), tried(true, "LR")];
   const [layout] = layouts.sort((a, b) => scaleOf(b) - scaleOf(a));
   sheet.classList.toggle("wrapped", layout.wraps);
 

@@ -23,15 +23,13 @@ function spanRow(span, length) {
   const place = `left: ${(100 * span.start) / length}%; width: ${(100 * (span.duration ?? 0)) / length}%`;
   const row = html(
     `div.span${span.is_slow ? ".slow" : ""}${isWrongSpan(span) ? ".wrong" : ""}`,
-    { title: `${service}: ${operation}` },
+    { title: `${service}${callee ? ` → ${callee}` : ""}: ${operation}` },
     html(
       "span.span-name",
       { style: `padding-left: ${Math.min(span.depth, 12) * 7}px` },
-      remarks.filter(Boolean).map((remark) => html("b.remark", {}, remark, " ")),
-      userText(service, "bdi.owner"),
-      callee && [" → ", userText(callee, "bdi.owner")],
-      " ",
-      userText(operation, "bdi.note"),
+      remarks.filter(Boolean).map((remark) => html("b.remark", {}, remark)),
+      html("span", {}, userText(service), callee && [" → ", userText(callee)]),
+      html("span.operation", {}, userText(operation, "bdi.note")),
     ),
     html("span.lane", {}, html("i", { style: place, title: duration(span.duration ?? NaN) })),
     html("span.own", {}, duration(own)),
