@@ -152,7 +152,9 @@ def _lines(summary: dict[str, Any], earlier: dict[str, Any] | None) -> Iterator[
     yield from _slip_lines(summary)
     if not earlier and summary.get("counts_choice", {}).get("pays"):
         yield _counts_line(summary["counts_choice"])
-    if summary.get("judges_time"):
+    if services := summary.get("services"):
+        yield f"It read trees of spans, and learned the times and calls of {counted(services, 'service')}."
+    elif summary.get("judges_time"):
         yield "It also learned how long each step takes, so score will flag odd waits too."
     yield from _attribute_lines(summary.get("attributes", {}))
     rate = summary["false_alarm_rate"]

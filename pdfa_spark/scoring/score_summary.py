@@ -3,6 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from pdfa_spark.detectors.judge import Judge
+from pdfa_spark.detectors.spans.usual import UsualSpans
+from pdfa_spark.detectors.tuning import TUNING as DETECTORS_TUNING
+from pdfa_spark.detectors.waits.cases import KeptCases
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.model.reading import TURNED_OFF
 from pdfa_spark.model.record import Model
@@ -20,6 +23,10 @@ _SUSPECT = "Few traces stand out singly, but taken together the spans of {} are 
 _NO_TIMES = (
     "The model judges waits, but this input has no real times, so none was judged. Name their "
     "column with --time, or give --time none."
+)
+_FEW_TREES = (
+    f"The model has under {DETECTORS_TUNING.fewest_cases} traces of spans, so no own time, error or call was "
+    "judged. Learn from more."
 )
 
 
@@ -43,6 +50,7 @@ def score_summary(
     excess_loss = any(each.get("is_severe") for each in found.slow_services)
     is_abnormal, is_doubtful = run.excess or excess_loss, run.is_doubtful and not excess_loss
     doubts = [*doubts, *[_SMALL_MODEL] * is_doubtful, *[_NO_TIMES] * _lacks_times(model, log)]
+    doubts += [_FEW_TREES] * _has_few_trees(model)
     if not (is_abnormal or is_doubtful):
         clear = [each.service for each in found.slow_services if each.is_clear]
         found.slow_services = found.slow_services if clear else []
@@ -75,6 +83,11 @@ def _lacks_times(model: Model, log: Log) -> bool:
     is_event_table = bool(log.reading.event or log.reading.message) and not log.reading.trace
     is_unasked = is_event_table and log.reading.time != TURNED_OFF
     return bool(model.summary.get("judges_time")) and is_unasked and not log.is_timed
+
+
+def _has_few_trees(model: Model) -> bool:
+    """Whether a model kept the times of its spans, but of too few traces to learn what is usual."""
+    return bool(model.reading.spans and not model.part(UsualSpans) and model.part(KeptCases))
 
 
 def _caveats(summary: ScoreSummary, model: Model, judge: Judge) -> Iterator[str]:

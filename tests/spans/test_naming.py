@@ -132,6 +132,11 @@ def test_a_storm_of_errors_fails_the_gate_though_single_errors_are_usual(run, tm
         assert bool(result.code) == ("abnormal: the spans of stock are far worse" in result.err) == fails
 
 
+def test_a_model_of_too_few_traces_does_not_call_a_hang_normal():
+    summary = pdfa_spark.learn(SHOP.spans(10, seed=1)).check(HUNG)
+    assert summary.verdict == "unsure" and "under 20 traces of spans" in summary.doubts[0]
+
+
 def test_an_accepted_cause_names_no_service(model):
     own = model
     for fault in Fault("own work", "cart", 500), Fault("errors", "pay"):

@@ -183,7 +183,13 @@ def test_ids_in_names_become_templates(name, template):
     assert templated(encode(pa.array([name]))).texts().to_pylist() == [template]
 
 
-def test_a_model_of_flat_spans_goes_on_reading_them_flat(tmp_path):
+def test_a_model_of_flat_spans_goes_on_reading_them_flat_and_says_so(tmp_path, caplog):
     spans = SHOP.spans(30, seed=1)
     pdfa_spark.learn(spans.drop_columns("parent_span_id"), event="service", output=tmp_path / "model")
     assert read(spans, pdfa_spark.load(tmp_path / "model").reading).spans is None
+    assert "Learn a new model to read them as trees" in caplog.text
+
+
+def test_a_lost_column_of_statuses_is_told(model):
+    (warning,) = model.check(SHOP.spans(30, seed=2).drop_columns("status_code")).warnings
+    assert warning == 'No errors are seen in the data: it has no column such as "status_code".'

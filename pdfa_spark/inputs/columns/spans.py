@@ -91,7 +91,7 @@ def with_span_events(options: Options, head: pa.Table, remembered: Reading) -> O
     is_named = options.event or options.message or options.trace
     is_remembered = remembered.event and all(spelled(name, names) for name in remembered.event)
     operation = usual(_USUAL["operation"], names)
-    if is_named or is_remembered or not (operation and _may_be_trees(head, remembered)):
+    if is_named or is_remembered or _reads_flat(remembered) or not (operation and _has_span_ids(head)):
         return options
     return replace(options, event=tuple(filter(None, [usual(_USUAL["service"], names), operation])))
 
@@ -104,7 +104,7 @@ def find_span_columns(
     found = {role: usual(keys, names) for role, keys in _USUAL.items()}
     service, length = found["service"], _length_column(head, found["end"])
     events = [field.column for field in roles.event]
-    if not _may_be_trees(head, remembered):
+    if not _has_span_ids(head):
         reason = "it has no columns such as span_id and parent_span_id"
     elif length is None:
         reason = (
@@ -119,21 +119,32 @@ def find_span_columns(
         reason = f'its column "{found["parent"]}" is empty'
     elif roles.message or not (service in events if service else len(events) == 1):
         reason = "the event is not the service and the operation. Leave --event and --message out"
+    elif _reads_flat(remembered):
+        warn(
+            "The model was learned from a flat list of spans, so their parents and durations are not used, "
+            "and a healthy service may be blamed. Learn a new model to read them as trees."
+        )
+        return roles, None
     else:
+        if remembered.spans and remembered.spans.status and not found["status"]:
+            warn(f'No errors are seen in {owner}: it has no column such as "{remembered.spans.status}".')
         in_order = tuple(sorted(roles.event, key=lambda field: field != Field(str(service))))
         ids = str(found["id"]), str(found["parent"])
         return replace(roles, event=in_order), SpanColumns(*ids, *length, found["status"], found["kind"])
     if remembered.spans:
         raise InputError(f"The model was learned from trees of spans, and {owner} gives none: {reason}.")
-    if _may_be_trees(head, remembered):
+    if _has_span_ids(head) and not _reads_flat(remembered):
         warn(f"The spans of {owner} are read as a flat list, with no parents: {reason}.")
     return roles, None
 
 
-def _may_be_trees(head: pa.Table, remembered: Reading) -> bool:
-    """Whether there are ids of spans and of their parents, and no model that read its input flat."""
-    if not remembered.spans and (remembered.event or remembered.message or remembered.trace):
-        return False
+def _reads_flat(remembered: Reading) -> bool:
+    """Whether there is a model, and it was not learned from trees."""
+    return not remembered.spans and bool(remembered.event or remembered.message or remembered.trace)
+
+
+def _has_span_ids(head: pa.Table) -> bool:
+    """Whether there are ids of spans and of their parents."""
     names = head.column_names
     ids = id_columns(names)
     return bool(ids) and bool(usual("traceid", names) or "span" in key("".join(ids)))
