@@ -37,6 +37,7 @@ def as_trees(batch: Batch) -> Batch:
     """Build the trees of a batch whose spans are in order of start. Repeats of a span are dropped.
 
     The starts become the batch's `instants`. Its `times` are the latest start so far, so they never fall.
+    The arrays of `batch.spans` are rearranged in place, which spares a copy of most of the batch.
     """
     spans, count = batch.spans, len(batch.codes)
     assert spans and spans.ids is not None and spans.parent_ids is not None and batch.times is not None
@@ -54,9 +55,8 @@ def as_trees(batch: Batch) -> Batch:
         (offsets, order, ups, own_times, clock),
     )
     kept = offsets[-1]
-    trees = replace(batch, spans=spans._replace(flags=flags)).reordered(order[:kept], offsets)
-    assert trees.spans is not None
-    built = trees.spans._replace(ups=ups[:kept], own_times=own_times[:kept])
+    trees = replace(batch, spans=None).reordered(order[:kept], offsets)
+    built = spans._replace(flags=flags, ups=ups, own_times=own_times).picked(lambda column: column[:kept])
     return replace(trees, spans=built, times=clock[:kept], instants=trees.times)
 
 
@@ -82,7 +82,19 @@ def _build(
             span = order[at]
             order[at], own_times[at] = first + span, max(0, room[_OWN, span])
             clock[at] = starts[span] if at == written else max(starts[span], clock[at - 1])
+        _rearrange(all_flags, order, written, size, room[_SPARE])
+        for column in all_durations, ids.view(np.int64), parent_ids.view(np.int64):
+            _rearrange(column, order, written, size, room[_SPARE])
         new_offsets[trace + 1] = written + size
+
+
+@helper
+def _rearrange(values: Array, order: Array, written: int, size: int, spare: Array) -> None:
+    """Put one trace's `values` in `order`. They may move left over repeats, but never onto a later trace."""
+    for at in range(size):
+        spare[at] = values[np.uint64(order[written + at])]
+    for at in range(size):
+        values[np.uint64(written + at)] = spare[at]
 
 
 @helper
