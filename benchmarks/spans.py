@@ -30,12 +30,13 @@ class Outcome(NamedTuple):
     kind: str
     rank: int | None  # of the service at fault
     is_abnormal: bool
+    names_any: bool
     is_set_aside: bool = False
 
     @staticmethod
     def of(summary: Any, kind: str, service: str, is_set_aside: bool = False) -> "Outcome":
         ranks = {each.service: rank for rank, each in enumerate(summary.slow_services, 1)}
-        return Outcome(kind, ranks.get(service), summary.verdict == "abnormal", is_set_aside)
+        return Outcome(kind, ranks.get(service), summary.verdict == "abnormal", bool(ranks), is_set_aside)
 
 
 def real_outcomes(folder: Path) -> Iterator[Outcome]:
@@ -66,7 +67,11 @@ def real_faults(bench: Bench) -> Table:
     for (_, _, kind), outcomes in sorted(groups.items()):
         aside = _tallied([each for each in outcomes if each.is_set_aside])
         of_aside = "{First} and {Among three} of {Faults}".format(**aside)
-        rows.append({"Kind": kind, **_tallied(outcomes), "Set aside: first, and among three": of_aside})
+        wrong = sum(each.names_any and each.rank != 1 for each in outcomes)
+        rows.append(
+            {"Kind": kind, **_tallied(outcomes), "Another first": wrong}
+            | {"The third: first, and among three": of_aside}
+        )
     return rows
 
 
