@@ -36,7 +36,8 @@ def check_zone(name: str) -> None:
     if not is_zone(name):
         zones = {each.rpartition("/")[2].lower(): each for each in sorted(available_timezones())}
         close = difflib.get_close_matches(name.rpartition("/")[2].lower(), zones, 1, cutoff=0.8)
-        advice = f"Did you mean {zones[close[0]]}?" if close else "Give a name such as Europe/Berlin."
+        is_place = close and "/" in zones[close[0]]  # CEST is nowhere near EST
+        advice = f"Did you mean {zones[close[0]]}?" if is_place else "Give a name such as Europe/Berlin."
         raise InputError(f'There is no time zone "{name}". {advice}')
 
 

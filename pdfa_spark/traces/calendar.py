@@ -30,6 +30,12 @@ class Calendar:
     def __bool__(self) -> bool:
         return bool(self.weekdays or self.dates)
 
+    @property
+    def holidays(self) -> "Calendar":
+        """The clock that stops only on those days off that would else be working days."""
+        dates = frozenset(day for day in self.dates if day.weekday() not in self.weekdays)
+        return Calendar(dates=dates, zone=self.zone)
+
     def applied(self, batch: Batch) -> Batch:
         """Put a batch on this clock."""
         if not self or batch.real_times is None:

@@ -249,3 +249,19 @@ def test_an_update_with_a_further_day_off_knows_its_input(history, model, easter
     updated = pdfa_spark.learn(easter, from_model=model, days_off=more)
     assert updated.reading.days_off == tuple(more.split(","))
     assert sum(updated.score(office("2026-03-25", 21, 5))["anomaly"].to_pylist()) <= 2
+
+
+def test_a_holiday_makes_no_case_look_stalled_to_predict(model):
+    (after_easter,), (after_a_weekend,) = (
+        model.predict(one_case(f"{day} 20:00"), now=now, deadline="3d").to_pylist()
+        for day, now in (("2026-04-02", "2026-04-06 23:00"), ("2026-03-06", "2026-03-08 23:00"))
+    )
+    assert after_easter["time_left"] == after_a_weekend["time_left"] < 2 * 86_400
+    assert after_easter["late"] == 1  # a deadline counts the holidays
+
+
+def test_models_with_other_days_off_are_compared_in_real_time():
+    waits = np.random.default_rng(0).lognormal(4, 0.3, (300, 4)).cumsum(axis=1) + 8 * np.arange(300)[:, None]
+    times = np.datetime64("2026-01-01", "s") + (3600 * waits.ravel()).astype(int)
+    log = pa.table({"case": np.arange(300).repeat(4), "event": STEPS * 300, "time": times})
+    assert not pdfa_spark.learn(log, days_off="sat,sun").diff(pdfa_spark.learn(log)).changed

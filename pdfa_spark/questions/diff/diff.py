@@ -8,6 +8,7 @@ import numpy as np
 from pdfa_spark.core import files
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.progress import phase
+from pdfa_spark.inputs.columns.clocks import calendar_of
 from pdfa_spark.inputs.keywords import InputOptions, Unpack
 from pdfa_spark.inputs.options import parse_options
 from pdfa_spark.inputs.read import open_log
@@ -25,6 +26,7 @@ from pdfa_spark.storage.guard import OutputKind, has_signature
 from pdfa_spark.storage.manifest import find_manifest, looks_like_manifest
 from pdfa_spark.storage.store import load_model
 from pdfa_spark.traces.batch import Batch
+from pdfa_spark.traces.cases import in_real_time
 
 TOP = 10
 DIFF_FILE = OutputKind("an earlier diff", has_signature(rb'^\{"distance":'), (".json",))
@@ -45,6 +47,7 @@ def diff(
     check_listing(top, false_alarm_rate)
     # A misspelt option is refused even where no log is read.
     parse_options({name: value for name, value in options.items() if name not in ("engine", "master")})
+    other = _loaded_if_model(other)
     shown = _snapshot_of(other, model, options)
     after = shown or Snapshot.of_model(model, seed=0)  # an empty input shows no change
     with phase("Testing for change"), ThreadPoolExecutor(1) as background:
@@ -52,6 +55,10 @@ def diff(
         distance = prefix_distance(model.automaton, after.automaton, top=top)
         before = Snapshot.of_model(model, seed=0)
         first, second, pooled = pool(before, after)
+        if isinstance(other, Model) and _week_of(model) != _week_of(other):
+            first, second = (
+                each._replace(timed=each.timed and in_real_time(each.timed)) for each in (first, second)
+            )
         found = compare(first, second, Criteria(pooled, false_alarm_rate, top))
     divergence = measuring.result()
     return Diff(
@@ -79,13 +86,22 @@ def _with_state(step: ChangedStep, automaton: Automaton) -> ChangedStep:
     return ChangedStep({"prefix": step.prefix, "state": state} | step)
 
 
+def _week_of(model: Model) -> frozenset[int]:
+    """The weekdays that are off. Models that differ in these compare only in real time."""
+    return calendar_of(model.reading.days_off, model.reading.time_zone).weekdays
+
+
+def _loaded_if_model(other: Any) -> Any:
+    paths = paths_of(other)
+    if not any(map(is_model, paths)):
+        return other
+    if len(paths) > 1:
+        raise InputError("A model is compared with one other model, or with inputs. Name only one model.")
+    return load_model(paths[0])
+
+
 def _snapshot_of(other: Any, model: Model, options: InputOptions) -> Snapshot | None:
     """Take the snapshot of a model or of data, which is read as `model` read its own. None if it is empty."""
-    paths = paths_of(other)
-    if any(map(is_model, paths)):
-        if len(paths) > 1:
-            raise InputError("A model is compared with one other model, or with inputs. Name only one model.")
-        other = load_model(paths[0])
     if isinstance(other, Model):
         return Snapshot.of_model(other, seed=1)
     with open_log(other, model.reading.without_attributes(), **options) as log:

@@ -31,6 +31,7 @@ class Progress(NamedTuple):
     is_possible: Array  # whether the model gives its events a chance
     elapsed: Array  # from its first event to its last; NaN if the batch has no times
     silences: Array  # from its last event until now
+    ordinary_silences: Array  # the same without holidays, which few of the model's waits span
     unfinished: Array  # the chance that it has an event after that silence
     goes_on: Array  # the same, but with no silence an event at the very time of its last one counts too
 
@@ -45,7 +46,8 @@ class Progress(NamedTuple):
         begun, states = batch.lengths > 0, steps.last_states
         firsts, lasts = batch.offsets[:-1][begun], batch.offsets[1:][begun] - 1
         last_symbols, bands = np.full(len(batch), END), np.full(len(batch), ANY)
-        elapsed, (silences, working_silences) = np.where(begun, np.nan, 0.0), np.zeros((2, len(batch)))
+        elapsed = np.where(begun, np.nan, 0.0)
+        silences, working_silences, ordinary = np.zeros((3, len(batch)))
         last_symbols[begun] = steps.symbols[lasts]
         if (times := batch.real_times) is not None:
             elapsed[begun] = seconds_between(times[firsts], times[lasts])
@@ -53,17 +55,20 @@ class Progress(NamedTuple):
             if now is not None:
                 silences[begun] = seconds_between(times[lasts], now)
                 working_silences[begun] = calendar.seconds_between(times[lasts], now)
+                ordinary[begun] = calendar.holidays.seconds_between(times[lasts], now)
         situations = Situations(last_symbols, home_states(process.automaton, states), bands)
         chances = process.forward.chances(states, working_silences)
         goes_on = np.where(silences > 0, chances.unfinished, 1 - chances.none)
-        return Progress(situations, states != NOWHERE, elapsed, silences, chances.unfinished, goes_on)
+        return Progress(
+            situations, states != NOWHERE, elapsed, silences, ordinary, chances.unfinished, goes_on
+        )
 
 
 def time_columns(time_left: TimeLeft | None, progress: Progress) -> list[pa.Array]:
     """Compute the `TIME_COLUMNS`. They suppose that a case goes on, unless it is likely over."""
     if time_left is None:
         return [pa.nulls(len(progress.elapsed), pa.float64())] * len(TIME_COLUMNS)
-    outlook = time_left.outlook(progress.situations, progress.silences)
+    outlook = time_left.outlook(progress.situations, progress.ordinary_silences)
     has_ended, begun = progress.unfinished <= TUNING.open_above, progress.situations.last_symbols != END
     seconds = np.where(has_ended, 0.0, outlook.time_left.T).round(6)
     return [
@@ -87,8 +92,8 @@ class Deadline:
 
     def chances(self, progress: Progress, began_earlier: Array | bool = False) -> pa.Array:
         """Give each case's chance: 1 if it is late already, or else null if its events are impossible."""
-        situations, elapsed, silences = progress.situations, progress.elapsed, progress.silences
-        to_go = self._seconds - np.nan_to_num(elapsed) - silences
+        situations, elapsed, silences = progress.situations, progress.elapsed, progress.ordinary_silences
+        to_go = self._seconds - np.nan_to_num(elapsed) - progress.silences
         by_times = progress.goes_on * self._time_left.chance_of_more(situations, silences, to_go)
         by_events = self._durations.chance_of_more(
             situations, np.zeros(len(to_go)), np.full(len(to_go), self._seconds)
