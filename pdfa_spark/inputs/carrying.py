@@ -13,6 +13,7 @@ from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.inputs.columns.names import missing_column, spelled
 from pdfa_spark.inputs.columns.privacy import Privacy
+from pdfa_spark.inputs.columns.values import as_text
 from pdfa_spark.inputs.row_choice import RowChoice
 from pdfa_spark.inputs.rows import PartLines, Rows
 
@@ -75,13 +76,16 @@ def kept_columns(head: pa.Table, owner: str, asked: Sequence[str]) -> pa.Schema:
             if (found := spelled(name, names)) is None:
                 raise missing_column(owner, f'column "{name}"', names, "Name one of them with --keep.")
             kind = plain(head[found][:0].combine_chunks()).type
-            kinds[found] = pa.string() if is_text(kind) or pa.types.is_null(kind) else kind
+            as_string = is_text(kind) or pa.types.is_null(kind) or pa.types.is_interval(kind)
+            kinds[found] = pa.string() if as_string else kind
     return pa.schema(kinds)
 
 
 def _cells(rows: Rows, field: pa.Field, privacy: Privacy) -> pa.Array:
     cells = plain(rows.table[field.name])
-    if is_text(cells.type):
+    if pa.types.is_interval(cells.type):  # no format of results can hold these
+        cells = as_text(cells)
+    elif is_text(cells.type):
         cells = privacy.masked(cells, field.name)
     try:
         return cells.cast(TEXT if is_text(field.type) else field.type)

@@ -75,7 +75,7 @@ def make_plan(source: Source, engine: Engine | None, options: Options, earlier: 
     is_cut = any(parse_extent(extent, name) for name, extent in cuts._asdict().items())
 
     options = with_span_events(options, source.head, remembered)
-    roles = RoleFinder(source.head, source.name, options, remembered).find(needs_case=not is_cut)
+    roles = RoleFinder(source.head, source.owner, options, remembered).find(needs_case=not is_cut)
     columns, roles = roles.names(), with_message_role(roles, remembered)
     if roles.trace and not remembered.trace:  # the model cut its events into traces, and these are traces
         cuts = asked_cuts
@@ -92,7 +92,7 @@ def make_plan(source: Source, engine: Engine | None, options: Options, earlier: 
         _warn_of_other_week(clock, remembered)
     parser = parser and replace(parser, zone=clock.time_zone, ties=_tie_parsers(source.head, roles))
     cutting = Cutting.parse(*cuts, parser=parser)
-    roles, spans = find_span_columns(source.head, source.name, roles, parser, is_cut, remembered)
+    roles, spans = find_span_columns(source.head, source.owner, roles, parser, is_cut, remembered)
     if spans:
         columns = roles.names()
         clock = replace(clock, spans=spans, days_off=())  # a request does not pause for the weekend
@@ -104,11 +104,12 @@ def make_plan(source: Source, engine: Engine | None, options: Options, earlier: 
     )
     if engine and lasting.doubtful:
         lasting = Lasting(read_and_decide(source, engine, (), lasting)[1])
-    choice = choose_rows(source.head, source.name, options, remembered)
+    choice = choose_rows(source.head, source.owner, options, remembered)
     conditions = [*source.conditions, *recalled]
     if roles.trace:  # each row is a whole case
         conditions, choice = [*conditions, *choice.cases_where], replace(choice, cases_where=())
     skip_bad_rows = bool(remembered.skip_bad_rows if options.skip_bad_rows is None else options.skip_bad_rows)
+    when_empty = "" if options.allow_empty else emptiness(source.owner, options.where or joined(conditions))
 
     is_case_chosen = bool(options.case) or remembered.case == TURNED_OFF
     reading = replace(
@@ -119,7 +120,7 @@ def make_plan(source: Source, engine: Engine | None, options: Options, earlier: 
         trace=columns["trace"],
         message=columns["message"],
         attributes=attribute_columns(
-            source.head.column_names, source.name, options.attributes, remembered.attributes
+            source.head.column_names, source.owner, options.attributes, remembered.attributes
         ),
         lifecycle=(LIFECYCLE,) if roles.lifecycle else (),
         time_format=time_format,
@@ -138,7 +139,7 @@ def make_plan(source: Source, engine: Engine | None, options: Options, earlier: 
         lasting=lasting,
         choice=choice,
         skip_bad_rows=skip_bad_rows,
-        when_empty="" if options.allow_empty else emptiness(source.name, options.where or joined(conditions)),
+        when_empty=when_empty,
         # A model can score any events, so only a first reading is refused for ids in their place.
         event_to_check=", ".join(columns["event"]) if earlier is None and not roles.message else None,
         case_to_check=_guessed_case(roles) if earlier is None and not options.case else None,

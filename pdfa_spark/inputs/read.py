@@ -181,7 +181,7 @@ def read_log(
 ) -> Log:
     """Turn an opened input into traces. The source is read once: what needs several passes is kept."""
     plan, source = opened.plan, opened.source
-    kept = kept_columns(source.head, source.name, carried or ())
+    kept = kept_columns(source.head, source.owner, carried or ())
     has_files = carried is not None and source.has_files
     if has_files:
         opened = replace(opened, source=source.numbering_lines())
@@ -241,7 +241,8 @@ def _from_event_rows(opened: Input, scan: Scan, carrying: Carrying, with_times: 
     scan, parser, date_order = _settle_times(opened, scan, grouping)
     # An error can wait for the first pass, in the middle of the caller's work. An empty result cannot.
     may_be_empty = opened.options.allow_empty and (plan.conditions or not len(opened.source.head))
-    must_count = bool(may_be_empty or plan.choice.cases_where or not scan.size)
+    may_lose_rows = opened.source.reshaping and opened.source.reshaping.may_lose_rows
+    must_count = bool(may_be_empty or may_lose_rows or plan.choice.cases_where or not scan.size)
     table = read_event_table(scan.rows, roles, parser, grouping, plan.reading, carrying, must_count)
     if table.counts:
         _check_not_empty(opened, table.counts)
@@ -295,7 +296,7 @@ def _check_not_empty(opened: Input, counts: RowCounts) -> None:
     """Raise `EmptyInput` if no row was read, or if none meets `--cases-where`."""
     source, options = opened.source, opened.options
     if not counts.total:
-        raise EmptyInput(emptiness(source.name, options.where))
+        raise EmptyInput(emptiness(source.owner, options.where or joined(opened.plan.conditions)))
     if opened.plan.choice.cases_where and not counts.picking:
         raise EmptyInput(f"No row of {source.name} meets --cases-where {options.cases_where}.")
 
@@ -314,6 +315,7 @@ def _from_trace_rows(opened: Input, scan: Scan, carrying: Carrying) -> Log:
     """Take steps 3 and 4 at once, where each row holds the events of a whole trace."""
     plan = opened.plan
     traces, tally, events = read_arrays(scan.rows, plan.roles, plan.reading, plan.cutting, carrying)
+    tally.warn_of_unshaped()
     tally.check(plan.skip_bad_rows, plan.when_empty)
     _check_not_empty(opened, tally)
     return Log(opened.engine, traces, events, plan.reading, tally.bad, crcs=lambda: tally.crcs)

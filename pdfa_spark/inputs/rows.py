@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.errors import EmptyInput, InputError
+from pdfa_spark.core.progress import warn
 from pdfa_spark.inputs.secrets import without_secrets
 from pdfa_spark.inputs.tuning import TUNING
 
@@ -41,6 +42,10 @@ class BadRow:
     reason: str
 
 
+def _earlier(*rows: BadRow | None) -> BadRow | None:
+    return min(filter(None, rows), key=lambda row: (row.place, row.number), default=None)
+
+
 class PartLines(NamedTuple):
     """The lines of one part of a file, as counted while it was read."""
 
@@ -61,22 +66,34 @@ class RowCounts:
     picking: int = 0  # good rows that meet `--cases-where`
     parts: tuple[PartLines, ...] = ()
     crcs: Crcs = ()
+    unshaped: int = 0  # rows that lack a value, and of which `--query` makes no row
+    first_unshaped: BadRow | None = None
 
     def __add__(self, other: "RowCounts") -> "RowCounts":
-        faults = [fault for fault in (self.first, other.first) if fault]
         return RowCounts(
             self.good + other.good,
             self.bad + other.bad,
-            min(faults, key=lambda fault: (fault.place, fault.number), default=None),
+            _earlier(self.first, other.first),
             self.caseless + other.caseless,
             self.picking + other.picking,
             self.parts + other.parts,
             self.crcs + other.crcs,
+            self.unshaped + other.unshaped,
+            _earlier(self.first_unshaped, other.first_unshaped),
         )
 
     @property
     def total(self) -> int:
         return self.good + self.bad + self.caseless
+
+    def warn_of_unshaped(self) -> None:
+        if row := self.first_unshaped:
+            warn(
+                "--query makes nothing of %s. The first: %s %s.",
+                f"{self.unshaped:,} {row.origin.unit}{'s' * (self.unshaped > 1)}",
+                row.origin.describe(row.number),
+                row.reason,
+            )
 
     def check(self, skip_bad_rows: bool, when_empty: str) -> None:
         """Refuse an input with bad rows, unless they may be skipped, and an empty one if `when_empty`."""

@@ -266,3 +266,21 @@ def test_the_messages_of_a_stream_are_reshaped():
         messages = pa.table({"value": [lines(records).encode()], SENDER: ["partition 0"], NUMBER: [5]})
         with open_engine() as engine:
             assert pairs_of(read_new_events(messages, engine, Options(), remembered, ()).log) == expected
+
+
+def test_rows_that_a_query_makes_nothing_of_are_told_of(tmp_path, caplog):
+    save(tmp_path / "a.jsonl", lines([*orders(), {"id": "quiet", "steps": []}]))
+    assert len(pdfa_spark.read_traces(tmp_path, query=UNNEST)) == 40 and "makes nothing" not in caplog.text
+    save(tmp_path / "b.jsonl", lines(orders(40, 3)).replace("steps", "history"))
+    assert len(pdfa_spark.read_traces(tmp_path, query=UNNEST)) == 40
+    assert re.search('nothing of 3 lines. The first: line 1 of .*b.jsonl has no "steps"', caplog.text)
+
+
+def test_an_error_says_that_the_columns_are_those_of_the_query():
+    assert 'after --query, has no column "id"' in refusal(orders(), query=UNNEST, where="id = 'o1'")
+
+
+def test_an_interval_is_read_as_text(tmp_path):
+    sql = "SELECT id AS case, 'open' AS event, INTERVAL '1 day 90 seconds' AS lease FROM input"
+    model = pdfa_spark.learn(orders(), query=sql, attributes="lease", case="case")
+    assert set(model.score(orders(), keep="lease")["lease"].to_pylist()) == {"P0M1DT90S"}

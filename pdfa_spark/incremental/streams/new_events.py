@@ -171,6 +171,7 @@ def _events_of(block: Rows, plan: Plan) -> Events:
 
 def _report(tally: RowCounts, skip_bad_rows: bool) -> None:
     """Refuse bad rows, or warn of them. Unlike a file, a micro-batch may hold nothing else."""
+    tally.warn_of_unshaped()
     if tally.caseless:
         logger.info("Left out lines with no case: %s.", f"{tally.caseless:,}")
     if (fault := tally.first) is None:

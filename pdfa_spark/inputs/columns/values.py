@@ -70,6 +70,9 @@ def as_text(values: pa.Array) -> pa.Array:
             pc.equal(integers.cast(values.type, safe=False), values), integers.cast(TEXT), texts
         )
     values = getattr(values, "storage", values)
+    if pa.types.is_interval(values.type):  # Arrow has no spelling for these, so they get that of ISO 8601
+        spans = values.to_pylist()
+        return pa.array([each and f"P{each[0]}M{each[1]}DT{each[2] / 1e9:.15g}S" for each in spans], TEXT)
     try:
         return values.cast(TEXT)
     except pa.ArrowInvalid:  # bytes that are no text, such as a UUID

@@ -63,6 +63,7 @@ def read_event_table(
             partial(_summary, with_messages=needs_mining), _EventSummary.merge
         )
         counts, messages = summary or _EventSummary(RowCounts(), _NO_MESSAGES)
+        counts.warn_of_unshaped()
         counts.check(grouping.skip_bad_rows, grouping.when_empty)
         if counts.caseless:
             logger.info(f"Left out {counts.caseless:,} line{'s' * (counts.caseless > 1)} with no case.")

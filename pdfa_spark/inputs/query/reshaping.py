@@ -1,5 +1,6 @@
 """A query, bound to the columns of an input, and applied to each block of its rows."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -7,7 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from pdfa_spark.core.arrow import TEXT, is_text, plain
+from pdfa_spark.core.arrow import TEXT, is_text, mask, plain
+from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.inputs.columns.names import spelled
 from pdfa_spark.inputs.columns.sql import query
@@ -17,12 +19,13 @@ from pdfa_spark.inputs.query.checks import OWN, refusal
 from pdfa_spark.inputs.query.names import Names
 from pdfa_spark.inputs.query.nesting import as_list, as_struct, as_unseen
 from pdfa_spark.inputs.query.tracing import ROW, traced
-from pdfa_spark.inputs.rows import Origin, Rows
+from pdfa_spark.inputs.rows import BadRow, Origin, RowCounts, Rows
 from pdfa_spark.inputs.secrets import without_secrets
 
 # By the type of a column of the result. A JSON string loses its quotes.
 _UNQUOTED = {"JSON": "{} ->> '$'", "JSON[]": "to_json({}) ->> '$[*]'"}
 _NO_NULLS = ("csv", "excel")  # the formats in which an empty cell stands for null
+_SPREADING = re.compile("(?i)unnest|unlist|unpivot|generate_subscripts|regexp_split_to_table")
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,28 @@ class Reshaping:
         result = flattened(result.drop_columns(ROW))
         columns = dict(zip(result.column_names, result.columns, strict=True))
         columns |= {name: rows.table[name].take(origins) for name in wanted if name not in columns}
-        return replace(rows, table=pa.table(columns), numbers=np.asarray(rows.numbers, np.int64)[origins])
+        numbers, dropped = np.asarray(rows.numbers, np.int64)[origins], self._unshaped(rows, origins)
+        return replace(rows, table=pa.table(columns), numbers=numbers, dropped=rows.dropped + dropped)
+
+    @property
+    def may_lose_rows(self) -> bool:
+        return bool(_SPREADING.search(self.sql))
+
+    def _unshaped(self, rows: Rows, origins: Array) -> RowCounts:
+        """Count the rows that are not among `origins` and lack a value, as when a key has been renamed.
+
+        One whose list is merely empty has nothing to lose.
+        """
+        lost = np.flatnonzero(np.bincount(origins, minlength=len(rows)) == 0)
+        if not len(lost):
+            return RowCounts()
+        cells = _numbered(rows.table, self.columns).drop_columns(ROW).take(lost)
+        is_null = np.column_stack([mask(column.is_null()) for column in cells.columns])
+        if not len(lacking := np.flatnonzero(is_null.any(axis=1))):
+            return RowCounts()
+        reason = f'has no "{self.columns[is_null[lacking[0]].argmax()]}"'
+        first = BadRow(rows.place, int(rows.numbers[lost[lacking[0]]]), rows.origin, reason)
+        return RowCounts(unshaped=len(lacking), first_unshaped=first)
 
     def of_head(self, head: pa.Table, owner: str) -> pa.Table:
         return self.apply(Rows.starting(head, Origin(owner))).table

@@ -56,6 +56,11 @@ class Source(ABC):
         None  # `--query`. The head is after it, and `scan` gives the rows before it.
     )
 
+    @property
+    def owner(self) -> str:
+        """What has the columns of `head`, as the subject of a message."""
+        return f"{self.name}, after --query," if self.reshaping else self.name
+
     @abstractmethod
     def scan(self, engine: Engine, columns: Sequence[str]) -> Scan:
         """Read all rows, lazily. They have at least `columns`, in any spelling."""
@@ -98,7 +103,7 @@ class Source(ABC):
         for name in columns_of(conditions):
             if not spelled(name, names):
                 advice = "In --where, text goes in single quotes and an unusual name in double quotes."
-                raise missing_column(self.name, f'column "{name}"', names, advice)
+                raise missing_column(self.owner, f'column "{name}"', names, advice)
         wanted = list(dict.fromkeys([*columns, *columns_of(conditions)]))
         own = list(dict.fromkeys(str(spelled(name, names)) for name in wanted))
         scan, reshaping = self.scan(engine, self.stored_columns(own)), self.reshaping
