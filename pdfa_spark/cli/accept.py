@@ -25,10 +25,11 @@ def command(
     from pdfa_spark.questions.accepting import accept, change_saved
     from pdfa_spark.storage.store import load_model
 
+    loaded = load_model(model)  # first, since it says best what is wrong with a path
     if ids:
         accepted = change_saved(model, lambda saved: accept(saved, ids, until, remove)).accepted
     else:
-        accepted = accept(load_model(model), ids, until, remove).accepted
+        accepted = accept(loaded, ids, until, remove).accepted
     if as_json:
         print_json({"accepted": accepted})
         return

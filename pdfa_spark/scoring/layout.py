@@ -86,10 +86,10 @@ class Layout:
         return schema
 
     def record_batch(self, columns: dict[str, Any], kept: list[pa.Array]) -> pa.RecordBatch:
-        """The columns of this kind of rows, null where they are not given, and then the kept ones."""
+        """The columns of this kind of rows, null where they are not given, and then any kept ones."""
         size = len(columns["case"])
         own = [
             columns[each.name] if each.name in columns else pa.nulls(size, each.type)
             for each in self.own_schema
         ]
-        return pa.record_batch([*own, *kept], schema=self.schema)
+        return pa.record_batch([*own, *(kept if len(self.kept) else ())], schema=self.schema)

@@ -50,7 +50,7 @@ def score_summary(
     excess_loss = any(each.get("is_severe") for each in found.slow_services)
     is_abnormal, is_doubtful = run.excess or excess_loss, run.is_doubtful and not excess_loss
     doubts = [*doubts, *[_SMALL_MODEL] * is_doubtful, *[_NO_TIMES] * _lacks_times(model, log)]
-    doubts += [_FEW_TREES] * _has_few_trees(model)
+    doubts += [_FEW_TREES] * _has_few_trees(model) + found.pop("doubts", [])
     if not (is_abnormal or is_doubtful):
         clear = [each.service for each in found.slow_services if each.is_clear]
         found.slow_services = found.slow_services if clear else []

@@ -133,3 +133,27 @@ def test_a_clean_model_expects_the_usual_slips_and_no_more(slip):
         assert summary.verdict == "normal" and summary.anomalies >= 10
     model = pdfa_spark.learn(orders(3000, 5, slip, every=2), from_model=model)  # an incident
     assert model.check(orders(1200, 6, slip, every=20)).verdict == "abnormal"
+
+
+def test_an_audit_keeps_columns_beside_a_report(tmp_path):
+    rows = pdfa_spark.audit(orders(150, 2, skip, every=75), keep="user", report=tmp_path / "audit.html")
+    assert rows.column_names[-1] == "user" and (tmp_path / "audit.html").exists()
+
+
+@pytest.mark.parametrize("seconds_a_case", [0, 60])
+def test_a_table_with_one_time_for_each_case_is_not_called_normal(model, seconds_a_case):
+    times = np.datetime64("2026-03-01", "s") + seconds_a_case * np.arange(300).repeat(len(STEPS))
+    log = orders(300, 2).set_column(2, "time", pa.array(times))
+    summary = model.check(log, complete=True)
+    assert summary.verdict == "unsure" and "same time" in summary.doubts[0]
+
+
+def test_one_day_of_a_log_that_has_only_dates_is_normal():
+    log = orders(1000, 1, per_day=50)
+    log = log.set_column(2, "time", pa.array(log["time"].to_numpy().astype("datetime64[D]").astype("M8[s]")))
+    assert pdfa_spark.learn(log).check(days(log, 10, 11)).doubts == []
+
+
+def test_a_clean_update_may_have_no_times(model):
+    updated = pdfa_spark.learn(orders(300, 2, skip).drop_columns("time"), from_model=model, clean=True)
+    assert 30 <= updated.summary["deviant_cases"] <= 33

@@ -20,6 +20,7 @@ from pdfa_spark.detectors.self_calibrated import (
 from pdfa_spark.detectors.waits.clock_changes import AtClockChanges
 from pdfa_spark.detectors.waits.histograms import Waits
 from pdfa_spark.detectors.waits.steps import NO_WAIT
+from pdfa_spark.detectors.waits.tied_times import TiedTimes
 from pdfa_spark.detectors.waits.time_lost import TimeLost, service_column
 from pdfa_spark.detectors.waits.tuning import TUNING
 from pdfa_spark.model.automaton import Automaton
@@ -126,6 +127,7 @@ class WaitDetector(SelfCalibrated):
         batch, (odd, is_flagged) = traces.batch, findings
         slow = odd.take(odd.is_slow & (is_flagged | (odd.bits > TUNING.slow_bits)))
         lost = TimeLost.of(batch, slow.events, slow.excess, service_column(reading.event))
+        lost = replace(lost, tied_times=TiedTimes.of(traces, self.waits))
         if reading.time_zone:
             return lost
         times, flagged = times_of(in_real_time(batch)), findings.flagged

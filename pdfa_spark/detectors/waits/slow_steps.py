@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.detectors.checks import Dirt
+from pdfa_spark.detectors.checks import NO_EVIDENCE, Dirt
 from pdfa_spark.detectors.detector import Blame, Evidence, Traces
 from pdfa_spark.detectors.self_calibrated import largest_bits, oddest_of_each
 from pdfa_spark.detectors.waits.cases import KeptCases
@@ -41,6 +41,8 @@ class SlowSteps:
 
     def examine(self, traces: Traces) -> Evidence:
         """The evidence is the number of doublings by which a wait passes its limit."""
+        if not self.time.applies_to(traces.batch):  # as in an update that has no times
+            return Evidence(np.full(len(traces.batch), NO_EVIDENCE), None)
         slow = self._long_waits(traces)
         return Evidence(largest_bits(slow, len(traces.batch), -np.inf), slow)
 

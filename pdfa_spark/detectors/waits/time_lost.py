@@ -15,6 +15,7 @@ from pdfa_spark.core.compiled import Array, kernel
 from pdfa_spark.detectors.slow_services import SlowService, WorstTraces
 from pdfa_spark.detectors.tuning import TUNING as DETECTORS_TUNING
 from pdfa_spark.detectors.waits.clock_changes import AtClockChanges
+from pdfa_spark.detectors.waits.tied_times import TiedTimes
 from pdfa_spark.detectors.waits.tuning import TUNING
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.spans import services_of
@@ -69,6 +70,7 @@ class TimeLost:
     at_clock_changes: AtClockChanges = field(default_factory=AtClockChanges)
     slowest: WorstTraces = field(default_factory=WorstTraces)  # by service
     all_waits: Counter[str] = field(default_factory=Counter)  # by service, slow or not
+    tied_times: TiedTimes = field(default_factory=TiedTimes)
 
     @staticmethod
     def of(batch: Batch, events: Array, excess: Array, service_column: int | None) -> "TimeLost":
@@ -102,6 +104,7 @@ class TimeLost:
             self.at_clock_changes + other.at_clock_changes,
             self.slowest + other.slowest,
             self.all_waits + other.all_waits,
+            self.tied_times + other.tied_times,
         )
 
     def facts(self) -> dict[str, list[Any]]:
@@ -115,6 +118,7 @@ class TimeLost:
             self.microseconds, key=lambda step: (-lost[step.service], -self.microseconds[step], step)
         )
         return {
+            **self.tied_times.facts(),
             "warnings": self.at_clock_changes.warnings(),
             "slow_services": [
                 SlowService(

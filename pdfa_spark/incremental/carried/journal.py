@@ -151,16 +151,18 @@ class Journal:
             )
         return False
 
-    def check_new(self, new: TakenInput, arrival: Arrival) -> None:
+    def check_new(self, new: TakenInput, arrival: Arrival, is_redo: bool = False) -> None:
         """Refuse an input that holds much of an earlier one. A caller who names inputs vouches for them."""
         if new.name is not None:
             return
+        on_redo = "If it is a repair of the last input, add --redo."
+        on_redo = "--redo replaces only the last run, and no earlier one." if is_redo else on_redo
         for earlier in self.taken:
             if compare(arrival, earlier.entry, drops_repeats=True) is not Relation.NEW:
                 raise InputError(
                     f"The input holds events that the state has already taken, with the input {earlier}. "
                     "They would count twice. Give only the new files, or choose the new rows with --where, "
-                    "such as \"day = '2024-03-01'\". If it is a repair of the last input, add --redo."
+                    f"such as \"day = '2024-03-01'\". {on_redo}"
                 )
         if new.end is not None and self.forgotten_until is not None and new.end <= self.forgotten_until:
             raise InputError(

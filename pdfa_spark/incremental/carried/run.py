@@ -133,7 +133,7 @@ def begin_run(state: State, new: RunInput, model: Model | None, timeout: Duratio
         logger.info("This is the input of the state's last run, so that run is repeated.")
     else:
         earlier = journal.without_last_input(content.timeline) if new.is_redo else journal
-        earlier.check_new(new.taken, new.arrival)
+        earlier.check_new(new.taken, new.arrival, new.is_redo)
     before = journal.previous if new.replaces_last else journal.current
     after = _advanced(before, new)
 
