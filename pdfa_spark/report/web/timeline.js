@@ -1,7 +1,7 @@
 // The changes of a log along its cases, with the course of the surest step of the chosen one.
 
 const timeline = byId("timeline");
-const PLOT = { left: 58, right: 12, top: 18, bottom: 84, height: 102 }; // pixels
+const PLOT = { left: 76, right: 12, top: 18, bottom: 84, height: 102 }; // pixels
 const TICK_ROOM = 150,
   DIGIT_WIDTH = 7,
   NUMBER_GAP = 7;

@@ -149,6 +149,8 @@ def test_the_page_of_changes(name, shared, open_ready, tmp_path, caplog):
     assert set(page.locator("#caveats li").all_text_contents()) >= warnings
     assert page.locator("#timeline .moment").count() == len(found.changes)
     assert checks.overlaps(page, "#timeline text") == []
+    lefts = page.locator("#timeline text").evaluate_all("all => all.map(text => text.getBBox().x)")
+    assert min(lefts, default=0) >= 0  # no label is cut off
     surest = sorted(range(len(found.changes)), key=lambda at: found.changes[at].p_value)
     if len(surest) > 5:
         assert [

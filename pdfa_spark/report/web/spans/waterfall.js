@@ -27,7 +27,7 @@ function spanRow(span, length) {
     html(
       "span.span-name",
       { style: `padding-left: ${Math.min(span.depth, 12) * 7}px` },
-      remarks.filter(Boolean).map((remark) => html("b.remark", {}, remark)),
+      remarks.some(Boolean) && html("b.remark", {}, remarks.filter(Boolean).join(", ")),
       html("span", {}, userText(service), callee && [" → ", userText(callee)]),
       html("span.operation", {}, userText(operation, "bdi.note")),
     ),
