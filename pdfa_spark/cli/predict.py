@@ -65,6 +65,7 @@ def command(
         raise click.UsageError("--input takes the cases from a log, so it goes with no EVENT and no --top.")
     if (output or options["now"]) and not inputs:
         raise click.UsageError(f"{'--output' if output else '--now'} goes with --input.")
+    from pdfa_spark.core.urls import parse_database_url
     from pdfa_spark.inputs.options import parse_duration
     from pdfa_spark.questions.prediction.forecast import SCHEMA, predict_prefix
     from pdfa_spark.storage.manifest import to_json
@@ -72,6 +73,8 @@ def command(
 
     seconds, model = parse_duration(deadline, "deadline"), load_model(model_path)
     if not inputs:
+        if any(url and url.kind for url in map(parse_database_url, events)):  # it may hold a password
+            raise click.UsageError("To read a database, use --input.")
         warn_of_input_options(given_options(**options))
         result = predict_prefix(
             model, events, LISTED if top is None and not as_json else top, reaches, seconds

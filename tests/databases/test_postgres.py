@@ -322,3 +322,12 @@ def test_the_password_may_come_from_the_environment(postgres, url, engine, monke
 def test_the_extra_is_named(url, monkeypatch):
     monkeypatch.setitem(sys.modules, "adbc_driver_postgresql", None)
     assert "pdfa-spark[databases]" in refusal(url, table="heap")
+
+
+def test_a_collation_that_ignores_case_drops_no_row(postgres, url):
+    postgres.run("""
+        CREATE COLLATION any_case (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+        CREATE TABLE cased (id serial PRIMARY KEY, case_id text, event text COLLATE any_case);
+        INSERT INTO cased (case_id, event) VALUES ('a', 'open'), ('a', 'OPEN'), ('a', 'pay');
+    """)
+    assert read(url, table="cased", where="event <> 'OPEN'") == {"a": ["open", "pay"]}

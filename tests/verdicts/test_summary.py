@@ -157,3 +157,8 @@ def test_one_day_of_a_log_that_has_only_dates_is_normal():
 def test_a_clean_update_may_have_no_times(model):
     updated = pdfa_spark.learn(orders(300, 2, skip).drop_columns("time"), from_model=model, clean=True)
     assert 30 <= updated.summary["deviant_cases"] <= 33
+
+
+def test_predict_shows_no_password_of_a_database_that_is_given_as_an_event(saved, run):
+    told = run("predict", saved, "postgresql://reader:hunter2@127.0.0.1/shop")
+    assert told.code == 2 and "--input" in told.err and "hunter2" not in told.out + told.err

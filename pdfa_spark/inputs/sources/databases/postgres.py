@@ -68,7 +68,8 @@ class PostgresTable(Table):
             )
 
     def as_text(self, column: str, operator: str) -> str:
-        return f"{identifier(column)}::text" + ("" if operator in ("=", "!=", "IN") else ' COLLATE "C"')
+        """A test of equality keeps the column's collation, and so its index: it can only pass more rows."""
+        return f"{identifier(column)}::text" + ("" if operator in ("=", "IN") else ' COLLATE "C"')
 
     def split(self, engine: Engine, held: ExitStack) -> Sequence[Table]:
         if not self.is_stored:
