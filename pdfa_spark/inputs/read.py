@@ -31,6 +31,7 @@ from pdfa_spark.inputs.grouping.by_case import CaseGrouper, count_buckets
 from pdfa_spark.inputs.grouping.cutting import Cutting
 from pdfa_spark.inputs.grouping.dates import needs_all_dates, settle_dates
 from pdfa_spark.inputs.grouping.event_table import read_event_table
+from pdfa_spark.inputs.grouping.repeated_hour import is_shuffled
 from pdfa_spark.inputs.grouping.ties import may_run_newest_first, with_newest_first
 from pdfa_spark.inputs.lasting import Lasting, read_and_decide
 from pdfa_spark.inputs.log import Log
@@ -235,10 +236,11 @@ def _with_edges(log: Log, options: Options) -> Log:
 def _from_event_rows(opened: Input, scan: Scan, carrying: Carrying, with_times: bool) -> Log:
     plan, roles = opened.plan, opened.plan.roles
     grouping = CaseGrouper(1, plan.cutting, plan.skip_bad_rows, plan.when_empty, plan.event_to_check)
-    grouping = replace(grouping, has_row_order=opened.source.is_ordered)
 
     # 3. The events: each row as a case, an event and a time.
     scan, parser, date_order = _settle_times(opened, scan, grouping)
+    is_mixed = parser and parser.zone and is_shuffled(opened.source.head, roles, parser)
+    grouping = replace(grouping, has_row_order=opened.source.is_ordered and not is_mixed)
     # An error can wait for the first pass, in the middle of the caller's work. An empty result cannot.
     may_be_empty = opened.options.allow_empty and (plan.conditions or not len(opened.source.head))
     may_lose_rows = opened.source.reshaping and opened.source.reshaping.may_lose_rows

@@ -26,6 +26,9 @@ class Tuning(NamedTuple):
     serial_range: tuple[float, float] = (9.46e8, 2.53e9)
     # Times of day that fall by more hours within a case have passed midnight. Unsorted rows fall by less.
     midnight_fall_hours: int = 12
+    # Rows are shuffled if over this share lie an hour before the row above. In a shuffled day 46% do, and in
+    # a log that is sorted by case at most one row of each case.
+    shuffled_share: float = 1 / 3
 
     # Below this many events or cases, a log in which nothing repeats may simply be short.
     enough_to_tell_ids: int = 100

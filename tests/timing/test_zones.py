@@ -110,6 +110,7 @@ def test_dumps_give_their_traces(name, options, traces, engine, request):
 
 def test_unknown_zones_are_refused():
     assert "Did you mean Europe/Berlin?" in refusal(table(["2025-05-13"]), time_zone="berlin")
+    assert "Did you mean" not in refusal(table(["2025-05-13"]), time_zone="CEST")
     assert "no time zone" in refusal(table(["2025-05-13"]), time_zone="../passwd")
     assert "no readable time" in refusal(
         table(["2025-05-13 10:00 Europe/Paris", "2025-05-13 10:00 Mars/Base"])
@@ -246,3 +247,10 @@ def test_a_released_model_reads_numbers_as_it_did():
         {"case": ["a"] * 2, "event": list("ba"), "UDATE": [20250513] * 2, "UTIME": ["100004", "095917"]}
     )
     assert (read(data, released), read(data)) == ({"a": ["b", "a"]}, {"a": ["a", "b"]})
+
+
+def test_a_shuffled_file_needs_no_order_for_the_hour_that_occurs_twice(tmp_path):
+    header, *lines = local_jobs("2025-10-26", 1).splitlines(keepends=True)
+    random.Random(0).shuffle(lines)
+    traces = read(save(tmp_path / "log.csv", header + "".join(lines)), **BERLIN)
+    assert set(map(tuple, traces.values())) == {("queued", "started", "checked", "finished")}

@@ -4,11 +4,21 @@ Each case is settled by its own rows, so the result is the same for any partitio
 """
 
 import numpy as np
+import pyarrow as pa
 
 from pdfa_spark.core.compiled import Array
-from pdfa_spark.inputs.columns.date_formats import DAY
-from pdfa_spark.inputs.columns.times import Times
+from pdfa_spark.inputs.columns.date_formats import DAY, UNREADABLE
+from pdfa_spark.inputs.columns.names import Roles
+from pdfa_spark.inputs.columns.times import TimeParser, Times, time_values
 from pdfa_spark.inputs.grouping.ordering import rows_at
+from pdfa_spark.inputs.tuning import TUNING
+
+
+def is_shuffled(head: pa.Table, roles: Roles, parser: TimeParser) -> bool:
+    """Whether the first rows of an input jump about in time. Its order then settles no time."""
+    ticks = parser.read(time_values([field.of(head) for field in roles.time])).ticks
+    falls = np.diff(ticks[ticks != UNREADABLE]) < -DAY // 24
+    return bool(falls.sum() > TUNING.shuffled_share * len(falls))
 
 
 def with_repeated_hours(times: Times, places: Array, offsets: Array, has_row_order: bool) -> Times:
