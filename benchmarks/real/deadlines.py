@@ -1,6 +1,6 @@
 """The calibration of `predict --deadline` on cases of real logs whose ends the model has not seen."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -19,7 +19,8 @@ from pdfa_spark.traces.cases import end_times, start_times, times_of
 from pdfa_spark.traces.span import MICROSECONDS
 
 DEADLINES = 0.5, 0.75, 0.9  # quantiles of a log's durations
-CUTS = 0.5, 0.7  # quantiles of its times
+CUTS = 0.3, 0.4, 0.5, 0.6, 0.7, 0.8  # quantiles of its times
+SINGLE_CUTS = 0.5, 0.7  # those that are also judged one by one
 SET_ASIDE = "RTFMP", "SEPSIS"  # no constant was chosen by them
 
 
@@ -53,12 +54,15 @@ def _trials(
     for deadline in deadlines.tolist():
         rows = model.predict(seen, deadline=f"{deadline / MICROSECONDS:f}s", now=now and moment(now))
         counts = (ages <= deadline) & (np.asarray(rows["next_wait"].is_valid()) | (now is None))
-        if counts.any():
-            were_late = end_times(whole) - start_times(whole) > deadline
-            yield Trial(rows["late"].to_numpy()[counts], were_late[counts])
+        were_late = end_times(whole) - start_times(whole) > deadline
+        yield Trial(rows["late"].to_numpy()[counts], were_late[counts])
 
 
-def _prefixes(cases: Batch) -> tuple[Batch, Batch]:
+def _pooled(trials: Iterable[Trial]) -> Trial:
+    return Trial(*map(np.concatenate, zip(*trials, strict=True)))
+
+
+def every_prefix(cases: Batch) -> tuple[Batch, Batch]:
     """For each event, the first and last event of its case, and the case up to that event."""
     owners, places = np.repeat(np.arange(len(cases)), cases.lengths), np.arange(len(cases.codes))
     outermost = cases.only_events(np.isin(places, [cases.offsets[:-1], cases.offsets[1:] - 1]))
@@ -73,15 +77,17 @@ def trials_of(log: RealLog) -> Trials:
     splits = {"Every fifth case": ranks % HELD_OUT == 0, "Latest fifth": ranks >= 0.8 * len(cases)}
     for name, is_held_out in splits.items():
         model = pdfa_spark.learn(cases.take(ranks[~is_held_out]))
-        whole, seen = _prefixes(cases.take(ranks[is_held_out]))
+        whole, seen = every_prefix(cases.take(ranks[is_held_out]))
         trials[name] = list(_trials(model, whole, seen, deadlines))
         if name == "Every fifth case":
             trials["The same, no times"] = list(_trials(model, whole, replace(seen, times=None), deadlines))
-    trials["Open at a cut"] = []
-    for now in np.quantile(times_of(cases), CUTS).astype(np.int64).tolist():
+    at_cuts = {}
+    for cut, now in zip(CUTS, np.quantile(times_of(cases), CUTS).astype(np.int64).tolist(), strict=True):
         begun = cases.take(ranks[start_times(cases) < now])
         seen = excerpt(begun, -np.inf, now)
-        trials["Open at a cut"] += _trials(pdfa_spark.learn(seen), begun, seen, deadlines, now)
+        at_cuts[cut] = list(_trials(pdfa_spark.learn(seen), begun, seen, deadlines, now))
+    trials["Open at a cut"] = [trial for cut in SINGLE_CUTS for trial in at_cuts[cut]]
+    trials["Six cuts, pooled"] = [_pooled(each) for each in zip(*at_cuts.values(), strict=True)]
     return trials
 
 
@@ -96,7 +102,9 @@ def _grouped_trials(folder: Path, work: Path) -> dict[str, dict[str, Trials]]:
 
 def _scores(trials: list[Trial]) -> str:
     count = sum(len(trial.chances) for trial in trials)
-    calibration, brier, base_rate = np.sum([trial.errors() for trial in trials], axis=0) / count
+    calibration, brier, base_rate = (
+        np.sum([trial.errors() for trial in trials if len(trial.chances)], axis=0) / count
+    )
     return f"{calibration:.3f} ({brier:.3f} / {base_rate:.3f})"
 
 
@@ -110,7 +118,7 @@ def deadlines(bench: Bench) -> Table:
 
 def _late_by_tenth(of_logs: list[list[Trial]]) -> dict[str, str]:
     """The share that was late in each tenth of the forecasts. All logs weigh the same."""
-    pooled = [Trial(*map(np.concatenate, zip(*trials, strict=True))) for trials in of_logs]
+    pooled = [_pooled(trials) for trials in of_logs]
     late = sum(np.bincount(each.tenths, each.were_late, 10) / len(each.chances) for each in pooled)
     sizes = sum(np.bincount(each.tenths, minlength=10) / len(each.chances) for each in pooled)
     return {

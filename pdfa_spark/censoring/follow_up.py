@@ -13,12 +13,14 @@ from pdfa_spark.traces.span import Span, Timeline, seconds_between
 
 class FollowUp(NamedTuple):
     seconds: Array  # from the start of each sampled case to the end of the input, ascending
+    end: int | None = None  # that end on the clock of the batches, if it cuts cases
 
     @staticmethod
     def of(sample: Batch, span: Span | None = None) -> "FollowUp":
         """Estimate it from a uniform sample of the cases that began within `span`, by default their own."""
-        span, starts = span or Timeline.of(times_of(sample)).span(), start_times(sample)
-        return FollowUp(np.sort(seconds_between(starts[starts >= span.start], span.end)))
+        starts, end = start_times(sample), span.end if span else None
+        span = span or Timeline.of(times_of(sample)).span()
+        return FollowUp(np.sort(seconds_between(starts[starts >= span.start], span.end)), end)
 
     @staticmethod
     def to_the_end() -> "FollowUp":

@@ -134,7 +134,7 @@ def test_a_large_alphabet_opens_on_real_journeys_and_a_sample_is_marked(open_rep
 
 def test_waits_from_a_sample_are_marked_on_the_graph_and_in_the_panel(open_report, shop):
     kept = shop.part(KeptCases)
-    sample = replace(kept, batch=kept.batch.take(np.arange(300)), stands_for=10.0)
+    sample = replace(kept.take(np.arange(300)), stands_for=10.0)
     page = open_report(Model(shop.automaton, summary=shop.summary, parts=shop.parts.adding(sample)))
     page.get_by_role("tab", name="Time").click()
     box = page.locator(".box", has_text="Restocked")

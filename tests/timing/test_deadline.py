@@ -8,8 +8,8 @@ import pytest
 from pytest import approx
 
 import pdfa_spark
-from benchmarks.real.deadlines import Trial
-from benchmarks.time_left import excerpt, prefixes
+from benchmarks.real.deadlines import Trial, every_prefix
+from benchmarks.time_left import excerpt
 from benchmarks.timing import DAY, timed_cases, with_waits
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.cases import end_times, start_times
@@ -67,8 +67,8 @@ def test_a_case_that_may_have_ended_is_less_likely_late_the_longer_it_is_silent(
 
 def test_the_chances_are_calibrated_and_the_same_on_both_engines(engine):
     model, cases = pdfa_spark.learn(timed_cases(2000, 1, 0)), timed_cases(500, 1, 1)
-    seen, left = prefixes(cases)
-    totals = left + (end_times(seen) - start_times(seen)) / 1e6
+    whole, seen = every_prefix(cases)
+    totals = (end_times(whole) - start_times(whole)) / 1e6
     deadline = timedelta(seconds=np.median(totals))
     chances = late(model, seen, deadline, engine=engine)
     assert chances == late(model, seen, deadline, engine="embedded")
@@ -92,6 +92,22 @@ def test_cut_cases_make_no_case_seem_quicker(tmp_path):
     seen = excerpt(cases, *window)
     began_earlier = seen.codes[seen.offsets[:-1]] > 0
     assert np.mean(np.array(late(model, seen, "15d"))[began_earlier]) == approx(expected, abs=0.05)
+
+
+def test_the_open_cases_of_a_cut_log_count_as_late(tmp_path):
+    is_slow = np.random.default_rng(0).random(CASES) < 0.3
+    cases = tickets(HOUR, np.where(is_slow, spread(25 * DAY, CASES, 0, 0.3), spread(DAY, CASES, 1)), days=50)
+    pdfa_spark.learn(excerpt(cases, 0, (START + 50 * DAY) * 1e6)).save(tmp_path / "model")
+    assert late(pdfa_spark.load(tmp_path / "model"), running(["open"]), "10d") == approx([0.3], abs=0.05)
+
+
+def test_a_timer_just_past_the_deadline_makes_a_silent_case_late():
+    to_assign = np.random.default_rng(0).uniform(0, 25 * DAY, CASES)
+    model = pdfa_spark.learn(tickets(to_assign, 31 * DAY - to_assign), complete=True)
+    for day in 6, 20:
+        case, now = running(["open", "assign"], day * DAY), int(START + 28 * DAY)
+        chances = [late(model, case, deadline, now=now)[0] for deadline in ("30d", "32d")]
+        assert chances == approx([1, 0], abs=0.15)
 
 
 def test_the_chance_follows_a_process_that_has_changed():

@@ -60,7 +60,7 @@ def _parts(
 
     follow_up = fitting.data.follow_up or FollowUp.of(sample.items)
     waits = completed(Waits.of_cells(alphabet, steps, *cells), follow_up, old_waits)
-    kept = KeptCases.of(sample, alphabet)
+    kept = KeptCases.of(sample, alphabet, follow_up.end)
     too_late = cases_too_late(kept, follow_up)
     if old_waits and old_cases:
         waits = replace(waits, counts=waits.counts + decay * old_waits.counts)

@@ -44,7 +44,7 @@ def bands_of(elapsed_seconds: Array) -> Array:
     return positions_of(elapsed_seconds).astype(np.int64) // BINS_PER_BAND
 
 
-def _by_silence_bin(silences: Array) -> Iterator[tuple[int, Array]]:
+def by_silence_bin(silences: Array) -> Iterator[tuple[int, Array]]:
     """Group cases by the edge of a bin that is nearest to their silence."""
     bins = np.round(positions_of(silences)).astype(np.int64)
     for silence_bin in np.unique(bins).tolist():
@@ -80,7 +80,7 @@ class TimeLeft(Part):
         """Predict the time left and the next wait, counted from the end of `silences` seconds."""
         rows = situations.rows_in(self._tree)
         result = Outlook(np.empty((len(rows), len(SHARES))), np.empty(len(rows)))
-        for silence_bin, cases in _by_silence_bin(silences):
+        for silence_bin, cases in by_silence_bin(silences):
             for column, by_row in zip(result, self._after_silence(silence_bin), strict=True):
                 column[cases] = by_row[rows[cases]]
         return result
@@ -88,7 +88,7 @@ class TimeLeft(Part):
     def chance_of_more(self, situations: Situations, silences: Array, seconds: Array) -> Array:
         """The chance that more than `seconds` are left after the `silences`, if a case goes on."""
         rows, chances = situations.rows_in(self._tree), np.ones(len(seconds))
-        for silence_bin, cases in _by_silence_bin(silences):
+        for silence_bin, cases in by_silence_bin(silences):
             cases = cases[seconds[cases] >= 0]
             silence, more = silences[cases], seconds[cases]
             left = self._shares(self.left_bins, self.weights * (self.wait_bins >= silence_bin))

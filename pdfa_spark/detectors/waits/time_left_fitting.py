@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -97,31 +96,11 @@ def cases_that_count(kept: KeptCases, too_late: float = 0.0) -> Batch:
 
 def fit_time_left(automaton: Automaton, cases: Batch) -> TimeLeft:
     """The histograms of these cases, with the weighting that best predict the later ones from the earlier."""
-    weighting = _best_weighting(automaton, cases, (TUNING.half_life, np.inf), _absolute_error)
-    return replace(_merged(_unmerged(Examples.of(automaton, cases), weighting)), cases=len(cases))
+    weighting = best_weighting(automaton, cases, (TUNING.half_life, np.inf), _absolute_error)
+    return replace(merged(unmerged(Examples.of(automaton, cases), weighting)), cases=len(cases))
 
 
-@lru_cache(maxsize=2)
-def fit_for_deadlines(
-    automaton: Automaton, kept: KeptCases, counted: int | None
-) -> tuple[TimeLeft, TimeLeft]:
-    """Count the first `counted` cases that ended again, weighted to give good chances and not good medians.
-
-    Returns the histograms of the time left, and those of whole durations, for cases of unknown age.
-    """
-    cases = cases_that_count(kept)
-    cases = cases.take(np.arange(len(cases))[:counted])
-    deadlines = np.quantile(durations(cases), TUNING.validation_deadlines)
-    weighting = _best_weighting(
-        automaton, cases, TUNING.deadline_half_lives, partial(_brier_score, deadlines)
-    )
-    return (
-        _merged(_unmerged(Examples.of(automaton, cases), weighting)),
-        _merged(_unmerged(Examples.of_whole_cases(automaton, cases), weighting._replace(by_elapsed=False))),
-    )
-
-
-def _best_weighting(automaton: Automaton, cases: Batch, half_lives: Sequence[float], loss: Loss) -> Weighting:
+def best_weighting(automaton: Automaton, cases: Batch, half_lives: Sequence[float], loss: Loss) -> Weighting:
     """The first of the choices, unless another predicts later cases clearly better."""
     choices = [Weighting(life, by_elapsed) for by_elapsed in (False, True) for life in half_lives]
     stride = 1 + len(cases.codes) // TUNING.validation_events
@@ -133,7 +112,7 @@ def _best_weighting(automaton: Automaton, cases: Batch, half_lives: Sequence[flo
         (examples.between(0, low), examples.between(low, high))
         for low, high in pairwise(TUNING.validation_edges)
     ]
-    errors = [sum(loss(_unmerged(earlier, each), later) for earlier, later in folds) for each in choices]
+    errors = [sum(loss(unmerged(earlier, each), later) for earlier, later in folds) for each in choices]
     return choices[np.argmin(errors)] if min(errors) < TUNING.clearly_better * errors[0] else choices[0]
 
 
@@ -143,22 +122,12 @@ def _absolute_error(fitted: TimeLeft, later: Examples) -> float:
     return float(np.sum(later.weights * np.abs(medians - later.times_left)))
 
 
-def _brier_score(deadlines: Array, fitted: TimeLeft, later: Examples) -> float:
-    """The total squared error of the chances of missing the `deadlines`."""
-    error, no_silences = 0.0, np.zeros(len(later.ranks))
-    for deadline in deadlines:
-        to_go = deadline - later.elapsed
-        chances = fitted.chance_of_more(later.situations, no_silences, to_go)
-        error += np.sum(later.weights * (chances - (later.times_left > to_go)) ** 2)
-    return error
-
-
 def _weights(cases: Batch) -> Array:
     """The weight of each case's examples."""
     return np.asarray(np.minimum(1, full_weight_length(cases) / cases.lengths))
 
 
-def _unmerged(examples: Examples, weighting: Weighting) -> TimeLeft:
+def unmerged(examples: Examples, weighting: Weighting) -> TimeLeft:
     """The histograms with a cell for each example."""
     situations, ranks = examples.situations, examples.ranks
     if not weighting.by_elapsed:
@@ -170,7 +139,7 @@ def _unmerged(examples: Examples, weighting: Weighting) -> TimeLeft:
     return TimeLeft(situations, wait_bins, left_bins, examples.weights * 0.5 ** (ages / weighting.half_life))
 
 
-def _merged(part: TimeLeft) -> TimeLeft:
+def merged(part: TimeLeft) -> TimeLeft:
     """The same histograms, with each distinct cell once."""
     last_symbols, states, bands = (values.astype(np.int64) for values in part.situations)
     keys = numbered(last_symbols << 32 | states - ANY)[1].astype(np.int64)

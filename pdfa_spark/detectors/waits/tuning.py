@@ -75,8 +75,6 @@ class Tuning(NamedTuple):
     # The same for the chance of being late, the default first. A tail needs more cases than a median does: on
     # five real logs, a quarter gave a lower Brier score than a sixteenth, however cases were held out.
     deadline_half_lives: tuple[float, ...] = (1 / 4, 1 / 16, float("inf"))
-    # Those are compared on deadlines at these quantiles of the durations.
-    validation_deadlines: tuple[float, ...] = (0.5, 0.75, 0.9)
     # Another weighting is chosen if its error is under this multiple of the default's.
     clearly_better: float = 0.95
     # To choose, the cases between two of these ranks are predicted from all earlier ones. It takes about
@@ -88,6 +86,14 @@ class Tuning(NamedTuple):
     # quick have ended. At most `most_left_out` of the cases are left out for that.
     long_case_quantile: float = 0.95
     most_left_out: float = 0.5
+
+    # --- Deadlines
+    # Cases are of about the same age if they are in the same of so many parts of the deadline.
+    deadline_bands: int = 12
+    # Beside those, the estimate from cases of any age counts as this many.
+    any_age_weight: float = 10.0
+    # If fewer were followed up to the deadline, this share of the cases counts: those followed longest.
+    least_settled_share: float = 0.1
 
     # --- Sampled logs
     # Cases start evenly over this many mean durations, so that few seem cut, but within a century of seconds.

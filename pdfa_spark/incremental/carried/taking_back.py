@@ -39,7 +39,9 @@ def taken_back(model: Model, cases: Dataset[Batch], intake: Intake) -> Model:
         hashes, places = numbered(timed_hashes(timed.batch))
         copies = _count_copies(cases.map(from_time_zero).map(timed_hashes), hashes)
         kept = np.flatnonzero(uncancelled(places, copies[places]))
-        parts = parts.adding(replace(timed, batch=timed.batch.take(kept)))
+        # The slow cases of the first run now come back, so its quick ones must count beside them.
+        followed = np.where(timed.batch.has_ended, np.inf, timed.followed)
+        parts = parts.adding(replace(timed, followed=followed).take(kept))
     # The model lacks what --clean left out and what has decayed, so less than the intake may have gone.
     least = Intake.of(rest.batch)
     totals = {

@@ -10,9 +10,9 @@ from pdfa_spark.censoring.tuning import TUNING
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.detectors.waits.cases import KeptCases
+from pdfa_spark.detectors.waits.lateness import fit_lateness
 from pdfa_spark.detectors.waits.steps import ANY
 from pdfa_spark.detectors.waits.time_left import Situations, TimeLeft, bands_of, home_states
-from pdfa_spark.detectors.waits.time_left_fitting import fit_for_deadlines
 from pdfa_spark.model.automaton import NOWHERE
 from pdfa_spark.model.record import Model
 from pdfa_spark.model.walk import Walk
@@ -88,16 +88,16 @@ class Deadline:
                 "Learn it from a log that has times, and cases that ended."
             )
         self._seconds = seconds
-        self._time_left, self._durations = fit_for_deadlines(model.automaton, kept, time_left.cases)
+        self._lateness = fit_lateness(model.automaton, kept, time_left.cases, seconds)
 
     def chances(self, progress: Progress, began_earlier: Array | bool = False) -> pa.Array:
         """Give each case's chance: 1 if it is late already, or else null if its events are impossible."""
         situations, elapsed, silences = progress.situations, progress.elapsed, progress.ordinary_silences
         to_go = self._seconds - np.nan_to_num(elapsed) - progress.silences
-        by_times = progress.goes_on * self._time_left.chance_of_more(situations, silences, to_go)
-        by_events = self._durations.chance_of_more(
-            situations, np.zeros(len(to_go)), np.full(len(to_go), self._seconds)
+        by_times = progress.goes_on * self._lateness.given_times(
+            situations, np.nan_to_num(elapsed), silences, to_go
         )
+        by_events = self._lateness.given_events(situations)
         # A case that began before its input is older than its times show.
         chances = np.where(np.isnan(elapsed), by_events, np.maximum(by_times, by_events * began_earlier))
         is_late = elapsed > self._seconds
