@@ -43,7 +43,8 @@ from pdfa_spark.training.calibrating import judge_for
 
 # The columns that a row with a whole trace gains. It has no times, file or line, so those are not among them.
 _VERDICT = CASE_SCHEMA.names[1 : CASE_SCHEMA.names.index("flagged_by") + 1]
-_DETAILS = ["repair", "new_events", "deviation"]  # each is added unless the DataFrame has such a column
+# Each of these is added unless the DataFrame has such a column.
+_DETAILS = ["repair", "new_events", "deviation", "cause_id", "cause_accepted"]
 
 
 def _param(name: str, doc: str, convert: Any = TypeConverters.toString) -> Param[Any]:

@@ -96,3 +96,11 @@ def test_score_and_predict_give_lazy_frames(spark, orders, traces):
 def test_numbers_are_the_same_events_as_in_learning(spark):
     numbers = spark.createDataFrame([([1.0, 2.0],)], "events array<double>")
     assert not PdfaModel(learn([[1, 2]] * 100)).transform(numbers).first().anomaly
+
+
+def test_a_whole_trace_tells_whether_its_cause_is_accepted(spark):
+    model, skipping = learn([list("abc")] * 500), [list("ac")]
+    cause = model.check(skipping).causes[0].id
+    traces = spark.createDataFrame([skipping], "events array<string>")
+    (row,) = PdfaModel(model.accept(cause)).transform(traces).collect()
+    assert (row.anomaly, row.cause_id, row.cause_accepted) == (True, cause, True)
