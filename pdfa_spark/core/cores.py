@@ -1,9 +1,15 @@
-"""How many cores this process may use."""
+"""How many cores this process may use, and sharing work among them."""
 
 import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from math import ceil
 from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
+U = TypeVar("U")
 
 CGROUP = Path("/sys/fs/cgroup")
 # The files that hold a container's CPU time per period, and that period: in cgroup v2, and in v1.
@@ -19,3 +25,9 @@ def usable_cores() -> int:
             if quota.isdigit():  # with no limit it is "max" or -1
                 cores = min(cores, ceil(int(quota) / int(period)))
     return cores
+
+
+def map_on_cores(function: Callable[[T], U], items: Iterable[T]) -> list[U]:
+    """Apply `function` to each item, on a thread for each core. It pays if the work is in compiled code."""
+    with ThreadPoolExecutor(usable_cores()) as threads:
+        return list(threads.map(function, items))

@@ -4,6 +4,7 @@ These are the cells of the three views of `compare`. A pair of events has one mo
 that takes the step has a total of 1 there, and the mean rank of its waits, from 0 to 1, as hits.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.hashing import arc_keys, numbered
 from pdfa_spark.learning.segments import Segments
 from pdfa_spark.questions.comparing.compare import Criteria
+from pdfa_spark.questions.comparing.g_test import CellCounts
 from pdfa_spark.questions.comparing.pooled import PooledSteps
 from pdfa_spark.questions.comparing.rank_test import StepWaits
 from pdfa_spark.questions.comparing.tuning import TUNING
@@ -38,13 +40,11 @@ class WatchedCells(NamedTuple):
         """Count the cells of all views side by side."""
         from scipy.sparse import hstack
 
-        steps, once = PooledSteps([Segments.whole(batch)], criteria.pooled), np.ones((1, len(batch)))
-        views = [
-            _watched(counts.hits, counts.totals, counts.situations, counts.design_effects(once))
-            for counts in steps.counts(offsets_of(batch.lengths + batch.has_ended))
-        ]
-        if batch.times is not None:
-            views.append(_of_waits(batch, criteria))
+        with ThreadPoolExecutor(1) as background:
+            waits = [] if batch.times is None else [background.submit(_of_waits, batch, criteria)]
+            steps = PooledSteps([Segments.whole(batch)], criteria.pooled)
+            views = steps.in_each_view(offsets_of(batch.lengths + batch.has_ended), _of_shares)
+        views += [each.result() for each in waits]
         earlier = offsets_of(np.array([view.totals.shape[1] for view in views]))
         return WatchedCells(
             hstack([view.hits for view in views], format="csr"),
@@ -65,6 +65,11 @@ def _watched(hits: Any, totals: Any, situations: Array, design_effects: Array) -
     cells = np.sort(cells[np.argsort(-rarer[cells], kind="stable")[: TUNING.most_cells]])
     used, situations = np.unique(situations[cells], return_inverse=True)
     return WatchedCells(hits[:, cells], totals[:, used], situations, design_effects[cells])
+
+
+def _of_shares(counts: CellCounts) -> WatchedCells:
+    once = np.ones((1, counts.hits.shape[0]))
+    return _watched(counts.hits, counts.totals, counts.situations, counts.design_effects(once))
 
 
 def _of_waits(batch: Batch, criteria: Criteria) -> WatchedCells:

@@ -5,11 +5,13 @@ change. So each side is cut into parts, and where neighbouring parts differ more
 evidence is divided by that factor.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from pdfa_spark.core.compiled import Array, helper, kernel
+from pdfa_spark.core.cores import map_on_cores, usable_cores
 from pdfa_spark.questions.changes.cells import WatchedCells
 from pdfa_spark.questions.comparing.g_test import log_likelihood_ratio
 from pdfa_spark.questions.comparing.tuning import TUNING
@@ -55,7 +57,10 @@ class RunningSums(NamedTuple):
 
     def strongest(self, windows: Array, least: float) -> int | None:
         """Find the row (start, middle, stop) of `windows` with the most evidence, if that is over `least`."""
-        row = _find_strongest(self, np.ascontiguousarray(windows), least)
+        windows = np.ascontiguousarray(windows)
+        shares = pairwise(np.linspace(0, len(windows), usable_cores() + 1).astype(int).tolist())
+        found = map_on_cores(lambda rows: _find_strongest(self, windows, rows[0], rows[1], least), shares)
+        row, _ = max(found, key=lambda each: each[1])
         return None if row < 0 else row
 
 
@@ -110,11 +115,14 @@ def _weigh_cells(sums: RunningSums, start: int, middle: int, stop: int, nats: Ar
 
 
 @kernel
-def _find_strongest(sums: RunningSums, windows: Array, least: float) -> int:
+def _find_strongest(
+    sums: RunningSums, windows: Array, first: int, stop: int, least: float
+) -> tuple[int, float]:
+    """Find the strongest of the rows from `first` up to `stop`, or -1. Also gives the evidence to beat."""
     strongest = -1
-    for row in range(len(windows)):
+    for row in range(first, stop):
         for cell in range(len(sums.situations)):
             nats = _weigh(sums, cell, windows[row, 0], windows[row, 1], windows[row, 2], least)
             if nats > least:
                 strongest, least = row, nats
-    return strongest
+    return strongest, least

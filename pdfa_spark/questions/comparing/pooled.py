@@ -4,14 +4,15 @@ Two automata learned from one source differ in their graphs, and each graph fits
 sets go through a graph that is learned from them pooled, and that cannot know which trace is whose.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from pdfa_spark.core.compiled import Array
+from pdfa_spark.core.cores import map_on_cores
 from pdfa_spark.core.hashing import arc_keys, mixed, numbered
 from pdfa_spark.core.progress import unannounced
 from pdfa_spark.learning.adact.learner import StagedAdaCT
@@ -25,6 +26,8 @@ from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.questions.comparing.g_test import CellCounts, ShareTests
 from pdfa_spark.questions.comparing.tuning import TUNING
 from pdfa_spark.traces.alphabet import END, Alphabet
+
+T = TypeVar("T")
 
 
 def learn_pooled(sets: list[Segments], alphabet: Alphabet) -> Automaton:
@@ -72,10 +75,10 @@ class PooledSteps:
         trace_starts = np.maximum.accumulate(np.where(steps.follows, 0, places))
         self._depths = places - trace_starts  # how many events of its trace come before the step
 
-    def counts(self, offsets: Array) -> list[CellCounts]:
-        """Count the clusters at `offsets` in three views: in each state, after each event, and overall."""
+    def in_each_view(self, offsets: Array, use: Callable[[CellCounts], T]) -> list[T]:
+        """Count the clusters at `offsets` in each state, after each event and overall, and `use` each."""
         views = self.states, self.previous_symbols, np.zeros_like(self.states)
-        return [CellCounts.of(situations, self.symbols, offsets) for situations in views]
+        return map_on_cores(lambda situations: use(CellCounts.of(situations, self.symbols, offsets)), views)
 
     def tests(self) -> list[ShareTests]:
         """Test two sets against each other, in the three views."""
@@ -83,7 +86,7 @@ class PooledSteps:
         longest = np.array([_longest_cluster(steps) for steps in self._by_set])
         starts = np.flatnonzero(self._depths % longest[owners] == 0)
         copies = np.eye(2)[:, owners[starts]] * self._weights[starts]
-        return [counts.test(copies) for counts in self.counts(np.append(starts, len(owners)))]
+        return self.in_each_view(np.append(starts, len(owners)), lambda counts: counts.test(copies))
 
     def commonest_prefix(self, state: int, symbol: int) -> Array:
         """Find the symbols that most often lead up to a step. Of equally common prefixes, the shortest."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from pdfa_spark.core.compiled import Array
 from pdfa_spark.core.hashing import arc_keys, numbered, split_keys
+from pdfa_spark.inputs.grouping.ordering import order_by
 from pdfa_spark.questions.comparing.tuning import TUNING
 from pdfa_spark.traces.alphabet import Alphabet
 from pdfa_spark.traces.batch import Batch, offsets_of
@@ -57,9 +58,13 @@ class StepWaits(NamedTuple):
         middles = (tie_edges[ties] + tie_edges[ties + 1]) / 2
         ranks = (middles - offsets_of(peer_counts)[peers]) / peer_counts[peers]
 
-        keys, entries = numbered(arc_keys(self.steps, self.cases))
-        counts = np.bincount(entries)
-        return CaseRanks(*split_keys(keys), np.bincount(entries, ranks) / counts, counts)
+        order, _ = order_by(self.steps, len(self.symbols))  # within a step, the cases stay in order
+        keys = arc_keys(self.steps, self.cases).take(order)
+        firsts = np.flatnonzero(np.diff(keys, prepend=-1))
+        counts = np.diff(firsts, append=len(keys))
+        return CaseRanks(
+            *split_keys(keys[firsts]), np.add.reduceat(ranks.take(order), firsts) / counts, counts
+        )
 
 
 class WaitTests(NamedTuple):
