@@ -31,6 +31,8 @@ def _parts(fitting: CaseFitting, _: None, sample: CaseSample | None) -> list[Par
     if sample and data and data.held:
         # The cases that have ended are the quick ones, so the open ones count too. Each run brings them anew.
         sample, cases = sample.merge(_only_known(data.held, automaton.alphabet)), cases and cases.only_ended()
+    elif cases:
+        cases = cases.followed_no_further()
     if sample and data and len(sample.items):
         is_timed = data.is_timed and not fitting.untimed
         new = RuleCases.of(sample.ranked(), automaton.alphabet, is_timed, data.is_dated)

@@ -1,7 +1,7 @@
 """What is known of a case before each of its steps: the date, the clock, and each column's latest value."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -91,7 +91,8 @@ class Steps:
 
     Where the input tells no date, the date is later than any other, so that the process is taken as it is
     now. `zone` is that of the hour and the weekday. `case_columns` are known from a case's start.
-    No step is dated earlier than `now`, in microseconds from 1970 UTC.
+    No step is dated earlier than `now`, in microseconds from 1970 UTC. Cases from several inputs come with
+    the `earlier_ends` of all but the last, in seconds and in order.
     """
 
     def __init__(
@@ -101,9 +102,10 @@ class Steps:
         zone: str | None = None,
         case_columns: Collection[str] = (),
         now: int | None = None,
+        earlier_ends: Sequence[float] = (),
     ) -> None:
         self.batch, self.is_dated, self._zone = batch, is_dated and batch.times is not None, zone
-        self.case_columns, self._now = case_columns, now
+        self.case_columns, self._now, self.earlier_ends = case_columns, now, earlier_ends
         self.offsets = batch.offsets + np.arange(len(batch) + 1)
         self.firsts, self.lasts = self.offsets[:-1], self.offsets[1:] - 1
         self._values: dict[str, Values] = {}

@@ -10,6 +10,7 @@ from pdfa_spark.core.arrow import TEXT, whole
 from pdfa_spark.model.automaton import Automaton
 from pdfa_spark.model.parts import Part, Tables
 from pdfa_spark.rules.features import Steps, cases_by_value, holds_numbers
+from pdfa_spark.rules.places import LogEnd
 from pdfa_spark.rules.thresholds import TIME_UNITS, rounded_up
 from pdfa_spark.rules.tuning import TUNING
 from pdfa_spark.traces.alphabet import FIRST_EVENT, Alphabet
@@ -18,7 +19,7 @@ from pdfa_spark.traces.batch import Batch, offsets_of
 from pdfa_spark.traces.cases import start_times, times_of
 from pdfa_spark.traces.span import MICROSECONDS
 
-TABLE, PREFIX = "rule_cases", "values of "
+TABLE, ENDS_TABLE, PREFIX = "rule_cases", "rule_ends", "values of "
 RARE = "<rare>"  # in place of a value that few cases have
 
 
@@ -29,6 +30,7 @@ class RuleCases(Part):
     alphabet: Alphabet
     batch: Batch
     is_dated: bool
+    earlier_ends: tuple[float, ...] = ()  # as in `Steps`
 
     @staticmethod
     def of(sample: Batch, alphabet: Alphabet, is_timed: bool, is_dated: bool) -> "RuleCases":
@@ -56,14 +58,24 @@ class RuleCases(Part):
         batch = Batch.concat([old, self.batch])
         if self.is_dated:
             batch = batch.take(np.argsort(start_times(batch), kind="stable"))
-        return replace(self, batch=_last_events(batch))
+        batch = _last_events(batch)
+        first = start_times(batch)[0] / MICROSECONDS if self.is_dated else np.inf
+        return replace(
+            self, batch=batch, earlier_ends=tuple(end for end in earlier.earlier_ends if end >= first)
+        )
+
+    def followed_no_further(self) -> "RuleCases":
+        """Note where their input ended, since a later one will not show how these cases went on."""
+        if not self.is_dated:
+            return self
+        return replace(self, earlier_ends=tuple(sorted({*self.earlier_ends, LogEnd.of(self.steps).seconds})))
 
     def only_ended(self) -> "RuleCases":
         return replace(self, batch=self.batch.take(np.flatnonzero(self.batch.has_ended)))
 
     @property
     def steps(self) -> Steps:
-        return Steps(self.batch, self.is_dated)
+        return Steps(self.batch, self.is_dated, earlier_ends=self.earlier_ends)
 
     def blurred(self) -> "RuleCases":
         """Round the starts and the rare numbers, and drop the other rare values."""
@@ -87,7 +99,8 @@ class RuleCases(Part):
             waits[batch.offsets[:-1]] = 0
             columns |= {"start": start_times(batch)} if self.is_dated else {}
         arrays = {name: pa.LargeListArray.from_arrays(batch.offsets, each) for name, each in lists.items()}
-        return {TABLE: pa.table(columns | arrays)}
+        ends = pa.table({"seconds": pa.array(self.earlier_ends, pa.float64())})
+        return {TABLE: pa.table(columns | arrays), ENDS_TABLE: ends}
 
     @classmethod
     def from_tables(cls, tables: Tables, automaton: Automaton) -> "RuleCases | None":
@@ -109,9 +122,8 @@ class RuleCases(Part):
         }
         codes = np.asarray(symbols.flatten()) - np.int32(FIRST_EVENT)
         batch = Batch(alphabet.names[FIRST_EVENT:], codes, offsets, np.ones(len(rows), np.int64), times=times)
-        return RuleCases(
-            alphabet, replace(batch, ended=rows["ended"].to_numpy(), attributes=attributes), is_dated
-        )
+        batch = replace(batch, ended=rows["ended"].to_numpy(), attributes=attributes)
+        return RuleCases(alphabet, batch, is_dated, tuple(tables[ENDS_TABLE]["seconds"].to_pylist()))
 
 
 def _last_events(batch: Batch) -> Batch:

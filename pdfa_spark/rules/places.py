@@ -67,12 +67,11 @@ class LogEnd(NamedTuple):
         if np.isnan(self.seconds):
             return place
         steps, seconds = place.steps, place.steps.seconds[place.rows]
-        followed = self.seconds - seconds
-        delays = (
-            delays[place.rows]
-            if self.shows_open
-            else steps.seconds[steps.lasts][steps.owners[place.rows]] - seconds
-        )
+        last_seen = steps.seconds[steps.lasts][steps.owners[place.rows]]
+        # A case was followed to the end of its own input.
+        ends = np.append(steps.earlier_ends, self.seconds)
+        followed = ends[np.searchsorted(steps.earlier_ends, last_seen - 1e-3)] - seconds
+        delays = delays[place.rows] if self.shows_open else last_seen - seconds
         is_seen = delays <= followed + 1e-3
         followed, delays, classes = followed[is_seen] + 1e-3, delays[is_seen], place.classes[is_seen]
         expected, late = place.expected[is_seen], np.flatnonzero(followed < delays.max(initial=0))

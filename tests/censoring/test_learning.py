@@ -4,6 +4,7 @@ import pytest
 import pdfa_spark
 from benchmarks.cut_cases import DAY, DAY_ZERO, as_table, days, orders
 from pdfa_spark.censoring.estimated import EstimatedProcess
+from pdfa_spark.model.automaton import START
 from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.span import Span
 from tests.storage.models import assert_same_automaton, assert_same_model
@@ -37,7 +38,7 @@ def test_an_extract_teaches_no_false_start_and_no_false_end(month):
 
 def test_complete_takes_every_fragment_for_a_whole_case(events):
     model = pdfa_spark.learn(days(events, 0, 30), complete=True)
-    assert model.predict([])["next"][0]["probability"] < 0.9
+    assert model.automaton.row(START)[0].max() < 0.9
     assert model.summary["open"] == model.summary["began_earlier"] == 0
 
 
