@@ -15,9 +15,11 @@ from pdfa_spark.incremental.carried.run import State, open_state
 from pdfa_spark.incremental.ledger.comparison import Arrival
 from pdfa_spark.incremental.ledger.ledger import Ledger
 from pdfa_spark.incremental.ledger.new_input import open_new_input
+from pdfa_spark.inputs.columns.clocks import weekdays_off
 from pdfa_spark.inputs.log import Log
 from pdfa_spark.inputs.options import Duration
 from pdfa_spark.inputs.sources.choice import paths_of
+from pdfa_spark.model.reading import Reading
 from pdfa_spark.model.record import Model
 from pdfa_spark.training.pipeline import Pipeline
 from pdfa_spark.training.train import train
@@ -46,6 +48,8 @@ class Update:
         with opening as (log, arrival):
             if log.is_empty and not earlier:
                 raise InputError("A first model needs events. --allow-empty is for an update, with --from.")
+            if reading and reading.time and not pipeline.untimed:
+                _check_week(log.reading, reading)
             if state:
                 model = train_carried(log, pipeline, arrival, state, self.timeout, self.redo)
             else:
@@ -72,6 +76,14 @@ def open_update(
         if redo and earlier and given:
             earlier = earlier.accepting(given.accepted)
         yield Update(data, earlier, opened, timeout, redo)
+
+
+def _check_week(new: Reading, earlier: Reading) -> None:
+    if weekdays_off(new) != weekdays_off(earlier):
+        raise InputError(
+            "An update cannot change which days of the week are off, since it would mix two kinds of wait. "
+            "Keep the model's days in --days-off, or learn without --from."
+        )
 
 
 def _train_without_state(log: Log, pipeline: Pipeline, arrival: Arrival) -> Model:

@@ -10,7 +10,7 @@ from pdfa_spark.core.progress import logger, warn
 from pdfa_spark.engines.dataset import Engine
 from pdfa_spark.inputs import format_1
 from pdfa_spark.inputs.columns.attributes import attribute_columns
-from pdfa_spark.inputs.columns.clocks import calendar_of, with_clock
+from pdfa_spark.inputs.columns.clocks import weekdays_off, with_clock
 from pdfa_spark.inputs.columns.date_formats import ORDERS, UNREADABLE
 from pdfa_spark.inputs.columns.names import LIFECYCLE, USUAL, Roles, key, spelled, usual
 from pdfa_spark.inputs.columns.roles import RoleFinder
@@ -202,8 +202,7 @@ def _choose_time_parser(
 
 
 def _warn_of_other_week(new: Reading, remembered: Reading) -> None:
-    """A further holiday changes no usual wait, but another day of the week changes many."""
-    if len({calendar_of(each.days_off, each.time_zone).weekdays for each in (new, remembered)}) > 1:
+    if weekdays_off(new) != weekdays_off(remembered):
         warn(
             "The model was learned with --days-off %s, so its waits do not compare with those of this input. "
             "To change the days of the week, learn a new model.",

@@ -251,6 +251,11 @@ def test_an_update_with_a_further_day_off_knows_its_input(history, model, easter
     assert sum(updated.score(office("2026-03-25", 21, 5))["anomaly"].to_pylist()) <= 2
 
 
+def test_an_update_cannot_change_the_days_of_the_week(model, easter):
+    with pytest.raises(InputError, match="cannot change which days of the week"):
+        pdfa_spark.learn(easter, from_model=model, days_off="sun")
+
+
 def test_a_holiday_makes_no_case_look_stalled_to_predict(model):
     (after_easter,), (after_a_weekend,) = (
         model.predict(one_case(f"{day} 20:00"), now=now, deadline="3d").to_pylist()

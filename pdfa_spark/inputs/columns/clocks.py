@@ -34,6 +34,11 @@ def with_clock(reading: Reading, options: Options, earlier: Reading | None) -> R
     return replace(reading, time_zone=zone, days_off=days_off)
 
 
+def weekdays_off(reading: Reading) -> frozenset[int]:
+    """A further holiday changes no usual wait, but another day of the week changes many."""
+    return calendar_of(reading.days_off, reading.time_zone).weekdays
+
+
 @lru_cache(8)
 def calendar_of(days_off: tuple[str, ...], zone: str | None) -> Calendar:
     weekdays, dates = set(), set()

@@ -8,7 +8,7 @@ import numpy as np
 from pdfa_spark.core import files
 from pdfa_spark.core.errors import InputError
 from pdfa_spark.core.progress import phase
-from pdfa_spark.inputs.columns.clocks import calendar_of
+from pdfa_spark.inputs.columns.clocks import weekdays_off
 from pdfa_spark.inputs.keywords import InputOptions, Unpack
 from pdfa_spark.inputs.options import parse_options
 from pdfa_spark.inputs.read import open_log
@@ -55,7 +55,7 @@ def diff(
         distance = prefix_distance(model.automaton, after.automaton, top=top)
         before = Snapshot.of_model(model, seed=0)
         first, second, pooled = pool(before, after)
-        if isinstance(other, Model) and _week_of(model) != _week_of(other):
+        if isinstance(other, Model) and weekdays_off(model.reading) != weekdays_off(other.reading):
             first, second = (
                 each._replace(timed=each.timed and in_real_time(each.timed)) for each in (first, second)
             )
@@ -84,11 +84,6 @@ def _with_state(step: ChangedStep, automaton: Automaton) -> ChangedStep:
     node = walk(automaton, Batch.from_lists([step.prefix])).last_states[0]
     state = None if node == NOWHERE else int(automaton.homes[node])
     return ChangedStep({"prefix": step.prefix, "state": state} | step)
-
-
-def _week_of(model: Model) -> frozenset[int]:
-    """The weekdays that are off. Models that differ in these compare only in real time."""
-    return calendar_of(model.reading.days_off, model.reading.time_zone).weekdays
 
 
 def _loaded_if_model(other: Any) -> Any:
