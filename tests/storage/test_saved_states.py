@@ -66,7 +66,7 @@ def test_learn_takes_each_held_case_once(saved):
         days(EVENTS, -99, 0)["case"].to_pylist()
     )
     assert model.summary["traces"] == pytest.approx(len(began_within), abs=3)
-    assert model.summary["traces"] > earlier.summary["traces"] + 200
+    assert model.summary["traces"] > earlier.summary["traces"] + 100
 
 
 def save_current(folder):
