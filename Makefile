@@ -25,7 +25,7 @@ lint: $(VENV)/.dev ## Check style everywhere, and types and the direction of imp
 	$(BIN)/lint-imports --no-cache
 
 faults: $(VENV)/.dev ## Kill executors, drivers and writers, and fill the disk
-	PDFA_FAULTS=1 $(BIN)/pytest tests/cluster tests/storage/test_killed_runs.py
+	PDFA_SLOW=1 $(BIN)/pytest tests/cluster tests/storage/test_killed_runs.py
 
 bounds: $(VENV)/.dev ## Run the learner with numba's checks of every array index
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -m "not spark" $(BOUNDS_TESTS)

@@ -12,6 +12,8 @@ os.environ["PYSPARK_PYTHON"] = sys.executable
 os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
 os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")  # halves the CPU of a short-lived JVM
 
+pytest.register_assert_rewrite("tests.streaming.logs")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
@@ -20,6 +22,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "spark" in item.fixturenames:
             item.add_marker(pytest.mark.spark)
+        if item.get_closest_marker("slow") and not os.environ.get("PDFA_SLOW"):
+            item.add_marker(pytest.mark.skip(reason="a slow test: set PDFA_SLOW=1"))
 
 
 def _failed_if_skipped_in_ci(report):

@@ -23,6 +23,7 @@ from pdfa_spark.core.results import Result
 from pdfa_spark.detectors.causes import cause_id
 from pdfa_spark.inputs.keywords import MEANINGS
 from pdfa_spark.inputs.options import Options
+from tests.spans.shop import SHOP
 
 SHARED = set(InputOptions.__annotations__)
 TRACES = [["open", "pay", "ship"]] * 90 + [["open", "cancel"]] * 10
@@ -75,6 +76,7 @@ def results(log, model, tmp_path_factory):
         carried.info(),
         model.accept(cause_id("extra pay")).info(),
         pdfa_spark.learn(TRACES, method="paper").info(),
+        pdfa_spark.learn(SHOP.spans(20, seed=1)).info(),
         model.evaluate(log),
         model.analyze(),
         model.predict(["open"], reaches="ship"),

@@ -46,6 +46,7 @@ def test_a_wrong_call_gets_a_message(run, files, monkeypatch, arguments, message
 
 
 @pytest.mark.spark
+@pytest.mark.slow
 def test_the_job_fails_on_change_under_spark_submit(files):
     job = Path(__file__).parents[2] / "jobs/drift.py"
     settings = {"model": "model", "inputs": "new.json", "output": "d.json", "fail-on-change": True}

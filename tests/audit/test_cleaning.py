@@ -70,7 +70,7 @@ def test_a_plain_run_says_that_cases_look_like_slips(dirty, make_orders, run, tm
     pq.write_table(dirty, tmp_path / "dirty.parquet")
     pq.write_table(make_orders(500), tmp_path / "clean.parquet")
     assert (
-        "About 1.6% of the cases look like slips"
+        "About 1.6% of the cases look deviant"
         in run("learn", tmp_path / "dirty.parquet", "-o", tmp_path / "a").out
     )
     assert "slips" not in run("learn", tmp_path / "clean.parquet", "-o", tmp_path / "b").out

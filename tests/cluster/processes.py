@@ -12,9 +12,6 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 COMMAND = [sys.executable, "-c", "from pdfa_spark.cli.main import main; main()"]
-FAULTS = bool(os.environ.get("PDFA_FAULTS"))
-
-slow = pytest.mark.skipif(not FAULTS, reason="a slow fault test: set PDFA_FAULTS=1")
 
 
 def spark_program(name):

@@ -15,7 +15,6 @@ from tests.cluster.processes import (
     free_port,
     read_until,
     running,
-    slow,
     spark_program,
 )
 from tests.storage.models import assert_same_model
@@ -67,7 +66,9 @@ def test_the_command_learns_through_connect(server, undisturbed, tmp_path):
     assert_same_model(pdfa_spark.load(tmp_path), undisturbed.model)
 
 
-@pytest.mark.parametrize("work", [pytest.param("", marks=slow), "work"], ids=["recomputing", "work folder"])
+@pytest.mark.parametrize(
+    "work", [pytest.param("", marks=pytest.mark.slow), "work"], ids=["recomputing", "work folder"]
+)
 def test_a_service_that_refuses_to_cache(server, undisturbed, tmp_path, work):
     client = sys.executable, "-c", SERVERLESS, server, undisturbed.log, BUDGET
     done = call(*client, cwd=tmp_path, env=environment(PDFA_SPARK_WORK_DIR=work))

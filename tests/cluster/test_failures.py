@@ -16,7 +16,7 @@ from pdfa_spark.cli.failures import describe
 from pdfa_spark.cli.job import run_job
 from pdfa_spark.core import progress
 from pdfa_spark.storage.store import save_model
-from tests.cluster.processes import COMMAND, ROOT, call, read_until, running, slow
+from tests.cluster.processes import COMMAND, ROOT, call, read_until, running
 from tests.storage.models import model_number, snapshot
 
 
@@ -118,7 +118,7 @@ def test_a_job_takes_its_options_from_a_file_and_the_command_line(undisturbed, t
     assert 'no setting "colour"' in capsys.readouterr().err
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.spark
 def test_the_settings_in_conf_run_on_the_demo(tmp_path):
     call(*COMMAND, "demo", cwd=tmp_path)

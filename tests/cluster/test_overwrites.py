@@ -19,7 +19,7 @@ from pdfa_spark.core import files
 from pdfa_spark.engines.embedded import EmbeddedEngine
 from pdfa_spark.storage.outputs import write_rows
 from pdfa_spark.storage.store import load_model, save_model
-from tests.cluster.processes import ROOT, call, slow
+from tests.cluster.processes import ROOT, call
 from tests.s3 import s3  # noqa: F401
 from tests.storage.models import assert_same_model, model_number, snapshot
 
@@ -76,7 +76,7 @@ def test_kills_during_overwrites(tmp_path):
     check_kills(tmp_path.joinpath, 0.05)
 
 
-@slow
+@pytest.mark.slow
 def test_kills_during_overwrites_on_an_object_store(s3):  # noqa: F811
     check_kills(f"{s3}/kills/{{}}".format, 0.3)
 
@@ -105,7 +105,7 @@ def test_a_limit_on_the_size_of_files(tmp_path):
     assert load_model(tmp_path / "model").settings == {"seed": 2}
 
 
-@slow
+@pytest.mark.slow
 def test_a_full_disk(tmp_path):
     mounted = [
         "unshare",

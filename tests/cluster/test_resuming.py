@@ -7,7 +7,7 @@ import pytest
 import pdfa_spark
 from pdfa_spark.storage.store import save_model
 from tests.cluster.logs import BUDGET, write_log
-from tests.cluster.processes import COMMAND, call, slow
+from tests.cluster.processes import COMMAND, call
 from tests.storage.models import assert_same_model, model_number
 
 DOOMED = """
@@ -25,7 +25,8 @@ def killed(*arguments):
 
 
 @pytest.mark.parametrize(
-    "engine_options", [[], pytest.param(["--master", "local[2]"], marks=[slow, pytest.mark.spark])]
+    "engine_options",
+    [[], pytest.param(["--master", "local[2]"], marks=[pytest.mark.slow, pytest.mark.spark])],
 )
 def test_a_rerun_resumes_and_gives_the_same_model(undisturbed, tmp_path, engine_options):
     save_model(model_number(1), tmp_path)

@@ -11,11 +11,11 @@ from pdfa_spark.model.likelihood import bits_per_event
 from pdfa_spark.model.sampling import sample_batch
 from pdfa_spark.traces.batch import Batch
 from tests.cluster.logs import TARGET, write_events
-from tests.cluster.processes import slow
 
 ENDLESS = random_pdfa(12, mean_length=1e12, seed=3)  # TARGET, less its ends
 
 
+@pytest.mark.slow
 def test_one_case_of_five_million_events(spark, tmp_path):
     giant = sample_batch(ENDLESS, 1, max_length=5_000_000)
     model = pdfa_spark.learn(write_events(giant, tmp_path / "alone"), engine="spark")
@@ -28,7 +28,7 @@ def test_one_case_of_five_million_events(spark, tmp_path):
     assert pc.max(model.score(log, engine="spark")["length"]).as_py() == 5_000_000
 
 
-@pytest.mark.parametrize("traces", [100_000, pytest.param(2_000_000, marks=slow)])
+@pytest.mark.parametrize("traces", [100_000, pytest.param(2_000_000, marks=pytest.mark.slow)])
 def test_one_trace_that_is_99_percent_of_the_log(spark, tmp_path, traces):
     varied = sample_batch(TARGET, traces // 100)
     rows = np.append(np.arange(len(varied)), np.full(traces - len(varied), np.argmax(varied.lengths == 5)))

@@ -1,6 +1,7 @@
 """A master and two workers, whose executors have nothing but the environment that `--archives` ships."""
 
 import json
+import os
 import shutil
 import sys
 import sysconfig
@@ -17,18 +18,18 @@ import pytest
 import pdfa_spark
 from tests.cluster.logs import BUDGET
 from tests.cluster.processes import (
-    FAULTS,
     ROOT,
     call,
     environment,
     free_port,
     read_until,
     running,
-    slow,
 )
 from tests.storage.models import assert_same_model
 
 pytestmark = pytest.mark.spark
+
+IS_THOROUGH = bool(os.environ.get("PDFA_SLOW"))
 
 PROBE = """
 import json, sys
@@ -44,11 +45,11 @@ with open_engine() as engine:
 
 
 def pack_environment(folder):
-    """The fault tests pack it as the docs say. The others borrow this Python's libraries, for speed."""
+    """The slow tests pack it as the docs say. The others borrow this Python's libraries, for speed."""
     home, archive = folder / "environment", folder / "environment.tar.gz"
-    venv.create(home, symlinks=True, with_pip=FAULTS)
+    venv.create(home, symlinks=True, with_pip=IS_THOROUGH)
     [packages] = home.glob("lib/*/site-packages")
-    if FAULTS:
+    if IS_THOROUGH:
         call(home / "bin/python", "-m", "pip", "install", ROOT, "pandas")
     else:
         shutil.copytree(ROOT / "pdfa_spark", packages / "pdfa_spark")
@@ -56,7 +57,7 @@ def pack_environment(folder):
     for module in (packages / "pdfa_spark").rglob("__init__.py"):  # as a file, it stops even root
         shutil.rmtree(module.with_name("__pycache__"), ignore_errors=True)
         module.with_name("__pycache__").touch()
-    if FAULTS:
+    if IS_THOROUGH:
         call(Path(sys.executable).with_name("venv-pack"), "-p", home, "-o", archive, "--compress-level", 1)
     else:
         with tarfile.open(archive, "w:gz") as packed:
@@ -88,6 +89,7 @@ def cluster(tmp_path_factory):
         yield Cluster(folder, process)
 
 
+@pytest.mark.slow
 def test_executors_killed_in_mid_pass_change_nothing(cluster, undisturbed, tmp_path):
     job = cluster.submission(ROOT / "jobs/learn.py", undisturbed.log, "-o", tmp_path, "--budget", BUDGET)
     with running(*job, cwd=cluster.folder) as driver:
@@ -107,7 +109,7 @@ def test_executors_killed_in_mid_pass_change_nothing(cluster, undisturbed, tmp_p
     assert_same_model(pdfa_spark.load(tmp_path), undisturbed.model)
 
 
-@slow
+@pytest.mark.slow
 def test_executors_write_the_scores(cluster, undisturbed, tmp_path):
     undisturbed.model.save(tmp_path / "model")
     job = ROOT / "jobs/score.py", tmp_path / "model", undisturbed.log, "-o", tmp_path / "scores.parquet"

@@ -25,6 +25,9 @@ CASES = 12_000
 STEPS = ["open", "check", "pay", "pack", "ship"]
 LAKE_COLUMNS = ["case", "event", "time", "level"]
 ONCE = pytest.approx(1.18, abs=0.22)  # beside the one read, there are a few looks at the first rows
+ENGINES = pytest.mark.parametrize(
+    "engine", ["embedded", pytest.param("spark", marks=[pytest.mark.spark, pytest.mark.slow])], indirect=True
+)
 
 READINGS = {
     "plain": {},
@@ -131,6 +134,7 @@ def test_a_csv_file(reading, tmp_path):
     check_files(write_csv, tmp_path / "log.csv", **{"time": "time"} | READINGS[reading])
 
 
+@ENGINES
 @pytest.mark.parametrize(
     ("write", "name", "options"),
     [
@@ -203,6 +207,7 @@ def appended(folder, append, month):
     return lambda: take_times_read(files)
 
 
+@ENGINES
 @pytest.mark.parametrize("appender", [delta_appender, iceberg_appender])
 @pytest.mark.parametrize("where", [None, "level <> 'DEBUG'"])
 def test_lake_tables(appender, where, engine, tmp_path):
@@ -256,6 +261,7 @@ def small_partitions(spark):
     spark.conf.unset("spark.sql.files.maxPartitionBytes")
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("small_partitions")
 @pytest.mark.parametrize(
     ("kind", "options"),

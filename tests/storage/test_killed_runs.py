@@ -7,7 +7,6 @@ import pytest
 import pdfa_spark
 from benchmarks.cut_cases import days
 from benchmarks.state import moment
-from tests.cluster.processes import slow
 from tests.storage.stores import Store
 from tests.storage.test_saved_states import EVENTS, SAVED
 from tests.streaming.logs import written
@@ -59,32 +58,34 @@ def check_kills(store, run, next_run):
         assert _kinds(store) == kinds  # what the killed run wrote is gone
 
 
-@pytest.fixture(params=[pytest.param(True, marks=slow), False], ids=["atomic", "copying"])
+@pytest.fixture(params=[pytest.param(True, marks=pytest.mark.slow), False], ids=["atomic", "copying"])
 def store(request, tmp_path, monkeypatch):
     """It holds the states of format 1, after day 12."""
     return Store(shutil.copytree(SAVED / "0.2.0", tmp_path / "store"), request.param, monkeypatch)
 
 
-@pytest.mark.parametrize("run", [score, pytest.param(learn, marks=slow), pytest.param(stream, marks=slow)])
+@pytest.mark.parametrize(
+    "run", [score, pytest.param(learn, marks=pytest.mark.slow), pytest.param(stream, marks=pytest.mark.slow)]
+)
 def test_the_run_that_migrates_a_state(store, run):
     check_kills(store, lambda: run(store, 12, 13), lambda: run(store, 13, 14))
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize("run", [score, learn, stream])
 def test_a_later_run(store, run):
     run(store, 12, 13)
     check_kills(store, lambda: run(store, 13, 14), lambda: run(store, 14, 15))
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize("run", [score, stream])
 def test_a_first_run(store, run):
     store.restore({})
     check_kills(store, lambda: run(store, 12, 13), lambda: run(store, 13, 14))
 
 
-@slow
+@pytest.mark.slow
 @pytest.mark.parametrize("run", [score, learn])
 def test_a_run_that_redoes_the_last(store, run):
     run(store, 12, 12.5)

@@ -5,8 +5,6 @@ import pytest
 import pdfa_spark
 from benchmarks.cut_cases import as_table, orders
 
-pytest.register_assert_rewrite("tests.streaming.logs")
-
 # The tests in `kafka` need what `make kafka` fetches, and a Spark of their own.
 collect_ignore = [] if os.environ.get("PDFA_KAFKA") else ["kafka"]
 

@@ -115,7 +115,7 @@ def test_the_job_stops_at_a_bad_row_and_at_a_wrong_checkpoint(
     ("options", "message"),
     [
         ({"output": None}, "go nowhere"),
-        ({"now": "2024-01-01"}, "no --now"),
+        ({"now": "2024-01-01"}, "leave out --now"),
         ({"interval": "5"}, "Give a duration"),
         ({"available_now": True, "heartbeat": True}, "takes no --interval or --heartbeat"),
         ({"tme": "t"}, 'Did you mean "time"'),
