@@ -22,6 +22,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "spark" in item.fixturenames:
             item.add_marker(pytest.mark.spark)
+        if item.get_closest_marker("slow_on_spark") and item.get_closest_marker("spark"):
+            item.add_marker(pytest.mark.slow)
         if item.get_closest_marker("slow") and not os.environ.get("PDFA_SLOW"):
             item.add_marker(pytest.mark.skip(reason="a slow test: set PDFA_SLOW=1"))
 

@@ -73,13 +73,15 @@ def test_a_plain_run_says_that_cases_look_like_slips(dirty, make_orders, run, tm
         "About 1.6% of the cases look deviant"
         in run("learn", tmp_path / "dirty.parquet", "-o", tmp_path / "a").out
     )
-    assert "slips" not in run("learn", tmp_path / "clean.parquet", "-o", tmp_path / "b").out
+    assert "deviant" not in run("learn", tmp_path / "clean.parquet", "-o", tmp_path / "b").out
     assert (
         "Left out 30 deviant cases"
         in run("learn", tmp_path / "dirty.parquet", "-o", tmp_path / "c", "--clean").out
     )
     assert "pdfa-spark audit" in run("score", tmp_path / "a", tmp_path / "dirty.parquet").err
-    assert "left out 2% of the cases" in run("score", tmp_path / "c", tmp_path / "dirty.parquet").err
+    assert (
+        "the 2% that learn --clean left out" in run("score", tmp_path / "c", tmp_path / "dirty.parquet").err
+    )
 
 
 def test_the_paper_method_refuses_it():

@@ -47,6 +47,7 @@ def test_nights_end_with_the_model_and_the_verdicts_of_one_run(logs):
 
 
 @pytest.mark.parametrize("name", ["permit", "bpic15"])
+@pytest.mark.slow
 def test_a_cut_is_no_change_and_counts_are_plain(logs, name):
     log = logs(name)
     assert checks.changes_at_cuts(log, log.stretches[0]).found == 0

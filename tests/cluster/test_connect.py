@@ -19,7 +19,7 @@ from tests.cluster.processes import (
 )
 from tests.storage.models import assert_same_model
 
-pytestmark = pytest.mark.spark
+pytestmark = [pytest.mark.spark, pytest.mark.slow]
 
 SERVERLESS = """
 import sys
@@ -66,9 +66,7 @@ def test_the_command_learns_through_connect(server, undisturbed, tmp_path):
     assert_same_model(pdfa_spark.load(tmp_path), undisturbed.model)
 
 
-@pytest.mark.parametrize(
-    "work", [pytest.param("", marks=pytest.mark.slow), "work"], ids=["recomputing", "work folder"]
-)
+@pytest.mark.parametrize("work", ["", "work"], ids=["recomputing", "work folder"])
 def test_a_service_that_refuses_to_cache(server, undisturbed, tmp_path, work):
     client = sys.executable, "-c", SERVERLESS, server, undisturbed.log, BUDGET
     done = call(*client, cwd=tmp_path, env=environment(PDFA_SPARK_WORK_DIR=work))

@@ -1,11 +1,8 @@
 """A master and two workers, whose executors have nothing but the environment that `--archives` ships."""
 
 import json
-import os
 import shutil
 import sys
-import sysconfig
-import tarfile
 import time
 import venv
 from contextlib import suppress
@@ -27,9 +24,7 @@ from tests.cluster.processes import (
 )
 from tests.storage.models import assert_same_model
 
-pytestmark = pytest.mark.spark
-
-IS_THOROUGH = bool(os.environ.get("PDFA_SLOW"))
+pytestmark = [pytest.mark.spark, pytest.mark.slow]
 
 PROBE = """
 import json, sys
@@ -45,23 +40,15 @@ with open_engine() as engine:
 
 
 def pack_environment(folder):
-    """The slow tests pack it as the docs say. The others borrow this Python's libraries, for speed."""
+    """Pack it as the docs say."""
     home, archive = folder / "environment", folder / "environment.tar.gz"
-    venv.create(home, symlinks=True, with_pip=IS_THOROUGH)
+    venv.create(home, symlinks=True, with_pip=True)
     [packages] = home.glob("lib/*/site-packages")
-    if IS_THOROUGH:
-        call(home / "bin/python", "-m", "pip", "install", ROOT, "pandas")
-    else:
-        shutil.copytree(ROOT / "pdfa_spark", packages / "pdfa_spark")
-        (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    call(home / "bin/python", "-m", "pip", "install", ROOT, "pandas")
     for module in (packages / "pdfa_spark").rglob("__init__.py"):  # as a file, it stops even root
         shutil.rmtree(module.with_name("__pycache__"), ignore_errors=True)
         module.with_name("__pycache__").touch()
-    if IS_THOROUGH:
-        call(Path(sys.executable).with_name("venv-pack"), "-p", home, "-o", archive, "--compress-level", 1)
-    else:
-        with tarfile.open(archive, "w:gz") as packed:
-            packed.add(home, ".")
+    call(Path(sys.executable).with_name("venv-pack"), "-p", home, "-o", archive, "--compress-level", 1)
     shutil.rmtree(home)
 
 
@@ -89,7 +76,6 @@ def cluster(tmp_path_factory):
         yield Cluster(folder, process)
 
 
-@pytest.mark.slow
 def test_executors_killed_in_mid_pass_change_nothing(cluster, undisturbed, tmp_path):
     job = cluster.submission(ROOT / "jobs/learn.py", undisturbed.log, "-o", tmp_path, "--budget", BUDGET)
     with running(*job, cwd=cluster.folder) as driver:
@@ -109,7 +95,6 @@ def test_executors_killed_in_mid_pass_change_nothing(cluster, undisturbed, tmp_p
     assert_same_model(pdfa_spark.load(tmp_path), undisturbed.model)
 
 
-@pytest.mark.slow
 def test_executors_write_the_scores(cluster, undisturbed, tmp_path):
     undisturbed.model.save(tmp_path / "model")
     job = ROOT / "jobs/score.py", tmp_path / "model", undisturbed.log, "-o", tmp_path / "scores.parquet"

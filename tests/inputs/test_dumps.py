@@ -144,6 +144,7 @@ def test_a_nested_time_with_a_usual_name_settles_a_doubt(tmp_path):
     assert read(save(tmp_path / "a.json", "\n".join(map(json.dumps, records)))) == {"a": ["open", "pay"]}
 
 
+@pytest.mark.slow_on_spark
 def test_real_dumps_give_their_traces(shared, engine, run, tmp_path):
     folder, wrong = shared / "inputs/dumps", {}
     for dump in json.loads((folder / "expected.json").read_text()):

@@ -49,6 +49,7 @@ RIGHT = {
 
 
 @pytest.mark.parametrize("name", RIGHT)
+@pytest.mark.slow_on_spark
 def test_export_gives_its_traces(name, engine):
     options, traces = RIGHT[name]
     assert read(EXPORTS / name, engine=engine, **options) == traces

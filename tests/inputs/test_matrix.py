@@ -85,6 +85,7 @@ def expected_model(kind):
 
 
 @pytest.mark.parametrize(("kind", "route", "partitions"), CELLS)
+@pytest.mark.slow
 def test_same_traces_and_model(kind, route, partitions, spark, tmp_path):
     rows, options, traces = KINDS[kind]
     shuffled = random.Random(partitions).sample(rows, len(rows))

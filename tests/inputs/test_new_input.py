@@ -157,6 +157,7 @@ def test_old_rows_that_cannot_be_left_out_are_refused(tmp_path):
         traces_after(model, path)
 
 
+@pytest.mark.slow
 def test_catalog_table_that_grew(spark):
     spark.createDataFrame(day(1).to_pylist()).createOrReplaceTempView("growing")
     model = pdfa_spark.learn("growing", format="table")

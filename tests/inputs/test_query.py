@@ -76,6 +76,7 @@ def test_each_recipe_gives_the_traces(run, shapes, name):
     assert traces_of(run, name, *RECIPES[name]) == TRACES
 
 
+@pytest.mark.slow_on_spark
 def test_the_recipes_read_real_exports(run, shared, engine, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     folder = shared / "inputs" / "dumps" / "reshaped"

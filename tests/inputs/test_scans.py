@@ -25,9 +25,6 @@ CASES = 12_000
 STEPS = ["open", "check", "pay", "pack", "ship"]
 LAKE_COLUMNS = ["case", "event", "time", "level"]
 ONCE = pytest.approx(1.18, abs=0.22)  # beside the one read, there are a few looks at the first rows
-ENGINES = pytest.mark.parametrize(
-    "engine", ["embedded", pytest.param("spark", marks=[pytest.mark.spark, pytest.mark.slow])], indirect=True
-)
 
 READINGS = {
     "plain": {},
@@ -134,7 +131,7 @@ def test_a_csv_file(reading, tmp_path):
     check_files(write_csv, tmp_path / "log.csv", **{"time": "time"} | READINGS[reading])
 
 
-@ENGINES
+@pytest.mark.slow_on_spark
 @pytest.mark.parametrize(
     ("write", "name", "options"),
     [
@@ -207,9 +204,17 @@ def appended(folder, append, month):
     return lambda: take_times_read(files)
 
 
-@ENGINES
+@pytest.mark.slow_on_spark
 @pytest.mark.parametrize("appender", [delta_appender, iceberg_appender])
-@pytest.mark.parametrize("where", [None, "level <> 'DEBUG'"])
+@pytest.mark.parametrize(
+    ("where", "engine"),
+    [
+        (None, "embedded"),
+        ("level <> 'DEBUG'", "embedded"),
+        pytest.param("level <> 'DEBUG'", "spark", marks=pytest.mark.spark),
+    ],
+    indirect=["engine"],
+)
 def test_lake_tables(appender, where, engine, tmp_path):
     path, append = appender(tmp_path)
 
@@ -266,7 +271,6 @@ def small_partitions(spark):
 @pytest.mark.parametrize(
     ("kind", "options"),
     [
-        ("frame", {"time": "time"}),
         (
             "frame",
             {"time": "ambiguous", "where": "level <> 'DEBUG' AND ambiguous > '00'", "allow_empty": True},

@@ -59,6 +59,7 @@ def test_an_update_keeps_the_choice_and_can_only_turn_counts_off(shuffled_jobs):
 
 
 @pytest.mark.spark
+@pytest.mark.slow
 def test_spark_ml_makes_the_same_choice(shuffled_jobs, spark):
     from pdfa_spark.ml import PdfaEstimator
 

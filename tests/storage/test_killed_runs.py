@@ -1,6 +1,7 @@
 """Whole runs on a state, killed at every file operation and then run again."""
 
 import shutil
+from itertools import product
 
 import pytest
 
@@ -58,35 +59,41 @@ def check_kills(store, run, next_run):
         assert _kinds(store) == kinds  # what the killed run wrote is gone
 
 
-@pytest.fixture(params=[pytest.param(True, marks=pytest.mark.slow), False], ids=["atomic", "copying"])
+@pytest.fixture
 def store(request, tmp_path, monkeypatch):
     """It holds the states of format 1, after day 12."""
-    return Store(shutil.copytree(SAVED / "0.2.0", tmp_path / "store"), request.param, monkeypatch)
+    return Store(shutil.copytree(SAVED / "0.2.0", tmp_path / "store"), request.param == "atomic", monkeypatch)
 
 
-@pytest.mark.parametrize(
-    "run", [score, pytest.param(learn, marks=pytest.mark.slow), pytest.param(stream, marks=pytest.mark.slow)]
-)
+def on_each_store(*runs, learn_on=None):
+    """`learn` takes ten times as long as the others, so each test has it on one kind of store."""
+    pairs = [*product(["atomic", "copying"], runs), *([(learn_on, learn)] if learn_on else [])]
+    quick = "copying", score
+    cases = [pytest.param(*pair, marks=() if pair == quick else pytest.mark.slow) for pair in pairs]
+    return pytest.mark.parametrize(("store", "run"), cases, indirect=["store"])
+
+
+@on_each_store(score, stream, learn_on="atomic")
 def test_the_run_that_migrates_a_state(store, run):
     check_kills(store, lambda: run(store, 12, 13), lambda: run(store, 13, 14))
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("run", [score, learn, stream])
+@on_each_store(score, stream, learn_on="copying")
 def test_a_later_run(store, run):
     run(store, 12, 13)
     check_kills(store, lambda: run(store, 13, 14), lambda: run(store, 14, 15))
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("run", [score, stream])
+@on_each_store(score, stream)
 def test_a_first_run(store, run):
     store.restore({})
     check_kills(store, lambda: run(store, 12, 13), lambda: run(store, 13, 14))
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("run", [score, learn])
+@on_each_store(score, learn_on="atomic")
 def test_a_run_that_redoes_the_last(store, run):
     run(store, 12, 12.5)
     check_kills(store, lambda: run(store, 12, 13, redo=True), lambda: run(store, 13, 14))

@@ -174,6 +174,7 @@ def test_audit_and_changes_see_no_holiday():
 
 
 @pytest.mark.parametrize("engine", ["embedded", pytest.param("spark", marks=pytest.mark.spark)])
+@pytest.mark.slow_on_spark
 def test_a_state_stands_still_only_on_a_working_day(model, easter, tmp_path, engine, request):
     if engine == "spark":
         request.getfixturevalue("spark")
@@ -211,6 +212,7 @@ def test_a_stream_stands_still_only_on_a_working_day(model, easter, tmp_path):
 
 
 @pytest.mark.spark
+@pytest.mark.slow
 def test_a_pipeline_takes_a_calendar(spark, history, model, easter):
     from pdfa_spark.ml import PdfaEstimator
 
