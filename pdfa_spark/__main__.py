@@ -8,7 +8,8 @@ import sys
 from pdfa_spark.cli.main import main
 from pdfa_spark.core.cores import usable_cores
 
-M_MXFAST, M_ARENA_MAX = 1, -8  # from glibc's malloc.h
+# From glibc's malloc.h.
+M_MXFAST, M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD, M_ARENA_MAX = 1, -1, -2, -3, -8
 
 
 class _PandasOnlyForSpark:
@@ -25,6 +26,10 @@ def _share_heaps() -> None:
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
         libc.mallopt(M_ARENA_MAX, usable_cores())  # with fewer, XML parsers wait for each other
         libc.mallopt(M_MXFAST, 0)  # their many small blocks are joined faster at once than later
+        # Freed arrays stay in the heap for the next batch, since the system must zero each new page.
+        libc.mallopt(M_MMAP_THRESHOLD, 32 << 20)
+        libc.mallopt(M_TRIM_THRESHOLD, 256 << 20)
+        libc.mallopt(M_TOP_PAD, 64 << 20)
 
 
 def program() -> None:
