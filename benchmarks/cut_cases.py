@@ -10,6 +10,7 @@ import pdfa_spark
 from benchmarks.bench import Bench, Table
 from pdfa_spark.example.shop import ordinary_orders
 from pdfa_spark.inputs.read import open_log
+from pdfa_spark.model.automaton import START
 from pdfa_spark.traces.batch import Batch
 
 DAY = 86_400_000_000  # microseconds
@@ -70,7 +71,7 @@ def single_days(bench: Bench) -> Table:
             table.append(
                 {
                     "": name + (", with `--complete`" if options else ""),
-                    "Chance of the first event": f"{model.predict([])['next'][0]['probability']:.4f}",
+                    "Chance of the first event": f"{model.automaton.row(START)[0].max():.4f}",
                     "Fragments flagged": f"{flags.sum():,} of {len(flags):,}",
                     "Days called changed": sum(model.diff(night, **options)["changed"] for night in nights),
                 }
