@@ -6,6 +6,8 @@ import pytest
 import pdfa_spark
 from pdfa_spark.ml import PdfaEstimator
 
+pytestmark = pytest.mark.slow_on_spark
+
 
 def flagged_faults(model, events):
     rows = model.score(events, keep="fault", complete=True)

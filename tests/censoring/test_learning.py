@@ -9,6 +9,8 @@ from pdfa_spark.traces.batch import Batch
 from pdfa_spark.traces.span import Span
 from tests.storage.models import assert_same_automaton, assert_same_model
 
+pytestmark = pytest.mark.slow_on_spark
+
 SHIPPED = ["Packed", "Shipped", "Delivered"]
 BY_CARD = ["Order placed", "Card entered", "Card charged", *SHIPPED]
 ON_CREDIT = ["Order placed", "Credit checked", "Credit approved", *SHIPPED]

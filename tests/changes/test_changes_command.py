@@ -13,6 +13,8 @@ from benchmarks.changes import cut, skipping, steady
 from benchmarks.cut_cases import as_table
 from pdfa_spark.cli.job import run_job
 
+pytestmark = pytest.mark.slow_on_spark
+
 
 def write_lines(path, traces):
     path.write_text("".join(f"{trace}\n" for trace in traces))

@@ -11,6 +11,8 @@ import pytest
 from pdfa_spark.engines.choice import open_engine
 from pdfa_spark.engines.spark.work_folder import WORK_DIR
 
+pytestmark = pytest.mark.slow_on_spark
+
 OPERATIONS = ["map", "flat_map", "keep", "keep", "union", "union with itself", "exchange", "sort_by_key"]
 
 

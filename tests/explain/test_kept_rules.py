@@ -10,6 +10,8 @@ from benchmarks import claims
 from pdfa_spark.rules.corrections import Rules
 from pdfa_spark.rules.kept import RuleCases
 
+pytestmark = pytest.mark.slow_on_spark
+
 COLUMNS = ["amount", "department"]
 
 

@@ -16,6 +16,8 @@ from pdfa_spark.model.reading import Reading
 from pdfa_spark.storage.migrations import migrated_reading
 from tests.inputs.helpers import read, reading_of, refusal, save
 
+pytestmark = pytest.mark.slow_on_spark
+
 EXPORTS = Path(__file__).parent / "samples/exports"
 SPANS = {"aa": ["shop|get", "stock|get", "stock|query"], "bb": ["shop|get"]}
 RIGHT = {
@@ -49,7 +51,6 @@ RIGHT = {
 
 
 @pytest.mark.parametrize("name", RIGHT)
-@pytest.mark.slow_on_spark
 def test_export_gives_its_traces(name, engine):
     options, traces = RIGHT[name]
     assert read(EXPORTS / name, engine=engine, **options) == traces

@@ -16,6 +16,8 @@ from pdfa_spark.inputs.sources import splits
 from pdfa_spark.questions.traces import read_traces
 from tests.inputs.helpers import read, refusal, save
 
+pytestmark = pytest.mark.slow_on_spark
+
 RECORDS = [{"case": 7, "event": "pay", "time": 10}, {"time": "9", "event": 1.5, "case": "7"}]
 
 

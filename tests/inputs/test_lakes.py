@@ -14,6 +14,8 @@ from pdfa_spark.questions.traces import read_traces
 from tests.inputs.helpers import read, read_new, reading_of, refusal, sources_of
 from tests.s3 import s3  # noqa: F401
 
+pytestmark = pytest.mark.slow_on_spark
+
 ROWS = pa.table(
     {
         "case": ["a", "a", "gone", "b", "b"],

@@ -12,6 +12,8 @@ import pdfa_spark
 from pdfa_spark.core.errors import InputError
 from tests.inputs.helpers import read_new, save, sources_of
 
+pytestmark = pytest.mark.slow_on_spark
+
 
 def day(number, cases=40, timed=True):
     """Without times, cases and steps start again each day."""

@@ -17,6 +17,8 @@ from pdfa_spark.inputs.read import open_input
 from pdfa_spark.model.reading import Reading
 from tests.inputs.helpers import read, reading_of, refusal, save
 
+pytestmark = pytest.mark.slow_on_spark
+
 MANUAL = (Path(__file__).parents[2] / "docs/reference/query.md").read_text()
 RECIPES = {
     words[2]: words[3:]
@@ -76,7 +78,6 @@ def test_each_recipe_gives_the_traces(run, shapes, name):
     assert traces_of(run, name, *RECIPES[name]) == TRACES
 
 
-@pytest.mark.slow_on_spark
 def test_the_recipes_read_real_exports(run, shared, engine, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     folder = shared / "inputs" / "dumps" / "reshaped"

@@ -12,6 +12,8 @@ import pdfa_spark
 from pdfa_spark.cli.job import run_job
 from tests.inputs.helpers import read, reading_of, refusal, save
 
+pytestmark = pytest.mark.slow_on_spark
+
 
 def deliveries():
     """Shuffled rows, some of which come again later. The age is in one row of each case."""

@@ -7,6 +7,8 @@ import pytest
 
 from tests.inputs.helpers import read, refusal
 
+pytestmark = pytest.mark.slow_on_spark
+
 SAMPLES = Path(__file__).parent / "samples"
 ODD = [
     'say "hi"',

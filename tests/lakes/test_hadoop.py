@@ -17,6 +17,8 @@ from tests.inputs.helpers import read, refusal
 from tests.lakes import checks
 from tests.storage.models import model_number
 
+pytestmark = pytest.mark.slow_on_spark
+
 
 @pytest.fixture
 def lake(spark, tmp_path):

@@ -15,6 +15,8 @@ from pdfa_spark.questions.scoring import write_scores
 from tests.state.helpers import contents, held_events, manifest_of
 from tests.storage.models import assert_same_automaton
 
+pytestmark = pytest.mark.slow_on_spark
+
 
 def cut_short(rows):
     return rows[: len(rows) // 2]

@@ -27,6 +27,8 @@ from pdfa_spark.traces.alphabet import END, FIRST_EVENT, Alphabet
 from pdfa_spark.traces.batch import Batch
 from tests.theory import naive
 
+pytestmark = pytest.mark.slow_on_spark
+
 
 def strings(target, count, seed=0):
     return sample_batch(target, count, seed).events().to_pylist()

@@ -14,6 +14,8 @@ from pdfa_spark.questions.scoring import write_scores
 from tests.inputs.helpers import reading_of, refusal
 from tests.streaming.test_micro_batches import Topic
 
+pytestmark = pytest.mark.slow_on_spark
+
 DAYS_OFF = "sat,sun,DE"
 EASTER = date(2026, 4, 3), date(2026, 4, 6)  # Good Friday and Easter Monday
 STEPS = "open", "check", "approve", "pay"
@@ -174,7 +176,6 @@ def test_audit_and_changes_see_no_holiday():
 
 
 @pytest.mark.parametrize("engine", ["embedded", pytest.param("spark", marks=pytest.mark.spark)])
-@pytest.mark.slow_on_spark
 def test_a_state_stands_still_only_on_a_working_day(model, easter, tmp_path, engine, request):
     if engine == "spark":
         request.getfixturevalue("spark")
