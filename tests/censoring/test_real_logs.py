@@ -9,6 +9,8 @@ import pdfa_spark
 from benchmarks.real import checks
 from benchmarks.real.logs import Period, RealLog
 
+pytestmark = pytest.mark.slow
+
 FILES = {
     "domestic": "BPI_2020_DomesticDeclarations.xes.gz",
     "permit": "BPI_2020_PermitLog.xes.gz",
@@ -47,7 +49,6 @@ def test_nights_end_with_the_model_and_the_verdicts_of_one_run(logs):
 
 
 @pytest.mark.parametrize("name", ["permit", "bpic15"])
-@pytest.mark.slow
 def test_a_cut_is_no_change_and_counts_are_plain(logs, name):
     log = logs(name)
     assert checks.changes_at_cuts(log, log.stretches[0]).found == 0

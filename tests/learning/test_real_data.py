@@ -9,8 +9,9 @@ import pdfa_spark
 from benchmarks.accuracy import REAL_LOGS, excess_perplexity, held_out_split
 from benchmarks.peers.kneser_ney import best_bits_per_event
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 def test_pautomac(shared):
     with open(shared / "baselines/pautomac.csv") as table:
         flexfringe = {row["problem"]: float(row["flexfringe_best"]) for row in csv.DictReader(table)}

@@ -8,6 +8,8 @@ import pdfa_spark
 from benchmarks.raw_logs import OUTCOMES, events_of, grouping_accuracy, labels_of, with_changed_outcome
 from pdfa_spark.inputs.read import open_input, open_log
 
+pytestmark = pytest.mark.slow
+
 
 def sample(shared, name):
     return shared / f"data/rawlogs/{name}_2k.log"

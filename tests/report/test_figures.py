@@ -17,6 +17,8 @@ from pdfa_spark.example.shop import as_csv, ordinary_orders
 from pdfa_spark.model.record import Model
 from tests.report import checks
 
+pytestmark = pytest.mark.slow
+
 
 def seconds_in(page, section, label):
     text = page.locator(f"{section} .row", has_text=label).first.locator(".figure").first.inner_text()

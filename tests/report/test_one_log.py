@@ -9,6 +9,8 @@ from benchmarks import claims
 from pdfa_spark import changes, explain
 from tests.report import checks
 
+pytestmark = pytest.mark.slow
+
 
 def test_an_audit_shows_the_causes_of_its_summary_with_their_repairs(run, open_file, tmp_path):
     log, report = tmp_path / "orders.csv", tmp_path / "audit.html"

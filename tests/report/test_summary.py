@@ -16,6 +16,8 @@ from pdfa_spark.report import statuses
 from pdfa_spark.report.tuning import Tuning
 from tests.report import checks
 
+pytestmark = pytest.mark.slow
+
 USUAL = ["open", "EP", "close"]
 
 

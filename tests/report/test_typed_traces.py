@@ -16,6 +16,8 @@ from pdfa_spark.report.training_log import TrainingLog
 from pdfa_spark.report.views import Views
 from tests.report import checks
 
+pytestmark = pytest.mark.slow
+
 CANCELLED = ["Order placed", "Card entered", "Card declined", "Order cancelled"]
 
 
